@@ -1,0 +1,102 @@
+import { z } from "zod";
+import { permissionModeSchema } from "./sessions.ts";
+
+/** What a remembered "always" allows: one tool, narrowed to one subject where it has one. */
+export const ruleSchema = z.object({
+  toolName: z.string(),
+  /** The exact command, file or origin. Null for a tool that has no such argument. */
+  subject: z.string().nullable(),
+});
+export type Rule = z.infer<typeof ruleSchema>;
+
+/** A rule holds in one project folder. */
+export const savedRuleSchema = ruleSchema.extend({ ruleId: z.string(), cwd: z.string(), createdAt: z.number() });
+export type SavedRule = z.infer<typeof savedRuleSchema>;
+
+/** The tool call that a dialog is about. */
+export const toolCallSchema = z.object({
+  toolUseId: z.string(),
+  toolName: z.string(),
+  input: z.record(z.string(), z.unknown()),
+});
+export type ToolCall = z.infer<typeof toolCallSchema>;
+
+export const permissionQuerySchema = toolCallSchema.extend({
+  /** The subagent that asks. Absent for the main agent. */
+  agent: z.object({ id: z.string(), name: z.string() }).optional(),
+  reason: z.string().optional(),
+  blockedPath: z.string().optional(),
+});
+export type PermissionQuery = z.infer<typeof permissionQuerySchema>;
+
+export const questionSchema = z.object({
+  question: z.string().min(1),
+  header: z.string().min(1).max(12),
+  multiSelect: z.boolean().default(false),
+  options: z
+    .array(z.object({ label: z.string().min(1), description: z.string().default("") }))
+    .min(2)
+    .max(4),
+});
+export type Question = z.infer<typeof questionSchema>;
+
+export const answersSchema = z.record(z.string(), z.array(z.string()));
+/** For each question's text, the chosen labels or free text. */
+export type Answers = z.infer<typeof answersSchema>;
+
+const dialogFields = { requestId: z.string(), sessionId: z.string(), deadline: z.number() };
+
+export const permissionDialogSchema = permissionQuerySchema.extend({
+  ...dialogFields,
+  kind: z.literal("permission"),
+  command: z.string().optional(),
+  /** A unified diff of the change that a file tool would make. */
+  diff: z.string().optional(),
+  /** The rule that `remember` would save. Absent where none is offered. */
+  rule: ruleSchema.optional(),
+});
+export const planDialogSchema = permissionQuerySchema.extend({
+  ...dialogFields,
+  kind: z.literal("plan"),
+  plan: z.string(),
+});
+export const questionDialogSchema = toolCallSchema.extend({
+  ...dialogFields,
+  kind: z.literal("question"),
+  questions: z.array(questionSchema),
+});
+export const dialogSchema = z.discriminatedUnion("kind", [
+  permissionDialogSchema,
+  planDialogSchema,
+  questionDialogSchema,
+]);
+export type PermissionDialog = z.infer<typeof permissionDialogSchema>;
+export type PlanDialog = z.infer<typeof planDialogSchema>;
+export type QuestionDialog = z.infer<typeof questionDialogSchema>;
+export type Dialog = z.infer<typeof dialogSchema>;
+
+/** A person's answer to a permission or plan dialog. */
+export const permissionAnswerSchema = z.object({
+  behavior: z.enum(["allow", "deny"]),
+  /** With `deny`: told to the model. */
+  message: z.string().optional(),
+  /** With `allow`: save the dialog's `rule`. */
+  remember: z.boolean().optional(),
+  /** With `allow` on a plan: the mode to go on in. Default: `default`. */
+  permissionMode: permissionModeSchema.optional(),
+});
+export type PermissionAnswer = z.infer<typeof permissionAnswerSchema>;
+
+export const questionAnswerSchema = z.union([
+  z.object({ cancelled: z.literal(true) }),
+  z.object({ answers: answersSchema }),
+]);
+export type QuestionAnswer = z.infer<typeof questionAnswerSchema>;
+
+export const dialogResolutionSchema = z.object({
+  outcome: z.enum(["allowed", "denied", "answered", "cancelled", "timed_out"]),
+  message: z.string().optional(),
+  answers: answersSchema.optional(),
+  permissionMode: permissionModeSchema.optional(),
+});
+export type DialogResolution = z.infer<typeof dialogResolutionSchema>;

@@ -1,0 +1,74 @@
+import { z } from "zod";
+
+export const errorCodeSchema = z.enum([
+  "invalid_input",
+  "invalid_config",
+  "missing_key",
+  "not_found",
+  "conflict",
+  "unauthorized",
+  "forbidden",
+  "too_large",
+  "unsupported",
+  "lease_lost",
+  "storage",
+  "upstream",
+  "engine",
+  "closed",
+  "internal",
+]);
+export type ErrorCode = z.infer<typeof errorCodeSchema>;
+
+export const errorInfoSchema = z.object({
+  code: errorCodeSchema,
+  message: z.string(),
+  remedy: z.string().optional(),
+});
+/** An error as plain data, for events, API replies and other threads. */
+export type ErrorInfo = z.infer<typeof errorInfoSchema>;
+
+/** The one error family. `message` reads whole: the cause, then the remedy. */
+export class RoundhouseError extends Error {
+  override readonly name = "RoundhouseError";
+  readonly code: ErrorCode;
+  /** What went wrong, without the remedy. */
+  readonly problem: string;
+  readonly remedy: string | undefined;
+
+  constructor(code: ErrorCode, problem: string, options: { remedy?: string; cause?: unknown } = {}) {
+    const { remedy, cause } = options;
+    super(describeError({ code, message: problem, remedy }), cause === undefined ? undefined : { cause });
+    this.code = code;
+    this.problem = problem;
+    this.remedy = remedy;
+  }
+
+  static from(info: ErrorInfo): RoundhouseError {
+    return new RoundhouseError(info.code, info.message, { remedy: info.remedy });
+  }
+}
+
+export function describeError({ message, remedy }: ErrorInfo): string {
+  return remedy ? `${message}\n${remedy}` : message;
+}
+
+export function toErrorInfo(error: unknown): ErrorInfo {
+  if (error instanceof RoundhouseError) {
+    return { code: error.code, message: error.problem, ...(error.remedy && { remedy: error.remedy }) };
+  }
+  return { code: "internal", message: error instanceof Error ? error.message : String(error) };
+}
+
+export function hasErrorCode(error: unknown, code: ErrorCode): error is RoundhouseError {
+  return error instanceof RoundhouseError && error.code === code;
+}
+
+/** Validates a caller's input, naming each bad field. */
+export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
+  throw new RoundhouseError("invalid_input", `Invalid ${what}: ${problems.join("; ")}`);
+}

@@ -1,0 +1,157 @@
+import { z } from "zod";
+import {
+  dialogResolutionSchema,
+  permissionDialogSchema,
+  permissionQuerySchema,
+  planDialogSchema,
+  questionDialogSchema,
+  ruleSchema,
+  toolCallSchema,
+} from "./dialogs.ts";
+import { errorInfoSchema } from "./errors.ts";
+import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
+import {
+  engineNameSchema,
+  permissionModeSchema,
+  sessionSettingsSchema,
+  sessionStatusSchema,
+  userMessageSchema,
+} from "./sessions.ts";
+
+function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({ type: z.literal(type), ...shape });
+}
+
+/** On a subagent's events: the call that started the subagent. */
+const nesting = { parentToolUseId: z.string().optional() };
+
+export const toolOutputSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("image"), mediaType: z.string(), data: z.string() }),
+]);
+export type ToolOutput = z.infer<typeof toolOutputSchema>;
+
+const taskKindSchema = z.enum(["subagent", "command"]);
+
+const storedEvents = [
+  event("session_created", { ...sessionSettingsSchema.shape, engine: engineNameSchema }),
+  event("session_updated", { changes: sessionSettingsSchema.partial() }),
+  event("user_message", userMessageSchema.shape),
+  /** A queued message was taken back before its turn. */
+  event("message_withdrawn", { messageId: z.string() }),
+  /** An edit went back to before this message: events from `fromSeq` up to here left the conversation. */
+  event("rewound", { messageId: z.string(), fromSeq: z.number() }),
+  event("turn_started", {
+    /** A message's turn has that message's id. */
+    turnId: z.string(),
+    /** `dialog`: an answer after a restart. `background`: background work finished and woke the agent. */
+    cause: z.enum(["message", "dialog", "background"]),
+    model: z.string(),
+    permissionMode: permissionModeSchema,
+  }),
+  event("text", { ...nesting, text: z.string() }),
+  event("thinking", { ...nesting, text: z.string() }),
+  event("tool_call", { ...nesting, ...toolCallSchema.shape }),
+  event("tool_result", {
+    ...nesting,
+    toolUseId: z.string(),
+    content: z.array(toolOutputSchema),
+    isError: z.boolean(),
+    /** The call was cut short, and may or may not have had its effect. */
+    outcomeUnknown: z.boolean().optional(),
+  }),
+  event("task_started", {
+    taskId: z.string(),
+    kind: taskKindSchema,
+    toolUseId: z.string().optional(),
+    description: z.string(),
+    background: z.boolean(),
+  }),
+  event("task_finished", {
+    taskId: z.string(),
+    status: z.enum(["completed", "failed", "stopped"]),
+    summary: z.string(),
+  }),
+  /** What a slash command printed. */
+  event("command_output", { text: z.string() }),
+  event("compaction", { trigger: z.enum(["auto", "manual"]), tokensBefore: z.number().optional() }),
+  event("permission_request", permissionDialogSchema.shape),
+  event("plan_request", planDialogSchema.shape),
+  event("question_request", questionDialogSchema.shape),
+  /** A dialog outlived a restart and has a fresh deadline. */
+  event("dialog_renewed", { requestId: z.string(), deadline: z.number() }),
+  event("dialog_resolved", { requestId: z.string(), ...dialogResolutionSchema.shape }),
+  /** A call was allowed without a dialog. */
+  event("permission_granted", {
+    ...permissionQuerySchema.omit({ input: true }).shape,
+    by: z.enum(["bypass", "rule"]),
+    rule: ruleSchema.optional(),
+  }),
+  event("retry", { attempt: z.number(), maxAttempts: z.number(), delayMs: z.number(), error: z.string() }),
+  /** The request moved on from one model to the next, or passed over one (`skipped`). */
+  event("fallback", { from: z.string(), to: z.string(), reason: z.string(), skipped: z.boolean() }),
+  /** One model request. A null cost is unknown. */
+  event("usage", {
+    model: z.string(),
+    requestClass: requestClassSchema,
+    tokens: tokenUsageSchema,
+    costUsd: z.number().nullable(),
+    contextWindow: z.number(),
+  }),
+  event("quota", { providerId: z.string(), windows: quotaWindowsSchema }),
+  /** Something the user should know. `code` is stable, such as `untrusted_folder` or `assumed_context_window`. */
+  event("notice", { level: z.enum(["info", "warning"]), code: z.string(), text: z.string() }),
+  event("result", {
+    turnId: z.string(),
+    ok: z.boolean(),
+    /** The agent's last reply, or what went wrong. */
+    text: z.string(),
+    outcome: z.enum(["completed", "interrupted", "failed"]),
+    error: errorInfoSchema.optional(),
+    structuredOutput: z.unknown().optional(),
+    tokens: tokenUsageSchema,
+    costUsd: z.number().nullable(),
+    durationMs: z.number(),
+  }),
+] as const;
+
+const liveEvents = [
+  /** The whole block follows as a stored `text` or `thinking`. */
+  event("text_delta", { ...nesting, text: z.string() }),
+  event("thinking_delta", { ...nesting, text: z.string() }),
+  event("status", { status: sessionStatusSchema }),
+  event("session_deleted", {}),
+] as const;
+
+export const storedEventBodySchema = z.discriminatedUnion("type", storedEvents);
+export const liveEventBodySchema = z.discriminatedUnion("type", liveEvents);
+export type StoredEventBody = z.infer<typeof storedEventBodySchema>;
+export type LiveEventBody = z.infer<typeof liveEventBodySchema>;
+/** An event before the session has stamped it. */
+export type EventBody = StoredEventBody | LiveEventBody;
+
+const envelope = { sessionId: z.string(), at: z.number() };
+export const storedEventSchema = storedEventBodySchema.and(z.object({ ...envelope, seq: z.number() }));
+export const liveEventSchema = liveEventBodySchema.and(z.object(envelope));
+
+/** Numbered from 1 in each session, with no gaps. */
+export type StoredEvent = StoredEventBody & { sessionId: string; at: number; seq: number };
+export type LiveEvent = LiveEventBody & { sessionId: string; at: number; seq?: undefined };
+export type SessionEvent = StoredEvent | LiveEvent;
+
+export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
+export type BodyOf<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>;
+
+const LIVE_TYPES: ReadonlySet<string> = new Set(liveEvents.map((schema) => schema.shape.type.value));
+
+export function isLive(body: EventBody): body is LiveEventBody {
+  return LIVE_TYPES.has(body.type);
+}
+
+export const CHANNELS = ["agent:event", "agent:permissionRequest", "agent:askUserQuestion"] as const;
+export type Channel = (typeof CHANNELS)[number];
+
+export function channelOf({ type }: EventBody): Channel {
+  if (type === "permission_request" || type === "plan_request") return "agent:permissionRequest";
+  return type === "question_request" ? "agent:askUserQuestion" : "agent:event";
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { droppedSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
+
+/** One request to the gateway, however many attempts it took. */
+export const ledgerEntrySchema = z.object({
+  at: z.number(),
+  sessionId: z.string().nullable(),
+  providerId: z.string(),
+  model: z.string(),
+  keyLabel: z.string().nullable(),
+  requestClass: requestClassSchema,
+  tokens: tokenUsageSchema,
+  /** Null where the price is unknown. */
+  costUsd: z.number().nullable(),
+  latencyMs: z.number(),
+  firstContentMs: z.number().nullable(),
+  attempts: z.number(),
+  /** Null for a request that succeeded. */
+  error: z.string().nullable(),
+  dropped: z.array(droppedSchema),
+});
+export type LedgerEntry = z.infer<typeof ledgerEntrySchema>;
+
+export const usageGroupingSchema = z.enum(["day", "provider", "model", "session", "key"]);
+export type UsageGrouping = z.infer<typeof usageGroupingSchema>;
+
+export const usageTotalsSchema = z.object({
+  requests: z.number(),
+  tokens: tokenUsageSchema,
+  /** The sum of the known costs; null when none is known. */
+  costUsd: z.number().nullable(),
+  /** Requests whose cost is unknown, and so not in `costUsd`. */
+  unpricedRequests: z.number(),
+});
+export type UsageTotals = z.infer<typeof usageTotalsSchema>;
+
+export const usageRowSchema = usageTotalsSchema.extend({ group: z.string() });
+export type UsageRow = z.infer<typeof usageRowSchema>;

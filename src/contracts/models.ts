@@ -1,0 +1,48 @@
+import { z } from "zod";
+
+export const formatNameSchema = z.enum(["anthropic", "openai-chat", "openai-responses", "gemini"]);
+export type FormatName = z.infer<typeof formatNameSchema>;
+
+/** `none` turns reasoning off. A format maps the rest to the nearest level that the model takes. */
+export const effortSchema = z.enum(["none", "low", "medium", "high", "xhigh", "max"]);
+export type Effort = z.infer<typeof effortSchema>;
+
+/** `input` leaves out cached tokens; `output` includes reasoning. */
+export const tokenUsageSchema = z.object({
+  input: z.number(),
+  output: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+});
+export type TokenUsage = z.infer<typeof tokenUsageSchema>;
+
+export const NO_TOKENS: Readonly<TokenUsage> = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+export function addTokens(a: TokenUsage, b: TokenUsage): TokenUsage {
+  return {
+    input: a.input + b.input,
+    output: a.output + b.output,
+    cacheRead: a.cacheRead + b.cacheRead,
+    cacheWrite: a.cacheWrite + b.cacheWrite,
+  };
+}
+
+/** Why the agent made a model request. */
+export const requestClassSchema = z.enum(["main", "subagent", "auxiliary", "compaction"]);
+export type RequestClass = z.infer<typeof requestClassSchema>;
+
+/** A part of a request that a provider could not be given. */
+export const droppedSchema = z.object({ what: z.string(), why: z.string() });
+export type Dropped = z.infer<typeof droppedSchema>;
+
+const quotaWindowSchema = z.object({
+  /** From 0 to 1. */
+  utilization: z.number(),
+  resetsAt: z.number().optional(),
+  status: z.string().optional(),
+});
+export const quotaWindowsSchema = z.object({
+  fiveHour: quotaWindowSchema.optional(),
+  sevenDay: quotaWindowSchema.optional(),
+});
+export type QuotaWindows = z.infer<typeof quotaWindowsSchema>;

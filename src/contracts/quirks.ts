@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { effortSchema } from "./models.ts";
+
+/** How a provider departs from its wire format. Each flag is named for the behaviour, never for a vendor. */
+export const quirksSchema = z.strictObject({
+  /** The Chat field that caps the reply. */
+  maxTokensField: z.enum(["max_tokens", "max_completion_tokens"]),
+  /** Whether it takes stop sequences. If not, the gateway cuts the text itself. */
+  stopSequences: z.boolean(),
+  /** Whether it takes `stream_options.include_usage`. */
+  streamUsageOption: z.boolean(),
+  /** Whether it takes `prompt_cache_key`. */
+  promptCacheKey: z.boolean(),
+  /** Whether `cache_control` markers are passed on. */
+  cacheMarkers: z.boolean(),
+  /** How a Chat request asks for reasoning. */
+  reasoningControl: z.enum(["none", "reasoning_effort", "reasoning_object", "thinking_object", "enable_thinking"]),
+  /** The effort levels it takes; others move to the nearest. */
+  effortLevels: z.array(effortSchema),
+  /** The Chat field in which earlier reasoning goes back. */
+  reasoningReplay: z.enum(["none", "reasoning_content", "reasoning", "reasoning_details"]),
+  /** Whether `completion_tokens` leaves reasoning out. */
+  reasoningCountedApart: z.boolean(),
+  /** Whether a leading `<think>` tag in the text is reasoning. */
+  thinkTags: z.boolean(),
+  /** When a request may force a tool call. */
+  forcedTool: z.enum(["always", "without-thinking", "never"]),
+  /** Whether a user message may follow a tool message. */
+  userAfterTool: z.boolean(),
+  /** Whether an Anthropic-format provider takes images inside tool results. */
+  imagesInToolResults: z.boolean(),
+  /** Whether an Anthropic-format provider takes Anthropic's betas: their header, fields and block types. */
+  anthropicBetas: z.boolean(),
+  /** The tool call ids it takes: any short one, nine alphanumerics, or `functions.name:0`. */
+  callIds: z.enum(["plain", "nine-characters", "function-indexed"]),
+  /** What its tool schemas must leave out or rewrite. */
+  schemaDialect: z.enum(["standard", "grammar", "inlined"]),
+});
+export type Quirks = z.infer<typeof quirksSchema>;
+
+export const DEFAULT_QUIRKS: Readonly<Quirks> = {
+  maxTokensField: "max_tokens",
+  stopSequences: true,
+  streamUsageOption: true,
+  promptCacheKey: false,
+  cacheMarkers: false,
+  reasoningControl: "none",
+  effortLevels: ["low", "medium", "high"],
+  reasoningReplay: "none",
+  reasoningCountedApart: false,
+  thinkTags: true,
+  forcedTool: "always",
+  userAfterTool: true,
+  imagesInToolResults: true,
+  anthropicBetas: false,
+  callIds: "plain",
+  schemaDialect: "standard",
+};

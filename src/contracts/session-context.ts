@@ -1,0 +1,22 @@
+import type { Answers, PermissionQuery, Question, ToolCall } from "./dialogs.ts";
+import type { EventBody } from "./events.ts";
+import type { PermissionMode } from "./sessions.ts";
+
+export type PermissionDecision =
+  /** `permissionMode` is set when the answer approved a plan. */
+  { allowed: true; permissionMode?: PermissionMode } | { allowed: false; message: string };
+
+export type QuestionOutcome = { answered: true; answers: Answers } | { answered: false; message: string };
+
+/** What a session offers to its engine and tools, so that they never import the sessions layer. */
+export interface SessionContext {
+  readonly sessionId: string;
+  readonly cwd: string;
+  /** Never throws. Events are stored and delivered in the order of the calls. */
+  emit(event: EventBody): void;
+  /** Decides by mode, saved rule or dialog. Aborting `signal` cancels the dialog. */
+  authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision>;
+  ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome>;
+  /** Runs when the engine that was given this context has closed. */
+  onEnd(cleanUp: () => void | Promise<void>): void;
+}

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { effortSchema } from "./models.ts";
+
+export const permissionModeSchema = z.enum(["default", "acceptEdits", "plan", "bypassPermissions"]);
+export type PermissionMode = z.infer<typeof permissionModeSchema>;
+
+export const engineNameSchema = z.enum(["claude-sdk", "light"]);
+export type EngineName = z.infer<typeof engineNameSchema>;
+
+/** What may change over a session's life. */
+export const sessionSettingsSchema = z.object({
+  cwd: z.string(),
+  /** `provider/model`, without `[1m]`. */
+  model: z.string(),
+  useExtendedContext: z.boolean(),
+  effort: effortSchema.nullable(),
+  permissionMode: permissionModeSchema,
+  title: z.string().nullable(),
+  archived: z.boolean(),
+});
+export type SessionSettings = z.infer<typeof sessionSettingsSchema>;
+
+/** `waiting`: on a person. `queued`: on a free slot. */
+export const sessionStatusSchema = z.enum(["idle", "queued", "running", "waiting"]);
+export type SessionStatus = z.infer<typeof sessionStatusSchema>;
+
+/** Times, here and everywhere, are milliseconds since the epoch. */
+export const sessionInfoSchema = sessionSettingsSchema.extend({
+  sessionId: z.string(),
+  engine: engineNameSchema,
+  /** The session that started this one, to hand it work. */
+  parentId: z.string().nullable(),
+  status: sessionStatusSchema,
+  createdAt: z.number(),
+  updatedAt: z.number(),
+  /** The number of its newest event. */
+  lastSeq: z.number(),
+});
+export type SessionInfo = z.infer<typeof sessionInfoSchema>;
+
+export const attachmentSchema = z.object({
+  name: z.string().max(1024),
+  mediaType: z.string().max(255),
+  data: z.base64(),
+});
+export type Attachment = z.infer<typeof attachmentSchema>;
+
+/** Only `local` text, typed by the user of this machine, may inline files with `@path`. */
+export const messageOriginSchema = z.enum(["local", "remote"]);
+export type MessageOrigin = z.infer<typeof messageOriginSchema>;
+
+export const userMessageSchema = z.object({
+  messageId: z.string(),
+  text: z.string(),
+  attachments: z.array(attachmentSchema),
+  origin: messageOriginSchema,
+});
+export type UserMessage = z.infer<typeof userMessageSchema>;
+
+export const searchHitSchema = z.object({
+  sessionId: z.string(),
+  title: z.string().nullable(),
+  cwd: z.string(),
+  seq: z.number(),
+  at: z.number(),
+  /** Plain text around the match. */
+  snippet: z.string(),
+});
+export type SearchHit = z.infer<typeof searchHitSchema>;

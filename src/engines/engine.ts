@@ -1,0 +1,126 @@
+import type { Options as SdkOptions } from "@anthropic-ai/claude-agent-sdk";
+import type { ToolCall } from "../contracts/dialogs.ts";
+import type { ErrorInfo } from "../contracts/errors.ts";
+import type { Effort } from "../contracts/models.ts";
+import type { SessionContext } from "../contracts/session-context.ts";
+import type { EngineName, PermissionMode, UserMessage } from "../contracts/sessions.ts";
+import type { Route } from "../gateway/route.ts";
+import type { Lease, SessionSnapshot } from "../store/store.ts";
+import type { McpProvider } from "../tools/provider.ts";
+
+/** What an app may set of the SDK's options. Routing, permissions and persistence stay with the host. */
+export type SessionSdkOptions = Pick<
+  SdkOptions,
+  | "systemPrompt"
+  | "tools"
+  | "allowedTools"
+  | "disallowedTools"
+  | "mcpServers"
+  | "hooks"
+  | "agents"
+  | "plugins"
+  | "additionalDirectories"
+  | "maxTurns"
+  | "outputFormat"
+  | "env"
+>;
+
+/** What `buildProviderEnv` returns. */
+export interface ProviderEnv {
+  /** Variables to lay over the agent's environment. */
+  env: Record<string, string>;
+  isOfficialProvider: boolean;
+  /** Closes the route, where there is one. */
+  onSessionEnd?: () => void;
+  route?: Route;
+}
+
+/** What an app gives a session in code. None of it is stored. */
+export interface EngineExtras {
+  sdkOptions?: SessionSdkOptions;
+  /** The pre-built route: used in place of one that the engine would open. The session's end closes it, not the engine's. */
+  providerEnv?: ProviderEnv;
+  mcpProviders?: McpProvider[];
+}
+
+export interface EngineLaunch extends EngineExtras {
+  context: SessionContext;
+  /** Fences the transcript. */
+  lease: Lease;
+  /** `provider/model`, with an optional `[1m]`. */
+  model: string;
+  effort: Effort | undefined;
+  permissionMode: PermissionMode;
+  trusted: boolean;
+  /** The conversation to resume, or null to start one. */
+  conversationId: string | null;
+  /** Must resolve before the engine writes to a conversation under a new id. */
+  saveConversationId(conversationId: string): Promise<void>;
+  /** The chat so far as text, or empty: given to the model when there is no transcript to resume. */
+  recap(): Promise<string>;
+  /** Background work woke the agent between turns. Called before the turn's first event. */
+  onUnpromptedTurn(end: Promise<TurnEnd>): void;
+  /** `hasBackgroundWork` or `alive` has changed. */
+  onStateChange(): void;
+}
+
+export interface TurnInput {
+  message: UserMessage;
+  /** Earlier messages whose turns did not complete. The engine gives the model those that its transcript lacks. */
+  unconfirmed: UserMessage[];
+  /** Calls approved after a restart, under fresh ids: made first, without asking the model. */
+  replay: ToolCall[];
+}
+
+export interface TurnEnd {
+  outcome: "completed" | "interrupted" | "failed";
+  /** The agent's last reply. */
+  text: string;
+  error?: ErrorInfo;
+  structuredOutput?: unknown;
+  /** Marks the conversation as this turn left it, for `branch`. Null where the turn added nothing. */
+  checkpoint: string | null;
+}
+
+export interface SlashCommand {
+  name: string;
+  description: string;
+  argumentHint: string;
+}
+
+/** One live agent. It reports through `context.emit`: everything but the turn's start and result, and dialogs. */
+export interface Agent {
+  /** False once its process has gone, or it can no longer be relied on. The session then closes it. */
+  readonly alive: boolean;
+  readonly hasBackgroundWork: boolean;
+  /**
+   * One at a time. Resolves after the turn's subagents, once the transcript is stored; never rejects.
+   * A turn that loses its process is `interrupted`.
+   */
+  runTurn(input: TurnInput): Promise<TurnEnd>;
+  /** Makes the running turn end soon, by force if need be. */
+  interrupt(): void;
+  setPermissionMode(mode: PermissionMode): Promise<void>;
+  slashCommands(): Promise<SlashCommand[]>;
+  /** Ends its processes and its own route. A running turn ends as `interrupted`. */
+  close(): Promise<void>;
+}
+
+export type Transcripts = NonNullable<SessionSnapshot["transcripts"]>;
+
+export interface Engine {
+  readonly name: EngineName;
+  /** Throws what would stop `start` for this model, such as a missing key or too small a window. Starts nothing. */
+  check(model: string, extras: EngineExtras): Promise<void>;
+  start(launch: EngineLaunch): Promise<Agent>;
+  /**
+   * A copy of a conversation up to `checkpoint` (all of it without one) under a new id, for the caller to store.
+   * Earlier checkpoints stay good in the copy. Undefined where there is nothing to copy.
+   */
+  branch(
+    source: { sessionId: string; cwd: string; conversationId: string },
+    checkpoint?: string,
+  ): Promise<{ conversationId: string; transcripts: Transcripts } | undefined>;
+  /** Removes the files that it keeps for a session outside the store. */
+  forget(sessionId: string): Promise<void>;
+}

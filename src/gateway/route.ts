@@ -1,0 +1,41 @@
+import type { ToolCall } from "../contracts/dialogs.ts";
+import type { BodyOf } from "../contracts/events.ts";
+import type { Effort } from "../contracts/models.ts";
+import type { Routing } from "../providers/resolved.ts";
+
+export type RouteEvent = BodyOf<"retry" | "fallback" | "usage" | "quota" | "notice">;
+
+export interface RouteOptions {
+  /** `provider/model`, with an optional `[1m]`. */
+  model: string;
+  /** In place of the config's. */
+  background?: string;
+  fallback?: string[];
+  effort?: Effort;
+  /** For the ledger, key affinity and the session's spending cap. */
+  sessionId?: string;
+  /** A request's `usage` event comes before the last byte of its reply. */
+  onEvent?(event: RouteEvent): void;
+}
+
+/** A session's way to its models. Its token opens nothing else, and nothing at all once the route is closed. */
+export interface Route {
+  /** For `ANTHROPIC_BASE_URL`. */
+  readonly baseUrl: string;
+  readonly token: string;
+  readonly routing: Routing;
+  /** Lets keys that were set aside be tried again, if no other works. */
+  beginTurn(): void;
+  /** Answers the next main request with these calls, without asking the model. */
+  replay(calls: ToolCall[]): void;
+  /** Aborts its requests. */
+  close(): void;
+}
+
+/** Carries the route token where `authorization` carries the user's own login. It is never sent upstream. */
+export const ROUTE_TOKEN_HEADER = "x-roundhouse-route";
+
+export interface RouteOpener {
+  /** Throws for an unknown provider, a missing key or unknown limits of a local model. */
+  openRoute(options: RouteOptions): Promise<Route>;
+}

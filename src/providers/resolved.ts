@@ -1,0 +1,70 @@
+import type { Effort, FormatName } from "../contracts/models.ts";
+import type { Quirks } from "../contracts/quirks.ts";
+
+export interface ProviderKey {
+  secret: string;
+  /** Safe to show and store: the variable's name, a label from the config, or the last four characters. */
+  label: string;
+  /** A hash of the key and its endpoint, under which its state is shared. */
+  fingerprint: string;
+  weight: number;
+}
+
+/** A provider with its preset, config and environment merged. It holds secrets: never store, log or send it whole. */
+export interface ResolvedProvider {
+  id: string;
+  format: FormatName;
+  /**
+   * What the format's path is appended to, with no trailing slash: `/v1/messages`, `/chat/completions`, `/responses`
+   * or `/models/{id}:streamGenerateContent`.
+   */
+  baseUrl: string;
+  /** The base URL's own query, such as `api-version=preview`, or empty. */
+  query: string;
+  /** In lower case. `authorization` sends `Bearer <key>`; any other header sends the bare key. */
+  authHeader: string;
+  /** Lower-case names, `$ENV` values resolved. */
+  headers: Readonly<Record<string, string>>;
+  extraBody: Readonly<Record<string, unknown>>;
+  idleTimeoutMs: number;
+  /** Empty for a server that needs none, and for the subscription. */
+  keys: readonly ProviderKey[];
+  /** It runs on this machine or a private network. */
+  local: boolean;
+  /** `claude-code`: the user's own login is relayed, and no key is added. */
+  passThrough: boolean;
+}
+
+/** A model with everything settled that a request needs. */
+export interface ResolvedModel {
+  /** `provider/model`, without `[1m]`. */
+  reference: string;
+  provider: ResolvedProvider;
+  /** The raw id that the provider knows. */
+  id: string;
+  useExtendedContext: boolean;
+  contextWindow: number;
+  maxOutput: number;
+  limitsFrom: "config" | "server" | "catalogue" | "assumed";
+  /** One of Anthropic's models, through whichever provider. */
+  claude: boolean;
+  vision: boolean;
+  pdf: boolean;
+  reasoning: boolean;
+  structuredOutput: boolean;
+  /** The provider runs Anthropic's `web_search` server tool. */
+  webSearch: boolean;
+  /** From the config. A session's or run's effort comes before it. */
+  effort: Effort | undefined;
+  quirks: Readonly<Quirks>;
+}
+
+/** The models that one session may reach. */
+export interface Routing {
+  model: ResolvedModel;
+  /** The model itself where none applies. */
+  background: ResolvedModel;
+  fallback: readonly ResolvedModel[];
+  /** Background or fallback models that cannot be used now, and why. They never stop a session. */
+  unavailable: readonly { reference: string; reason: string }[];
+}

@@ -1,0 +1,281 @@
+import type { Dialog, DialogResolution, Rule, SavedRule } from "../contracts/dialogs.ts";
+import type { StoredEvent, StoredEventBody } from "../contracts/events.ts";
+import type { JsonObject } from "../contracts/json.ts";
+import type { LedgerEntry, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
+import type { QuotaWindows } from "../contracts/models.ts";
+import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
+
+/**
+ * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
+ * plain data. A method that takes `events` numbers and appends them in that transaction, and returns them.
+ * A method that takes a `Lease` throws `lease_lost`, and writes nothing, once another owner has acquired the session.
+ * A write to an unknown session throws `not_found`; a failure of the database throws `storage`.
+ */
+export interface Store {
+  readonly sessions: SessionTable;
+  readonly leases: LeaseTable;
+  readonly events: EventTable;
+  readonly turns: TurnTable;
+  readonly dialogs: DialogTable;
+  readonly transcripts: TranscriptTable;
+  readonly rules: RuleTable;
+  readonly trust: TrustTable;
+  readonly keys: KeyStateTable;
+  readonly quotas: QuotaTable;
+  readonly ledger: LedgerTable;
+  /**
+   * Calls back soon after another process has written. It is only a wake-up, and may be spurious or merged with others:
+   * the tables are the truth. It does not keep the process alive. Returns the way to stop.
+   */
+  watch(listener: (change: StoreChange) => void): () => void;
+  close(): Promise<void>;
+}
+
+export type StoreChange =
+  /** The session gained events (the first of them is `fromSeq`), or a turn of it was asked to stop. */
+  | { kind: "session"; sessionId: string; fromSeq: number }
+  | { kind: "session_deleted"; sessionId: string }
+  | { kind: "keys" };
+
+/** `status` is derived: `waiting` with a pending dialog, else `running` or `queued` by its turns, else `idle`. */
+export interface SessionRecord extends SessionInfo {
+  /** The engine's name for the model's side of the session. Null until the engine has started one. */
+  conversationId: string | null;
+}
+
+export type NewSession = Omit<SessionRecord, "status" | "updatedAt" | "lastSeq">;
+export type SessionChanges = Partial<SessionSettings & Pick<SessionRecord, "conversationId">>;
+
+export interface SessionFilter {
+  cwd?: string;
+  archived?: boolean;
+  parentId?: string;
+  limit?: number;
+  /** The last session of the page before. */
+  after?: Pick<SessionInfo, "updatedAt" | "sessionId">;
+}
+
+/** A session with its past, as a fork or an import creates it. */
+export interface SessionSnapshot {
+  session: NewSession;
+  /** Numbered anew from 1. An event with no `at` gets the present time. */
+  events: (StoredEventBody & { at?: number })[];
+  turns?: Pick<TurnRecord, "turnId" | "cause" | "seq" | "outcome" | "checkpoint">[];
+  transcripts?: { conversationId: string; subpath: string; entries: JsonObject[] }[];
+}
+
+export interface SessionTable {
+  /** All or nothing. Throws `conflict` if the id is taken. */
+  create(snapshot: SessionSnapshot): Promise<StoredEvent[]>;
+  get(sessionId: string): Promise<SessionRecord | undefined>;
+  /** The most recently updated first. */
+  list(filter: SessionFilter): Promise<SessionRecord[]>;
+  /** Anyone may change settings; the owner passes its lease, to be fenced. */
+  update(writer: string | Lease, changes: SessionChanges, events: StoredEventBody[]): Promise<StoredEvent[]>;
+  /** Removes its events, turns, dialogs, transcripts and lease. Its ledger rows stay, without the session's id. */
+  delete(sessionId: string): Promise<boolean>;
+  /** Sessions that have an unfinished turn, or a dialog that is not spent, with their leases. */
+  withOpenWork(): Promise<{ sessionId: string; holder: LeaseHolder | undefined }[]>;
+}
+
+export interface Lease {
+  sessionId: string;
+  fence: number;
+}
+
+export interface LeaseHolder {
+  owner: string;
+  /** False once released or expired, by the database's clock. */
+  held: boolean;
+}
+
+export interface LeaseTable {
+  /**
+   * Succeeds if the lease is not held, is held by `owner`, or is held by `replacing` (an owner known to be dead).
+   * The fence rises only when the owner changes, so an equal fence means that nobody else drove the session between.
+   */
+  acquire(sessionId: string, owner: string, ttlMs: number, replacing?: string): Promise<Lease | undefined>;
+  /** Returns the leases that have been lost. */
+  renew(leases: Lease[], ttlMs: number): Promise<Lease[]>;
+  /**
+   * Lets others acquire it; the fence stays good for writes until one does.
+   * With `ifIdle`, it stays held and the answer is false while the session has a queued turn.
+   */
+  release(lease: Lease, ifIdle: boolean): Promise<boolean>;
+  holder(sessionId: string): Promise<LeaseHolder | undefined>;
+}
+
+export interface EventRange {
+  /** Exclusive bounds. */
+  after?: number;
+  before?: number;
+  types?: StoredEventBody["type"][];
+  limit: number;
+  /** Which end of the range the limit keeps. The result is in rising order either way. */
+  from: "oldest" | "newest";
+}
+
+export interface EventTable {
+  append(lease: Lease, events: StoredEventBody[]): Promise<StoredEvent[]>;
+  read(sessionId: string, range: EventRange): Promise<StoredEvent[]>;
+  /** Events that hold all the words, newest first. The query is plain text in any script, never search syntax. */
+  search(query: string, filter: { cwd?: string; sessionId?: string; limit: number }): Promise<SearchHit[]>;
+}
+
+export interface TurnRecord {
+  sessionId: string;
+  turnId: string;
+  cause: "message" | "dialog" | "background";
+  /** The number of the last event that was stored with it: for a message, its `user_message`. Turns run in this order. */
+  seq: number;
+  state: "queued" | "running" | "done";
+  /** Set once it is done. `discarded`: withdrawn, or left behind by an edit. */
+  outcome: "completed" | "interrupted" | "failed" | "discarded" | null;
+  /** The number of its `turn_started`, once it has started. */
+  startSeq: number | null;
+  /** Settings that take effect when it starts. */
+  changes: Partial<SessionSettings> | null;
+  /** The engine's mark for the conversation as this turn left it. */
+  checkpoint: string | null;
+  stopRequested: boolean;
+}
+
+export type NewTurn = Pick<TurnRecord, "turnId" | "cause" | "changes">;
+
+export interface TurnTable {
+  /** Anyone may queue a turn. If the id is already there, nothing is written and the result is undefined. */
+  enqueue(sessionId: string, turn: NewTurn, events: StoredEventBody[]): Promise<StoredEvent[] | undefined>;
+  /**
+   * Moves a queued turn to running and applies its `changes` to the session; undefined if it is not queued any more.
+   * The last of `events` is its `turn_started`.
+   */
+  start(lease: Lease, turnId: string, events: StoredEventBody[]): Promise<StoredEvent[] | undefined>;
+  /** Ends a running turn; undefined if it is not running. */
+  finish(
+    lease: Lease,
+    turnId: string,
+    end: Pick<TurnRecord, "outcome" | "checkpoint">,
+    events: StoredEventBody[],
+  ): Promise<StoredEvent[] | undefined>;
+  /** Anyone may discard a queued turn; undefined if it is not queued any more. */
+  withdraw(sessionId: string, turnId: string, events: StoredEventBody[]): Promise<StoredEvent[] | undefined>;
+  /** Anyone may ask the owner to stop the running turn (only if it is `turnId`, when given). False if there is none. */
+  requestStop(sessionId: string, turnId?: string): Promise<boolean>;
+  /** An edit: discards every turn from `fromSeq` on, sets the conversation and queues the new turn. */
+  rewind(
+    lease: Lease,
+    to: { fromSeq: number; conversationId: string | null },
+    turn: NewTurn,
+    events: StoredEventBody[],
+  ): Promise<StoredEvent[]>;
+  get(sessionId: string, turnId: string): Promise<TurnRecord | undefined>;
+  /** In order of `seq`. `open` keeps the queued and running; `sinceCompleted`, those after the last completed one. */
+  list(sessionId: string, which: "all" | "open" | "sinceCompleted"): Promise<TurnRecord[]>;
+}
+
+export interface DialogRecord {
+  dialog: Dialog;
+  /** Null while it is pending. */
+  resolution: DialogResolution | null;
+  /** Whether the resolution has been handed to an agent. */
+  spent: boolean;
+}
+
+export interface DialogTable {
+  open(lease: Lease, dialog: Dialog, events: StoredEventBody[]): Promise<StoredEvent[]>;
+  /** Anyone may answer, and the first wins: undefined if it is not pending. `remember` is saved with the answer. */
+  resolve(
+    requestId: string,
+    resolution: DialogResolution,
+    events: StoredEventBody[],
+    remember?: Rule,
+  ): Promise<StoredEvent[] | undefined>;
+  /** Gives a pending dialog a new deadline; undefined if it is not pending. */
+  renew(
+    lease: Lease,
+    requestId: string,
+    deadline: number,
+    events: StoredEventBody[],
+  ): Promise<StoredEvent[] | undefined>;
+  /** True for only the first call on a resolved dialog: what makes an approved call run at most once. */
+  spend(lease: Lease, requestId: string): Promise<boolean>;
+  get(requestId: string): Promise<DialogRecord | undefined>;
+  /** Dialogs that are not spent, oldest first. */
+  unspent(sessionId?: string): Promise<DialogRecord[]>;
+}
+
+export interface TranscriptKey {
+  /** The Roundhouse session that owns it, or the SDK's project key for an app that calls the SDK itself. */
+  scope: string;
+  conversationId: string;
+  /** Empty for the main thread. */
+  subpath: string;
+}
+
+/** The model's side of a session: opaque entries, in order. */
+export interface TranscriptTable {
+  /** An entry whose `uuid` is already under this key is skipped. Entries without one are always kept. */
+  append(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
+  replace(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
+  load(key: TranscriptKey): Promise<JsonObject[] | null>;
+  /** Deleting the main thread deletes its subpaths too. */
+  delete(key: TranscriptKey): Promise<void>;
+  listSubpaths(scope: string, conversationId: string): Promise<string[]>;
+  listConversations(scope: string): Promise<{ conversationId: string; updatedAt: number }[]>;
+  /** Entries in the main thread. */
+  count(scope: string, conversationId: string): Promise<number>;
+}
+
+export interface RuleTable {
+  list(cwd?: string): Promise<SavedRule[]>;
+  revoke(ruleId: string): Promise<boolean>;
+}
+
+/** Folders by their real path. */
+export interface TrustTable {
+  /** False records that the user declined, so that they are asked only once. Null forgets. */
+  set(folder: string, trusted: boolean | null): Promise<void>;
+  get(folder: string): Promise<boolean | null>;
+  list(): Promise<{ folder: string; trusted: boolean }[]>;
+}
+
+/** A key that has been failing. A healthy key has no row. */
+export interface KeyState {
+  fingerprint: string;
+  condition: "cooling" | "rejected" | "spent";
+  reason: string;
+  /** When to try it again. */
+  until: number;
+  /** The provider's `Retry-After`, as a time: never try it before. */
+  notBefore: number | null;
+  /** Failures in a row. */
+  failures: number;
+}
+
+export interface KeyStateTable {
+  list(): Promise<KeyState[]>;
+  put(state: KeyState): Promise<void>;
+  clear(fingerprint: string): Promise<void>;
+}
+
+export interface QuotaTable {
+  put(providerId: string, windows: QuotaWindows): Promise<void>;
+  list(): Promise<{ providerId: string; windows: QuotaWindows; updatedAt: number }[]>;
+}
+
+export interface LedgerFilter {
+  sessionId?: string;
+  /** Inclusive. */
+  since?: number;
+  /** Exclusive. */
+  until?: number;
+}
+
+export interface LedgerTable {
+  add(entries: LedgerEntry[]): Promise<void>;
+  /** The newest first. */
+  list(filter: LedgerFilter & { limit: number }): Promise<LedgerEntry[]>;
+  totals(filter: LedgerFilter): Promise<UsageTotals>;
+  /** Days are `YYYY-MM-DD` in `timeZone`; models are `provider/model`. */
+  summarize(filter: LedgerFilter, by: UsageGrouping, timeZone: string): Promise<UsageRow[]>;
+}

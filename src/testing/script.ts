@@ -1,0 +1,96 @@
+/** A request in any wire format, as a script sees it. */
+export interface ScriptedRequest {
+  format: "anthropic" | "openai-chat" | "openai-responses" | "gemini";
+  model: string;
+  /** The key it was sent with, from whichever header. */
+  key: string | undefined;
+  system: string;
+  /** The names of the tools on offer. */
+  tools: string[];
+  messages: ScriptedMessage[];
+  /** The text of all user messages, joined. */
+  userText: string;
+  /** Every tool result in the conversation, in order. */
+  toolResults: ScriptedToolResult[];
+  /** How many replies the conversation already holds. */
+  step: number;
+  path: string;
+  headers: Record<string, string | string[] | undefined>;
+  /** The body as it was sent. */
+  body: Record<string, unknown>;
+}
+
+export interface ScriptedMessage {
+  role: "user" | "assistant";
+  text: string;
+  thinking: string;
+  images: number;
+  toolCalls: (ScriptedCall & { id: string })[];
+  toolResults: ScriptedToolResult[];
+}
+
+export interface ScriptedCall {
+  name: string;
+  input: Record<string, unknown>;
+}
+
+export interface ScriptedToolResult {
+  id: string;
+  name: string;
+  text: string;
+}
+
+/** What the model says. The provider renders it in the format of the request. */
+export interface ScriptedAnswer {
+  thinking?: string;
+  text?: string;
+  toolCalls?: ScriptedCall[];
+  stop?: "max_tokens" | "refusal";
+  /** Estimated from the sizes where not given. `input` leaves out cached tokens. */
+  usage?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
+  headers?: Record<string, string>;
+  /** The pause between stream events. */
+  paceMs?: number;
+  /** After the first piece of content: drop the socket, end quietly, send an error event, or say no more. */
+  fault?: "reset" | "truncate" | "error" | "stall";
+}
+
+/** An HTTP error, with the status and body that the format's vendor uses for it. */
+export interface ScriptedError {
+  error: "rate_limit" | "overloaded" | "quota" | "auth" | "overflow" | "invalid_request" | "server";
+  message?: string;
+  retryAfterSeconds?: number;
+}
+
+/** Exactly these bytes, one write for each chunk. */
+export interface ScriptedBytes {
+  status?: number;
+  headers?: Record<string, string>;
+  chunks: Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
+}
+
+export type ScriptedReply = ScriptedAnswer | ScriptedError | ScriptedBytes;
+
+/** `signal` aborts when the client hangs up. */
+export type Script = (request: ScriptedRequest, signal: AbortSignal) => ScriptedReply | Promise<ScriptedReply>;
+
+export interface ScriptedProviderOptions {
+  /** A list is played in order, one reply a request. */
+  script: Script | ScriptedReply[];
+  /** The keys it accepts. Without the list, it takes any key or none. */
+  keys?: string[];
+  /** A longer prompt is refused as the vendor would. */
+  contextWindow?: number;
+}
+
+export interface ScriptedProvider {
+  /** The origin. It serves every format, each at its vendor's path. */
+  readonly url: string;
+  /** Valid requests, in order of arrival. */
+  readonly requests: ScriptedRequest[];
+  /** Why it refused each request that the real service would refuse. */
+  readonly rejections: string[];
+  /** The `baseUrl` to configure for a format. */
+  baseUrl(format: ScriptedRequest["format"]): string;
+  close(): Promise<void>;
+}

@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { TestContext } from "vitest";
+
+/** Skips the test, saying what it lacks. In CI nothing may be lacking, so there it fails. */
+export function need<T>(context: TestContext, value: T | undefined, what: string): T {
+  if (value !== undefined) return value;
+  if (process.env.CI) throw new Error(`This test needs ${what}`);
+  return context.skip(`needs ${what}`);
+}
+
+export function findProgram(name: string) {
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+}
+
+const recordingsPath = fileURLToPath(new URL("../../../shared/recordings", import.meta.url));
+/** Streams recorded from real providers. They belong to other projects, so they lie beside the checkout. */
+export const recordingsFolder = existsSync(recordingsPath) ? recordingsPath : undefined;
