@@ -35,6 +35,9 @@ export interface Route {
 /** Carries the route token where `authorization` carries the user's own login. It is never sent upstream. */
 export const ROUTE_TOKEN_HEADER = "x-roundhouse-route";
 
+/** A model name that every route serves with its background model. */
+export const BACKGROUND_MODEL_ALIAS = "roundhouse-background";
+
 export interface RouteOpener {
   /** Throws for an unknown provider, a missing key or unknown limits of a local model. */
   openRoute(options: RouteOptions): Promise<Route>;
