@@ -14,17 +14,25 @@ export interface ScriptedRequest {
   toolResults: ScriptedToolResult[];
   /** How many replies the conversation already holds. */
   step: number;
+  stream: boolean;
+  /** The cap on the reply, from whichever field. */
+  maxTokens: number | undefined;
+  stopSequences: string[];
+  /** The size of the prompt, at four characters a token. */
+  inputTokens: number;
   path: string;
   headers: Record<string, string | string[] | undefined>;
   /** The body as it was sent. */
   body: Record<string, unknown>;
 }
 
+/** One side's turn. Neighbouring messages of one side are joined, so that a history reads alike in every format. */
 export interface ScriptedMessage {
   role: "user" | "assistant";
   text: string;
   thinking: string;
   images: number;
+  documents: number;
   toolCalls: (ScriptedCall & { id: string })[];
   toolResults: ScriptedToolResult[];
 }
@@ -49,6 +57,8 @@ export interface ScriptedAnswer {
   /** Estimated from the sizes where not given. `input` leaves out cached tokens. */
   usage?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
   headers?: Record<string, string>;
+  /** The most characters in one delta. */
+  deltaSize?: number;
   /** The pause between stream events. */
   paceMs?: number;
   /** After the first piece of content: drop the socket, end quietly, send an error event, or say no more. */
@@ -81,6 +91,10 @@ export interface ScriptedProviderOptions {
   keys?: string[];
   /** A longer prompt is refused as the vendor would. */
   contextWindow?: number;
+  /** Providers with the same secret accept each other's signatures. By default each has its own. */
+  secret?: string;
+  /** Set to false in a benchmark, where `requests` would fill the memory. */
+  record?: boolean;
 }
 
 export interface ScriptedProvider {

@@ -1,0 +1,2 @@
+export { startScriptedProvider } from "./provider.ts";
+export type * from "./script.ts";

@@ -1,0 +1,42 @@
+import type { z } from "zod";
+import type { ScriptedError } from "./script.ts";
+
+/** An error before it is put in a vendor's words. */
+export interface Failure extends Omit<ScriptedError, "error"> {
+  error: ScriptedError["error"] | "not_found";
+  /** The key that was sent: OpenAI quotes part of it. */
+  key?: string;
+  /** For an overflow. */
+  sizes?: { input: number; window: number };
+}
+
+/** Thrown where the real service would refuse the request. */
+export class Refusal extends Error {
+  readonly kind: Failure["error"];
+
+  constructor(message: string, kind: Failure["error"] = "invalid_request") {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export function refuse(message: string): never {
+  throw new Refusal(message);
+}
+
+export function readShape<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  return parsed.success ? parsed.data : refuse(describe(parsed.error.issues, []));
+}
+
+/** Of a union's branches, the one that failed deepest is the one the sender meant. */
+function describe(issues: z.core.$ZodIssue[], parent: PropertyKey[]): string {
+  const issue = issues.reduce((deepest, next) => (next.path.length > deepest.path.length ? next : deepest));
+  const path = [...parent, ...issue.path];
+  if (issue.code === "invalid_union" && issue.errors.length > 0) return describe(issue.errors.flat(), path);
+  return path.length > 0 ? `${path.join(".")}: ${issue.message}` : issue.message;
+}
+
+export function retryAfterHeader({ retryAfterSeconds }: Failure): Record<string, string> {
+  return retryAfterSeconds === undefined ? {} : { "retry-after": String(retryAfterSeconds) };
+}
