@@ -4,17 +4,21 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { anthropic } from "./anthropic/wire.ts";
 import { complete, countInput } from "./completion.ts";
+import { gemini } from "./gemini/wire.ts";
 import { lines, parseObject } from "./history.ts";
 import { openaiChat } from "./openai-chat/wire.ts";
+import { openaiResponses } from "./openai-responses/wire.ts";
 import { Refusal, refuse } from "./refusal.ts";
 import type { Script, ScriptedProvider, ScriptedProviderOptions, ScriptedReply, ScriptedRequest } from "./script.ts";
 import { Sender } from "./send.ts";
 import { Signer } from "./signer.ts";
 import type { Call, Wire } from "./wire.ts";
 
-const WIRES: Record<string, Wire> = {
+const WIRES: Record<ScriptedRequest["format"], Wire> = {
   anthropic,
   "openai-chat": openaiChat,
+  "openai-responses": openaiResponses,
+  gemini,
 };
 
 /** Starts a model provider on loopback that says what the script says, and refuses what the vendors refuse. */
@@ -30,7 +34,7 @@ export async function startScriptedProvider(options: ScriptedProviderOptions): P
     url,
     requests: service.requests,
     rejections: service.rejections,
-    baseUrl: (format) => url + (WIRES[format]?.basePath ?? ""),
+    baseUrl: (format) => url + WIRES[format].basePath,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());
