@@ -1,0 +1,39 @@
+import type { Environment } from "../contracts/environment.ts";
+import { RoundhouseError } from "../contracts/errors.ts";
+
+const VARIABLE = /\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))/g;
+const ONLY_A_VARIABLE = new RegExp(`^${VARIABLE.source}$`);
+
+/** The name in a value that is exactly `$NAME` or `${NAME}`. */
+export function variableOf(value: string): string | undefined {
+  const match = ONLY_A_VARIABLE.exec(value.trim());
+  return match?.[1] ?? match?.[2];
+}
+
+/** The key itself, or the value of the variable that it names. Empty if that is not set. */
+export function resolveApiKey(value: string, env: Environment): string {
+  const variable = variableOf(value);
+  const key = (variable === undefined ? value : (env[variable] ?? "")).trim();
+  if (/[^\x20-\x7e]/.test(key)) {
+    const subject = variable === undefined ? "An API key" : `The API key in ${variable}`;
+    throw new RoundhouseError(
+      "invalid_config",
+      `${subject} holds a line break or a character that is not plain ASCII`,
+      {
+        remedy: "Copy the key again, without quotation marks or the text around it.",
+      },
+    );
+  }
+  return key;
+}
+
+/** Fills in each `$NAME` or `${NAME}` of a text such as `Bearer $TOKEN`. One that is not set becomes empty. */
+export function expandVariables(text: string, env: Environment): string {
+  return text.replace(VARIABLE, (_, braced?: string, bare?: string) => env[braced ?? bare ?? ""]?.trim() ?? "");
+}
+
+/** Every variable that the strings in `value` refer to, at any depth. */
+export function variablesIn(value: unknown): string[] {
+  if (typeof value === "string") return [...value.matchAll(VARIABLE)].map((match) => match[1] ?? match[2] ?? "");
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(variablesIn) : [];
+}

@@ -1,0 +1,72 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { z } from "zod";
+import { RoundhouseError } from "../contracts/errors.ts";
+import { resolveApiKey, variableOf } from "./api-key.ts";
+import { ConfigText } from "./config-text.ts";
+import { readPrivateFile, writePrivateFile } from "./private-file.ts";
+
+const savedKeysSchema = z.array(
+  z.object({ id: z.string(), providerId: z.string(), label: z.string(), key: z.string() }),
+);
+export type SavedKey = z.infer<typeof savedKeysSchema>[number];
+/** Safe to show. */
+export type SavedKeyInfo = Omit<SavedKey, "key">;
+
+/** A name for a key that gives away no useful part of it. */
+export function labelOfKey(key: string): string {
+  return key.length >= 12 ? `…${key.slice(-4)}` : "key";
+}
+
+/** Keys that the user pasted, kept apart from the config so that it can be shared or committed. */
+export class SavedKeys {
+  readonly #file: string;
+
+  constructor(home: string) {
+    this.#file = join(home, "keys.json");
+  }
+
+  /** With their secrets, as the file is now. */
+  read(): SavedKey[] {
+    const text = readPrivateFile(this.#file);
+    if (!text) return [];
+    const parsed = savedKeysSchema.safeParse(new ConfigText(this.#file, text).value);
+    if (parsed.success) return parsed.data;
+    throw new RoundhouseError("invalid_config", `${this.#file} is damaged`, {
+      remedy: "Delete it and save the keys again.",
+    });
+  }
+
+  list(): SavedKeyInfo[] {
+    return this.read().map(withoutSecret);
+  }
+
+  /** Saving a key again only renames it. */
+  add(providerId: string, pasted: string, label?: string): SavedKeyInfo {
+    const key = variableOf(pasted) === undefined ? resolveApiKey(pasted, {}) : "";
+    if (key === "") {
+      throw new RoundhouseError("invalid_input", "That is not an API key", {
+        remedy: 'Paste the key itself. To use an environment variable, name it in the config as "apiKey".',
+      });
+    }
+    const others = this.read().filter((saved) => saved.providerId !== providerId || saved.key !== key);
+    const saved = { id: randomUUID(), providerId, label: label?.trim() || labelOfKey(key), key };
+    this.#write([...others, saved]);
+    return withoutSecret(saved);
+  }
+
+  remove(id: string): boolean {
+    const all = this.read();
+    const kept = all.filter((saved) => saved.id !== id);
+    if (kept.length < all.length) this.#write(kept);
+    return kept.length < all.length;
+  }
+
+  #write(keys: SavedKey[]): void {
+    writePrivateFile(this.#file, `${JSON.stringify(keys, null, 2)}\n`);
+  }
+}
+
+function withoutSecret({ id, providerId, label }: SavedKey): SavedKeyInfo {
+  return { id, providerId, label };
+}

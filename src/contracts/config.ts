@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { splitModelReference } from "./model-reference.ts";
+import { effortSchema, formatNameSchema } from "./models.ts";
+import { quirksSchema } from "./quirks.ts";
+import { permissionModeSchema } from "./sessions.ts";
+
+/** Node's timers overflow at about 24.8 days. */
+const MAX_SECONDS = 2_000_000;
+
+const seconds = z.number().positive().max(MAX_SECONDS);
+const tokens = z.int().positive();
+const usd = z.number().nonnegative();
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "not a header name");
+
+const modelReference = z
+  .string()
+  .trim()
+  .refine((reference) => {
+    try {
+      return Boolean(splitModelReference(reference));
+    } catch {
+      return false;
+    }
+  }, "expected provider/model, such as deepseek/deepseek-chat");
+
+const baseUrl = z
+  .string()
+  .trim()
+  .refine(
+    (text) => /^https?:\/\//i.test(text) && URL.canParse(text),
+    "expected a URL that starts with http:// or https://",
+  )
+  .refine(
+    (text) => !/^[^/]*\/\/[^/?#]*@/.test(text),
+    'a URL cannot hold a user name or password: use "apiKey" or "headers"',
+  );
+
+export const providerIdSchema = z
+  .string()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u, "a provider's id is letters, digits, dots, dashes and underscores");
+
+/** USD per million tokens. Cached tokens cost as much as `input` unless they have a price. */
+export const priceSchema = z.strictObject({
+  input: usd,
+  output: usd,
+  cacheRead: usd.optional(),
+  cacheWrite: usd.optional(),
+});
+export type Price = z.infer<typeof priceSchema>;
+
+export const modelConfigSchema = z.strictObject({
+  contextWindow: tokens.optional(),
+  maxOutput: tokens.optional(),
+  vision: z.boolean().optional(),
+  pdf: z.boolean().optional(),
+  reasoning: z.boolean().optional(),
+  structuredOutput: z.boolean().optional(),
+  webSearch: z.boolean().optional(),
+  price: priceSchema.optional(),
+  effort: effortSchema.optional(),
+  quirks: quirksSchema.partial().optional(),
+});
+export type ModelConfig = z.infer<typeof modelConfigSchema>;
+
+export const providerConfigSchema = z.strictObject({
+  preset: z.string().optional(),
+  format: formatNameSchema.optional(),
+  baseUrl: baseUrl.optional(),
+  /** The key itself, `$NAME` or `${NAME}`. */
+  apiKey: z.string().optional(),
+  keys: z
+    .array(z.strictObject({ key: z.string(), weight: z.number().positive().default(1), label: z.string().optional() }))
+    .optional(),
+  headers: z.record(headerName, z.string()).optional(),
+  authHeader: headerName.optional(),
+  extraBody: z.record(z.string(), z.unknown()).optional(),
+  idleTimeout: seconds.optional(),
+  quirks: quirksSchema.partial().optional(),
+  background: modelReference.optional(),
+  fallback: z.array(modelReference).optional(),
+  models: z.record(z.string().min(1), modelConfigSchema).default({}),
+});
+export type ProviderConfig = z.infer<typeof providerConfigSchema>;
+
+/** Durations are in seconds. */
+export const configSchema = z.strictObject({
+  providers: z.record(providerIdSchema, providerConfigSchema).default({}),
+  agentDefaults: z
+    .strictObject({
+      model: modelReference.optional(),
+      background: modelReference.optional(),
+      fallback: z.array(modelReference).default([]),
+      effort: effortSchema.optional(),
+      permissionMode: permissionModeSchema.default("default"),
+    })
+    .prefault({}),
+  caps: z.strictObject({ sessionUsd: usd.optional(), dayUsd: usd.optional() }).prefault({}),
+  sessions: z
+    .strictObject({
+      maxLive: z.int().positive().default(8),
+      idleTimeout: seconds.default(600),
+      dialogTimeout: seconds.default(300),
+    })
+    .prefault({}),
+  sandbox: z.boolean().default(false),
+  gitBashPath: z.string().optional(),
+});
+export type Config = z.output<typeof configSchema>;
+export type ConfigInput = z.input<typeof configSchema>;
+
+/** One change to the config. An undefined `value` removes the field. */
+export interface ConfigChange {
+  path: readonly (string | number)[];
+  value?: unknown;
+}

@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { priceSchema } from "./config.ts";
+import { errorInfoSchema } from "./errors.ts";
+import { formatNameSchema } from "./models.ts";
+
+/** A provider as people may see it: it holds no secret. */
+export const providerSummarySchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  preset: z.string().nullable(),
+  format: formatNameSchema,
+  baseUrl: z.string().nullable(),
+  local: z.boolean(),
+  /** The user has set it up: it is in the config, or it has a key. */
+  configured: z.boolean(),
+  /** Nothing that a request needs is missing. Whether the server answers is not checked. */
+  usable: z.boolean(),
+  /** Why it is not usable. */
+  problem: errorInfoSchema.optional(),
+  /** The variables in which its key is looked for when the config names none. */
+  keyVariables: z.array(z.string()),
+  keyLabels: z.array(z.string()),
+});
+export type ProviderSummary = z.infer<typeof providerSummarySchema>;
+
+export const modelSummarySchema = z.object({
+  reference: z.string(),
+  /** Null for a local model whose server does not tell. */
+  contextWindow: z.number().nullable(),
+  limitsFrom: z.enum(["config", "server", "catalogue", "assumed"]).nullable(),
+  price: priceSchema.nullable(),
+});
+export type ModelSummary = z.infer<typeof modelSummarySchema>;
+
+export const keyHealthSchema = z.object({
+  label: z.string(),
+  fingerprint: z.string(),
+  weight: z.number(),
+  condition: z.enum(["healthy", "cooling", "rejected", "spent"]),
+  reason: z.string().optional(),
+  /** When it will be tried again. */
+  until: z.number().optional(),
+});
+export type KeyHealth = z.infer<typeof keyHealthSchema>;

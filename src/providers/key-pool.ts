@@ -1,0 +1,196 @@
+import { toErrorInfo } from "../contracts/errors.ts";
+import { type Logger, silentLogger } from "../contracts/logger.ts";
+import type { KeyHealth } from "../contracts/providers.ts";
+import type { KeyState, KeyStateTable, Store } from "../store/store.ts";
+import type { ProviderKey, ResolvedProvider } from "./resolved.ts";
+
+export interface KeyPoolOptions {
+  states: KeyStateTable;
+  watch?: Store["watch"];
+  now?: () => number;
+  logger?: Logger;
+}
+
+export interface PickOptions {
+  /** Requests with the same affinity stay on one key while it works, which keeps their prompt cache. */
+  affinity?: string;
+  /** Fingerprints that this request has already tried. */
+  exclude: ReadonlySet<string>;
+  /** Lets a rejected or spent key be tried early, if no other works. */
+  retrySetAside: boolean;
+}
+
+export type KeyPick =
+  | { key: ProviderKey }
+  /** `notBefore` is the earliest time at which asking again, with nothing excluded, gives a key. */
+  | { key: undefined; notBefore: number; reason: string; condition: KeyState["condition"] };
+
+export interface KeyFailure {
+  condition: KeyState["condition"];
+  /** Stored and shown, so it must hold no secret. */
+  reason: string;
+  retryAfterMs?: number;
+}
+
+type PoolProvider = Pick<ResolvedProvider, "id" | "keys">;
+
+const FIRST_COOLDOWN_MS = 60_000;
+const LONGEST_COOLDOWN_MS = 15 * 60_000;
+const MAX_AFFINITIES = 10_000;
+
+/** Chooses among a provider's keys. It answers from memory; the store is read at first and when another process writes. */
+export class KeyPool {
+  readonly #table: KeyStateTable;
+  readonly #now: () => number;
+  readonly #logger: Logger;
+  readonly #unwatch: (() => void) | undefined;
+  #states = new Map<string, KeyState>();
+  /** Changes that the store does not have yet. Null clears. */
+  readonly #unsaved = new Map<string, { state: KeyState | null }>();
+  /** The running totals of smooth weighted round-robin, by fingerprint. */
+  readonly #credit = new Map<string, number>();
+  /** Affinity, then provider id, to fingerprint. */
+  readonly #bindings = new Map<string, Map<string, string>>();
+  #loaded: Promise<void> | undefined;
+  #storeWork: Promise<void> = Promise.resolve();
+
+  constructor({ states, watch, now = Date.now, logger = silentLogger }: KeyPoolOptions) {
+    this.#table = states;
+    this.#now = now;
+    this.#logger = logger;
+    this.#unwatch = watch?.(({ kind }) => {
+      if (kind === "keys") void this.#load();
+    });
+  }
+
+  async pick(provider: PoolProvider, { affinity, exclude, retrySetAside }: PickOptions): Promise<KeyPick> {
+    this.#loaded ??= this.#load();
+    await this.#loaded;
+    const now = this.#now();
+    const untried = provider.keys.filter((key) => !exclude.has(key.fingerprint));
+    const healthy = untried.filter((key) => (this.#stateOf(key)?.until ?? 0) <= now);
+    const bound = affinity === undefined ? undefined : this.#bindings.get(affinity)?.get(provider.id);
+    const key =
+      healthy.find(({ fingerprint }) => fingerprint === bound) ??
+      this.#nextInTurn(healthy) ??
+      this.#lastResort(untried, now, retrySetAside);
+    if (!key) return this.#refusal(provider, now);
+    if (affinity !== undefined && key.fingerprint !== bound) this.#bind(affinity, provider.id, key);
+    return { key };
+  }
+
+  /** Reports take effect at once. Their promises tell when the store has them, and never reject. */
+  async reportSuccess(key: ProviderKey): Promise<void> {
+    if (this.#stateOf(key)) await this.#save(key.fingerprint, null);
+  }
+
+  reportFailure(key: ProviderKey, { condition, reason, retryAfterMs }: KeyFailure): Promise<void> {
+    const now = this.#now();
+    const previous = this.#stateOf(key);
+    const running = previous?.condition === condition && previous.until > now ? previous : undefined;
+    // Requests in flight meet one limit together, so the cooldown grows only after it has been sat out.
+    const failures = running?.failures ?? (previous?.failures ?? 0) + 1;
+    const asked = retryAfterMs === undefined ? null : now + Math.ceil(retryAfterMs);
+    const notBefore = running?.notBefore ? Math.max(running.notBefore, asked ?? 0) : asked;
+    const doubled = Math.min(FIRST_COOLDOWN_MS * 2 ** (failures - 1), LONGEST_COOLDOWN_MS);
+    const pause = condition === "cooling" ? (retryAfterMs ?? doubled) : LONGEST_COOLDOWN_MS;
+    const until = Math.max(now + Math.ceil(pause), notBefore ?? 0);
+    return this.#save(key.fingerprint, { fingerprint: key.fingerprint, condition, reason, until, notBefore, failures });
+  }
+
+  release(affinity: string): void {
+    this.#bindings.delete(affinity);
+  }
+
+  async health(provider: PoolProvider): Promise<KeyHealth[]> {
+    await this.#load();
+    return provider.keys.map((key) => {
+      const { label, fingerprint, weight } = key;
+      const state = this.#stateOf(key);
+      // A key that was set aside is not known to work until it has.
+      if (!state || (state.condition === "cooling" && state.until <= this.#now())) {
+        return { label, fingerprint, weight, condition: "healthy" };
+      }
+      return { label, fingerprint, weight, condition: state.condition, reason: state.reason, until: state.until };
+    });
+  }
+
+  /** Stops watching, and waits until the store has every report. */
+  close(): Promise<void> {
+    this.#unwatch?.();
+    return this.#storeWork;
+  }
+
+  #stateOf({ fingerprint }: ProviderKey): KeyState | undefined {
+    const unsaved = this.#unsaved.get(fingerprint);
+    return unsaved ? (unsaved.state ?? undefined) : this.#states.get(fingerprint);
+  }
+
+  #nextInTurn(keys: ProviderKey[]): ProviderKey | undefined {
+    const creditOf = (key: ProviderKey): number => this.#credit.get(key.fingerprint) ?? 0;
+    for (const key of keys) this.#credit.set(key.fingerprint, creditOf(key) + key.weight);
+    const [next] = keys.toSorted((a, b) => creditOf(b) - creditOf(a));
+    if (next) this.#credit.set(next.fingerprint, creditOf(next) - keys.reduce((sum, { weight }) => sum + weight, 0));
+    return next;
+  }
+
+  /** With no healthy key, the caller's backoff sets the pace and only a `Retry-After` holds a cooling key back. */
+  #lastResort(keys: ProviderKey[], now: number, retrySetAside: boolean): ProviderKey | undefined {
+    const allowed = this.#failing(keys).filter(({ state }) => (state.notBefore ?? 0) <= now);
+    const cooling = allowed.find(({ state }) => state.condition === "cooling");
+    return (cooling ?? (retrySetAside ? allowed[0] : undefined))?.key;
+  }
+
+  /** The one that recovers first comes first. */
+  #failing(keys: readonly ProviderKey[]): { key: ProviderKey; state: KeyState }[] {
+    return keys
+      .flatMap((key) => {
+        const state = this.#stateOf(key);
+        return state ? [{ key, state }] : [];
+      })
+      .sort((a, b) => a.state.until - b.state.until);
+  }
+
+  #refusal({ keys }: PoolProvider, now: number): KeyPick {
+    const readyAt = (state: KeyState): number => (state.condition === "cooling" ? (state.notBefore ?? 0) : state.until);
+    const states = this.#failing(keys).map(({ state }) => state);
+    const [soonest] = states.sort((a, b) => readyAt(a) - readyAt(b));
+    if (!soonest || states.length < keys.length) {
+      return { key: undefined, notBefore: now, reason: "Every key has been tried", condition: "cooling" };
+    }
+    const { reason, condition } = soonest;
+    return { key: undefined, notBefore: Math.max(readyAt(soonest), now), reason, condition };
+  }
+
+  #bind(affinity: string, providerId: string, { fingerprint }: ProviderKey): void {
+    this.#bindings.set(affinity, (this.#bindings.get(affinity) ?? new Map()).set(providerId, fingerprint));
+    // Clients of a gateway on its own never say that their session is over.
+    const [oldest] = this.#bindings.keys();
+    if (this.#bindings.size > MAX_AFFINITIES && oldest !== undefined) this.#bindings.delete(oldest);
+  }
+
+  #load(): Promise<void> {
+    return this.#inOrder(async () => {
+      this.#states = new Map((await this.#table.list()).map((state) => [state.fingerprint, state]));
+    });
+  }
+
+  #save(fingerprint: string, state: KeyState | null): Promise<void> {
+    const change = { state };
+    this.#unsaved.set(fingerprint, change);
+    return this.#inOrder(async () => {
+      await (state ? this.#table.put(state) : this.#table.clear(fingerprint));
+      if (state) this.#states.set(fingerprint, state);
+      else this.#states.delete(fingerprint);
+      if (this.#unsaved.get(fingerprint) === change) this.#unsaved.delete(fingerprint);
+    });
+  }
+
+  /** A failing store costs only the sharing: requests go on with what this process knows. */
+  #inOrder(work: () => Promise<void>): Promise<void> {
+    this.#storeWork = this.#storeWork.then(work).catch((error: unknown) => {
+      this.#logger.warn({ error: toErrorInfo(error) }, "The state of the keys could not be shared");
+    });
+    return this.#storeWork;
+  }
+}
