@@ -17,8 +17,21 @@ export const quirksSchema = z.strictObject({
   reasoningControl: z.enum(["none", "reasoning_effort", "reasoning_object", "thinking_object", "enable_thinking"]),
   /** The effort levels it takes; others move to the nearest. */
   effortLevels: z.array(effortSchema),
-  /** The Chat field in which earlier reasoning goes back. */
-  reasoningReplay: z.enum(["none", "reasoning_content", "reasoning", "reasoning_details"]),
+  /** Whether a Chat request may hold both tools and `reasoning_effort`. */
+  effortWithTools: z.boolean(),
+  /** Whether an Anthropic-format model takes adaptive thinking and `output_config.effort`. If not, it gets a budget. */
+  adaptiveThinking: z.boolean(),
+  /** Whether it takes `temperature`, `top_p` and `top_k`. */
+  sampling: z.boolean(),
+  /** The Chat field in which earlier reasoning goes back; `think_tags` puts it in the text. */
+  reasoningReplay: z.enum([
+    "none",
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "extra_content",
+    "think_tags",
+  ]),
   /** Whether `completion_tokens` leaves reasoning out. */
   reasoningCountedApart: z.boolean(),
   /** Whether a leading `<think>` tag in the text is reasoning. */
@@ -46,6 +59,9 @@ export const DEFAULT_QUIRKS: Readonly<Quirks> = {
   cacheMarkers: false,
   reasoningControl: "none",
   effortLevels: ["low", "medium", "high"],
+  effortWithTools: true,
+  adaptiveThinking: false,
+  sampling: true,
   reasoningReplay: "none",
   reasoningCountedApart: false,
   thinkTags: true,

@@ -1,0 +1,32 @@
+import { type Effort, effortSchema } from "../../../contracts/models.ts";
+import type { MessagesRequest } from "../messages.ts";
+
+const LEVELS: readonly Effort[] = effortSchema.options;
+
+/** For models that take a number of tokens in place of a level. */
+export const THINKING_BUDGETS: Readonly<Record<Effort, number>> = {
+  none: 0,
+  low: 2048,
+  medium: 8192,
+  high: 16384,
+  xhigh: 24576,
+  max: 32000,
+};
+
+/** `chosen` is the session's or the model's effort. It comes before the request's, unless that turns thinking off. */
+export function resolveEffort({ thinking, output_config }: MessagesRequest, chosen?: Effort): Effort | undefined {
+  if (thinking?.type === "disabled") return "none";
+  const effort = chosen ?? LEVELS.find((level) => level === output_config?.effort);
+  if (effort || !thinking) return effort;
+  const budget = thinking.budget_tokens ?? THINKING_BUDGETS.high;
+  if (budget <= THINKING_BUDGETS.low) return "low";
+  return budget <= THINKING_BUDGETS.medium ? "medium" : "high";
+}
+
+/** The nearest of a model's levels; the lower of two equally near. Only `none` maps to `none`. */
+export function nearestEffort(effort: Effort, levels: readonly Effort[]): Effort | undefined {
+  const distance = (level: Effort): number => Math.abs(LEVELS.indexOf(level) - LEVELS.indexOf(effort));
+  return LEVELS.filter((level) => levels.includes(level) && (level !== "none" || effort === "none")).sort(
+    (a, b) => distance(a) - distance(b),
+  )[0];
+}

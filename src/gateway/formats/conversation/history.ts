@@ -1,0 +1,170 @@
+import type { AssistantBlock, AssistantTurn, ToolResult, Turn, UserTurn } from "../format.ts";
+import type { ContentBlock, RequestBlock, RequestMessage, ToolUseBlock } from "../messages.ts";
+import { addContent, blocksOf, textBlock } from "./content.ts";
+import { fitCacheMarker, type Target } from "./target.ts";
+
+const NO_RESULT = "No result was recorded for this call. It may or may not have run.";
+const CONTINUE = "Continue.";
+
+/** A call that waits for its result. */
+interface OpenCall {
+  call: ToolUseBlock;
+  result?: ToolResult;
+}
+
+/**
+ * Makes any history one that the model accepts. What becomes of a message never depends on the turns after it, so a
+ * longer history keeps the shorter one's prefix and with it the provider's prompt cache.
+ */
+export function repairHistory(messages: readonly RequestMessage[], target: Target): Turn[] {
+  const history = new History(target);
+  for (const message of messages) history.add(message);
+  return history.finish();
+}
+
+class History {
+  readonly #target: Target;
+  readonly #turns: Turn[] = [];
+  /** The calls of the last assistant turn, in order and by the client's id, and the user turn that answers them. */
+  #calls: OpenCall[] = [];
+  readonly #unanswered = new Map<string, OpenCall[]>();
+  #answer: UserTurn | undefined;
+
+  constructor(target: Target) {
+    this.#target = target;
+  }
+
+  add(message: RequestMessage): void {
+    const blocks = blocksOf(message.content);
+    if (message.role === "assistant") this.#addAssistant(blocks);
+    else if (message.role === "system" && this.#target.accepts.systemMessages) this.#addSystem(message, blocks);
+    else this.#addUser(blocks);
+  }
+
+  finish(): Turn[] {
+    this.#settleCalls();
+    const last = this.#turns.at(-1);
+    // Only Anthropic's format can ask a model to go on with its own turn.
+    if (!last || (last.role === "assistant" && !this.#target.relay)) this.#userTurn().content.push(textBlock(CONTINUE));
+    return this.#turns;
+  }
+
+  #addUser(blocks: RequestBlock[]): void {
+    const content: ContentBlock[] = [];
+    for (const block of blocks) {
+      if (block.type === "tool_result") this.#addResult(block, content);
+      else if (!isAssistantOnly(block)) addContent(content, block, this.#target);
+    }
+    if (content.length === 0) return;
+    const turn = this.#userTurn();
+    for (const block of content) turn.content.push(block);
+  }
+
+  #addSystem(message: RequestMessage, blocks: RequestBlock[]): void {
+    const content: ContentBlock[] = [];
+    for (const block of blocks) {
+      if (block.type !== "tool_result" && !isAssistantOnly(block)) addContent(content, block, this.#target);
+    }
+    // Anthropic has system messages that hold only settings.
+    if (content.length === 0 && !(this.#target.betas && blocks.length === 0)) return;
+    if (this.#calls.length > 0 && !this.#answer) this.#userTurn();
+    this.#turns.push({ ...message, role: "system", content });
+  }
+
+  #addResult(block: RequestBlock, outside: ContentBlock[]): void {
+    const open = this.#unanswered.get(block.tool_use_id as string)?.shift();
+    // A result whose call is gone, as after a compaction, is still worth reading.
+    const content = open ? [] : outside;
+    if (!open) content.push(textBlock("Result of an earlier tool call:"));
+    for (const part of blocksOf(block.content)) addContent(content, part, this.#target);
+    if (!open) return;
+    if (!this.#answer) this.#userTurn();
+    open.result = { ...fitCacheMarker(block, this.#target), type: "tool_result", tool_use_id: open.call.id, content };
+  }
+
+  #addAssistant(blocks: RequestBlock[]): void {
+    const content: AssistantBlock[] = [];
+    for (const block of blocks) this.#fitAssistantBlock(block, content);
+    // Providers refuse a turn of nothing but reasoning.
+    if (content.every(({ type }) => type === "thinking" || type === "redacted_thinking")) return;
+    const turn = this.#assistantTurn();
+    for (const block of content) turn.content.push(block.type === "tool_use" ? this.#openCall(block) : block);
+  }
+
+  #fitAssistantBlock(block: RequestBlock, into: AssistantBlock[]): void {
+    const target = this.#target;
+    if (block.type === "tool_use") {
+      into.push(fitCacheMarker(block, target) as unknown as ToolUseBlock);
+    } else if (block.type === "thinking" || block.type === "redacted_thinking") {
+      const field = block.type === "thinking" ? "signature" : "data";
+      const payload = target.origin.payloadOf((block[field] as string | undefined) ?? "");
+      if (payload === undefined) target.drop("thinking", "another model wrote it");
+      else into.push({ ...block, [field]: payload } as unknown as AssistantBlock);
+    } else if (block.type === "image" || block.type === "document" || block.type === "tool_result") {
+      target.drop(`${block.type} block`, "an assistant turn cannot hold one");
+    } else {
+      addContent(into as ContentBlock[], block, target);
+    }
+  }
+
+  #openCall(block: ToolUseBlock): ToolUseBlock {
+    const name = this.#target.toolNames.toUpstream(block.name);
+    const call = { ...block, name, id: this.#target.callIds.toUpstream(block.id, name, this.#turns.length) };
+    const open = { call };
+    this.#calls.push(open);
+    const sameId = this.#unanswered.get(block.id);
+    if (sameId) sameId.push(open);
+    else this.#unanswered.set(block.id, [open]);
+    return call;
+  }
+
+  #userTurn(): UserTurn {
+    const last = this.#turns.at(-1);
+    if (last?.role === "user") return last;
+    const turn: UserTurn = { role: "user", results: [], content: [] };
+    this.#turns.push(turn);
+    this.#answer ??= turn;
+    return turn;
+  }
+
+  #assistantTurn(): AssistantTurn {
+    const last = this.#turns.at(-1);
+    if (last?.role === "assistant") return last;
+    if (!this.#turns.some(({ role }) => role === "user")) this.#userTurn().content.push(textBlock(CONTINUE));
+    this.#settleCalls();
+    this.#answer = undefined;
+    const turn: AssistantTurn = { role: "assistant", content: [] };
+    this.#turns.push(turn);
+    return turn;
+  }
+
+  /** Gives every call of the last assistant turn exactly one result, in the order of the calls. */
+  #settleCalls(): void {
+    if (this.#calls.length === 0) return;
+    const turn = this.#answer ?? this.#userTurn();
+    const moved: ContentBlock[] = [];
+    for (const { call, result = missingResult(call) } of this.#calls) {
+      if (!this.#target.accepts.mediaInResults) moveMedia(result, call, moved);
+      turn.results.push({ call, result });
+    }
+    if (moved.length > 0) turn.content = [...moved, ...turn.content];
+    this.#calls = [];
+    this.#unanswered.clear();
+  }
+}
+
+function isAssistantOnly({ type }: RequestBlock): boolean {
+  return type === "tool_use" || type === "thinking" || type === "redacted_thinking";
+}
+
+function missingResult(call: ToolUseBlock): ToolResult {
+  return { type: "tool_result", tool_use_id: call.id, content: [textBlock(NO_RESULT)], is_error: true };
+}
+
+function moveMedia({ content }: ToolResult, call: ToolUseBlock, into: ContentBlock[]): void {
+  content.forEach((block, index) => {
+    if (block.type !== "image" && block.type !== "document") return;
+    into.push(textBlock(`The ${block.type} from ${call.name} (call ${call.id}):`), block);
+    content[index] = textBlock(`[The ${block.type} follows the tool results.]`);
+  });
+}

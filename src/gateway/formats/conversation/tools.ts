@@ -1,0 +1,57 @@
+import { RoundhouseError } from "../../../contracts/errors.ts";
+import type { Conversation, FunctionTool } from "../format.ts";
+import type { MessagesRequest, RequestTool, ToolChoice } from "../messages.ts";
+import { fitSchema } from "./schema.ts";
+import { fitCacheMarker, type Target } from "./target.ts";
+
+/** Claude Code sends this only to keep Anthropic's tool search on. */
+const PLACEHOLDER_TOOL = "DeferredToolPlaceholder";
+
+type ToolSet = Pick<Conversation, "tools" | "hostedTools" | "toolChoice">;
+
+export function fitTools(request: MessagesRequest, target: Target): ToolSet {
+  const tools: FunctionTool[] = [];
+  const hostedTools: RequestTool[] = [];
+  for (const tool of request.tools ?? []) {
+    if ((tool.type ?? "custom") !== "custom") {
+      if (runsHostedTool(tool, target)) hostedTools.push(fitCacheMarker(tool, target));
+    } else if (target.betas || tool.name !== PLACEHOLDER_TOOL) {
+      tools.push(fitFunction(fitCacheMarker(tool as FunctionTool, target), target));
+    }
+  }
+  return { tools, hostedTools, toolChoice: fitChoice(request.tool_choice, [...tools, ...hostedTools], target) };
+}
+
+function runsHostedTool({ type }: RequestTool, { model, relay, betas, drop }: Target): boolean {
+  if (type?.startsWith("web_search")) {
+    if (relay && model.webSearch) return true;
+    // The client would pass a plain answer off as search results.
+    throw new RoundhouseError("invalid_input", `${model.reference} cannot run the hosted web search tool`, {
+      remedy: "Use a provider that has web search, or give the agent a search tool over MCP.",
+    });
+  }
+  if (!betas) drop(`${type} tool`, "only Anthropic defines it");
+  return betas;
+}
+
+/** Deferred tools are all offered from the start: adding one later would cost the whole prompt cache. */
+function fitFunction(tool: FunctionTool, { model, betas, origin, toolNames, drop }: Target): FunctionTool {
+  const fitted = { ...tool, name: toolNames.toUpstream(tool.name) };
+  if (!betas) fitted.defer_loading = undefined;
+  if (!origin.native) {
+    const schema = fitSchema(tool.input_schema, model.quirks.schemaDialect, drop);
+    if (!schema.anyOf) schema.type ??= "object";
+    schema.properties ??= {};
+    fitted.input_schema = schema;
+  }
+  return fitted;
+}
+
+function fitChoice(choice: ToolChoice | undefined, offered: RequestTool[], target: Target): ToolChoice | undefined {
+  if (choice?.type !== "tool") return offered.length > 0 ? choice : undefined;
+  const name = target.toolNames.toUpstream(choice.name);
+  if (offered.some((tool) => tool.name === name)) return { ...choice, name };
+  throw new RoundhouseError("invalid_input", `tool_choice names "${choice.name}", which the model is not offered`, {
+    remedy: `Name a tool from the request that ${target.model.reference} can run.`,
+  });
+}

@@ -1,0 +1,69 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import type { Dropped, FormatName } from "../../contracts/models.ts";
+import type { ResolvedModel } from "../../providers/resolved.ts";
+import { prepareConversation } from "./conversation/prepare.ts";
+import { createTarget } from "./conversation/target.ts";
+import { classifyHttpError } from "./errors/classify.ts";
+import type { Exchange, ExchangeOptions, HeaderMap, UpstreamFailure } from "./exchange.ts";
+import { addBetas, injectExtendedContextBeta } from "./extended-context.ts";
+import type { EncodedRequest, Format } from "./format.ts";
+import type { MessagesRequest } from "./messages.ts";
+import { StreamReader } from "./reply/reader.ts";
+import { ReplyWriter } from "./reply/writer.ts";
+
+const FORMATS: Partial<Record<FormatName, Format>> = {};
+
+/** Translates a request for one model, leaving the request as it was. Throws for what the model cannot serve. */
+export function createExchange(request: MessagesRequest, model: ResolvedModel, options: ExchangeOptions): Exchange {
+  const { provider } = model;
+  const format = FORMATS[provider.format];
+  if (!format) throw new RoundhouseError("unsupported", `The format ${provider.format} is not registered`);
+  const dropped = new Map<string, Dropped>();
+  const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
+  const conversation = prepareConversation(request, target, options);
+  const encoded = format.encode(conversation, model, options);
+  const query = provider.query && (encoded.path.includes("?") ? "&" : "?") + provider.query;
+  return {
+    url: provider.baseUrl + encoded.path + query,
+    headers: buildHeaders(encoded, model),
+    body: Buffer.from(JSON.stringify(mergeBody(encoded.body, provider.extraBody))),
+    dropped: [...dropped.values()],
+    readReply() {
+      const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);
+      return new StreamReader(writer, format.createDecoder(writer, model));
+    },
+    classifyError: target.relay ? classifyRelayedError : classifyHttpError,
+  };
+}
+
+function buildHeaders(encoded: EncodedRequest, model: ResolvedModel): Record<string, string> {
+  const headers = { "content-type": "application/json", ...encoded.headers, ...model.provider.headers };
+  // Betas from the config add to the client's.
+  addBetas(headers, encoded.headers?.["anthropic-beta"] ?? "");
+  return injectExtendedContextBeta(headers, model.id, model.useExtendedContext);
+}
+
+/** The config's `extraBody` wins. Objects merge, and `null` removes a field. */
+function mergeBody(body: JsonObject, extra: Readonly<JsonObject>): JsonObject {
+  const merged = { ...body };
+  for (const [name, value] of Object.entries(extra)) {
+    const own = merged[name];
+    merged[name] = isJsonObject(own) && isJsonObject(value) ? mergeBody(own, value) : (value ?? undefined);
+  }
+  return merged;
+}
+
+function classifyRelayedError(status: number, headers: HeaderMap, body: string): UpstreamFailure {
+  const failure = classifyHttpError(status, headers, body);
+  return isAnthropicError(body) ? { ...failure, relayBody: body } : failure;
+}
+
+function isAnthropicError(body: string): boolean {
+  try {
+    const { type, error } = JSON.parse(body);
+    return type === "error" && typeof error.type === "string" && typeof error.message === "string";
+  } catch {
+    return false;
+  }
+}

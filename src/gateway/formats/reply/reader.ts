@@ -1,0 +1,131 @@
+import { StringDecoder } from "node:string_decoder";
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import type { TokenUsage } from "../../../contracts/models.ts";
+import { classifyStreamError } from "../errors/classify.ts";
+import type { ReplyReader, UpstreamFailure } from "../exchange.ts";
+import type { Decoder } from "../format.ts";
+import type { ReplyWriter } from "./writer.ts";
+
+const MAX_EVENT_CHARS = 16 * 2 ** 20;
+const TOO_LONG = "it holds a line or event longer than 16 MB";
+const QUOTED_CHARS = 200;
+
+/** Reads a 200 reply of any format: an event stream or, from a provider that ignores `stream`, one JSON body. */
+export class StreamReader implements ReplyReader {
+  readonly #writer: ReplyWriter;
+  readonly #decoder: Decoder;
+  readonly #utf8 = new StringDecoder();
+  readonly #parser = createParser({
+    maxBufferSize: MAX_EVENT_CHARS,
+    onEvent: (event) => this.#onEvent(event),
+    onError: ({ type, line }) => {
+      if (type === "max-buffer-size-exceeded") throw new Error(TOO_LONG);
+      // Some servers break off a stream with a bare JSON error.
+      if (line?.startsWith('{"error"')) this.#onEvent({ data: line });
+      else if (line?.startsWith("error:")) this.#onEvent({ event: "error", data: line.slice("error:".length) });
+    },
+  });
+  #shape: "unknown" | "events" | "json" = "unknown";
+  /** A JSON body so far, or the start of a stream. */
+  #body = "";
+  #sawEvent = false;
+
+  constructor(writer: ReplyWriter, decoder: Decoder) {
+    this.#writer = writer;
+    this.#decoder = decoder;
+  }
+
+  get failure(): UpstreamFailure | undefined {
+    return this.#writer.failure;
+  }
+
+  get tokens(): TokenUsage {
+    return this.#writer.meter.tokens;
+  }
+
+  get costUsd(): number | undefined {
+    return this.#writer.meter.costUsd;
+  }
+
+  push(bytes: Uint8Array): string {
+    if (this.failure) return "";
+    try {
+      this.#feed(this.#utf8.write(bytes as Buffer));
+    } catch (error) {
+      this.#failWith(error);
+    }
+    return this.#writer.take();
+  }
+
+  end(): string {
+    try {
+      if (!this.failure) this.#finishInput();
+      if (!this.failure) return this.#writer.end();
+    } catch (error) {
+      this.#failWith(error);
+    }
+    return "";
+  }
+
+  #feed(piece: string): void {
+    let text = piece;
+    if (this.#shape === "unknown") {
+      text = text.trimStart();
+      if (text === "") return;
+      if (text.startsWith("<")) throw new Error("it is a web page. Check the provider's baseUrl");
+      this.#shape = text.startsWith("{") || text.startsWith("[") ? "json" : "events";
+    }
+    if (this.#shape === "json" || this.#body.length < QUOTED_CHARS) this.#body += text;
+    if (this.#shape === "events") this.#parser.feed(text);
+    else if (this.#body.length > MAX_EVENT_CHARS) throw new Error(TOO_LONG);
+  }
+
+  #finishInput(): void {
+    if (this.#shape === "unknown") throw new Error("it is empty");
+    if (this.#shape === "json") {
+      for (const body of [parseJson(this.#body)].flat()) {
+        if (isJsonObject(body) && !this.#failsWith(body)) this.#decoder.whole(body);
+      }
+      return;
+    }
+    // The last event may lack its blank line.
+    this.#parser.feed("\n\n");
+    if (!this.#sawEvent) throw new Error(`it is not an event stream: ${this.#body.slice(0, QUOTED_CHARS)}`);
+  }
+
+  #onEvent({ event, data }: EventSourceMessage): void {
+    this.#sawEvent = true;
+    if (this.failure || data === "" || data.startsWith("[DONE]") || event === "ping") return;
+    if (event === "error" && !data.trimStart().startsWith("{")) {
+      this.#writer.fail(classifyStreamError({ error: { message: data } }));
+      return;
+    }
+    const payload = parseJson(data);
+    if (!isJsonObject(payload)) {
+      if (Array.isArray(payload) && isJsonObject(payload[0])) this.#failsWith(payload[0]);
+      return;
+    }
+    this.#failsWith(payload, event);
+    // Also after an error, whose chunk may hold the usage.
+    this.#decoder.event(payload);
+  }
+
+  #failsWith(payload: JsonObject, event?: string): boolean {
+    if (!payload.error && payload.type !== "error" && payload.object !== "error" && event !== "error") return false;
+    this.#writer.fail(classifyStreamError(payload));
+    return true;
+  }
+
+  #failWith(error: unknown): void {
+    this.#writer.fail({ kind: "server", message: `The provider's reply is unusable: ${(error as Error).message}` });
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error(`it holds broken or cut JSON: ${text.slice(0, QUOTED_CHARS)}`);
+  }
+}

@@ -1,0 +1,44 @@
+import type { JsonObject } from "../../../contracts/json.ts";
+import { NO_TOKENS, type TokenUsage } from "../../../contracts/models.ts";
+
+const CHARS_PER_TOKEN = 4;
+const COUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+
+/** A reply's token counts. Estimates stand in for missing ones: a client that sees zeros never compacts. */
+export class UsageMeter {
+  costUsd: number | undefined;
+  /** The length of everything generated so far. */
+  outputChars = 0;
+  readonly reported: TokenUsage = { ...NO_TOKENS };
+  readonly #estimatedInput: number;
+
+  constructor(estimatedInput: number) {
+    this.#estimatedInput = estimatedInput;
+  }
+
+  report(counts: Partial<Record<keyof TokenUsage, unknown>>): void {
+    for (const name of COUNTS) {
+      const count = counts[name];
+      if (Number.isFinite(count)) this.reported[name] = Math.max(0, Math.round(count as number));
+    }
+  }
+
+  get tokens(): TokenUsage {
+    const { input, output, cacheRead, cacheWrite } = this.reported;
+    return {
+      input: input + cacheRead + cacheWrite > 0 ? input : this.#estimatedInput,
+      output: output || Math.ceil(this.outputChars / CHARS_PER_TOKEN),
+      cacheRead,
+      cacheWrite,
+    };
+  }
+}
+
+export function toAnthropicUsage({ input, output, cacheRead, cacheWrite }: TokenUsage): JsonObject {
+  return {
+    input_tokens: input,
+    cache_creation_input_tokens: cacheWrite,
+    cache_read_input_tokens: cacheRead,
+    output_tokens: output,
+  };
+}
