@@ -94,7 +94,8 @@ export const questionAnswerSchema = z.union([
 export type QuestionAnswer = z.infer<typeof questionAnswerSchema>;
 
 export const dialogResolutionSchema = z.object({
-  outcome: z.enum(["allowed", "denied", "answered", "cancelled", "timed_out"]),
+  /** `cancelled`: the user declined to answer. `abandoned`: the work that asked was stopped. */
+  outcome: z.enum(["allowed", "denied", "answered", "cancelled", "timed_out", "abandoned"]),
   message: z.string().optional(),
   answers: answersSchema.optional(),
   permissionMode: permissionModeSchema.optional(),

@@ -10,13 +10,7 @@ import {
 } from "./dialogs.ts";
 import { errorInfoSchema } from "./errors.ts";
 import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
-import {
-  engineNameSchema,
-  permissionModeSchema,
-  sessionSettingsSchema,
-  sessionStatusSchema,
-  userMessageSchema,
-} from "./sessions.ts";
+import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
 
 function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.object({ type: z.literal(type), ...shape });
@@ -37,10 +31,10 @@ const storedEvents = [
   event("session_created", { ...sessionSettingsSchema.shape, engine: engineNameSchema }),
   event("session_updated", { changes: sessionSettingsSchema.partial() }),
   event("user_message", userMessageSchema.shape),
-  /** A queued message was taken back before its turn. */
+  /** A queued message was taken back before its turn. Its `result` follows. */
   event("message_withdrawn", { messageId: z.string() }),
-  /** An edit went back to before this message: events from `fromSeq` up to here left the conversation. */
-  event("rewound", { messageId: z.string(), fromSeq: z.number() }),
+  /** An edit went back to before this message: its turn and every later one so far have left the conversation. */
+  event("rewound", { messageId: z.string() }),
   event("turn_started", {
     /** A message's turn has that message's id. */
     turnId: z.string(),
@@ -119,7 +113,6 @@ const liveEvents = [
   /** The whole block follows as a stored `text` or `thinking`. */
   event("text_delta", { ...nesting, text: z.string() }),
   event("thinking_delta", { ...nesting, text: z.string() }),
-  event("status", { status: sessionStatusSchema }),
   event("session_deleted", {}),
 ] as const;
 

@@ -110,6 +110,8 @@ export type Transcripts = NonNullable<SessionSnapshot["transcripts"]>;
 
 export interface Engine {
   readonly name: EngineName;
+  /** Its agents have no subprocess, so the cap on live ones does not apply. */
+  readonly inProcess?: boolean;
   /** Throws what would stop `start` for this model, such as a missing key or too small a window. Starts nothing. */
   check(model: string, extras: EngineExtras): Promise<void>;
   start(launch: EngineLaunch): Promise<Agent>;

@@ -1,0 +1,54 @@
+import type { EventOf, StoredEvent } from "./events.ts";
+
+export interface ConversationTurn {
+  turnId: string;
+  /** Absent for a turn that a dialog or background work started. */
+  message?: EventOf<"user_message">;
+  /** From its `turn_started` up to the next turn's. */
+  events: StoredEvent[];
+  result?: EventOf<"result">;
+}
+
+export interface Conversation {
+  turns: ConversationTurn[];
+  queued: EventOf<"user_message">[];
+}
+
+/**
+ * A session's log as the conversation stands now. The log is in order of arrival, where a queued message lies inside
+ * the turn before it; here each message opens its own turn, and what was withdrawn or edited away is left out.
+ */
+export function conversationOf(events: Iterable<StoredEvent>): Conversation {
+  const turns: ConversationTurn[] = [];
+  const queued = new Map<string, EventOf<"user_message">>();
+  for (const event of events) {
+    const current = turns.at(-1);
+    switch (event.type) {
+      case "user_message":
+        queued.set(event.messageId, event);
+        break;
+      case "message_withdrawn":
+        queued.delete(event.messageId);
+        break;
+      case "rewound":
+        // A page of a long log may begin after the edited message.
+        turns.length = Math.max(
+          turns.findLastIndex(({ turnId }) => turnId === event.messageId),
+          0,
+        );
+        break;
+      case "turn_started":
+        turns.push({ turnId: event.turnId, message: queued.get(event.turnId), events: [event] });
+        queued.delete(event.turnId);
+        break;
+      case "result":
+        if (current?.turnId !== event.turnId) break;
+        current.events.push(event);
+        current.result = event;
+        break;
+      default:
+        current?.events.push(event);
+    }
+  }
+  return { turns, queued: [...queued.values()] };
+}

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { effortSchema } from "./models.ts";
+import { attachmentSchema, engineNameSchema, messageOriginSchema, permissionModeSchema } from "./sessions.ts";
+
+const MAX_TEXT_CHARACTERS = 4_000_000;
+const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
+
+const titleSchema = z.string().trim().min(1).max(200);
+
+export const createSessionInputSchema = z.strictObject({
+  cwd: z.string().min(1),
+  /** Default: `agentDefaults.model`. */
+  model: z.string().optional(),
+  engine: engineNameSchema.optional(),
+  permissionMode: permissionModeSchema.optional(),
+  effort: effortSchema.optional(),
+  title: titleSchema.optional(),
+});
+export type CreateSessionInput = z.input<typeof createSessionInputSchema>;
+
+const turnSettings = {
+  model: z.string().optional(),
+  /** Null goes back to the model's own. */
+  effort: effortSchema.nullable().optional(),
+  permissionMode: permissionModeSchema.optional(),
+};
+
+export const sessionChangesInputSchema = z.strictObject({
+  ...turnSettings,
+  /** For a project folder that has moved. */
+  cwd: z.string().min(1).optional(),
+  title: titleSchema.optional(),
+  archived: z.boolean().optional(),
+});
+export type SessionChangesInput = z.input<typeof sessionChangesInputSchema>;
+
+/** `model`, `effort` and `permissionMode` hold from this message's turn on. */
+export const messageInputSchema = z.strictObject({
+  ...turnSettings,
+  text: z.string().max(MAX_TEXT_CHARACTERS),
+  /** Sending an id again sends nothing, so a retry is safe. */
+  messageId: z.string().min(1).max(200).optional(),
+  attachments: z
+    .array(attachmentSchema)
+    .max(20)
+    .refine((files) => files.reduce((sum, { data }) => sum + data.length * 0.75, 0) <= MAX_ATTACHMENT_BYTES, {
+      error: "the attachments of one message may take 20 MB in all",
+    })
+    .optional(),
+  /** Default: `local`. */
+  origin: messageOriginSchema.optional(),
+});
+export type MessageInput = z.input<typeof messageInputSchema>;
+
+export const sessionFilterSchema = z.strictObject({
+  cwd: z.string().optional(),
+  archived: z.boolean().optional(),
+  parentId: z.string().optional(),
+  limit: z.int().min(1).max(10_000).optional(),
+  /** The last session of the page before. */
+  after: z.object({ updatedAt: z.number(), sessionId: z.string() }).optional(),
+});
+export type SessionFilterInput = z.input<typeof sessionFilterSchema>;
+
+export const searchInputSchema = z.strictObject({
+  query: z.string().max(1000),
+  cwd: z.string().optional(),
+  sessionId: z.string().optional(),
+  limit: z.int().min(1).max(200).default(50),
+});
+export type SearchInput = z.input<typeof searchInputSchema>;
+
+export const historyInputSchema = z.strictObject({
+  /** Only events with a lower number. Default: the newest. */
+  before: z.int().min(1).optional(),
+  limit: z.int().min(1).max(5000).default(200),
+});
+export type HistoryInput = z.input<typeof historyInputSchema>;

@@ -1,0 +1,73 @@
+import type { Logger } from "./contracts/logger.ts";
+import { type CoreOptions, openCore } from "./core.ts";
+import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
+import { EngineDispatcher } from "./engines/dispatcher.ts";
+import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
+import { Dialogs } from "./sessions/dialogs/dialogs.ts";
+import { Drivers } from "./sessions/driving/drivers.ts";
+import { Leases } from "./sessions/driving/leases.ts";
+import { Slots } from "./sessions/driving/slots.ts";
+import { Trust } from "./sessions/folders.ts";
+import { EventFeed } from "./sessions/log/feed.ts";
+import type { SessionParts } from "./sessions/parts.ts";
+import { Sessions } from "./sessions/sessions.ts";
+import type { RuleTable } from "./store/store.ts";
+import { McpProviderRegistry } from "./tools/registry.ts";
+
+export interface HostOptions extends CoreOptions, DialogHandlers {}
+
+type Core = Awaited<ReturnType<typeof openCore>>;
+
+export interface Host extends Pick<Core, "home" | "config" | "providers" | "gateway"> {
+  readonly sessions: Sessions;
+  readonly dialogs: Dialogs;
+  /** The remembered "always" answers. */
+  readonly rules: RuleTable;
+  readonly trust: Trust;
+  readonly logger: Logger;
+  /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
+  close(): Promise<void>;
+}
+
+export async function createHost(options: HostOptions = {}): Promise<Host> {
+  const core = await openCore(options);
+  const { home, env, logger, config, store, providers, gateway } = core;
+  const tools = new McpProviderRegistry();
+  const engines = new EngineDispatcher([
+    new ClaudeSdkEngine({ gateway, providers, store, config, tools, home, env, logger }),
+  ]);
+  const parts: SessionParts = {
+    store,
+    config,
+    engines,
+    logger,
+    feed: new EventFeed(store.events),
+    leases: new Leases(store.leases, logger),
+    slots: new Slots(() => config.current.sessions.maxLive),
+    audience: new Audience(options),
+  };
+  const drivers = new Drivers(parts);
+  let closing: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    await drivers.close();
+    parts.feed.close();
+    await core.close();
+  }
+
+  return {
+    home,
+    config,
+    providers,
+    gateway,
+    logger,
+    sessions: new Sessions(parts, drivers, () => providers.defaultModel()),
+    dialogs: new Dialogs(parts, drivers),
+    rules: store.rules,
+    trust: new Trust(store.trust),
+    close: () => {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

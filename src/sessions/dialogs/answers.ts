@@ -1,0 +1,53 @@
+import {
+  type Dialog,
+  type DialogResolution,
+  permissionAnswerSchema,
+  questionAnswerSchema,
+  type Rule,
+} from "../../contracts/dialogs.ts";
+import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
+import type { SessionParts } from "../parts.ts";
+
+export interface Settlement {
+  resolution: DialogResolution;
+  remember?: Rule;
+}
+
+export const ABANDONED: Settlement = { resolution: { outcome: "abandoned" } };
+
+/** Checks a person's answer against the dialog that it is for. */
+export function readAnswer(dialog: Dialog, input: unknown): Settlement {
+  if (dialog.kind === "question") {
+    const answer = parseInput(questionAnswerSchema, input, "answer");
+    if ("cancelled" in answer) return { resolution: { outcome: "cancelled" } };
+    const entries = dialog.questions.map(({ question }) => {
+      const given = Object.hasOwn(answer.answers, question) ? answer.answers[question] : undefined;
+      if (given?.some((text) => text.trim() !== "")) return [question, given] as const;
+      throw new RoundhouseError("invalid_input", `"${question}" has no answer`, {
+        remedy: "Answer every question, under its exact text, or cancel.",
+      });
+    });
+    return { resolution: { outcome: "answered", answers: Object.fromEntries(entries) } };
+  }
+  const { behavior, message, remember, permissionMode } = parseInput(permissionAnswerSchema, input, "answer");
+  if (behavior === "deny") return { resolution: { outcome: "denied", message } };
+  if (dialog.kind === "plan") return { resolution: { outcome: "allowed", permissionMode } };
+  if (remember && !dialog.rule) {
+    throw new RoundhouseError("invalid_input", "No rule can be remembered for this call", {
+      remedy: "Allow it once.",
+    });
+  }
+  return { resolution: { outcome: "allowed" }, remember: remember ? dialog.rule : undefined };
+}
+
+/** False if another answer came first. */
+export async function settle(
+  { store, feed }: Pick<SessionParts, "store" | "feed">,
+  requestId: string,
+  { resolution, remember }: Settlement,
+): Promise<boolean> {
+  const event = { type: "dialog_resolved" as const, requestId, ...resolution };
+  const events = await store.dialogs.resolve(requestId, resolution, [event], remember);
+  feed.publish(events);
+  return events !== undefined;
+}

@@ -1,0 +1,54 @@
+import type {
+  Dialog,
+  PermissionAnswer,
+  PermissionDialog,
+  PlanDialog,
+  QuestionAnswer,
+  QuestionDialog,
+} from "../../contracts/dialogs.ts";
+import { toErrorInfo } from "../../contracts/errors.ts";
+import { readAnswer, type Settlement } from "./answers.ts";
+
+/** `signal` aborts when the dialog has been answered elsewhere, has timed out or was abandoned. */
+type Handler<Request, Answer> = (request: Request, signal: AbortSignal) => Answer | Promise<Answer>;
+
+export interface DialogHandlers {
+  /** Permission requests and plan approvals. `true` and `false` stand for allow and deny. */
+  onPermission?: Handler<PermissionDialog | PlanDialog, PermissionAnswer | boolean>;
+  onQuestion?: Handler<QuestionDialog, QuestionAnswer>;
+}
+
+/** Those who can answer this host's dialogs: the app's handlers, and any attached API. */
+export class Audience {
+  private attendants = 0;
+
+  constructor(private readonly handlers: DialogHandlers) {}
+
+  /** Until the returned function is called, dialogs wait for an answer even where no handler is set. */
+  attend(): () => void {
+    let attending = true;
+    this.attendants++;
+    return () => {
+      if (attending) this.attendants--;
+      attending = false;
+    };
+  }
+
+  /** The handler's answer, a refusal if nobody is there, or undefined where an attendant will answer. */
+  async offer(dialog: Dialog, signal: AbortSignal): Promise<Settlement | undefined> {
+    const { onPermission, onQuestion } = this.handlers;
+    if (!(dialog.kind === "question" ? onQuestion : onPermission)) {
+      return this.attendants > 0 ? undefined : refusal("nobody is attached to this session who could answer.");
+    }
+    try {
+      const answer = await (dialog.kind === "question" ? onQuestion?.(dialog, signal) : onPermission?.(dialog, signal));
+      return readAnswer(dialog, typeof answer === "boolean" ? { behavior: answer ? "allow" : "deny" } : answer);
+    } catch (error) {
+      return refusal(`the app's handler failed: ${toErrorInfo(error).message}`);
+    }
+  }
+}
+
+function refusal(message: string): Settlement {
+  return { resolution: { outcome: "denied", message } };
+}

@@ -1,0 +1,64 @@
+import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
+import type { SessionParts } from "../parts.ts";
+import { ABANDONED, type Settlement, settle } from "./answers.ts";
+
+interface Watched {
+  over: AbortController;
+  timer: NodeJS.Timeout;
+  resolve(resolution: DialogResolution): void;
+}
+
+/** The owner's side of a session's pending dialogs: offers them, times them out and waits for their rows to change. */
+export class DialogWatch {
+  private readonly watched = new Map<string, Watched>();
+
+  constructor(
+    private readonly parts: Pick<SessionParts, "store" | "feed" | "audience">,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  has(requestId: string): boolean {
+    return this.watched.has(requestId);
+  }
+
+  wait(dialog: Dialog): Promise<DialogResolution> {
+    const { requestId } = dialog;
+    const over = new AbortController();
+    return new Promise((resolve) => {
+      const timeOut = (): void => this.settle(requestId, { resolution: { outcome: "timed_out" } });
+      this.watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
+      void this.parts.audience.offer(dialog, over.signal).then((settlement) => {
+        if (settlement && !over.signal.aborted) this.settle(requestId, settlement);
+      });
+      // It may have been answered between being stored and now.
+      this.refresh().catch(this.onFailure);
+    });
+  }
+
+  settle(requestId: string, settlement: Settlement): void {
+    settle(this.parts, requestId, settlement)
+      .then(() => this.refresh())
+      .catch(this.onFailure);
+  }
+
+  async refresh(): Promise<void> {
+    for (const requestId of [...this.watched.keys()]) {
+      const resolution = (await this.parts.store.dialogs.get(requestId))?.resolution;
+      if (resolution) this.finish(requestId, resolution);
+    }
+  }
+
+  /** Lets the waiters go, as abandoned. The rows stay as they are. */
+  detach(): void {
+    for (const requestId of [...this.watched.keys()]) this.finish(requestId, ABANDONED.resolution);
+  }
+
+  private finish(requestId: string, resolution: DialogResolution): void {
+    const watched = this.watched.get(requestId);
+    if (!watched) return;
+    this.watched.delete(requestId);
+    clearTimeout(watched.timer);
+    watched.over.abort();
+    watched.resolve(resolution);
+  }
+}

@@ -1,0 +1,121 @@
+import { randomUUID } from "node:crypto";
+import type { Dialog, DialogResolution, PermissionQuery, Question, ToolCall } from "../../contracts/dialogs.ts";
+import type { StoredEventBody } from "../../contracts/events.ts";
+import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
+import type { Lease } from "../../store/store.ts";
+import type { AgentKeeper } from "../driving/agent-keeper.ts";
+import type { OwnerLog } from "../log/owner-log.ts";
+import type { SessionParts } from "../parts.ts";
+import { loadSession } from "../session-record.ts";
+import { ABANDONED } from "./answers.ts";
+import { toDecision, toQuestionOutcome } from "./decisions.ts";
+import type { DialogWatch } from "./dialog-watch.ts";
+import { diffPreview } from "./diff-preview.ts";
+import { ruleFor } from "./rules.ts";
+
+const PLAN_TOOL = "ExitPlanMode";
+
+/** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
+const ABANDON_AFTER_MS = 500;
+
+export interface GatekeeperSession {
+  lease: Lease;
+  log: OwnerLog;
+  watch: DialogWatch;
+  keeper: AgentKeeper;
+  /** The stored answer for a call that is being replayed. */
+  takeResolution(toolUseId: string): DialogResolution | undefined;
+}
+
+/** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
+export class Gatekeeper {
+  constructor(
+    private readonly parts: SessionParts,
+    private readonly session: GatekeeperSession,
+  ) {}
+
+  async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
+    const kind = query.toolName === PLAN_TOOL ? "plan" : "permission";
+    const resolution = this.session.takeResolution(query.toolUseId) ?? (await this.decide(kind, query, signal));
+    const decision = toDecision(kind, resolution);
+    if (decision.allowed && decision.permissionMode) {
+      this.session.keeper.noteMode(decision.permissionMode);
+      this.session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
+    }
+    // Nothing runs that the log does not show.
+    await this.session.log.flush();
+    return decision;
+  }
+
+  async ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome> {
+    return toQuestionOutcome(
+      this.session.takeResolution(call.toolUseId) ??
+        (await this.hold({ ...call, ...this.dialogFields(), kind: "question", questions }, signal)),
+    );
+  }
+
+  private async decide(
+    kind: "permission" | "plan",
+    query: PermissionQuery,
+    signal?: AbortSignal,
+  ): Promise<DialogResolution> {
+    const { store } = this.parts;
+    const { log, lease } = this.session;
+    const { input, ...diagnostics } = query;
+    await log.flush();
+    const { cwd, permissionMode } = await loadSession(store, lease.sessionId);
+    if (permissionMode === "bypassPermissions") {
+      log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
+      return { outcome: "allowed", permissionMode };
+    }
+    if (kind === "plan") {
+      const plan = typeof input.plan === "string" ? input.plan : "";
+      return this.hold({ ...query, ...this.dialogFields(), kind, plan }, signal);
+    }
+    const rule = await ruleFor(query, cwd, permissionMode);
+    const saved = rule ? await store.rules.list(cwd) : [];
+    if (saved.some(({ toolName, subject }) => toolName === rule?.toolName && subject === rule.subject)) {
+      log.emit({ type: "permission_granted", ...diagnostics, by: "rule", rule });
+      return { outcome: "allowed" };
+    }
+    const command = typeof input.command === "string" ? input.command : undefined;
+    const diff = await diffPreview(query, cwd);
+    return this.hold({ ...query, ...this.dialogFields(), kind, command, diff, rule }, signal);
+  }
+
+  private dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
+    return { requestId: randomUUID(), sessionId: this.session.lease.sessionId, deadline: deadlineFromNow(this.parts) };
+  }
+
+  private async hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
+    const { dialogs } = this.parts.store;
+    const { lease, log, watch, keeper } = this.session;
+    const { agent } = keeper;
+    const stillAsking = (): boolean => agent !== undefined && agent === keeper.agent && agent.alive;
+    if (signal?.aborted) return ABANDONED.resolution;
+    await log.commit(() => dialogs.open(lease, dialog, [requestEvent(dialog)]));
+
+    let timer: NodeJS.Timeout | undefined;
+    const abandon = (): void => {
+      timer = setTimeout(() => stillAsking() && watch.settle(dialog.requestId, ABANDONED), ABANDON_AFTER_MS);
+    };
+    if (signal?.aborted) abandon();
+    signal?.addEventListener("abort", abandon);
+    const resolution = await keeper.whileWaiting(watch.wait(dialog));
+    signal?.removeEventListener("abort", abandon);
+    clearTimeout(timer);
+
+    // An answer that its agent can no longer take stays unspent, for the next one.
+    const mine = stillAsking() && !signal?.aborted && (await dialogs.spend(lease, dialog.requestId));
+    return mine ? resolution : ABANDONED.resolution;
+  }
+}
+
+export function deadlineFromNow({ config }: Pick<SessionParts, "config">): number {
+  return Date.now() + Math.round(config.current.sessions.dialogTimeout * 1000);
+}
+
+function requestEvent(dialog: Dialog): StoredEventBody {
+  if (dialog.kind === "permission") return { type: "permission_request", ...dialog };
+  return dialog.kind === "plan" ? { type: "plan_request", ...dialog } : { type: "question_request", ...dialog };
+}

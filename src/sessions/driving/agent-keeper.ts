@@ -1,0 +1,151 @@
+import type { SessionContext } from "../../contracts/session-context.ts";
+import type { PermissionMode } from "../../contracts/sessions.ts";
+import type { Agent, Engine, EngineLaunch } from "../../engines/engine.ts";
+import type { SessionParts } from "../parts.ts";
+import type { Tenant } from "./slots.ts";
+
+export type Launch = Omit<EngineLaunch, "context" | "onStateChange"> & { context: Omit<SessionContext, "onEnd"> };
+
+interface Live {
+  agent: Agent;
+  launch: Launch;
+  permissionMode: PermissionMode;
+  cleanUps: (() => void | Promise<void>)[];
+}
+
+/** The settings that a running agent cannot change. */
+const FIXED_AT_LAUNCH = ["model", "effort", "trusted", "sdkOptions", "providerEnv", "mcpProviders"] as const;
+
+/** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
+export class AgentKeeper implements Tenant {
+  private live: Live | undefined;
+  private closing: Promise<void> = Promise.resolve();
+  private inTurn = false;
+  private waits = 0;
+  private idleTimer: NodeJS.Timeout | undefined;
+
+  /** `onChange`: the agent has gone, or its background work has begun or ended. */
+  constructor(
+    private readonly parts: Pick<SessionParts, "slots" | "config" | "logger">,
+    private readonly onChange: () => void,
+  ) {}
+
+  get agent(): Agent | undefined {
+    return this.live?.agent;
+  }
+
+  activity(): "busy" | "idle" | "waiting" {
+    if (this.waits > 0) return "waiting";
+    return this.inTurn || this.live?.agent.hasBackgroundWork ? "busy" : "idle";
+  }
+
+  evict(): void {
+    void this.closeAgent().then(this.onChange);
+  }
+
+  /** Resolves once the session may have a live agent. */
+  async beginTurn(engine: Engine): Promise<void> {
+    this.inTurn = true;
+    clearTimeout(this.idleTimer);
+    if (!engine.inProcess) await this.parts.slots.admit(this);
+  }
+
+  endTurn(): void {
+    this.inTurn = false;
+    this.review();
+  }
+
+  /** While `wait` lasts, the session does not count toward the cap. */
+  async whileWaiting<T>(wait: Promise<T>): Promise<T> {
+    this.waits++;
+    this.parts.slots.review();
+    try {
+      return await wait;
+    } finally {
+      this.waits--;
+      this.parts.slots.review();
+    }
+  }
+
+  async agentFor(engine: Engine, launch: Launch): Promise<Agent> {
+    const { live } = this;
+    const fits =
+      live?.agent.alive &&
+      live.launch.context.cwd === launch.context.cwd &&
+      FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
+    if (live && fits) {
+      await this.setPermissionMode(launch.permissionMode);
+      return live.agent;
+    }
+    await this.closeAgent();
+    const cleanUps: Live["cleanUps"] = [];
+    try {
+      const agent = await engine.start({
+        ...launch,
+        context: { ...launch.context, onEnd: (cleanUp) => void cleanUps.push(cleanUp) },
+        onStateChange: () => {
+          this.review();
+          this.onChange();
+        },
+      });
+      this.live = { agent, launch, permissionMode: launch.permissionMode, cleanUps };
+      return agent;
+    } catch (error) {
+      await this.runAll(cleanUps);
+      throw error;
+    }
+  }
+
+  async setPermissionMode(mode: PermissionMode): Promise<void> {
+    if (!this.live?.agent.alive || this.live.permissionMode === mode) return;
+    this.live.permissionMode = mode;
+    await this.live.agent.setPermissionMode(mode);
+  }
+
+  /** The agent has changed its mode by itself. */
+  noteMode(mode: PermissionMode): void {
+    if (this.live) this.live.permissionMode = mode;
+  }
+
+  /** Closes the agent and gives up its slot. */
+  async close(): Promise<void> {
+    await this.closeAgent();
+    this.parts.slots.leave(this);
+  }
+
+  private review(): void {
+    clearTimeout(this.idleTimer);
+    if (this.inTurn) return;
+    if (!this.live?.agent.alive) {
+      this.parts.slots.leave(this);
+      if (this.live) this.evict();
+      return;
+    }
+    if (this.activity() === "idle") {
+      const idleMs = this.parts.config.current.sessions.idleTimeout * 1000;
+      this.idleTimer = setTimeout(() => {
+        this.parts.slots.leave(this);
+        this.evict();
+      }, idleMs).unref();
+    }
+    this.parts.slots.review();
+  }
+
+  private closeAgent(): Promise<void> {
+    const { live } = this;
+    this.live = undefined;
+    clearTimeout(this.idleTimer);
+    if (live) this.closing = this.closing.then(() => this.runAll([() => live.agent.close(), ...live.cleanUps]));
+    return this.closing;
+  }
+
+  private async runAll(cleanUps: Live["cleanUps"]): Promise<void> {
+    for (const cleanUp of cleanUps) {
+      try {
+        await cleanUp();
+      } catch (error) {
+        this.parts.logger.warn({ err: error }, "a session's clean-up failed");
+      }
+    }
+  }
+}

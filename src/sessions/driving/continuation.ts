@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import type { DialogResolution, ToolCall } from "../../contracts/dialogs.ts";
+import type { EventBody } from "../../contracts/events.ts";
+import type { DialogRecord } from "../../store/store.ts";
+import { refusalText } from "../dialogs/decisions.ts";
+import type { TurnSummary } from "./turn-summary.ts";
+
+export type ResolvedDialog = DialogRecord & { resolution: DialogResolution };
+
+/** Carries on the work of dialogs that were answered after the agent that asked had gone. */
+export class Continuation {
+  /** The approved calls under fresh ids, since the transcript has closed the old ones. */
+  readonly replay: ToolCall[] = [];
+  /** What the model is told. A refused call is never replayed, so no change of mode can let it run. */
+  readonly text: string;
+  private readonly byFreshId = new Map<string, ResolvedDialog>();
+
+  constructor(readonly dialogs: ResolvedDialog[]) {
+    const lines = ["The session was restarted while it waited for the user. Continue."];
+    for (const record of dialogs) {
+      const { dialog, resolution } = record;
+      if (isGranted(resolution)) {
+        const toolUseId = `toolu_${randomUUID().replaceAll("-", "")}`;
+        this.byFreshId.set(toolUseId, record);
+        this.replay.push({ toolUseId, toolName: dialog.toolName, input: dialog.input });
+      } else {
+        lines.push(`Your ${dialog.toolName} call did not run. ${refusalText(dialog.kind, resolution)}`);
+      }
+    }
+    this.text = lines.join("\n");
+  }
+
+  /** The stored answer for a replayed call, once. */
+  takeResolution(toolUseId: string): DialogResolution | undefined {
+    const record = this.byFreshId.get(toolUseId);
+    if (!record || record.spent) return undefined;
+    record.spent = true;
+    return record.resolution;
+  }
+
+  /** People see one call with one result, under the id that the dialog named. */
+  relabel(event: EventBody, summary: TurnSummary): EventBody | undefined {
+    if (event.type !== "tool_call" && event.type !== "tool_result") return event;
+    const toolUseId = this.byFreshId.get(event.toolUseId)?.dialog.toolUseId;
+    if (toolUseId === undefined) return event;
+    return event.type === "tool_call"
+      ? undefined
+      : { ...event, toolUseId, parentToolUseId: summary.parentOf(toolUseId) };
+  }
+}
+
+export function isGranted({ outcome }: DialogResolution): boolean {
+  return outcome === "allowed" || outcome === "answered";
+}

@@ -1,0 +1,106 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { EngineExtras } from "../../engines/engine.ts";
+import type { StoreChange } from "../../store/store.ts";
+import type { SessionParts } from "../parts.ts";
+import { Driver } from "./driver.ts";
+
+const SWEEP_EVERY_MS = 1000;
+
+/** The sessions that this host is driving, and what the app has given them in code. */
+export class Drivers {
+  private readonly drivers = new Map<string, Driver>();
+  private readonly extras = new Map<string, EngineExtras>();
+  private readonly commands = new Map<string, Promise<unknown>>();
+  private readonly stopWatching: () => void;
+  private sweeper: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(private readonly parts: SessionParts) {
+    this.stopWatching = parts.store.watch((change) => this.onChange(change));
+  }
+
+  attach(sessionId: string, extras: EngineExtras): void {
+    const given = Object.entries(extras).filter(([, value]) => value !== undefined);
+    if (given.length === 0) return;
+    const earlier = this.extrasOf(sessionId);
+    if (extras.providerEnv && extras.providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
+    this.extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
+  }
+
+  extrasOf(sessionId: string): EngineExtras {
+    return this.extras.get(sessionId) ?? {};
+  }
+
+  find(sessionId: string): Driver | undefined {
+    return this.drivers.get(sessionId);
+  }
+
+  of(sessionId: string): Driver {
+    const driver: Driver =
+      this.drivers.get(sessionId) ??
+      new Driver(this.parts, sessionId, {
+        extras: () => this.extrasOf(sessionId),
+        onRest: () => this.drivers.get(sessionId) === driver && this.drivers.delete(sessionId),
+      });
+    this.drivers.set(sessionId, driver);
+    return driver;
+  }
+
+  wake(sessionId: string, messageSeq?: number): void {
+    if (!this.closed) this.of(sessionId).wake(messageSeq);
+  }
+
+  /** Runs a session's commands in the order of the calls, so that two quick messages cannot overtake each other. */
+  inOrder(sessionId: string, command: () => Promise<void>): Promise<void> {
+    if (this.closed) return Promise.reject(new RoundhouseError("closed", "The host is closed"));
+    const done = (this.commands.get(sessionId) ?? Promise.resolve()).then(command);
+    const tail: Promise<unknown> = done
+      .catch(() => {})
+      .then(() => this.commands.get(sessionId) === tail && this.commands.delete(sessionId));
+    this.commands.set(sessionId, tail);
+    return done;
+  }
+
+  /** From now on, takes over every session that has work and no living owner. */
+  async supervise(): Promise<void> {
+    if (this.sweeper || this.closed) return;
+    let suspects = new Set<string>();
+    // A session must be ownerless twice running: one whose message was just stored is about to be taken by its sender.
+    const sweep = async (): Promise<void> => {
+      const orphans = await this.orphans();
+      for (const sessionId of orphans) if (suspects.has(sessionId)) this.wake(sessionId);
+      suspects = new Set(orphans);
+    };
+    this.sweeper = setInterval(() => {
+      sweep().catch((error: unknown) => this.parts.logger.warn({ err: error }, "sessions could not be swept"));
+    }, SWEEP_EVERY_MS).unref();
+    await Promise.all((await this.orphans()).map((sessionId) => this.of(sessionId).recover()));
+  }
+
+  /** Ends a session's agent and its pre-built route. What is stored stays. */
+  async stop(sessionId: string): Promise<void> {
+    await this.drivers.get(sessionId)?.close();
+    this.drivers.delete(sessionId);
+    this.extrasOf(sessionId).providerEnv?.onSessionEnd?.();
+    this.extras.delete(sessionId);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    clearInterval(this.sweeper);
+    this.stopWatching();
+    const sessionIds = new Set([...this.drivers.keys(), ...this.extras.keys()]);
+    await Promise.all([...sessionIds].map((sessionId) => this.stop(sessionId)));
+  }
+
+  private async orphans(): Promise<string[]> {
+    const sessions = await this.parts.store.sessions.withOpenWork();
+    return sessions.filter(({ holder }) => this.parts.leases.isFree(holder)).map(({ sessionId }) => sessionId);
+  }
+
+  private onChange(change: StoreChange): void {
+    this.parts.feed.relay(change);
+    if (change.kind === "session") this.drivers.get(change.sessionId)?.noticeChange();
+    if (change.kind === "session_deleted") void this.stop(change.sessionId);
+  }
+}

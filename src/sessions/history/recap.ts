@@ -1,0 +1,37 @@
+import { conversationOf } from "../../contracts/conversation.ts";
+import type { StoredEvent } from "../../contracts/events.ts";
+import type { Store } from "../../store/store.ts";
+import { readAllEvents } from "../log/read-events.ts";
+
+/** About 15,000 tokens, which leaves room in the smallest window that an SDK session accepts. */
+const MAX_CHARACTERS = 60_000;
+const MAX_TOOL_CHARACTERS = 500;
+
+function shortened(text: string): string {
+  return text.length > MAX_TOOL_CHARACTERS ? `${text.slice(0, MAX_TOOL_CHARACTERS)}…` : text;
+}
+
+function lineFor(event: StoredEvent): string[] {
+  if ("parentToolUseId" in event && event.parentToolUseId) return [];
+  if (event.type === "text") return [`Assistant: ${event.text}`];
+  if (event.type === "tool_call")
+    return [`Assistant called ${event.toolName}: ${shortened(JSON.stringify(event.input))}`];
+  if (event.type !== "tool_result") return [];
+  return [
+    `Result: ${shortened(event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n"))}`,
+  ];
+}
+
+/** The finished turns as text, for a model whose own transcript is lost. A long chat keeps its end. */
+export async function recap(store: Store, sessionId: string): Promise<string> {
+  const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
+  // Messages after the last completed turn reach the model as unconfirmed ones.
+  const confirmed = turns.slice(0, turns.findLastIndex(({ result }) => result?.ok) + 1);
+  const text = confirmed
+    .flatMap(({ message, events }) => [
+      ...(message ? [`User: ${[message.text, ...message.attachments.map(({ name }) => `[${name}]`)].join(" ")}`] : []),
+      ...events.flatMap(lineFor),
+    ])
+    .join("\n\n");
+  return text.length > MAX_CHARACTERS ? `[The start is left out.]\n…${text.slice(-MAX_CHARACTERS)}` : text;
+}

@@ -1,0 +1,97 @@
+import type { EventOf, LiveEventBody, SessionEvent, StoredEvent } from "../../contracts/events.ts";
+import type { EventTable, StoreChange } from "../../store/store.ts";
+import { endsBlock, type FeedItem, Follower } from "./follower.ts";
+
+const EVERY_SESSION = Symbol("every session");
+type Topic = string | typeof EVERY_SESSION;
+
+/** Hands events to this process's readers. */
+export class EventFeed {
+  private readonly followers = new Map<Topic, Set<Follower>>();
+  /** Each session's block that is being streamed, so that a reader who joins halfway sees it from its start. */
+  private readonly openBlocks = new Map<
+    string,
+    { event: EventOf<"text_delta" | "thinking_delta">; afterSeq: number }
+  >();
+  private closed = false;
+
+  constructor(private readonly table: EventTable) {}
+
+  publish(events: StoredEvent[] | undefined): void {
+    for (const event of events ?? []) {
+      if (endsBlock(event) && !("parentToolUseId" in event && event.parentToolUseId)) {
+        this.openBlocks.delete(event.sessionId);
+      }
+      this.deliver(event.sessionId, { kind: "stored", event });
+    }
+  }
+
+  publishLive(sessionId: string, body: LiveEventBody, afterSeq: number): void {
+    const event = { ...body, sessionId, at: Date.now() };
+    if (event.type === "session_deleted") this.openBlocks.delete(sessionId);
+    else if (!event.parentToolUseId) {
+      const open = this.openBlocks.get(sessionId)?.event;
+      const text = (open?.type === event.type ? open.text : "") + event.text;
+      this.openBlocks.set(sessionId, { event: { ...event, text }, afterSeq });
+    }
+    this.deliver(sessionId, { kind: "live", event, afterSeq });
+  }
+
+  /** Another process has written. */
+  relay(change: StoreChange): void {
+    if (change.kind === "session") this.deliver(change.sessionId, { ...change, kind: "written" });
+    if (change.kind === "session_deleted") this.publishLive(change.sessionId, { type: "session_deleted" }, 0);
+  }
+
+  /** The session's events cannot be stored, so its readers would wait for ever. */
+  fail(sessionId: string, error: unknown): void {
+    this.openBlocks.delete(sessionId);
+    for (const follower of this.followers.get(sessionId) ?? []) follower.push({ kind: "failed", error });
+  }
+
+  /** The stored events after `after`, then the new ones, until the session is deleted or the host closes. */
+  async *follow(sessionId: string, after: number, signal?: AbortSignal): AsyncGenerator<SessionEvent> {
+    const follower = new Follower(this.table, { sessionId, after });
+    const open = this.openBlocks.get(sessionId);
+    if (open) follower.push({ kind: "live", ...open });
+    for await (const event of this.serve(sessionId, follower, signal)) {
+      yield event;
+      if (event.type === "session_deleted") return;
+    }
+  }
+
+  /** Every session's events, from the first call of `next` on. */
+  followAll(signal?: AbortSignal): AsyncGenerator<SessionEvent> {
+    return this.serve(EVERY_SESSION, new Follower(this.table), signal);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const followers of this.followers.values()) for (const follower of followers) follower.end();
+  }
+
+  private async *serve(topic: Topic, follower: Follower, signal?: AbortSignal): AsyncGenerator<SessionEvent> {
+    if (this.closed || signal?.aborted) return;
+    const followers = (this.followers.get(topic) ?? new Set()).add(follower);
+    this.followers.set(topic, followers);
+    const leave = (): void => {
+      follower.end();
+      if (followers.delete(follower) && followers.size === 0) this.followers.delete(topic);
+    };
+    signal?.addEventListener("abort", leave);
+    try {
+      for await (const event of follower.read()) {
+        if (signal?.aborted) return;
+        yield event;
+      }
+    } finally {
+      signal?.removeEventListener("abort", leave);
+      leave();
+    }
+  }
+
+  private deliver(sessionId: string, item: FeedItem): void {
+    for (const follower of this.followers.get(sessionId) ?? []) follower.push(item);
+    for (const follower of this.followers.get(EVERY_SESSION) ?? []) follower.push(item);
+  }
+}

@@ -1,0 +1,64 @@
+import { type EventBody, isLive, type StoredEvent, type StoredEventBody } from "../../contracts/events.ts";
+import type { Lease } from "../../store/store.ts";
+import type { SessionParts } from "../parts.ts";
+
+/**
+ * The writes of a session's owner, in order. After one fails, all later ones do: a log with a hole in it would tell
+ * a wrong story, while one that stops short is recovered like a crash.
+ */
+export class OwnerLog {
+  private tail: Promise<unknown> = Promise.resolve();
+  private writing = 0;
+  /** Events that wait for the write before them share one transaction. */
+  private batch: StoredEventBody[] | undefined;
+  private lastSeq: number;
+
+  constructor(
+    private readonly parts: Pick<SessionParts, "store" | "feed">,
+    private readonly lease: Lease,
+    lastSeq: number,
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    this.lastSeq = lastSeq;
+  }
+
+  emit(body: EventBody): void {
+    const { store, feed } = this.parts;
+    if (isLive(body)) {
+      const publish = (): undefined => void feed.publishLive(this.lease.sessionId, body, this.lastSeq);
+      if (this.writing === 0) publish();
+      else void this.commit(publish);
+    } else if (body.type === "session_updated") {
+      void this.commit(() => store.sessions.update(this.lease, body.changes, [body]));
+    } else if (this.batch) {
+      this.batch.push(body);
+    } else {
+      const batch = [body];
+      void this.commit(() => {
+        if (this.batch === batch) this.batch = undefined;
+        return store.events.append(this.lease, batch);
+      });
+      this.batch = batch;
+    }
+  }
+
+  /** Runs a write after those before it, and publishes its events. */
+  commit(write: () => Promise<StoredEvent[] | undefined> | undefined): Promise<StoredEvent[] | undefined> {
+    this.batch = undefined;
+    this.writing++;
+    const written = this.tail.then(async () => {
+      const events = await write();
+      this.lastSeq = events?.at(-1)?.seq ?? this.lastSeq;
+      this.parts.feed.publish(events);
+      this.writing--;
+      return events;
+    });
+    this.tail = written;
+    written.catch(this.onFailure);
+    return written;
+  }
+
+  async flush(): Promise<void> {
+    await this.tail;
+  }
+}

@@ -1,0 +1,25 @@
+import type { StoredEvent } from "../../contracts/events.ts";
+import type { EventRange, EventTable } from "../../store/store.ts";
+
+const PAGE = 200;
+
+type Range = Pick<EventRange, "after" | "before" | "types">;
+
+export async function* readEvents(
+  table: EventTable,
+  sessionId: string,
+  range: Range = {},
+): AsyncGenerator<StoredEvent> {
+  for (let { after } = range; ; ) {
+    const page = await table.read(sessionId, { ...range, after, limit: PAGE, from: "oldest" });
+    yield* page;
+    if (page.length < PAGE) return;
+    after = page.at(-1)?.seq;
+  }
+}
+
+export async function readAllEvents(table: EventTable, sessionId: string, range?: Range): Promise<StoredEvent[]> {
+  const events: StoredEvent[] = [];
+  for await (const event of readEvents(table, sessionId, range)) events.push(event);
+  return events;
+}

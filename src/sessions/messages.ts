@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import type { BodyOf } from "../contracts/events.ts";
+import { type MessageInput, messageInputSchema, type SessionChangesInput } from "../contracts/session-inputs.ts";
+import type { SessionSettings } from "../contracts/sessions.ts";
+import type { NewTurn, SessionRecord } from "../store/store.ts";
+import { toModelSettings } from "./session-record.ts";
+
+const TITLE_CHARACTERS = 60;
+
+export interface PreparedMessage {
+  turn: NewTurn;
+  event: BodyOf<"user_message">;
+}
+
+export function toSettings({ model, ...rest }: SessionChangesInput): Partial<SessionSettings> {
+  const given = Object.entries(rest).filter(([, value]) => value !== undefined);
+  return { ...Object.fromEntries(given), ...(model !== undefined && toModelSettings(model)) };
+}
+
+/** The first line, cut at a word where it is long. */
+export function titleFrom(text: string): string | undefined {
+  const line = (/\S.*/.exec(text)?.[0] ?? "").slice(0, 1000).replace(/\s+/g, " ").trim();
+  const characters = [...new Intl.Segmenter().segment(line)].map(({ segment }) => segment);
+  if (characters.length <= TITLE_CHARACTERS) return line || undefined;
+  const start = characters.slice(0, TITLE_CHARACTERS).join("");
+  return `${start.replace(/ \S{0,15}$/, "")}…`;
+}
+
+export function prepareMessage(session: SessionRecord, input: MessageInput): PreparedMessage {
+  const parsed = parseInput(messageInputSchema, input, "message");
+  const { text, attachments = [], origin = "local", messageId = randomUUID(), ...settings } = parsed;
+  if (text.trim() === "" && attachments.length === 0) {
+    throw new RoundhouseError("invalid_input", "The message is empty", { remedy: "Give it text or an attachment." });
+  }
+  const changes = toSettings({ ...settings, ...(session.archived && { archived: false }) });
+  return {
+    turn: { turnId: messageId, cause: "message", changes: Object.keys(changes).length > 0 ? changes : null },
+    event: { type: "user_message", messageId, text, attachments, origin },
+  };
+}

@@ -1,0 +1,180 @@
+import { randomUUID } from "node:crypto";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import type { SessionEvent, StoredEvent } from "../contracts/events.ts";
+import {
+  type HistoryInput,
+  historyInputSchema,
+  type MessageInput,
+  type SessionChangesInput,
+  sessionChangesInputSchema,
+} from "../contracts/session-inputs.ts";
+import type { SessionInfo, SessionSettings } from "../contracts/sessions.ts";
+import type { SlashCommand } from "../engines/engine.ts";
+import type { SessionRecord } from "../store/store.ts";
+import type { Drivers } from "./driving/drivers.ts";
+import { projectFolder } from "./folders.ts";
+import { forkSession, rewindSession } from "./history/branching.ts";
+import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
+import type { SessionParts } from "./parts.ts";
+import { loadSession, modelReferenceOf, toSessionInfo } from "./session-record.ts";
+import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
+import { Turn } from "./turn.ts";
+
+export interface SendOptions extends Omit<MessageInput, "text"> {
+  /** Stops this message's turn, whether it has started or not. */
+  signal?: AbortSignal;
+}
+
+export interface HistoryPage {
+  /** Oldest first. */
+  events: StoredEvent[];
+  /** Whether there are older ones: ask again with `before` set to the first one's `seq`. */
+  hasMore: boolean;
+}
+
+/** A handle on a stored session. It keeps no state, so any number of them, in any process, agree. */
+export class Session {
+  constructor(
+    private readonly parts: SessionParts,
+    private readonly drivers: Drivers,
+    readonly id: string,
+  ) {}
+
+  async info(): Promise<SessionInfo> {
+    return toSessionInfo(await this.record());
+  }
+
+  /** Sends a message. During a turn it is queued. */
+  send(text: string, options: SendOptions = {}): Turn {
+    return this.startTurn(text, options, async ({ turn, event }, session) => {
+      const { store, feed } = this.parts;
+      const stored = await store.turns.enqueue(this.id, turn, [event]);
+      feed.publish(stored);
+      this.drivers.wake(this.id, stored?.at(-1)?.seq);
+      const title = stored && session.title === null && titleFrom(event.text || (event.attachments[0]?.name ?? ""));
+      if (title) await this.change({ title });
+    });
+  }
+
+  /** Replaces an earlier message and goes on from there. Files that the agent changed since stay as they are. */
+  edit(messageId: string, text: string, options: SendOptions = {}): Turn {
+    return this.startTurn(text, options, async (message) => {
+      const { turns } = this.parts.store;
+      const mustBeIdle = async (): Promise<void> => {
+        if ((await turns.list(this.id, "open")).length === 0) return;
+        throw new RoundhouseError("conflict", "A message cannot be edited while the session is working", {
+          remedy: "Interrupt it and withdraw its queued messages, or wait until it has finished.",
+        });
+      };
+      if (await turns.get(this.id, message.turn.turnId)) return;
+      await mustBeIdle();
+      await this.drivers.of(this.id).exclusively(async (tenure) => {
+        await mustBeIdle();
+        await rewindSession(this.parts, tenure, messageId, message);
+      });
+    });
+  }
+
+  /** Takes back a queued message. False if its turn has started. */
+  withdraw(messageId: string): Promise<boolean> {
+    return withdrawMessage(this.parts, this.id, messageId);
+  }
+
+  /** Stops the current turn, and resolves once it has ended. Queued messages run next. */
+  interrupt(): Promise<void> {
+    return this.drivers.inOrder(this.id, () => stopCurrentWork(this.parts, this.drivers, this.id));
+  }
+
+  /** A new mode applies at once; a new model, effort or folder from the next turn on. */
+  async update(input: SessionChangesInput): Promise<SessionInfo> {
+    const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));
+    if (changes.cwd) changes.cwd = await projectFolder(changes.cwd);
+    if (changes.model) await this.check({ ...(await this.record()), ...changes });
+    if (Object.keys(changes).length > 0) await this.change(changes);
+    this.drivers.find(this.id)?.noticeChange();
+    return this.info();
+  }
+
+  /** A new session with this one's finished turns, up to and including that of `messageId`. */
+  async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
+    const forkId = await forkSession(this.parts, this.id, messageId);
+    // A pre-built route belongs to one session.
+    this.drivers.attach(forkId, { ...this.drivers.extrasOf(this.id), providerEnv: undefined });
+    return new Session(this.parts, this.drivers, forkId);
+  }
+
+  /** The newest stored events, or those before a number. */
+  async history(input: HistoryInput = {}): Promise<HistoryPage> {
+    const { before, limit } = parseInput(historyInputSchema, input, "page");
+    const events = await this.parts.store.events.read(this.id, { before, limit, from: "newest" });
+    return { events, hasMore: (events[0]?.seq ?? 1) > 1 };
+  }
+
+  /** Every stored event after `after` (default: from the start), then the new ones as they happen. */
+  events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
+    return this.parts.feed.follow(this.id, after, signal);
+  }
+
+  /** Those of the live agent; none while the session has no agent in this process. */
+  async slashCommands(): Promise<SlashCommand[]> {
+    return (await this.drivers.find(this.id)?.slashCommands()) ?? [];
+  }
+
+  /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
+  close(): Promise<void> {
+    return this.drivers.stop(this.id);
+  }
+
+  /** Removes all that Roundhouse stored for it. The project's files are not touched. */
+  async delete(): Promise<void> {
+    const { store, engines, feed } = this.parts;
+    const { engine } = await this.record();
+    await this.close();
+    await engines.get(engine).forget(this.id);
+    await store.sessions.delete(this.id);
+    feed.publishLive(this.id, { type: "session_deleted" }, 0);
+  }
+
+  private record(): Promise<SessionRecord> {
+    return loadSession(this.parts.store, this.id);
+  }
+
+  private check(session: SessionRecord): Promise<void> {
+    return this.parts.engines.get(session.engine).check(modelReferenceOf(session), this.drivers.extrasOf(this.id));
+  }
+
+  private async change(changes: Partial<SessionSettings>): Promise<void> {
+    const { store, feed } = this.parts;
+    feed.publish(await store.sessions.update(this.id, changes, [{ type: "session_updated", changes }]));
+  }
+
+  private startTurn(
+    text: string,
+    { signal, messageId = randomUUID(), ...options }: SendOptions,
+    storeMessage: (message: PreparedMessage, session: SessionRecord) => Promise<void>,
+  ): Turn {
+    const accepted = this.drivers.inOrder(this.id, async () => {
+      signal?.throwIfAborted();
+      const session = await this.record();
+      const message = prepareMessage(session, { ...options, text, messageId });
+      await this.check({ ...session, ...message.turn.changes });
+      await storeMessage(message, session);
+    });
+    const turn = new Turn(this.parts, this.id, messageId, accepted);
+    if (signal) this.stopOnAbort(turn, signal);
+    return turn;
+  }
+
+  private stopOnAbort(turn: Turn, signal: AbortSignal): void {
+    const stop = async (): Promise<void> => {
+      await turn.accepted;
+      const record = await this.parts.store.turns.get(this.id, turn.messageId);
+      if (record) await stopTurn(this.parts, this.drivers, record);
+    };
+    // What goes wrong here reaches whoever reads the turn.
+    const onAbort = (): void => void stop().catch(() => {});
+    const forget = (): void => signal.removeEventListener("abort", onAbort);
+    signal.addEventListener("abort", onAbort);
+    turn.result().then(forget, forget);
+  }
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from "node:crypto";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import type { SessionEvent } from "../contracts/events.ts";
+import {
+  type CreateSessionInput,
+  createSessionInputSchema,
+  type SearchInput,
+  type SessionFilterInput,
+  searchInputSchema,
+  sessionFilterSchema,
+} from "../contracts/session-inputs.ts";
+import type { SearchHit, SessionInfo } from "../contracts/sessions.ts";
+import type { EngineExtras } from "../engines/engine.ts";
+import type { Drivers } from "./driving/drivers.ts";
+import { folderName, projectFolder } from "./folders.ts";
+import { snapshotOf } from "./history/snapshot.ts";
+import type { SessionParts } from "./parts.ts";
+import { Session } from "./session.ts";
+import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
+
+export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
+  /** The session that hands this one its work. */
+  parentId?: string;
+}
+
+/** Every session of the data folder. */
+export class Sessions {
+  constructor(
+    private readonly parts: SessionParts,
+    private readonly drivers: Drivers,
+    private readonly defaultModel: () => string | undefined,
+  ) {}
+
+  /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
+  async create(options: CreateSessionOptions): Promise<Session> {
+    const { store, feed, engines, config } = this.parts;
+    const { sdkOptions, providerEnv, mcpProviders, parentId = null, ...input } = options;
+    const extras = { sdkOptions, providerEnv, mcpProviders };
+    const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
+    const { agentDefaults } = config.current;
+    const model = given.model ?? providerEnv?.route?.routing.model.reference ?? this.defaultModel();
+    if (model === undefined) {
+      throw new RoundhouseError("invalid_config", "No model is chosen", {
+        remedy:
+          "Name one as provider/model (-m), or set agentDefaults.model in config.json. `roundhouse models` lists them.",
+      });
+    }
+    const sessionId = randomUUID();
+    const snapshot = snapshotOf({
+      ...toModelSettings(model),
+      sessionId,
+      engine,
+      parentId,
+      cwd: await projectFolder(given.cwd),
+      effort: given.effort ?? null,
+      permissionMode: given.permissionMode ?? agentDefaults.permissionMode ?? "default",
+      title: given.title ?? null,
+      archived: false,
+      conversationId: null,
+    });
+    await engines.get(engine).check(model, extras);
+    feed.publish(await store.sessions.create(snapshot));
+    this.drivers.attach(sessionId, extras);
+    return new Session(this.parts, this.drivers, sessionId);
+  }
+
+  /** A handle on a stored session. Getting one changes nothing. */
+  async get(sessionId: string): Promise<Session> {
+    await loadSession(this.parts.store, sessionId);
+    return new Session(this.parts, this.drivers, sessionId);
+  }
+
+  /**
+   * Takes a stored session up again, with what the app gives it in code, which is never stored. Work that a crash left
+   * goes on: its dialogs are offered again and its queued messages run.
+   */
+  async open(sessionId: string, extras: EngineExtras = {}): Promise<Session> {
+    const session = await this.get(sessionId);
+    this.drivers.attach(sessionId, extras);
+    await this.drivers.of(sessionId).recover();
+    return session;
+  }
+
+  /** The most recently updated first. */
+  async list(input: SessionFilterInput = {}): Promise<SessionInfo[]> {
+    const filter = parseInput(sessionFilterSchema, input, "filter");
+    const cwd = filter.cwd && (await folderName(filter.cwd));
+    return (await this.parts.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
+  }
+
+  /** Messages, replies and tool calls that hold all the words, newest first. */
+  async search(input: SearchInput): Promise<SearchHit[]> {
+    const { query, ...filter } = parseInput(searchInputSchema, input, "search");
+    return this.parts.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
+  }
+
+  /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
+  events({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
+    return this.parts.feed.followAll(signal);
+  }
+
+  /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
+  supervise(): Promise<void> {
+    return this.drivers.supervise();
+  }
+}

@@ -1,0 +1,40 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { EventOf, SessionEvent } from "../contracts/events.ts";
+import type { SessionParts } from "./parts.ts";
+
+/** One message's turn. It runs whether or not anyone reads it, and can be read more than once. */
+export class Turn implements AsyncIterable<SessionEvent> {
+  /** `accepted` resolves once the message is stored, and rejects if it was refused. */
+  constructor(
+    private readonly parts: Pick<SessionParts, "store" | "feed">,
+    readonly sessionId: string,
+    readonly messageId: string,
+    readonly accepted: Promise<void>,
+  ) {
+    // A refusal reaches whoever reads the turn.
+    accepted.catch(() => {});
+  }
+
+  /** The message, then everything from the turn's start to its `result`. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<SessionEvent> {
+    const { store, feed } = this.parts;
+    await this.accepted;
+    const record = await store.turns.get(this.sessionId, this.messageId);
+    let started = false;
+    for await (const event of record ? feed.follow(this.sessionId, record.seq - 1) : []) {
+      const turnId = "turnId" in event ? event.turnId : "messageId" in event ? event.messageId : undefined;
+      if (turnId === undefined ? started : turnId === this.messageId) yield event;
+      if (turnId !== this.messageId) continue;
+      if (event.type === "result") return;
+      started ||= event.type === "turn_started";
+    }
+    throw new RoundhouseError("closed", "The host was closed, or the session deleted, before the turn ended");
+  }
+
+  /** Waits for the turn's end. A failed turn is a result too, with `ok: false`. */
+  async result(): Promise<EventOf<"result">> {
+    let last: SessionEvent | undefined;
+    for await (const event of this) last = event;
+    return last as EventOf<"result">;
+  }
+}
