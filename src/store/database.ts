@@ -1,0 +1,59 @@
+import type { CreateTableBuilder, Expression, Kysely, SelectQueryBuilder } from "kysely";
+import type { Tables } from "./schema.ts";
+import type { Word } from "./search/words.ts";
+import type { StoreChange } from "./store.ts";
+import type { TableCall } from "./worker-protocol.ts";
+
+export type Queries = Kysely<Tables>;
+
+/** All that the tables need to know about the database under them. */
+export interface Dialect {
+  /** The type of a text column that sorts by its bytes. */
+  text: Expression<unknown>;
+  /** The type of a primary key that the database assigns, in rising order. */
+  serial: Expression<unknown>;
+  /** The database's clock. */
+  now: Expression<number>;
+  /** Keeps other writers off the selected rows until the transaction ends. */
+  locked<Table extends keyof Tables, Row>(
+    query: SelectQueryBuilder<Tables, Table, Row>,
+  ): SelectQueryBuilder<Tables, Table, Row>;
+  hasTable(db: Queries, name: string): Promise<boolean>;
+  /** Makes this the only transaction that changes the schema. */
+  beginMigration(db: Queries): Promise<void>;
+  /** Creates the `changes` table with what this database needs to follow it. */
+  createChangeLog(db: Queries, table: CreateTableBuilder<"changes", string>): Promise<void>;
+  search: SearchIndex;
+}
+
+export interface SearchIndex {
+  /** The type of `search_entries.terms`. */
+  termsType: Expression<unknown>;
+  create(db: Queries): Promise<void>;
+  /** Narrows a query to the entries that have all the terms. */
+  matching(db: Queries, terms: Word[]): SelectQueryBuilder<Tables, "search_entries", object>;
+  erase(db: Queries, sessionId: string): Promise<void>;
+}
+
+export interface Transaction {
+  db: Queries;
+  dialect: Dialect;
+  /** Tells other processes, if the transaction commits. */
+  announce(change: StoreChange): void;
+}
+
+export interface Database {
+  /** Names it in errors. Holds no password. */
+  name: string;
+  dialect: Dialect;
+  read<Result>(work: (db: Queries) => Promise<Result>): Promise<Result>;
+  /** `work` may be run again after a rollback, so it must have no effect outside the transaction. */
+  write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  /** Calls of one lane run in the order they were made. */
+  laneOf(call: TableCall): string;
+  /** Drops the copies of deleted rows that the database keeps outside its tables, where it can. */
+  purgeDeleted(): Promise<void>;
+  /** Reports what other connections announce, from now until `close`. */
+  watch(listener: (changes: StoreChange[]) => void): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,45 @@
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
+import type { Queries } from "../database.ts";
+import { createQueries } from "../queries.ts";
+
+const BUSY_TIMEOUT_MS = 15_000;
+const CACHED_STATEMENTS = 200;
+
+const SETTINGS = `
+  pragma synchronous = full; -- The default under WAL may lose the last commits with the power.
+  pragma fullfsync = on;
+  pragma secure_delete = on;
+  pragma foreign_keys = on;
+  pragma temp_store = memory; -- Nothing of a session is written outside the data folder.
+  pragma cache_size = -16000;
+  pragma journal_size_limit = 16000000;`;
+
+export function connect(file: string): { connection: DatabaseSyncInstance; db: Queries } {
+  const connection = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
+  try {
+    connection.exec(SETTINGS);
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+
+  const statements = new Map<string, { statement: StatementSyncInstance; returnsRows: boolean }>();
+  const syntax = {
+    createAdapter: () => new SqliteAdapter(),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+    createIntrospector: (queries: Queries) => new SqliteIntrospector(queries),
+  };
+  const db = createQueries(syntax, (sql, parameters) => {
+    let prepared = statements.get(sql);
+    if (!prepared) {
+      if (statements.size === CACHED_STATEMENTS) statements.clear();
+      const statement = connection.prepare(sql);
+      prepared = { statement, returnsRows: statement.columns().length > 0 };
+      statements.set(sql, prepared);
+    }
+    if (prepared.returnsRows) return { rows: prepared.statement.all(...parameters) };
+    return { rows: [], numAffectedRows: BigInt(prepared.statement.run(...parameters).changes) };
+  });
+  return { connection, db };
+}

@@ -1,0 +1,82 @@
+import { sql } from "kysely";
+import type { StoredEvent, StoredEventBody } from "../../contracts/events.ts";
+import type { Database, Transaction } from "../database.ts";
+import { batches, toInteger } from "../queries.ts";
+import type { EventTable } from "../store.ts";
+import { ownedBySession, required } from "./columns.ts";
+import { indexEvents, searchEvents } from "./search-entries.ts";
+import { type LockedSession, lockSession } from "./session-row.ts";
+
+export interface EventRow {
+  session_id: string;
+  seq: number;
+  at: number;
+  type: StoredEventBody["type"];
+  body: string;
+}
+
+export async function createEvents({ db, dialect: { text } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("events")
+    .addColumn("session_id", text, ownedBySession)
+    .addColumn("seq", "integer", required)
+    .addColumn("at", "double precision", required)
+    .addColumn("type", text, required)
+    .addColumn("body", text, required)
+    .addPrimaryKeyConstraint("events_key", ["session_id", "seq"])
+    .execute();
+}
+
+export function eventTable({ read, write, dialect }: Database): EventTable {
+  return {
+    append: (lease, events) =>
+      write(async (transaction) => appendEvents(transaction, await lockSession(transaction, lease), events)),
+
+    read: (sessionId, { after, before, types, limit, from }) =>
+      read(async (db) => {
+        if (types?.length === 0) return [];
+        let query = db.selectFrom("events").select(["seq", "at", "body"]).where("session_id", "=", sessionId);
+        if (after !== undefined) query = query.where("seq", ">", toInteger(after));
+        if (before !== undefined) query = query.where("seq", "<", toInteger(before));
+        if (types) query = query.where("type", "in", types);
+        const rows = await query
+          .orderBy("seq", from === "oldest" ? "asc" : "desc")
+          .limit(toInteger(limit))
+          .execute();
+        if (from === "newest") rows.reverse();
+        return rows.map(({ seq, at, body }) => ({ ...JSON.parse(body), sessionId, at, seq }));
+      }),
+
+    search: (query, filter) => read((db) => searchEvents(db, dialect.search, query, filter)),
+  };
+}
+
+/** Numbers, stores and indexes the events, and tells other processes that the session has changed. */
+export async function appendEvents(
+  { db, announce }: Transaction,
+  { session_id: sessionId, last_seq: lastSeq }: LockedSession,
+  bodies: (StoredEventBody & { at?: number })[],
+): Promise<StoredEvent[]> {
+  announce({ kind: "session", sessionId, fromSeq: lastSeq + 1 });
+  if (bodies.length === 0) return [];
+  const now = Date.now();
+  const events = bodies.map((body, index) => ({ ...body, sessionId, at: body.at ?? now, seq: lastSeq + 1 + index }));
+  for (const batch of batches(events)) {
+    await db.insertInto("events").values(batch.map(toRow)).execute();
+    await indexEvents(db, batch);
+  }
+  const latest = events.reduce((time, { at }) => Math.max(time, at), 0);
+  await db
+    .updateTable("sessions")
+    .set({
+      last_seq: lastSeq + events.length,
+      updated_at: sql`case when updated_at > ${latest} then updated_at else ${latest} end`,
+    })
+    .where("session_id", "=", sessionId)
+    .execute();
+  return events;
+}
+
+function toRow({ sessionId, seq, at, ...body }: StoredEvent): EventRow {
+  return { session_id: sessionId, seq, at, type: body.type, body: JSON.stringify(body) };
+}

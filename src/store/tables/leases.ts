@@ -1,0 +1,96 @@
+import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
+import type { Database, Dialect, Queries } from "../database.ts";
+import { batches } from "../queries.ts";
+import type { Tables } from "../schema.ts";
+import type { LeaseHolder, LeaseTable } from "../store.ts";
+import { lockSession } from "./session-row.ts";
+import { IS_OPEN } from "./turns.ts";
+
+interface HolderRow {
+  session_id: string;
+  lease_owner: string | null;
+  lease_fence: number;
+  held: number;
+}
+
+export function leaseTable({ read, write, dialect }: Database): LeaseTable {
+  const expiry = (ttlMs: number): RawBuilder<number> => sql`${dialect.now} + ${ttlMs}`;
+  return {
+    acquire: (sessionId, owner, ttlMs, replacing) =>
+      write(async (transaction) => {
+        const { db } = transaction;
+        await lockSession(transaction, sessionId);
+        const row = await selectHolders(db, dialect).where("session_id", "=", sessionId).executeTakeFirstOrThrow();
+        if (row.held && row.lease_owner !== owner && row.lease_owner !== replacing) return undefined;
+        const fence = row.lease_owner === owner ? row.lease_fence : row.lease_fence + 1;
+        await db
+          .updateTable("sessions")
+          .set({ lease_owner: owner, lease_fence: fence, lease_expires_at: expiry(ttlMs) })
+          .where("session_id", "=", sessionId)
+          .execute();
+        return { sessionId, fence };
+      }),
+
+    renew: (leases, ttlMs) =>
+      write(async ({ db }) => {
+        const kept = new Map<string, number>();
+        for (const batch of batches(leases)) {
+          const rows = await db
+            .updateTable("sessions")
+            // A renewal that crosses a release must not take the lease back.
+            .set({ lease_expires_at: sql`case when lease_expires_at is not null then ${expiry(ttlMs)} end` })
+            .where(
+              "session_id",
+              "in",
+              batch.map(({ sessionId }) => sessionId),
+            )
+            .where(({ eb, refTuple, tuple }) =>
+              eb(
+                refTuple("session_id", "lease_fence"),
+                "in",
+                batch.map(({ sessionId, fence }) => tuple(sessionId, fence)),
+              ),
+            )
+            .returning(["session_id", "lease_fence"])
+            .execute();
+          for (const row of rows) kept.set(row.session_id, row.lease_fence);
+        }
+        return leases.filter(({ sessionId, fence }) => kept.get(sessionId) !== fence);
+      }),
+
+    release: (lease, ifIdle) =>
+      write(async (transaction) => {
+        const { db } = transaction;
+        await lockSession(transaction, lease);
+        const queued = db
+          .selectFrom("turns")
+          .select("id")
+          .where("session_id", "=", lease.sessionId)
+          .where(IS_OPEN)
+          .where("state", "=", "queued")
+          .limit(1);
+        if (ifIdle && (await queued.executeTakeFirst())) return false;
+        await db
+          .updateTable("sessions")
+          .set({ lease_expires_at: null })
+          .where("session_id", "=", lease.sessionId)
+          .execute();
+        return true;
+      }),
+
+    holder: (sessionId) =>
+      read(async (db) => {
+        const row = await selectHolders(db, dialect).where("session_id", "=", sessionId).executeTakeFirst();
+        return row && toHolder(row);
+      }),
+  };
+}
+
+export function selectHolders(db: Queries, { now }: Dialect): SelectQueryBuilder<Tables, "sessions", HolderRow> {
+  const held = sql<number>`case when lease_expires_at > ${now} then 1 else 0 end`;
+  return db.selectFrom("sessions").select(["session_id", "lease_owner", "lease_fence", held.as("held")]);
+}
+
+export function toHolder({ lease_owner: owner, held }: HolderRow): LeaseHolder | undefined {
+  return owner === null ? undefined : { owner, held: held === 1 };
+}

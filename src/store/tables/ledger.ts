@@ -1,0 +1,122 @@
+import type { Generated, Insertable, Selectable, SelectQueryBuilder } from "kysely";
+import type { LedgerEntry } from "../../contracts/ledger.ts";
+import type { Database, Queries, Transaction } from "../database.ts";
+import { batches, toInteger } from "../queries.ts";
+import type { Tables } from "../schema.ts";
+import type { LedgerFilter, LedgerTable } from "../store.ts";
+import { required } from "./columns.ts";
+import { summarize, total } from "./ledger-sums.ts";
+
+export interface LedgerRow {
+  id: Generated<number>;
+  at: number;
+  session_id: string | null;
+  provider_id: string;
+  model: string;
+  key_label: string | null;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  cost_usd: number | null;
+  /** The fields that are never summed or filtered on. */
+  details: string;
+}
+
+export async function createLedger({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("ledger")
+    .addColumn("id", serial)
+    .addColumn("at", "double precision", required)
+    .addColumn("session_id", text)
+    .addColumn("provider_id", text, required)
+    .addColumn("model", text, required)
+    .addColumn("key_label", text)
+    .addColumn("input_tokens", "double precision", required)
+    .addColumn("output_tokens", "double precision", required)
+    .addColumn("cache_read_tokens", "double precision", required)
+    .addColumn("cache_write_tokens", "double precision", required)
+    .addColumn("cost_usd", "double precision")
+    .addColumn("details", text, required)
+    .execute();
+  await db.schema.createIndex("ledger_by_time").on("ledger").column("at").execute();
+  await db.schema.createIndex("ledger_by_session").on("ledger").columns(["session_id", "at"]).execute();
+}
+
+export function ledgerTable({ read, write }: Database): LedgerTable {
+  return {
+    add: (entries) =>
+      write(async ({ db }) => {
+        for (const batch of batches(entries)) await db.insertInto("ledger").values(batch.map(toRow)).execute();
+      }),
+
+    list: (filter) =>
+      read(async (db) => {
+        const rows = await matching(db, filter)
+          .selectAll()
+          .orderBy("at", "desc")
+          .orderBy("id", "desc")
+          .limit(toInteger(filter.limit))
+          .execute();
+        return rows.map(toEntry);
+      }),
+
+    totals: (filter) => read((db) => total(matching(db, filter))),
+
+    summarize: (filter, by, timeZone) => read((db) => summarize(matching(db, filter), by, timeZone)),
+  };
+}
+
+function matching(
+  db: Queries,
+  { sessionId, since, until }: LedgerFilter,
+): SelectQueryBuilder<Tables, "ledger", object> {
+  let query = db.selectFrom("ledger");
+  if (sessionId !== undefined) query = query.where("session_id", "=", sessionId);
+  if (since !== undefined) query = query.where("at", ">=", since);
+  if (until !== undefined) query = query.where("at", "<", until);
+  return query;
+}
+
+function toRow({
+  at,
+  sessionId,
+  providerId,
+  model,
+  keyLabel,
+  tokens,
+  costUsd,
+  ...details
+}: LedgerEntry): Insertable<LedgerRow> {
+  return {
+    at,
+    session_id: sessionId,
+    provider_id: providerId,
+    model,
+    key_label: keyLabel,
+    input_tokens: tokens.input,
+    output_tokens: tokens.output,
+    cache_read_tokens: tokens.cacheRead,
+    cache_write_tokens: tokens.cacheWrite,
+    cost_usd: costUsd,
+    details: JSON.stringify(details),
+  };
+}
+
+function toEntry(row: Selectable<LedgerRow>): LedgerEntry {
+  return {
+    at: row.at,
+    sessionId: row.session_id,
+    providerId: row.provider_id,
+    model: row.model,
+    keyLabel: row.key_label,
+    tokens: {
+      input: row.input_tokens,
+      output: row.output_tokens,
+      cacheRead: row.cache_read_tokens,
+      cacheWrite: row.cache_write_tokens,
+    },
+    costUsd: row.cost_usd,
+    ...JSON.parse(row.details),
+  };
+}

@@ -1,0 +1,42 @@
+import type { Database, Transaction } from "../database.ts";
+import type { QuotaTable } from "../store.ts";
+import { primaryKey, required } from "./columns.ts";
+
+export interface QuotaRow {
+  provider_id: string;
+  windows: string;
+  updated_at: number;
+}
+
+export async function createQuotas({ db, dialect: { text } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("quotas")
+    .addColumn("provider_id", text, primaryKey)
+    .addColumn("windows", text, required)
+    .addColumn("updated_at", "double precision", required)
+    .execute();
+}
+
+export function quotaTable({ read, write }: Database): QuotaTable {
+  return {
+    put: (providerId, windows) =>
+      write(async ({ db }) => {
+        const row = { provider_id: providerId, windows: JSON.stringify(windows), updated_at: Date.now() };
+        await db
+          .insertInto("quotas")
+          .values(row)
+          .onConflict((conflict) => conflict.column("provider_id").doUpdateSet(row))
+          .execute();
+      }),
+
+    list: () =>
+      read(async (db) => {
+        const rows = await db.selectFrom("quotas").selectAll().orderBy("provider_id").execute();
+        return rows.map((row) => ({
+          providerId: row.provider_id,
+          windows: JSON.parse(row.windows),
+          updatedAt: row.updated_at,
+        }));
+      }),
+  };
+}

@@ -1,0 +1,158 @@
+import type { Generated } from "kysely";
+import type { JsonObject } from "../../contracts/json.ts";
+import type { Database, Queries, Transaction } from "../database.ts";
+import { batches } from "../queries.ts";
+import type { TranscriptKey, TranscriptTable } from "../store.ts";
+import { primaryKey, required } from "./columns.ts";
+import { derivedId } from "./derived-id.ts";
+import { lockSession } from "./session-row.ts";
+
+export interface TranscriptRow {
+  thread: string;
+  scope: string;
+  conversation_id: string;
+  subpath: string;
+  updated_at: number;
+}
+
+export interface TranscriptEntryRow {
+  id: Generated<number>;
+  thread: string;
+  uuid: string | null;
+  entry: string;
+}
+
+export async function createTranscripts({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("transcripts")
+    .addColumn("thread", text, primaryKey)
+    .addColumn("scope", text, required)
+    .addColumn("conversation_id", text, required)
+    .addColumn("subpath", text, required)
+    .addColumn("updated_at", "double precision", required)
+    .execute();
+  await db.schema.createIndex("transcripts_by_scope").on("transcripts").columns(["scope", "conversation_id"]).execute();
+  await db.schema
+    .createTable("transcript_entries")
+    .addColumn("id", serial)
+    .addColumn("thread", text, (column) => column.notNull().references("transcripts.thread").onDelete("cascade"))
+    .addColumn("uuid", text)
+    .addColumn("entry", text, required)
+    .addUniqueConstraint("transcript_entries_once", ["thread", "uuid"])
+    .execute();
+  await db.schema
+    .createIndex("transcript_entries_in_order")
+    .on("transcript_entries")
+    .columns(["thread", "id"])
+    .execute();
+}
+
+export function transcriptTable({ read, write }: Database): TranscriptTable {
+  return {
+    append: (key, entries, lease) =>
+      write(async (transaction) => {
+        if (lease) await lockSession(transaction, lease);
+        await appendEntries(transaction, key, entries);
+      }),
+
+    replace: (key, entries, lease) =>
+      write(async (transaction) => {
+        if (lease) await lockSession(transaction, lease);
+        await lockThread(transaction.db, key);
+        await transaction.db.deleteFrom("transcripts").where("thread", "=", threadOf(key)).execute();
+        await appendEntries(transaction, key, entries);
+      }),
+
+    load: (key) =>
+      read(async (db) => {
+        const rows = await db
+          .selectFrom("transcript_entries")
+          .select("entry")
+          .where("thread", "=", threadOf(key))
+          .orderBy("id")
+          .execute();
+        return rows.length === 0 ? null : rows.map(({ entry }) => JSON.parse(entry));
+      }),
+
+    delete: ({ scope, conversationId, subpath }) =>
+      write(async ({ db }) => {
+        const query = db
+          .deleteFrom("transcripts")
+          .where("scope", "=", scope)
+          .where("conversation_id", "=", conversationId);
+        await (subpath === "" ? query : query.where("subpath", "=", subpath)).execute();
+      }),
+
+    listSubpaths: (scope, conversationId) =>
+      read(async (db) => {
+        const rows = await db
+          .selectFrom("transcripts")
+          .select("subpath")
+          .where("scope", "=", scope)
+          .where("conversation_id", "=", conversationId)
+          .where("subpath", "<>", "")
+          .orderBy("subpath")
+          .execute();
+        return rows.map(({ subpath }) => subpath);
+      }),
+
+    listConversations: (scope) =>
+      read((db) =>
+        db
+          .selectFrom("transcripts")
+          .select(["conversation_id as conversationId", "updated_at as updatedAt"])
+          .where("scope", "=", scope)
+          .where("subpath", "=", "")
+          .orderBy("updated_at", "desc")
+          .orderBy("conversation_id")
+          .execute(),
+      ),
+
+    count: (scope, conversationId) =>
+      read(async (db) => {
+        const { entries } = await db
+          .selectFrom("transcript_entries")
+          .select(db.fn.countAll<number>().as("entries"))
+          .where("thread", "=", threadOf({ scope, conversationId, subpath: "" }))
+          .executeTakeFirstOrThrow();
+        return entries;
+      }),
+  };
+}
+
+export async function appendEntries({ db }: Transaction, key: TranscriptKey, entries: JsonObject[]): Promise<void> {
+  if (entries.length === 0) return;
+  const thread = await lockThread(db, key);
+  for (const batch of batches(entries)) {
+    const rows = batch.map((entry) => ({
+      thread,
+      uuid: typeof entry.uuid === "string" ? entry.uuid : null,
+      entry: JSON.stringify(entry),
+    }));
+    await db
+      .insertInto("transcript_entries")
+      .values(rows)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+export async function deleteScope(db: Queries, scope: string): Promise<void> {
+  await db.deleteFrom("transcripts").where("scope", "=", scope).execute();
+}
+
+/** Creates or touches the thread's row, which keeps two writers' batches from mixing. */
+async function lockThread(db: Queries, key: TranscriptKey): Promise<string> {
+  const thread = threadOf(key);
+  const touched = { updated_at: Date.now() };
+  await db
+    .insertInto("transcripts")
+    .values({ thread, scope: key.scope, conversation_id: key.conversationId, subpath: key.subpath, ...touched })
+    .onConflict((conflict) => conflict.column("thread").doUpdateSet(touched))
+    .execute();
+  return thread;
+}
+
+function threadOf({ scope, conversationId, subpath }: TranscriptKey): string {
+  return derivedId(scope, conversationId, subpath);
+}

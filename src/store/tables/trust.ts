@@ -1,0 +1,46 @@
+import type { Database, Transaction } from "../database.ts";
+import type { TrustTable } from "../store.ts";
+import { primaryKey, required } from "./columns.ts";
+
+export interface TrustRow {
+  folder: string;
+  trusted: number;
+}
+
+export async function createTrust({ db, dialect }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("trust")
+    .addColumn("folder", dialect.text, primaryKey)
+    .addColumn("trusted", "integer", required)
+    .execute();
+}
+
+export function trustTable({ read, write }: Database): TrustTable {
+  return {
+    set: (folder, trusted) =>
+      write(async ({ db }) => {
+        if (trusted === null) {
+          await db.deleteFrom("trust").where("folder", "=", folder).execute();
+          return;
+        }
+        const row = { folder, trusted: Number(trusted) };
+        await db
+          .insertInto("trust")
+          .values(row)
+          .onConflict((conflict) => conflict.column("folder").doUpdateSet(row))
+          .execute();
+      }),
+
+    get: (folder) =>
+      read(async (db) => {
+        const row = await db.selectFrom("trust").select("trusted").where("folder", "=", folder).executeTakeFirst();
+        return row ? row.trusted === 1 : null;
+      }),
+
+    list: () =>
+      read(async (db) => {
+        const rows = await db.selectFrom("trust").selectAll().orderBy("folder").execute();
+        return rows.map(({ folder, trusted }) => ({ folder, trusted: trusted === 1 }));
+      }),
+  };
+}

@@ -1,0 +1,48 @@
+import { parentPort } from "node:worker_threads";
+import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import type { Database } from "./database.ts";
+import { Lanes } from "./lanes.ts";
+import { createTables } from "./schema.ts";
+import type { MethodNames, StoreLocation, TableCall, WorkerMessage, WorkerRequest } from "./worker-protocol.ts";
+
+type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
+
+const lanes = new Lanes();
+let database: Database | undefined;
+let tables: Record<string, Methods> = {};
+
+function send(message: WorkerMessage): void {
+  parentPort?.postMessage(JSON.stringify(message));
+}
+
+async function open(location: StoreLocation): Promise<MethodNames> {
+  if (!("file" in location)) throw new RoundhouseError("unsupported", "Postgres is not supported yet.");
+  database = await (await import("./sqlite/open-sqlite.ts")).openSqlite(location.file);
+  await database.watch((changes) => send({ changes }));
+  tables = createTables(database) as unknown as Record<string, Methods>;
+  return Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, Object.keys(table)]));
+}
+
+function call(request: TableCall): Promise<unknown> {
+  const method = tables[request.table]?.[request.method];
+  if (!database || !method) throw new RoundhouseError("internal", `No method ${request.table}.${request.method}.`);
+  return lanes.run(database.laneOf(request), () => method(...request.args));
+}
+
+async function close(): Promise<void> {
+  await lanes.drained();
+  await database?.close();
+}
+
+function answer(request: WorkerRequest): Promise<unknown> {
+  if (request.type === "call") return call(request);
+  return request.type === "open" ? open(request.location) : close();
+}
+
+parentPort?.on("message", async ({ id, request }: { id: number; request: WorkerRequest }) => {
+  try {
+    send({ id, value: await answer(request) });
+  } catch (error) {
+    send({ id, error: toErrorInfo(error) });
+  }
+});
