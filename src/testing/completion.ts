@@ -41,6 +41,7 @@ export function complete(answer: ScriptedAnswer, request: ScriptedRequest): Comp
     toolCalls,
     stop: answer.stop,
     stopSequence,
+    cost: answer.cost,
     usage: { input, output, cacheRead, cacheWrite, reasoning: Math.min(output, tokensIn(thinking.length)) },
     split: (content) => split(content, answer.deltaSize ?? Math.min(DELTA_SIZE, Math.ceil(content.length / 3))),
   };

@@ -1,2 +1,3 @@
+export { DIALECTS, type Dialect, type DialectName } from "./dialects.ts";
 export { startScriptedProvider } from "./provider.ts";
 export type * from "./script.ts";

@@ -21,6 +21,7 @@ const ERRORS: Record<Failure["error"], [status: number, type: string, code: stri
   ],
   invalid_request: [400, "invalid_request_error", null, "Invalid request."],
   server: [500, "server_error", null, SERVER_ERROR],
+  unknown_model: [404, "invalid_request_error", "model_not_found", "The model does not exist."],
   not_found: [404, "invalid_request_error", null, "Invalid URL"],
 };
 

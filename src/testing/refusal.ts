@@ -3,20 +3,20 @@ import type { ScriptedError } from "./script.ts";
 
 /** An error before it is put in a vendor's words. */
 export interface Failure extends Omit<ScriptedError, "error"> {
-  error: ScriptedError["error"] | "not_found";
+  error: ScriptedError["error"] | "not_found" | "unknown_model";
   /** The key that was sent: OpenAI quotes part of it. */
   key?: string;
   /** For an overflow. */
-  sizes?: { input: number; window: number };
+  sizes?: { input: number; output: number; window: number };
 }
 
 /** Thrown where the real service would refuse the request. */
 export class Refusal extends Error {
-  readonly kind: Failure["error"];
+  readonly failure: Failure;
 
-  constructor(message: string, kind: Failure["error"] = "invalid_request") {
+  constructor(message: string, failure: Failure = { error: "invalid_request", message }) {
     super(message);
-    this.kind = kind;
+    this.failure = failure;
   }
 }
 
@@ -39,4 +39,17 @@ function describe(issues: z.core.$ZodIssue[], parent: PropertyKey[]): string {
 
 export function retryAfterHeader({ retryAfterSeconds }: Failure): Record<string, string> {
   return retryAfterSeconds === undefined ? {} : { "retry-after": String(retryAfterSeconds) };
+}
+
+export function onlyFields(object: object, allowed: readonly string[], path: string): void {
+  const unknown = Object.keys(object).find((field) => !allowed.includes(field));
+  if (unknown !== undefined) refuse(`${path ? `${path}.` : ""}${unknown}: Extra inputs are not permitted`);
+}
+
+export function noRepeats(values: string[], what: string): void {
+  const seen = new Set<string>();
+  for (const value of values) {
+    if (seen.has(value)) refuse(`${what} must be unique: '${value}' is repeated.`);
+    seen.add(value);
+  }
 }

@@ -1,3 +1,5 @@
+import type { Dialect, DialectName } from "./dialects.ts";
+
 /** A request in any wire format, as a script sees it. */
 export interface ScriptedRequest {
   format: "anthropic" | "openai-chat" | "openai-responses" | "gemini";
@@ -56,6 +58,8 @@ export interface ScriptedAnswer {
   stop?: "max_tokens" | "refusal";
   /** Estimated from the sizes where not given. `input` leaves out cached tokens. */
   usage?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
+  /** In dollars, reported with the usage in the Chat format as OpenRouter does. */
+  cost?: number;
   headers?: Record<string, string>;
   /** The most characters in one delta. */
   deltaSize?: number;
@@ -91,6 +95,12 @@ export interface ScriptedProviderOptions {
   keys?: string[];
   /** A longer prompt is refused as the vendor would. */
   contextWindow?: number;
+  /** A higher cap on the reply is refused. */
+  maxOutput?: number;
+  /** The models it lists and serves. Without the list, it lists none and serves any name. */
+  models?: string[];
+  /** Makes it behave as a stricter vendor does. */
+  dialect?: DialectName | Partial<Dialect>;
   /** Providers with the same secret accept each other's signatures. By default each has its own. */
   secret?: string;
   /** Set to false in a benchmark, where `requests` would fill the memory. */
@@ -102,7 +112,7 @@ export interface ScriptedProvider {
   readonly url: string;
   /** Valid requests, in order of arrival. */
   readonly requests: ScriptedRequest[];
-  /** Why it refused each request that the real service would refuse. */
+  /** Why it refused each request that the real service would refuse, and each error that the script threw. */
   readonly rejections: string[];
   /** The `baseUrl` to configure for a format. */
   baseUrl(format: ScriptedRequest["format"]): string;

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject } from "../contracts/json.ts";
+import type { Dialect } from "./dialects.ts";
 import type { Failure } from "./refusal.ts";
 import type { ScriptedAnswer, ScriptedBytes } from "./script.ts";
 import { CONTENT_SENT, type Events, type Wire } from "./wire.ts";
@@ -10,13 +11,15 @@ import { CONTENT_SENT, type Events, type Wire } from "./wire.ts";
 export class Sender {
   readonly #response: ServerResponse;
   readonly #wire: Wire;
+  readonly #dialect: Dialect;
   readonly signal: AbortSignal;
 
-  constructor(response: ServerResponse, wire: Wire) {
+  constructor(response: ServerResponse, wire: Wire, dialect: Dialect) {
     const hangUp = new AbortController();
     response.once("close", () => response.writableFinished || hangUp.abort());
     this.#response = response;
     this.#wire = wire;
+    this.#dialect = dialect;
     this.signal = hangUp.signal;
   }
 
@@ -25,7 +28,7 @@ export class Sender {
   }
 
   failure(failure: Failure): void {
-    const { status, body, headers } = this.#wire.failure(failure);
+    const { status, body, headers } = this.#wire.failure(failure, this.#dialect);
     if (this.#response.headersSent) this.#response.destroy();
     else this.json(body, status, headers);
   }

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { JsonObject } from "../contracts/json.ts";
+import type { Dialect } from "./dialects.ts";
 import type { Failure } from "./refusal.ts";
 import type { ScriptedAnswer, ScriptedCall, ScriptedRequest } from "./script.ts";
 import type { Signer } from "./signer.ts";
@@ -8,8 +9,10 @@ import type { Signer } from "./signer.ts";
 export interface Call {
   url: URL;
   headers: IncomingHttpHeaders;
+  key: string | undefined;
   body: JsonObject;
   signer: Signer;
+  dialect: Dialect;
 }
 
 export type Conversation = Pick<
@@ -25,6 +28,7 @@ export interface Completion {
   toolCalls: ScriptedCall[];
   stop: ScriptedAnswer["stop"];
   stopSequence: string | undefined;
+  cost: number | undefined;
   usage: Required<NonNullable<ScriptedAnswer["usage"]>> & { reasoning: number };
   /** Cuts a text into deltas. */
   split(text: string): string[];
@@ -47,7 +51,7 @@ export interface Wire {
   events(completion: Completion, call: Call): Events;
   /** Reports a failure in the middle of a stream. */
   errorEvent(): string;
-  failure(failure: Failure): { status: number; body: JsonObject; headers?: Record<string, string> };
+  failure(failure: Failure, dialect: Dialect): { status: number; body: JsonObject; headers?: Record<string, string> };
 }
 
 export function dataEvent(data: JsonObject): string {

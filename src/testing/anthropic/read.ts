@@ -1,10 +1,12 @@
 import { History, lines } from "../history.ts";
 import { readShape } from "../refusal.ts";
 import type { Call, Conversation } from "../wire.ts";
+import { check } from "./check.ts";
 import { type Block, blocksOf, requestShape } from "./shape.ts";
 
 export function read(call: Call): Conversation {
   const request = readShape(requestShape, call.body);
+  check(request, call);
   const history = new History();
   for (const { role, content } of request.messages) {
     for (const block of blocksOf(content)) readBlock(block, role === "assistant" ? role : "user", history);

@@ -9,7 +9,7 @@ const searchResult = z.looseObject({ type: z.literal("search_result") });
 const toolReference = z.looseObject({ type: z.literal("tool_reference"), tool_name: z.string() });
 const toolUse = z.looseObject({
   type: z.literal("tool_use"),
-  id: z.string(),
+  id: z.string().regex(/^[a-zA-Z0-9_-]+$/),
   name: z.string().min(1),
   input: z.record(z.string(), z.unknown()),
 });
@@ -43,9 +43,22 @@ export const requestShape = z.looseObject({
   max_tokens: z.int().min(1).optional(),
   messages: z.array(message).min(1, "at least one message is required"),
   system: z.union([z.string(), z.array(text)]).optional(),
-  tools: z.array(z.looseObject({ name: z.string(), type: z.string().nullish() })).optional(),
+  tools: z
+    .array(z.looseObject({ name: z.string().regex(/^[a-zA-Z0-9_-]{1,128}$/), type: z.string().nullish() }))
+    .optional(),
   tool_choice: z.looseObject({ type: z.enum(["auto", "any", "tool", "none"]), name: z.string().optional() }).optional(),
-  thinking: z.looseObject({ type: z.string(), budget_tokens: z.int().min(1024).optional() }).optional(),
+  thinking: z
+    .looseObject({
+      type: z.enum(["enabled", "adaptive", "between_tools", "disabled"]),
+      budget_tokens: z.int().min(1024).optional(),
+    })
+    .optional(),
+  output_config: z
+    .looseObject({
+      effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish(),
+      format: z.strictObject({ type: z.literal("json_schema"), schema: z.record(z.string(), z.unknown()) }).nullish(),
+    })
+    .optional(),
   stop_sequences: z.array(z.string()).optional(),
   stream: z.boolean().optional(),
   temperature: z.number().min(0).max(1).optional(),

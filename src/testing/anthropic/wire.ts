@@ -12,13 +12,14 @@ const ERRORS: Record<Failure["error"], [status: number, type: string, message: s
   overflow: [400, "invalid_request_error", "prompt is too long"],
   invalid_request: [400, "invalid_request_error", "Invalid request."],
   server: [500, "api_error", "Internal server error"],
+  unknown_model: [404, "not_found_error", "The model does not exist."],
   not_found: [404, "not_found_error", "Not found"],
 };
 
 export const anthropic: Wire = {
   format: "anthropic",
   basePath: "",
-  endpoint: /^\/v1\/messages$/,
+  endpoint: /^\/v1\/messages(\/count_tokens)?$/,
   key: (call) => call.headers["x-api-key"]?.toString() ?? bearerKey(call),
   read,
   reply,
@@ -27,7 +28,8 @@ export const anthropic: Wire = {
   failure(failure) {
     const { error, sizes } = failure;
     const [status, type, usual] = ERRORS[error];
-    const detail = error === "overflow" && sizes ? `: ${sizes.input} tokens > ${sizes.window} maximum` : "";
+    const detail =
+      error === "overflow" && sizes ? `: ${sizes.input + sizes.output} tokens > ${sizes.window} maximum` : "";
     const message = failure.message ?? usual + detail;
     return {
       status,

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../contracts/json.ts";
 import { History, lines } from "../history.ts";
 import { readShape, refuse } from "../refusal.ts";
 import type { Call, Conversation } from "../wire.ts";
+import { check } from "./check.ts";
 import { type Content, ENDPOINT, requestShape } from "./shape.ts";
 
 export function read(call: Call): Conversation {
@@ -9,6 +10,7 @@ export function read(call: Call): Conversation {
   const stream = method === "streamGenerateContent";
   if (stream && call.url.searchParams.get("alt") !== "sse") refuse("This provider streams only with alt=sse.");
   const request = readShape(requestShape, call.body);
+  check(request, model, call);
   const history = new History();
   for (const content of request.contents) readContent(content, history);
   return {

@@ -34,10 +34,11 @@ function prose({ thinking, text }: Completion, split: Completion["split"]): Part
 
 /** Calls come whole and without ids. Only the first is signed; with no call, an empty last part is. */
 function lastParts({ toolCalls, thinking }: Completion, { signer }: Call): Part[] {
-  if (toolCalls.length === 0) return [{ text: "", ...(thinking && { thoughtSignature: signer.seal(randomId(12)) }) }];
+  const signature = signer.seal(`thought_${randomId(12)}`);
+  if (toolCalls.length === 0) return [{ text: "", ...(thinking && { thoughtSignature: signature }) }];
   return toolCalls.map(({ name, input }, index) => ({
     functionCall: { name, args: input },
-    ...(index === 0 && { thoughtSignature: signer.seal(randomId(12)) }),
+    ...(index === 0 && { thoughtSignature: signature }),
   }));
 }
 

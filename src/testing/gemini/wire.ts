@@ -17,6 +17,7 @@ const ERRORS: Record<Failure["error"], [code: number, status: string, message: s
   overflow: [400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."],
   invalid_request: [400, "INVALID_ARGUMENT", "Request contains an invalid argument."],
   server: [500, "INTERNAL", "An internal error has occurred."],
+  unknown_model: [404, "NOT_FOUND", "The model does not exist."],
   not_found: [404, "NOT_FOUND", "Requested entity was not found."],
 };
 
@@ -28,18 +29,20 @@ export const gemini: Wire = {
   read,
   reply,
   events,
-  errorEvent: () => event(gemini.failure({ error: "overloaded" }).body),
-  failure(failure) {
-    const { error, sizes } = failure;
-    const [code, status, usual] = ERRORS[error];
-    const overflow =
-      error === "overflow" &&
-      sizes &&
-      `The input token count (${sizes.input}) exceeds the maximum number of tokens allowed (${sizes.window}).`;
-    const message = failure.message ?? (overflow || usual);
-    return { status: code, body: { error: { code, message, status, details: details(failure) } } };
-  },
+  errorEvent: () => event(render({ error: "overloaded" }).body),
+  failure: render,
 };
+
+function render(failure: Failure): ReturnType<Wire["failure"]> {
+  const { error, sizes } = failure;
+  const [code, status, usual] = ERRORS[error];
+  const overflow =
+    error === "overflow" &&
+    sizes &&
+    `The input token count (${sizes.input}) exceeds the maximum number of tokens allowed (${sizes.window}).`;
+  const message = failure.message ?? (overflow || usual);
+  return { status: code, body: { error: { code, message, status, details: details(failure) } } };
+}
 
 function details({ error, retryAfterSeconds }: Failure): JsonObject[] {
   const found: JsonObject[] = [];

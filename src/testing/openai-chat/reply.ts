@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import type { Dialect } from "../dialects.ts";
 import { randomId } from "../signer.ts";
 import { type Call, CONTENT_SENT, type Completion, dataEvent, type Events } from "../wire.ts";
 
@@ -8,12 +9,17 @@ interface ToolCall {
   function: { name: string; arguments: string };
 }
 
-export function reply(completion: Completion): JsonObject {
-  const calls = toolCalls(completion);
+export function reply(completion: Completion, call: Call): JsonObject {
+  const calls = toolCalls(completion, call);
+  const { thinking, text } = completion;
+  const reasoning = thinking ? reasoningDelta(thinking, thinking, true, true, call) : {};
+  const content = Array.isArray(reasoning.content)
+    ? [...reasoning.content, { type: "text", text }]
+    : `${reasoning.content ?? ""}${text}`;
   const message = {
     role: "assistant",
-    content: completion.text || (calls.length > 0 ? null : ""),
-    ...(completion.thinking && { reasoning_content: completion.thinking }),
+    ...reasoning,
+    content: content || (calls.length > 0 ? null : ""),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
   return {
@@ -23,37 +29,72 @@ export function reply(completion: Completion): JsonObject {
   };
 }
 
-export function* events(completion: Completion, { body }: Call): Events {
+export function* events(completion: Completion, call: Call): Events {
   const head = envelope("chat.completion.chunk", completion);
   const chunk = (delta: JsonObject, reason: string | null = null): string =>
     dataEvent({ ...head, choices: [{ index: 0, delta, finish_reason: reason }] });
-  const { split } = completion;
+  const { thinking, split } = completion;
 
   yield chunk({ role: "assistant", content: "" });
-  for (const piece of split(completion.thinking)) yield* [chunk({ reasoning_content: piece }), CONTENT_SENT] as const;
-  for (const content of split(completion.text)) yield* [chunk({ content }), CONTENT_SENT] as const;
-  for (const [index, call] of toolCalls(completion).entries()) {
-    yield chunk({ tool_calls: [{ index, ...call, function: { name: call.function.name, arguments: "" } }] });
-    for (const piece of split(call.function.arguments)) {
+  const thoughts = call.dialect.reasoningField === "none" ? [] : split(thinking);
+  for (const [index, piece] of thoughts.entries()) {
+    yield chunk(reasoningDelta(piece, thinking, index === 0, index === thoughts.length - 1, call));
+    yield CONTENT_SENT;
+  }
+  for (const content of split(completion.text)) {
+    yield chunk({ content });
+    yield CONTENT_SENT;
+  }
+  for (const [index, { function: called, ...rest }] of toolCalls(completion, call).entries()) {
+    yield chunk({ tool_calls: [{ index, ...rest, function: { name: called.name, arguments: "" } }] });
+    for (const piece of split(called.arguments)) {
       yield chunk({ tool_calls: [{ index, function: { arguments: piece } }] });
       yield CONTENT_SENT;
     }
   }
   yield CONTENT_SENT;
   yield chunk({}, finishReason(completion));
-  if (isJsonObject(body.stream_options) && body.stream_options.include_usage) {
+  const options = call.body.stream_options;
+  if (call.dialect.usageUnasked || (isJsonObject(options) && options.include_usage)) {
     yield dataEvent({ ...head, choices: [], usage: usage(completion) });
   }
   yield "data: [DONE]\n\n";
+}
+
+function reasoningDelta(text: string, whole: string, first: boolean, last: boolean, call: Call): JsonObject {
+  const field = call.dialect.reasoningField;
+  switch (field) {
+    case "none":
+      return {};
+    case "reasoning":
+    case "reasoning_content":
+      return { [field]: text };
+    case "reasoning_details": {
+      const signed = last && { signature: call.signer.sign("openai-chat", whole) };
+      const detail = { type: "reasoning.text", text, format: "anthropic-claude-v1", index: 0, ...signed };
+      return { reasoning: text, reasoning_details: [detail] };
+    }
+    case "content_parts":
+      return { content: [{ type: "thinking", thinking: [{ type: "text", text }] }] };
+    case "think_tags":
+      return { content: `${first ? "<think>" : ""}${text}${last ? "</think>" : ""}` };
+  }
 }
 
 function envelope(object: string, { model }: Completion): JsonObject {
   return { id: `chatcmpl-${randomId(29)}`, object, created: Math.floor(Date.now() / 1000), model };
 }
 
-function toolCalls(completion: Completion): ToolCall[] {
-  return completion.toolCalls.map(({ name, input }) => ({
-    id: `call_${randomId(24)}`,
+const NEW_ID: Record<Dialect["callIds"], (name: string, index: number) => string> = {
+  plain: () => `call_${randomId(24)}`,
+  "nine-characters": () => randomId(9),
+  // These repeat from one reply to the next.
+  "function-indexed": (name, index) => `functions.${name}:${index}`,
+};
+
+function toolCalls(completion: Completion, { dialect }: Call): ToolCall[] {
+  return completion.toolCalls.map(({ name, input }, index) => ({
+    id: NEW_ID[dialect.callIds](name, index),
     type: "function",
     function: { name, arguments: JSON.stringify(input) },
   }));
@@ -64,7 +105,7 @@ function finishReason({ stop, toolCalls }: Completion): string {
   return toolCalls.length > 0 ? "tool_calls" : "stop";
 }
 
-function usage({ usage: { input, output, cacheRead, cacheWrite, reasoning } }: Completion): JsonObject {
+function usage({ usage: { input, output, cacheRead, cacheWrite, reasoning }, cost }: Completion): JsonObject {
   const prompt = input + cacheRead + cacheWrite;
   return {
     prompt_tokens: prompt,
@@ -72,5 +113,6 @@ function usage({ usage: { input, output, cacheRead, cacheWrite, reasoning } }: C
     total_tokens: prompt + output,
     prompt_tokens_details: { cached_tokens: cacheRead, ...(cacheWrite > 0 && { cache_write_tokens: cacheWrite }) },
     completion_tokens_details: { reasoning_tokens: reasoning },
+    cost,
   };
 }

@@ -13,10 +13,11 @@ const part = z.discriminatedUnion("type", [
   }),
 ]);
 const content = z.union([z.string(), z.array(part).min(1)]);
+const name = z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/);
 const toolCall = z.looseObject({
   id: z.string().min(1),
   type: z.literal("function"),
-  function: z.strictObject({ name: z.string(), arguments: z.string() }),
+  function: z.strictObject({ name, arguments: z.string() }),
 });
 const message = z.discriminatedUnion("role", [
   z.looseObject({ role: z.enum(["system", "developer", "user"]), content }),
@@ -35,14 +36,14 @@ const message = z.discriminatedUnion("role", [
 const tool = z.looseObject({
   type: z.literal("function"),
   function: z.strictObject({
-    name: z.string(),
+    name,
     description: z.string().optional(),
     parameters: z.unknown().optional(),
     strict: z.boolean().nullish(),
   }),
 });
 const jsonSchema = z.strictObject({
-  name: z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/),
+  name,
   description: z.string().optional(),
   schema: z.unknown(),
   strict: z.boolean().nullish(),

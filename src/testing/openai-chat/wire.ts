@@ -1,4 +1,6 @@
+import type { JsonObject } from "../../contracts/json.ts";
 import { openaiFailure, SERVER_ERROR } from "../openai-errors.ts";
+import type { Failure } from "../refusal.ts";
 import { bearerKey, dataEvent, type Wire } from "../wire.ts";
 import { read } from "./read.ts";
 import { events, reply } from "./reply.ts";
@@ -12,10 +14,15 @@ export const openaiChat: Wire = {
   reply,
   events,
   errorEvent: () => dataEvent({ error: { message: SERVER_ERROR, type: "server_error", param: null, code: null } }),
-  failure(failure) {
+  failure(failure, { overflowMessage, flatErrors }) {
     const { error, sizes } = failure;
-    if (error !== "overflow" || !sizes) return openaiFailure(failure);
-    const message = `This model's maximum context length is ${sizes.window} tokens. However, your messages resulted in ${sizes.input} tokens. Please reduce the length of the messages.`;
-    return openaiFailure({ message, ...failure });
+    const overflow = error === "overflow" && sizes ? fillIn(overflowMessage, sizes) : undefined;
+    const nested = openaiFailure({ ...failure, message: failure.message ?? overflow });
+    return flatErrors ? { ...nested, body: { object: "error", ...(nested.body.error as JsonObject) } } : nested;
   },
 };
+
+function fillIn(template: string, sizes: NonNullable<Failure["sizes"]>): string {
+  const counts: Record<string, number> = { ...sizes, total: sizes.input + sizes.output };
+  return template.replace(/\{(\w+)\}/g, (_, name: string) => String(counts[name]));
+}

@@ -1,10 +1,12 @@
 import { History, lines, parseObject } from "../history.ts";
 import { readShape } from "../refusal.ts";
 import type { Call, Conversation } from "../wire.ts";
+import { check } from "./check.ts";
 import { type Item, itemsOf, partsOf, requestShape } from "./shape.ts";
 
 export function read(call: Call): Conversation {
   const request = readShape(requestShape, call.body);
+  check(request, call);
   const history = new History();
   const system = [request.instructions];
   for (const item of itemsOf(request)) {
