@@ -1,0 +1,102 @@
+import type { Command } from "commander";
+import { ConfigSource } from "../../config/config-source.ts";
+import { resolveHome } from "../../config/home.ts";
+import { describeError, type ErrorInfo, toErrorInfo } from "../../contracts/errors.ts";
+import type { ModelSummary, ProviderSummary } from "../../contracts/providers.ts";
+import { ProviderRegistry } from "../../providers/registry.ts";
+import { UpstreamClient } from "../../providers/upstream.ts";
+import { plainText } from "../plain-text.ts";
+import { type Column, formatTable } from "../table.ts";
+
+interface Offer extends ProviderSummary {
+  models: ModelSummary[];
+}
+
+/** Of each provider, when several are listed. */
+const MODELS_SHOWN = 20;
+
+const COLUMNS: Column[] = [
+  "MODEL",
+  { title: "WINDOW", align: "right" },
+  "FROM",
+  { title: "$/M IN", align: "right" },
+  { title: "$/M OUT", align: "right" },
+];
+
+export function register(program: Command): void {
+  program
+    .command("models")
+    .description("list the models that you can run now")
+    .argument("[provider]", "list all the models of this provider")
+    .option("--json", "print JSON")
+    .action(listModels);
+}
+
+async function listModels(providerId: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  const { env } = process;
+  const home = resolveHome(env);
+  const config = ConfigSource.load({ home });
+  const upstream = new UpstreamClient({ env });
+  const registry = new ProviderRegistry({ config, env, upstream, home });
+  try {
+    const providers = registry.list();
+    // A provider that was asked for by name fails the command; one among many is only reported.
+    const named = providerId === undefined ? undefined : await registry.listModels(providerId);
+    const offers = await Promise.all(
+      providers
+        .filter(({ id, configured }) => (named ? id === providerId : configured))
+        .map((provider) => (named ? { ...provider, models: named } : offerOf(registry, provider))),
+    );
+    const defaultModel = registry.defaultModel() ?? null;
+    if (json) console.log(JSON.stringify({ defaultModel, providers: offers }, null, 2));
+    else if (offers.length === 0) console.log(gettingStarted(providers, config.file));
+    else console.log(plainText(report(offers, defaultModel)));
+  } finally {
+    upstream.close();
+  }
+}
+
+async function offerOf(registry: ProviderRegistry, provider: ProviderSummary): Promise<Offer> {
+  try {
+    return { ...provider, models: await registry.listModels(provider.id) };
+  } catch (error) {
+    return { ...provider, usable: false, problem: toErrorInfo(error), models: [] };
+  }
+}
+
+function report(offers: Offer[], defaultModel: string | null): string {
+  const limit = offers.length > 1 ? MODELS_SHOWN : Number.POSITIVE_INFINITY;
+  const rows = offers.flatMap(({ models }) => models.slice(0, limit)).map(rowOf);
+  const notes = offers.flatMap(({ id, models, problem }) => noteOn(id, models.length, limit, problem) ?? []);
+  const next = defaultModel
+    ? `The default model is ${defaultModel}.`
+    : 'Run one with `roundhouse run -m MODEL "your task"`, or set agentDefaults.model in the config.';
+  const parts = rows.length > 0 ? [formatTable(COLUMNS, rows), notes.join("\n"), next] : [notes.join("\n")];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+function rowOf({ reference, contextWindow, limitsFrom, price }: ModelSummary): string[] {
+  const rates = [price?.input, price?.output].map(
+    (usd) => usd?.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 4 }) ?? "?",
+  );
+  return [reference, contextWindow?.toLocaleString("en-US") ?? "?", limitsFrom ?? "", ...rates];
+}
+
+function noteOn(id: string, count: number, limit: number, problem: ErrorInfo | undefined): string | undefined {
+  if (problem) return `${id}: ${describeError(problem).replaceAll("\n", "\n  ")}`;
+  if (count === 0) return `${id}: it lists no models. Name one yourself, as ${id}/MODEL.`;
+  return count > limit ? `${id}: ${count - limit} more; see \`roundhouse models ${id}\`.` : undefined;
+}
+
+function gettingStarted(providers: ProviderSummary[], file: string | undefined): string {
+  const rows = providers.map(({ id, name, local, usable, baseUrl, keyVariables }) => {
+    if (local) return [id, name, `start it at ${baseUrl}, then \`roundhouse models ${id}\``];
+    if (usable) return [id, name, `log in with Claude Code, then \`roundhouse models ${id}\``];
+    return [id, name, `set ${keyVariables[0]}${baseUrl ? "" : ', and "baseUrl" in the config'}`];
+  });
+  return [
+    "No provider is set up yet.",
+    formatTable(["PROVIDER", "NAME", "TO USE IT"], rows),
+    `Any other server goes in ${file}. \`roundhouse demo\` needs no provider.`,
+  ].join("\n\n");
+}

@@ -1,0 +1,74 @@
+import type { ConfigSource } from "../config/config-source.ts";
+import { nearestNames } from "../config/nearest.ts";
+import type { ProviderConfig } from "../contracts/config.ts";
+import { RoundhouseError } from "../contracts/errors.ts";
+import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
+import { isLocal, isLoopback } from "./addresses.ts";
+import { type Endpoint, resolveEndpoint } from "./endpoint.ts";
+import { PRESETS, type Preset } from "./presets.ts";
+
+/** A provider's config and preset, checked against each other. It needs no key, so it can describe one that has none. */
+export interface ProviderDefinition extends Endpoint {
+  id: string;
+  config: ProviderConfig;
+  preset: Preset | undefined;
+  /** The preset, unless it is only borrowed for another host: whose key, prices and limits apply. */
+  vendor: Preset | undefined;
+  local: boolean;
+}
+
+/** The ids in the config, then those of the presets. */
+export function providerIds(source: ConfigSource): string[] {
+  return [...new Set([...Object.keys(source.current.providers), ...PRESETS.keys()])];
+}
+
+export function providerConfig(source: ConfigSource, id: string): ProviderConfig | undefined {
+  const { providers } = source.current;
+  return Object.hasOwn(providers, id) ? providers[id] : undefined;
+}
+
+export function defineProvider(source: ConfigSource, id: string): ProviderDefinition {
+  const config = providerConfig(source, id) ?? (PRESETS.has(id) ? { models: {} } : undefined);
+  if (!config) {
+    throw new RoundhouseError("not_found", `Unknown provider "${id}"`, {
+      remedy: `${suggest(id, providerIds(source))} To add one, give it a "baseUrl" under "providers" in ${source.file ?? "the config"}.`,
+    });
+  }
+  const invalid = (field: string, problem: string, remedy?: string): RoundhouseError =>
+    new RoundhouseError("invalid_config", `${source.describe(["providers", id, field])}: ${problem}`, { remedy });
+
+  const presetId = config.preset ?? id;
+  const preset = PRESETS.get(presetId);
+  const presetIds = [...PRESETS.keys()];
+  if (config.preset !== undefined && !preset) throw invalid("preset", "unknown preset", suggest(presetId, presetIds));
+
+  const endpoint = resolveEndpoint(config, preset);
+  if (!endpoint) {
+    const formats = Object.keys(preset?.urls ?? {});
+    if (formats.length > 0) {
+      throw invalid("format", `${preset?.name} does not speak it`, `Use ${formats.join(" or ")}, or give a "baseUrl".`);
+    }
+    const remedy = preset ? "Set it to your resource's URL." : `Set it, or use a preset. ${suggest(id, presetIds)}`;
+    throw invalid("baseUrl", "missing", remedy);
+  }
+
+  const { hostname, origin } = new URL(endpoint.baseUrl);
+  const isUsualHost = Object.values(preset?.urls ?? {}).some((url) => new URL(url).origin === origin);
+  if (id === SUBSCRIPTION_PROVIDER || preset?.passThrough) {
+    if (id !== presetId) throw invalid("preset", `the subscription is only ever "${SUBSCRIPTION_PROVIDER}"`);
+    const field = Object.keys(config).find((name) => !SUBSCRIPTION_FIELDS.has(name));
+    if (field) throw invalid(field, "the subscription only relays your own Claude login, so it cannot be set");
+    if (endpoint.format !== "anthropic" || !(isUsualHost || isLoopback(hostname))) {
+      throw invalid("baseUrl", "your Claude login goes only to Anthropic or to this machine", "Remove it.");
+    }
+  }
+  const vendor = presetId === id || isUsualHost ? preset : undefined;
+  return { ...endpoint, id, config, preset, vendor, local: isLocal(hostname) };
+}
+
+const SUBSCRIPTION_FIELDS = new Set(["preset", "format", "baseUrl", "idleTimeout", "background", "models"]);
+
+function suggest(typed: string, names: string[]): string {
+  const near = nearestNames(typed, names);
+  return near.length > 0 ? `Did you mean "${near.join('" or "')}"?` : `Known: ${names.join(", ")}.`;
+}

@@ -1,0 +1,140 @@
+import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { JsonObject } from "../../contracts/json.ts";
+import { headersWithKey } from "../credentials.ts";
+import type { Discovery } from "../presets.ts";
+import type { ResolvedProvider } from "../resolved.ts";
+import type { UpstreamClient } from "../upstream.ts";
+import { type ListedModel, readListing } from "./listing.ts";
+import { probeLlamaCpp, probeLmStudio, probeOllama } from "./local-servers.ts";
+import type { Probe, ServerAccess, ServerModel } from "./probe.ts";
+
+export interface ServerQuery {
+  provider: ResolvedProvider;
+  discovery: Discovery;
+  /** A vendor runs the server, not the user. */
+  hosted: boolean;
+  /** The model is about to be used, so the server may be made to load it. */
+  load: boolean;
+}
+
+const ASK_MS = 5000;
+const LOAD_MS = 180_000;
+const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+/** Users restart their own servers with other settings, and then try again at once. */
+const FRESH_MS = { own: 5000, hosted: 3_600_000, hostedFailure: 30_000 };
+
+const PROBES: Record<Discovery, readonly Probe[]> = {
+  listing: [],
+  llamacpp: [probeLlamaCpp],
+  ollama: [probeOllama],
+  lmstudio: [probeLmStudio],
+  any: [probeLlamaCpp, probeOllama, probeLmStudio],
+};
+
+/** Asks servers about their models. Its methods throw `upstream` if a server does not answer or refuses the key. */
+export class ServerModels {
+  readonly #upstream: UpstreamClient;
+  readonly #listings = new ExpiringAnswers<Map<string, ListedModel>>();
+  readonly #models = new ExpiringAnswers<ServerModel | undefined>();
+
+  constructor(upstream: UpstreamClient) {
+    this.#upstream = upstream;
+  }
+
+  list({ provider, hosted }: Pick<ServerQuery, "provider" | "hosted">): Promise<Map<string, ListedModel>> {
+    const url = `${provider.baseUrl}${provider.format === "anthropic" ? "/v1" : ""}/models`;
+    return this.#listings.get(`${url} ${provider.keys[0]?.fingerprint}`, hosted, async () =>
+      readListing(await this.#fetch(provider, url, ASK_MS)),
+    );
+  }
+
+  describe(query: ServerQuery, model: string): Promise<ServerModel | undefined> {
+    const { provider, discovery, hosted, load } = query;
+    const root = provider.baseUrl.replace(/\/v1$/, "");
+    const server: ServerAccess = {
+      hosted,
+      ask: (path, body) => this.#fetch(provider, root + path, ASK_MS, body),
+      load: load ? (path, body) => this.#fetch(provider, root + path, LOAD_MS, body) : undefined,
+    };
+    return this.#models.get(JSON.stringify([root, provider.keys[0]?.fingerprint, model, load]), hosted, async () => {
+      for (const probe of PROBES[discovery]) {
+        const found = await probe(server, model);
+        if (found) return found;
+      }
+      const listing = await this.list(query);
+      // A router's suffix, such as `:nitro`, only chooses among the hosts of one model. It may change the price.
+      const plain = listing.get(model.replace(/:[^:]*$/, ""));
+      return listing.get(model) ?? (plain && { ...plain, price: undefined });
+    });
+  }
+
+  async #fetch(provider: ResolvedProvider, url: string, timeoutMs: number, body?: JsonObject): Promise<unknown> {
+    const { origin } = new URL(url);
+    const signal = AbortSignal.timeout(timeoutMs);
+    const chunks: Buffer[] = [];
+    let status: number;
+    try {
+      const reply = await this.#upstream.request({
+        url,
+        method: body ? "POST" : "GET",
+        headers: { ...headersWithKey(provider, provider.keys[0]), ...(body && { "content-type": "application/json" }) },
+        body: body && JSON.stringify(body),
+        signal,
+        idleTimeoutMs: timeoutMs,
+      });
+      status = reply.status;
+      let size = 0;
+      for await (const chunk of reply.body) {
+        size += chunk.length;
+        if (size > MAX_REPLY_BYTES) return undefined;
+        chunks.push(chunk);
+      }
+    } catch (cause) {
+      const reason = signal.aborted ? `No reply came in ${timeoutMs / 1000} s` : toErrorInfo(cause).message;
+      throw new RoundhouseError(
+        "upstream",
+        `The server of provider "${provider.id}" is not answering at ${origin}. ${reason}`,
+        {
+          remedy: toErrorInfo(cause).remedy ?? 'Start it, or correct the provider\'s "baseUrl".',
+          cause,
+        },
+      );
+    }
+    const refusal = REFUSALS.get(status);
+    if (refusal) {
+      const [problem, remedy] = refusal;
+      throw new RoundhouseError("upstream", `The server of provider "${provider.id}" at ${origin} ${problem}`, {
+        remedy,
+      });
+    }
+    try {
+      return status === 200 ? JSON.parse(Buffer.concat(chunks).toString()) : undefined;
+    } catch {
+      // Servers with a web page answer any path with it.
+      return undefined;
+    }
+  }
+}
+
+const REFUSALS = new Map([
+  [401, ["wants a valid API key", 'Set the provider\'s "apiKey".']],
+  [503, ["is not answering yet: it may still be loading its model", "Try again in a moment."]],
+]);
+
+/** Shares one request among all who ask at once, and its answer for a while after. */
+class ExpiringAnswers<Answer> {
+  readonly #answers = new Map<string, Promise<Answer>>();
+
+  get(question: string, hosted: boolean, ask: () => Promise<Answer>): Promise<Answer> {
+    const known = this.#answers.get(question);
+    if (known) return known;
+    const answer = ask();
+    this.#answers.set(question, answer);
+    const forget = (): boolean => this.#answers.delete(question);
+    answer.then(
+      () => setTimeout(forget, hosted ? FRESH_MS.hosted : FRESH_MS.own).unref(),
+      () => (hosted ? setTimeout(forget, FRESH_MS.hostedFailure).unref() : forget()),
+    );
+    return answer;
+  }
+}

@@ -1,0 +1,56 @@
+import type { ProviderConfig } from "../contracts/config.ts";
+import { type FormatName, formatNameSchema } from "../contracts/models.ts";
+import type { Preset } from "./presets.ts";
+
+export interface Endpoint {
+  format: FormatName;
+  baseUrl: string;
+  query: string;
+}
+
+/** The path that each format adds to a base URL, which people often paste along with it. */
+const OWN_PATHS: Record<FormatName, RegExp> = {
+  anthropic: /\/messages$/,
+  "openai-chat": /\/chat\/completions$/,
+  "openai-responses": /\/responses$/,
+  gemini: /\/models\/[^/]+:\w+$/,
+};
+const VERSIONED = /\/(v\d\w*|deployments)(\/|$)/;
+
+/** Undefined where neither the config nor the preset has a base URL for the format. */
+export function resolveEndpoint(
+  config: Pick<ProviderConfig, "baseUrl" | "format">,
+  preset?: Preset,
+): Endpoint | undefined {
+  if (config.baseUrl === undefined) {
+    const format = config.format ?? preset?.format;
+    const baseUrl = format && preset?.urls[format];
+    return format && baseUrl ? { format, baseUrl, query: "" } : undefined;
+  }
+  const url = new URL(config.baseUrl);
+  const typedPath = url.pathname.replace(/\/+/g, "/").replace(/\/$/, "");
+  const named = formatNameSchema.options.find((format) => OWN_PATHS[format].test(typedPath));
+  const path = typedPath.replace(named ? OWN_PATHS[named] : /\/models$/, "");
+  const format = config.format ?? named ?? presetFormatAt(url.origin + path, preset) ?? "openai-chat";
+  // Keys and the stream switch in a pasted Gemini URL are not part of the address.
+  if (format === "gemini") for (const name of ["key", "alt"]) url.searchParams.delete(name);
+
+  const usual = preset?.urls[format];
+  const isUsual = usual !== undefined && `${usual}/`.startsWith(`${url.origin}${path}/`);
+  const baseUrl = isUsual ? usual : url.origin + basePath(format, path, named === format, preset);
+  return { format, baseUrl, query: url.search.slice(1) };
+}
+
+function basePath(format: FormatName, path: string, exact: boolean, preset: Preset | undefined): string {
+  if (format === "anthropic") return path.replace(/\/v1$/, "");
+  if (exact || VERSIONED.test(path)) return path;
+  if (path === "" && preset?.basePath) return preset.basePath;
+  return `${path}/${format === "gemini" ? "v1beta" : "v1"}`;
+}
+
+/** The preset's format, unless the URL is the one that it has for another. */
+function presetFormatAt(url: string, preset: Preset | undefined): FormatName | undefined {
+  if (!preset) return undefined;
+  const isAt = (format: FormatName): boolean => preset.urls[format]?.replace(/\/v1$/, "") === url.replace(/\/v1$/, "");
+  return [preset.format, ...formatNameSchema.options].find(isAt) ?? preset.format;
+}

@@ -1,0 +1,307 @@
+import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
+import type { FormatName } from "../contracts/models.ts";
+import { KIMI_RULE, type ModelRule, type ModelTraits, OPENAI_RULES } from "./model-traits.ts";
+
+/** How to ask a server about its models. `any` tries each way that a local server may have. */
+export type Discovery = "listing" | "llamacpp" | "ollama" | "lmstudio" | "any";
+
+export interface Preset {
+  name: string;
+  /** The format used unless the config names another. */
+  format: FormatName;
+  /** A base URL for each format that it speaks. */
+  urls: Partial<Record<FormatName, string>>;
+  /** For a service where each customer has a host: the path that follows it. */
+  basePath?: string;
+  /** Looked up in order when the config names no key. */
+  keyVariables: readonly string[];
+  /** Default: `authorization`, or Google's header on the Gemini format. */
+  authHeader?: string;
+  /** A server that users run themselves, which needs a key only if they gave it one. */
+  selfHosted?: boolean;
+  passThrough?: boolean;
+  /** Its id in the price catalogue. */
+  catalogue?: string;
+  discovery?: Discovery;
+  /** What holds for all its models. */
+  traits?: ModelTraits;
+  /** What holds for some. Later rows refine earlier ones. */
+  rules?: readonly ModelRule[];
+}
+
+const chat = (url: string): Preset["urls"] => ({ "openai-chat": url });
+const chatAndResponses = (url: string): Preset["urls"] => ({ "openai-chat": url, "openai-responses": url });
+const everyLocalFormat = (root: string): Preset["urls"] => ({ ...chatAndResponses(`${root}/v1`), anthropic: root });
+
+/** Servers that turn tool schemas into grammars. It is also what an unknown local server is taken for. */
+export const LOCAL_SERVER: ModelTraits = { quirks: { schemaDialect: "grammar", imagesInToolResults: false } };
+
+const ANTHROPIC: Omit<Preset, "name" | "keyVariables"> = {
+  format: "anthropic",
+  urls: { anthropic: "https://api.anthropic.com" },
+  catalogue: "anthropic",
+  traits: { pdf: true, structuredOutput: true, webSearch: true, quirks: { anthropicBetas: true, cacheMarkers: true } },
+};
+
+const OPENAI: Pick<Preset, "format" | "traits" | "rules"> = {
+  format: "openai-responses",
+  traits: { pdf: true, quirks: { maxTokensField: "max_completion_tokens", promptCacheKey: true, thinkTags: false } },
+  rules: OPENAI_RULES,
+};
+
+const GPT_OSS_RULE: ModelRule = { match: /gpt-oss/, quirks: { reasoningControl: "reasoning_effort" } };
+const OPEN_MODEL_RULES: readonly ModelRule[] = [KIMI_RULE, GPT_OSS_RULE];
+
+export const PRESETS: ReadonlyMap<string, Preset> = new Map(
+  Object.entries<Preset>({
+    anthropic: { ...ANTHROPIC, name: "Anthropic", keyVariables: ["ANTHROPIC_API_KEY"], authHeader: "x-api-key" },
+    [SUBSCRIPTION_PROVIDER]: { ...ANTHROPIC, name: "Claude subscription", keyVariables: [], passThrough: true },
+    openai: {
+      ...OPENAI,
+      name: "OpenAI",
+      urls: chatAndResponses("https://api.openai.com/v1"),
+      keyVariables: ["OPENAI_API_KEY"],
+      catalogue: "openai",
+    },
+    azure: {
+      ...OPENAI,
+      name: "Azure OpenAI",
+      urls: {},
+      basePath: "/openai/v1",
+      keyVariables: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
+      authHeader: "api-key",
+      catalogue: "azure",
+    },
+    gemini: {
+      name: "Google Gemini",
+      format: "gemini",
+      urls: {
+        gemini: "https://generativelanguage.googleapis.com/v1beta",
+        ...chat("https://generativelanguage.googleapis.com/v1beta/openai"),
+      },
+      keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+      catalogue: "google",
+      traits: { quirks: { reasoningControl: "reasoning_effort", thinkTags: false } },
+      rules: [
+        { match: /^gemini-([\d.]+-)?(pro|flash)(?!.*(image|tts|live|audio))/, contextWindow: 1_048_576 },
+        { match: /gemini-3-pro/, quirks: { effortLevels: ["low", "high"] } },
+      ],
+    },
+    openrouter: {
+      name: "OpenRouter",
+      format: "openai-chat",
+      urls: { ...chatAndResponses("https://openrouter.ai/api/v1"), anthropic: "https://openrouter.ai/api" },
+      keyVariables: ["OPENROUTER_API_KEY"],
+      catalogue: "openrouter",
+      discovery: "listing",
+      traits: { quirks: { reasoningControl: "reasoning_object", reasoningReplay: "reasoning_details" } },
+      rules: [
+        KIMI_RULE,
+        { match: /^anthropic\//, pdf: true, quirks: { cacheMarkers: true, forcedTool: "without-thinking" } },
+        { match: /^openai\//, quirks: { maxTokensField: "max_tokens", promptCacheKey: true } },
+        { match: /^mistralai\//, quirks: { callIds: "nine-characters", userAfterTool: false } },
+        { match: /^deepseek\//, quirks: { forcedTool: "without-thinking" } },
+      ],
+    },
+    deepseek: {
+      name: "DeepSeek",
+      format: "openai-chat",
+      urls: { ...chatAndResponses("https://api.deepseek.com"), anthropic: "https://api.deepseek.com/anthropic" },
+      keyVariables: ["DEEPSEEK_API_KEY"],
+      catalogue: "deepseek",
+      traits: {
+        vision: false,
+        structuredOutput: false,
+        quirks: {
+          reasoningControl: "thinking_object",
+          reasoningReplay: "reasoning_content",
+          forcedTool: "without-thinking",
+        },
+      },
+      rules: [
+        { match: /^deepseek-(chat|reasoner)$/, contextWindow: 128_000 },
+        { match: /^deepseek-chat$/, reasoning: false },
+      ],
+    },
+    xai: {
+      name: "xAI",
+      format: "openai-responses",
+      urls: chatAndResponses("https://api.x.ai/v1"),
+      keyVariables: ["XAI_API_KEY"],
+      catalogue: "x-ai",
+      // Most Grok models reason unasked and refuse an effort.
+      traits: { quirks: { stopSequences: false, effortLevels: [] } },
+      rules: [
+        { match: /^/, format: "openai-chat", quirks: { reasoningCountedApart: true } },
+        { match: /grok-3-mini/, quirks: { reasoningControl: "reasoning_effort", effortLevels: ["low", "high"] } },
+      ],
+    },
+    groq: {
+      name: "Groq",
+      format: "openai-chat",
+      urls: chat("https://api.groq.com/openai/v1"),
+      keyVariables: ["GROQ_API_KEY"],
+      catalogue: "groq",
+      discovery: "listing",
+      traits: { structuredOutput: false },
+      rules: [KIMI_RULE, { ...GPT_OSS_RULE, structuredOutput: true }, { match: /kimi/, maxOutput: 16_384 }],
+    },
+    mistral: {
+      name: "Mistral",
+      format: "openai-chat",
+      urls: chat("https://api.mistral.ai/v1"),
+      keyVariables: ["MISTRAL_API_KEY"],
+      catalogue: "mistral",
+      discovery: "listing",
+      traits: {
+        maxOutput: 32_000,
+        quirks: { callIds: "nine-characters", userAfterTool: false, streamUsageOption: false },
+      },
+    },
+    cerebras: {
+      name: "Cerebras",
+      format: "openai-chat",
+      urls: chat("https://api.cerebras.ai/v1"),
+      keyVariables: ["CEREBRAS_API_KEY"],
+      catalogue: "cerebras",
+      traits: { vision: false, quirks: { maxTokensField: "max_completion_tokens", reasoningReplay: "reasoning" } },
+      rules: [GPT_OSS_RULE],
+    },
+    moonshot: {
+      name: "Moonshot",
+      format: "openai-chat",
+      urls: { ...chat("https://api.moonshot.ai/v1"), anthropic: "https://api.moonshot.ai/anthropic" },
+      keyVariables: ["MOONSHOT_API_KEY"],
+      catalogue: "moonshotai",
+      traits: {
+        structuredOutput: false,
+        quirks: {
+          reasoningReplay: "reasoning_content",
+          forcedTool: "never",
+          callIds: "function-indexed",
+          schemaDialect: "inlined",
+        },
+      },
+      rules: [{ match: /kimi-k2\.[56]/, quirks: { reasoningControl: "thinking_object" } }],
+    },
+    zai: {
+      name: "Z.ai",
+      format: "openai-chat",
+      urls: { ...chat("https://api.z.ai/api/paas/v4"), anthropic: "https://api.z.ai/api/anthropic" },
+      keyVariables: ["ZAI_API_KEY"],
+      catalogue: "zai",
+      traits: {
+        structuredOutput: false,
+        quirks: { reasoningControl: "thinking_object", reasoningReplay: "reasoning_content", forcedTool: "never" },
+      },
+    },
+    alibaba: {
+      name: "Alibaba Model Studio",
+      format: "openai-chat",
+      urls: {
+        ...chat("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
+        anthropic: "https://dashscope.aliyuncs.com/apps/anthropic",
+      },
+      keyVariables: ["DASHSCOPE_API_KEY"],
+      traits: {
+        structuredOutput: false,
+        quirks: { reasoningControl: "enable_thinking", forcedTool: "without-thinking" },
+      },
+      rules: [
+        { match: /^qwen3?-(max|plus|turbo|flash)/, vision: false },
+        { match: /coder|instruct/, reasoning: false },
+        { match: /^qwen3[.-].*(coder|max|plus)/, maxOutput: 32_000 },
+      ],
+    },
+    minimax: {
+      name: "MiniMax",
+      // Its Chat endpoint mixes reasoning into the text, from where it cannot be handed back.
+      format: "anthropic",
+      urls: { ...chat("https://api.minimax.io/v1"), anthropic: "https://api.minimax.io/anthropic" },
+      keyVariables: ["MINIMAX_API_KEY"],
+      catalogue: "minimax",
+      traits: { structuredOutput: false },
+    },
+    together: {
+      name: "Together",
+      format: "openai-chat",
+      urls: chat("https://api.together.xyz/v1"),
+      keyVariables: ["TOGETHER_API_KEY"],
+      catalogue: "together",
+      discovery: "listing",
+      rules: OPEN_MODEL_RULES,
+    },
+    fireworks: {
+      name: "Fireworks",
+      format: "openai-chat",
+      urls: { ...chat("https://api.fireworks.ai/inference/v1"), anthropic: "https://api.fireworks.ai/inference" },
+      keyVariables: ["FIREWORKS_API_KEY"],
+      catalogue: "fireworks",
+      traits: { quirks: { reasoningReplay: "reasoning_content" } },
+      rules: [...OPEN_MODEL_RULES, { match: /^/, format: "anthropic", quirks: { stopSequences: false } }],
+    },
+    huggingface: {
+      name: "Hugging Face",
+      format: "openai-chat",
+      urls: chat("https://router.huggingface.co/v1"),
+      keyVariables: ["HF_TOKEN"],
+      discovery: "listing",
+      rules: OPEN_MODEL_RULES,
+    },
+    nvidia: {
+      name: "NVIDIA NIM",
+      format: "openai-chat",
+      urls: chat("https://integrate.api.nvidia.com/v1"),
+      keyVariables: ["NVIDIA_API_KEY"],
+      discovery: "listing",
+      rules: OPEN_MODEL_RULES,
+    },
+    ollama: {
+      name: "Ollama",
+      format: "openai-chat",
+      urls: everyLocalFormat("http://localhost:11434"),
+      keyVariables: [],
+      selfHosted: true,
+      discovery: "ollama",
+      traits: { quirks: { ...LOCAL_SERVER.quirks, reasoningReplay: "reasoning" } },
+      rules: [GPT_OSS_RULE],
+    },
+    "ollama-cloud": {
+      name: "Ollama Cloud",
+      format: "openai-chat",
+      urls: { ...chat("https://ollama.com/v1"), anthropic: "https://ollama.com" },
+      keyVariables: ["OLLAMA_API_KEY"],
+      discovery: "ollama",
+      traits: { structuredOutput: false, quirks: { imagesInToolResults: false, reasoningReplay: "reasoning" } },
+      rules: [GPT_OSS_RULE],
+    },
+    llamacpp: {
+      name: "llama.cpp",
+      format: "openai-chat",
+      urls: everyLocalFormat("http://localhost:8080"),
+      keyVariables: ["LLAMA_API_KEY"],
+      selfHosted: true,
+      discovery: "llamacpp",
+      traits: { quirks: { ...LOCAL_SERVER.quirks, reasoningReplay: "reasoning_content" } },
+    },
+    vllm: {
+      name: "vLLM",
+      format: "openai-chat",
+      urls: everyLocalFormat("http://localhost:8000"),
+      keyVariables: ["VLLM_API_KEY"],
+      selfHosted: true,
+      discovery: "listing",
+      traits: LOCAL_SERVER,
+      rules: [GPT_OSS_RULE, { match: /kimi/, quirks: { callIds: "function-indexed" } }],
+    },
+    lmstudio: {
+      name: "LM Studio",
+      format: "openai-chat",
+      urls: everyLocalFormat("http://localhost:1234"),
+      keyVariables: [],
+      selfHosted: true,
+      discovery: "lmstudio",
+      traits: LOCAL_SERVER,
+    },
+  }),
+);

@@ -1,0 +1,205 @@
+import type { ConfigSource } from "../config/config-source.ts";
+import { SavedKeys } from "../config/saved-keys.ts";
+import { fieldName } from "../config/validate.ts";
+import type { Environment } from "../contracts/environment.ts";
+import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { splitModelReference } from "../contracts/model-reference.ts";
+import type { TokenUsage } from "../contracts/models.ts";
+import type { ModelSummary, ProviderSummary } from "../contracts/providers.ts";
+import { catalogueModels, type Tariff } from "./catalogue.ts";
+import { withCredentials } from "./credentials.ts";
+import { defineProvider, type ProviderDefinition, providerConfig, providerIds } from "./definition.ts";
+import type { ServerModel } from "./discovery/probe.ts";
+import { ServerModels, type ServerQuery } from "./discovery/server-models.ts";
+import { gatherFacts, modelConfig } from "./model-facts.ts";
+import { PRESETS } from "./presets.ts";
+import type { ResolvedModel, ResolvedProvider, Routing } from "./resolved.ts";
+import { completeRouting, type RoutingRequest } from "./routing.ts";
+import { findSecrets, redact, secretVariables } from "./secrets.ts";
+import type { UpstreamClient } from "./upstream.ts";
+
+export interface ProviderRegistryOptions {
+  config: ConfigSource;
+  env: Environment;
+  upstream: UpstreamClient;
+  home: string;
+}
+
+/** Turns names into providers and models, by the config and the saved keys as they are at each call. */
+export class ProviderRegistry {
+  readonly savedKeys: SavedKeys;
+  readonly #config: ConfigSource;
+  readonly #env: Environment;
+  readonly #servers: ServerModels;
+  /** By reference, as last resolved. */
+  readonly #tariffs = new Map<string, Tariff>();
+  /** A key that has left the config may still be in use on an open route. */
+  readonly #keysHandedOut = new Set<string>();
+
+  constructor({ config, env, upstream, home }: ProviderRegistryOptions) {
+    this.savedKeys = new SavedKeys(home);
+    this.#config = config;
+    this.#env = env;
+    this.#servers = new ServerModels(upstream);
+  }
+
+  provider(id: string): ResolvedProvider {
+    return this.#withCredentials(defineProvider(this.#config, id));
+  }
+
+  /** Those in the config, then every other preset. It contacts no server. */
+  list(): ProviderSummary[] {
+    return providerIds(this.#config).map((id) => this.#summarize(id));
+  }
+
+  defaultModel(): string | undefined {
+    return this.#config.current.agentDefaults.model;
+  }
+
+  resolveModel(reference: string): Promise<ResolvedModel> {
+    return this.#resolveModel(reference, true);
+  }
+
+  async resolveRouting(request: RoutingRequest): Promise<Routing> {
+    const model = await this.resolveModel(request.model);
+    // Loading a model that may never be used could push the session's own out of memory.
+    return completeRouting(model, request, this.#config.current, (reference) => this.#resolveModel(reference, false));
+  }
+
+  /** The models in the config, then those that the server lists, or else the catalogue. */
+  async listModels(providerId: string): Promise<ModelSummary[]> {
+    const definition = defineProvider(this.#config, providerId);
+    const query = serverQuery(definition, this.#withCredentials(definition), false);
+    const configured = Object.keys(definition.config.models);
+    const catalogue = definition.vendor?.catalogue;
+    const listing = await (query && this.#servers.list(query))?.catch((error: unknown) => {
+      if (configured.length === 0 && catalogue === undefined) throw error;
+    });
+    const served = [...(listing ?? [])].filter(([, { forAgents }]) => forAgents).map(([id]) => id);
+    const offered = served.length > 0 || catalogue === undefined ? served : await catalogueModels(catalogue);
+    const summaries = [...new Set([...configured, ...offered.sort()])].map(async (id): Promise<ModelSummary> => {
+      const server = listing && (await this.#askServer(definition, query, id).catch(() => undefined));
+      const { limits, tariff } = await gatherFacts(definition, { model: id, useExtendedContext: false }, server);
+      return {
+        reference: `${providerId}/${id}`,
+        contextWindow: limits?.contextWindow ?? null,
+        limitsFrom: limits?.limitsFrom ?? null,
+        price: tariff?.price ?? null,
+      };
+    });
+    return Promise.all(summaries);
+  }
+
+  /** In USD, for a model that this registry resolved. Null where the price is unknown. */
+  costOf(model: Pick<ResolvedModel, "reference">, tokens: TokenUsage, at: number = Date.now()): number | null {
+    return this.#tariffs.get(model.reference)?.costOf(tokens, at) ?? null;
+  }
+
+  hasPrice(model: Pick<ResolvedModel, "reference">): boolean {
+    return this.#tariffs.has(model.reference);
+  }
+
+  /** The variables that an agent must not inherit. */
+  secretVariables(): string[] {
+    return secretVariables(this.#config.current);
+  }
+
+  secrets(): string[] {
+    const keys = [...this.#keysHandedOut];
+    try {
+      keys.push(...this.savedKeys.read().map(({ key }) => key));
+    } catch {
+      // Errors are redacted too, the one about this file among them. None of its keys can be in use.
+    }
+    return findSecrets(this.#config.current, this.#env, keys);
+  }
+
+  redact(text: string): string {
+    return redact(text, this.secrets());
+  }
+
+  #withCredentials(definition: ProviderDefinition): ResolvedProvider {
+    const provider = withCredentials(definition, {
+      config: this.#config,
+      env: this.#env,
+      saved: this.savedKeys.read(),
+    });
+    for (const { secret } of provider.keys) this.#keysHandedOut.add(secret);
+    return provider;
+  }
+
+  async #resolveModel(typed: string, load: boolean): Promise<ResolvedModel> {
+    const parts = splitModelReference(typed);
+    const { providerId, model: id } = parts;
+    const reference = `${providerId}/${id}`;
+    const definition = defineProvider(this.#config, providerId);
+    const provider = this.#withCredentials(definition);
+    let silence: unknown;
+    const server = await this.#askServer(definition, serverQuery(definition, provider, load), id).catch((error) => {
+      silence = error;
+      return undefined;
+    });
+    const { limits, abilities, tariff } = await gatherFacts(definition, parts, server);
+    if (!limits) throw this.#unknownWindow(providerId, id, silence);
+    if (tariff) this.#tariffs.set(reference, tariff);
+    else this.#tariffs.delete(reference);
+    return { reference, provider, id, ...limits, ...abilities };
+  }
+
+  async #askServer(
+    definition: ProviderDefinition,
+    query: ServerQuery | undefined,
+    id: string,
+  ): Promise<ServerModel | undefined> {
+    if (!query || modelConfig(definition, id).contextWindow !== undefined) return undefined;
+    return this.#servers.describe(query, id);
+  }
+
+  #unknownWindow(providerId: string, id: string, silence: unknown): RoundhouseError {
+    if (silence !== undefined) return RoundhouseError.from({ ...toErrorInfo(silence), code: "invalid_config" });
+    const setting = fieldName(["providers", providerId, "models", id, "contextWindow"]);
+    return new RoundhouseError("invalid_config", `The server does not tell the context window of ${providerId}/${id}`, {
+      remedy:
+        `Check the name with \`roundhouse models ${providerId}\` and load the model, ` +
+        `or set ${setting} in ${this.#config.file ?? "the config"} to the number of tokens that the server runs it with.`,
+    });
+  }
+
+  #summarize(id: string): ProviderSummary {
+    const config = providerConfig(this.#config, id);
+    const presetId = config?.preset ?? id;
+    const preset = PRESETS.get(presetId);
+    const summary: ProviderSummary = {
+      id,
+      name: (presetId === id && preset?.name) || id,
+      preset: preset ? presetId : null,
+      format: config?.format ?? preset?.format ?? "openai-chat",
+      baseUrl: null,
+      local: false,
+      configured: config !== undefined,
+      usable: false,
+      keyVariables: presetId === id ? [...(preset?.keyVariables ?? [])] : [],
+      keyLabels: [],
+    };
+    try {
+      const definition = defineProvider(this.#config, id);
+      Object.assign(summary, { format: definition.format, baseUrl: definition.baseUrl, local: definition.local });
+      const keyLabels = this.#withCredentials(definition).keys.map(({ label }) => label);
+      return { ...summary, usable: true, configured: summary.configured || keyLabels.length > 0, keyLabels };
+    } catch (error) {
+      const hasKey = summary.keyVariables.some((name) => this.#env[name]?.trim());
+      return { ...summary, configured: summary.configured || hasKey, problem: toErrorInfo(error) };
+    }
+  }
+}
+
+/** Undefined for a server that is not asked about its models. */
+function serverQuery(
+  { preset, vendor, local }: ProviderDefinition,
+  provider: ResolvedProvider,
+  load: boolean,
+): ServerQuery | undefined {
+  if (preset?.selfHosted) return { provider, load, hosted: false, discovery: preset.discovery ?? "any" };
+  if (vendor?.discovery) return { provider, load, hosted: !local, discovery: vendor.discovery };
+  return local && !provider.passThrough ? { provider, load, hosted: false, discovery: "any" } : undefined;
+}

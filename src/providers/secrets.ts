@@ -1,0 +1,35 @@
+import { variableOf, variablesIn } from "../config/api-key.ts";
+import type { Config } from "../contracts/config.ts";
+import type { Environment } from "../contracts/environment.ts";
+import { PRESETS } from "./presets.ts";
+
+/** Anything shorter is a placeholder such as `ollama`, and hiding it would garble ordinary words. */
+const SHORTEST_SECRET = 8;
+const SECRET_NAME = /auth|key|token|secret|cookie|password|signature/i;
+
+export function secretVariables(config: Config): string[] {
+  return [...new Set([...[...PRESETS.values()].flatMap((preset) => preset.keyVariables), ...variablesIn(config)])];
+}
+
+/** Every secret that the config and the environment hold, with `keys`, even for providers that are not usable. */
+export function findSecrets(config: Config, env: Environment, keys: readonly string[]): string[] {
+  const written = Object.values(config.providers).flatMap(({ apiKey = "", keys: pool = [], headers = {}, baseUrl }) => {
+    const named = [...Object.entries(headers), ...(baseUrl ? new URL(baseUrl).searchParams : [])];
+    const credentials = named.filter(([name]) => SECRET_NAME.test(name)).map(([, value]) => value.replace(/^\w+ /, ""));
+    return [apiKey, ...pool.map(({ key }) => key), ...credentials].filter((value) => variableOf(value) === undefined);
+  });
+  const all = [...written, ...secretVariables(config).map((name) => env[name] ?? ""), ...keys];
+  return [...new Set(all.map((secret) => secret.trim()))].filter((secret) => secret.length >= SHORTEST_SECRET);
+}
+
+/** Hides each secret as it is, and as it is spelled inside JSON or a URL. */
+export function redact(text: string, secrets: readonly string[]): string {
+  return secrets
+    .flatMap((secret) => {
+      const inJson = JSON.stringify(secret).slice(1, -1);
+      const inUrl = new URLSearchParams({ secret }).toString().slice("secret=".length);
+      return [...new Set([secret, inJson, inJson.replaceAll("/", "\\/"), inUrl])];
+    })
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, spelling) => rest.replaceAll(spelling, "[redacted]"), text);
+}
