@@ -1,5 +1,5 @@
 const BETA_HEADER = "anthropic-beta";
-const EXTENDED_CONTEXT_BETA = "context-1m-2025-08-07";
+export const EXTENDED_CONTEXT_BETA = "context-1m-2025-08-07";
 
 /** Also as other hosts spell them: `anthropic/claude-opus-4.6`, `us.anthropic.claude-opus-4-6-v1`. */
 const CAPABLE_MODEL = /claude-(opus-4[-.][67]|sonnet-4[-.]6)(?!\d)/i;

@@ -2,6 +2,7 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { Dropped, FormatName } from "../../contracts/models.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
+import { anthropic } from "./anthropic/index.ts";
 import { prepareConversation } from "./conversation/prepare.ts";
 import { createTarget } from "./conversation/target.ts";
 import { classifyHttpError } from "./errors/classify.ts";
@@ -9,10 +10,11 @@ import type { Exchange, ExchangeOptions, HeaderMap, UpstreamFailure } from "./ex
 import { addBetas, injectExtendedContextBeta } from "./extended-context.ts";
 import type { EncodedRequest, Format } from "./format.ts";
 import type { MessagesRequest } from "./messages.ts";
+import { openaiChat } from "./openai-chat/index.ts";
 import { StreamReader } from "./reply/reader.ts";
 import { ReplyWriter } from "./reply/writer.ts";
 
-const FORMATS: Partial<Record<FormatName, Format>> = {};
+const FORMATS: Partial<Record<FormatName, Format>> = { anthropic, "openai-chat": openaiChat };
 
 /** Translates a request for one model, leaving the request as it was. Throws for what the model cannot serve. */
 export function createExchange(request: MessagesRequest, model: ResolvedModel, options: ExchangeOptions): Exchange {

@@ -2,6 +2,7 @@ import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { ContentBlock, RequestBlock, TextBlock } from "../messages.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
+const WAS_STRING = Symbol("was a string");
 const VISIBLE = /\S/;
 const SEARCH_BLOCKS = new Set(["server_tool_use", "web_search_tool_result"]);
 
@@ -10,7 +11,14 @@ export function textBlock(text: string): TextBlock {
 }
 
 export function blocksOf(content: unknown): RequestBlock[] {
-  return typeof content === "string" ? [{ type: "text", text: content }] : ((content ?? []) as RequestBlock[]);
+  if (typeof content !== "string") return (content ?? []) as RequestBlock[];
+  return [{ type: "text", text: content, [WAS_STRING]: true }];
+}
+
+/** Undoes `blocksOf`, so that a relayed message keeps the form that the client gave it. */
+export function asSent<Block extends object>(blocks: Block[]): string | Block[] {
+  const [only] = blocks;
+  return only && blocks.length === 1 && WAS_STRING in only ? (only as unknown as TextBlock).text : blocks;
 }
 
 /** The text of some blocks, as paragraphs. */

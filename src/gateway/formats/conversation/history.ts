@@ -36,9 +36,9 @@ class History {
 
   add(message: RequestMessage): void {
     const blocks = blocksOf(message.content);
-    if (message.role === "assistant") this.#addAssistant(blocks);
+    if (message.role === "assistant") this.#addAssistant(message, blocks);
     else if (message.role === "system" && this.#target.accepts.systemMessages) this.#addSystem(message, blocks);
-    else this.#addUser(blocks);
+    else this.#addUser(message, blocks);
   }
 
   finish(): Turn[] {
@@ -49,14 +49,14 @@ class History {
     return this.#turns;
   }
 
-  #addUser(blocks: RequestBlock[]): void {
+  #addUser(message: RequestMessage, blocks: RequestBlock[]): void {
     const content: ContentBlock[] = [];
     for (const block of blocks) {
-      if (block.type === "tool_result") this.#addResult(block, content);
+      if (block.type === "tool_result") this.#addResult(message, block, content);
       else if (!isAssistantOnly(block)) addContent(content, block, this.#target);
     }
     if (content.length === 0) return;
-    const turn = this.#userTurn();
+    const turn = this.#userTurn(message.role === "user" ? message : undefined);
     for (const block of content) turn.content.push(block);
   }
 
@@ -71,23 +71,23 @@ class History {
     this.#turns.push({ ...message, role: "system", content });
   }
 
-  #addResult(block: RequestBlock, outside: ContentBlock[]): void {
+  #addResult(message: RequestMessage, block: RequestBlock, outside: ContentBlock[]): void {
     const open = this.#unanswered.get(block.tool_use_id as string)?.shift();
     // A result whose call is gone, as after a compaction, is still worth reading.
     const content = open ? [] : outside;
     if (!open) content.push(textBlock("Result of an earlier tool call:"));
     for (const part of blocksOf(block.content)) addContent(content, part, this.#target);
     if (!open) return;
-    if (!this.#answer) this.#userTurn();
+    if (!this.#answer) this.#userTurn(message.role === "user" ? message : undefined);
     open.result = { ...fitCacheMarker(block, this.#target), type: "tool_result", tool_use_id: open.call.id, content };
   }
 
-  #addAssistant(blocks: RequestBlock[]): void {
+  #addAssistant(message: RequestMessage, blocks: RequestBlock[]): void {
     const content: AssistantBlock[] = [];
     for (const block of blocks) this.#fitAssistantBlock(block, content);
     // Providers refuse a turn of nothing but reasoning.
     if (content.every(({ type }) => type === "thinking" || type === "redacted_thinking")) return;
-    const turn = this.#assistantTurn();
+    const turn = this.#assistantTurn(message);
     for (const block of content) turn.content.push(block.type === "tool_use" ? this.#openCall(block) : block);
   }
 
@@ -118,22 +118,23 @@ class History {
     return call;
   }
 
-  #userTurn(): UserTurn {
+  /** A new turn keeps the unknown fields of the message that starts it. */
+  #userTurn(message?: RequestMessage): UserTurn {
     const last = this.#turns.at(-1);
     if (last?.role === "user") return last;
-    const turn: UserTurn = { role: "user", results: [], content: [] };
+    const turn: UserTurn = { ...message, role: "user", results: [], content: [] };
     this.#turns.push(turn);
     this.#answer ??= turn;
     return turn;
   }
 
-  #assistantTurn(): AssistantTurn {
+  #assistantTurn(message: RequestMessage): AssistantTurn {
     const last = this.#turns.at(-1);
     if (last?.role === "assistant") return last;
     if (!this.#turns.some(({ role }) => role === "user")) this.#userTurn().content.push(textBlock(CONTINUE));
     this.#settleCalls();
     this.#answer = undefined;
-    const turn: AssistantTurn = { role: "assistant", content: [] };
+    const turn: AssistantTurn = { ...message, role: "assistant", content: [] };
     this.#turns.push(turn);
     return turn;
   }

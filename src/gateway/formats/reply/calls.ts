@@ -55,7 +55,7 @@ export class CallQueue {
 
   /** Lets out the calls at the front whose arguments are complete. */
   releaseWhole(): void {
-    for (let call = this.#held[0]; call?.name && isWhole(call.arguments); call = this.#held[0]) {
+    for (let call = this.#held[0]; call?.name && isWholeObject(call.arguments); call = this.#held[0]) {
       this.#held.shift();
       this.#let(call, call.arguments);
     }
@@ -67,7 +67,7 @@ export class CallQueue {
     for (const call of this.#held.splice(0)) {
       const json = call.arguments.trim();
       const none = json === "" || json === "null";
-      if (call.name && isWhole(json)) this.#let(call, json);
+      if (call.name && isWholeObject(json)) this.#let(call, json);
       else if (stoppedShort || (json.startsWith("{") && checkNesting(json, MAX_ARGUMENT_DEPTH) === "unclosed"))
         cut = true;
       else if (call.name && none) this.#let(call, "{}");
@@ -83,7 +83,7 @@ export class CallQueue {
   }
 }
 
-function isWhole(json: string): boolean {
+export function isWholeObject(json: string): boolean {
   if (!json.trimEnd().endsWith("}") || checkNesting(json, MAX_ARGUMENT_DEPTH) !== "closed") return false;
   try {
     return isJsonObject(JSON.parse(json));

@@ -1,0 +1,100 @@
+import type { JsonObject } from "../../../contracts/json.ts";
+import type { ResolvedModel } from "../../../providers/resolved.ts";
+import { asSent } from "../conversation/content.ts";
+import { digest } from "../digest.ts";
+import type { ExchangeOptions } from "../exchange.ts";
+import { EXTENDED_CONTEXT_BETA } from "../extended-context.ts";
+import type { Conversation, EncodedRequest, Turn } from "../format.ts";
+import { encodeThinking, isWrittenFor } from "./thinking.ts";
+
+const DEFAULT_VERSION = "2023-06-01";
+const NO_SAMPLING: Conversation["sampling"] = {};
+
+/** Request fields that only Anthropic's own service knows. */
+const ANTHROPIC_ONLY_FIELDS = [
+  "cache_control",
+  "container",
+  "context_management",
+  "diagnostics",
+  "inference_geo",
+  "mcp_servers",
+  "safeguards",
+  "service_tier",
+  "speed",
+];
+
+/** The client's request, with what the shared pass has changed laid over it. */
+export function encode(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): EncodedRequest {
+  const { request, system, tools, hostedTools, outputSchema } = conversation;
+  const betas = model.quirks.anthropicBetas;
+  const { thinking, effort } = encodeThinking(conversation, model, options);
+  const thinks = thinking !== undefined && thinking.type !== "disabled";
+  // Claude takes no sampling settings while it thinks.
+  const { temperature, top_p, top_k } =
+    model.claude && thinks && !request.thinking ? NO_SAMPLING : conversation.sampling;
+  const outputConfig = {
+    ...(betas && request.output_config),
+    effort: effort ?? undefined,
+    format: outputSchema && { ...request.output_config?.format, schema: outputSchema },
+  };
+  const body: JsonObject = {
+    ...request,
+    model: model.id,
+    max_tokens: conversation.maxTokens,
+    stream: true,
+    system: system.length > 0 ? asSent(system) : undefined,
+    messages: conversation.turns.map(encodeTurn),
+    tools: tools.length + hostedTools.length > 0 ? [...tools, ...hostedTools] : undefined,
+    tool_choice: conversation.toolChoice,
+    stop_sequences: conversation.stopSequences,
+    temperature,
+    top_p,
+    top_k,
+    thinking,
+    output_config: Object.values(outputConfig).some((value) => value !== undefined) ? outputConfig : undefined,
+  };
+  if (!betas) removeAnthropicOnly(body, conversation);
+  else if (!thinks && thinking !== request.thinking) removeThinkingEdits(body);
+  return { path: "/v1/messages", headers: encodeHeaders(conversation, model, options), body };
+}
+
+function encodeTurn(turn: Turn): object {
+  if (turn.role !== "user") return { ...turn, content: asSent<object>(turn.content) };
+  const content: object[] = turn.results.map(({ result }) => ({
+    ...result,
+    content: result.content.length > 0 ? asSent(result.content) : undefined,
+  }));
+  return { ...turn, results: undefined, content: asSent(content.concat(turn.content)) };
+}
+
+function removeAnthropicOnly(body: JsonObject, { request, drop }: Conversation): void {
+  for (const field of ANTHROPIC_ONLY_FIELDS) {
+    if (body[field] !== undefined) drop(field, "only Anthropic's own service takes it");
+    body[field] = undefined;
+  }
+  // The client's id names the user's device, and is longer and stranger than other providers allow.
+  const userId = request.metadata?.user_id;
+  body.metadata = typeof userId === "string" ? { user_id: digest(userId, 32) } : undefined;
+}
+
+/** Anthropic refuses an edit that clears thinking when thinking is off. */
+function removeThinkingEdits(body: JsonObject): void {
+  const management = body.context_management as { edits?: unknown } | null | undefined;
+  if (!Array.isArray(management?.edits)) return;
+  const edits = management.edits.filter((edit) => !String(edit?.type).startsWith("clear_thinking"));
+  body.context_management = edits.length > 0 ? { ...management, edits } : undefined;
+}
+
+function encodeHeaders(
+  { request }: Conversation,
+  model: ResolvedModel,
+  options: ExchangeOptions,
+): Record<string, string> {
+  if (!model.quirks.anthropicBetas) return { "anthropic-version": DEFAULT_VERSION };
+  const betas = String(options.clientHeaders["anthropic-beta"] ?? "");
+  return {
+    "anthropic-version": String(options.clientHeaders["anthropic-version"] ?? DEFAULT_VERSION),
+    // The long window was asked for another model, and one that lacks it refuses the flag.
+    "anthropic-beta": isWrittenFor(request, model) ? betas : betas.replaceAll(EXTENDED_CONTEXT_BETA, ""),
+  };
+}

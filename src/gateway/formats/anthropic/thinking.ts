@@ -1,0 +1,64 @@
+import type { ResolvedModel } from "../../../providers/resolved.ts";
+import { nearestEffort, THINKING_BUDGETS } from "../conversation/effort.ts";
+import type { ExchangeOptions } from "../exchange.ts";
+import type { AssistantTurn, Conversation, Turn } from "../format.ts";
+import type { MessagesRequest } from "../messages.ts";
+
+const MIN_BUDGET = 1024;
+const OFF: Thinking = { thinking: { type: "disabled" } };
+
+export interface Thinking {
+  thinking?: MessagesRequest["thinking"];
+  /** For `output_config`. */
+  effort?: string | null;
+}
+
+/** Whether the client wrote the request for this very model of Anthropic's, and so knew what it takes. */
+export function isWrittenFor(request: MessagesRequest, model: ResolvedModel): boolean {
+  const name = request.model.replace(/\[1m\]$/i, "");
+  return model.quirks.anthropicBetas && model.claude && (name === model.id || name === model.reference);
+}
+
+export function encodeThinking(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): Thinking {
+  const { thinking, effort } = chooseThinking(conversation, model, options);
+  if (!thinking || thinking.type === "disabled") return { thinking, effort };
+  if (lacksThinking(conversation.turns, thinking.type, model)) {
+    conversation.drop("thinking setting", "the provider cannot go on thinking in a turn that it did not start");
+    return OFF;
+  }
+  if (thinking.budget_tokens === undefined || thinking.budget_tokens < conversation.maxTokens)
+    return { thinking, effort };
+  // The budget must leave room for the answer.
+  const budget_tokens = Math.floor(conversation.maxTokens / 2);
+  return budget_tokens < MIN_BUDGET ? OFF : { thinking: { ...thinking, budget_tokens }, effort };
+}
+
+function chooseThinking({ request, effort }: Conversation, model: ResolvedModel, options: ExchangeOptions): Thinking {
+  const asked = request.thinking;
+  const chosen = options.effort ?? model.effort;
+  const trusted = isWrittenFor(request, model);
+  const turnsOff = effort === "none" && asked !== undefined && asked.type !== "disabled";
+  if (trusted && !turnsOff && (chosen === undefined || effort === undefined || asked?.type === "disabled")) {
+    return { thinking: asked, effort: request.output_config?.effort };
+  }
+  if (effort === undefined) return {};
+  if (effort === "none") return OFF;
+  if (model.quirks.adaptiveThinking || (trusted && asked?.type === "adaptive")) {
+    const thinking = trusted && asked?.type === "adaptive" ? asked : { type: "adaptive" };
+    return { thinking, effort: nearestEffort(effort, model.quirks.effortLevels) };
+  }
+  const budget_tokens = (chosen ? undefined : asked?.budget_tokens) ?? THINKING_BUDGETS[effort];
+  return { thinking: { type: "enabled", budget_tokens } };
+}
+
+/** A tool loop that another model began, or that was resumed after a crash, has calls with no thinking before them. */
+function lacksThinking(turns: readonly Turn[], mode: string, { claude, quirks }: ResolvedModel): boolean {
+  const start = turns.findLastIndex((turn) => turn.role === "user" && turn.results.length === 0);
+  const steps = turns.slice(start + 1).filter((turn) => turn.role === "assistant");
+  if (!claude && quirks.reasoningReplay !== "none") return !steps.every(startsWithThinking);
+  return mode === "enabled" && steps[0] !== undefined && !startsWithThinking(steps[0]);
+}
+
+function startsWithThinking({ content: [first] }: AssistantTurn): boolean {
+  return first?.type === "thinking" || first?.type === "redacted_thinking";
+}
