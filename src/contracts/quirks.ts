@@ -40,8 +40,12 @@ export const quirksSchema = z.strictObject({
   forcedTool: z.enum(["always", "without-thinking", "never"]),
   /** Whether a user message may follow a tool message. */
   userAfterTool: z.boolean(),
-  /** Whether an Anthropic-format provider takes images inside tool results. */
+  /** Whether an Anthropic-format or Responses provider takes images inside tool results. */
   imagesInToolResults: z.boolean(),
+  /** Whether a Responses provider takes developer messages in mid-conversation. If not, they become user text. */
+  developerMessages: z.boolean(),
+  /** Whether a Gemini model takes a thinking level. If not, it gets a budget. */
+  thinkingLevels: z.boolean(),
   /** Whether an Anthropic-format provider takes Anthropic's betas: their header, fields and block types. */
   anthropicBetas: z.boolean(),
   /** The tool call ids it takes: any short one, nine alphanumerics, or `functions.name:0`. */
@@ -68,6 +72,8 @@ export const DEFAULT_QUIRKS: Readonly<Quirks> = {
   forcedTool: "always",
   userAfterTool: true,
   imagesInToolResults: true,
+  developerMessages: true,
+  thinkingLevels: false,
   anthropicBetas: false,
   callIds: "plain",
   schemaDialect: "standard",

@@ -19,7 +19,7 @@ import type { ReplyWriter } from "./reply/writer.ts";
 export interface Format {
   accepts(model: ResolvedModel, request: MessagesRequest): Accepts;
   encode(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): EncodedRequest;
-  createDecoder(writer: ReplyWriter, model: ResolvedModel): Decoder;
+  createDecoder(writer: ReplyWriter, model: ResolvedModel, conversation: Conversation): Decoder;
 }
 
 /** What the history pass may leave for the encoder. */

@@ -1,4 +1,3 @@
-import { RoundhouseError } from "../../contracts/errors.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { Dropped, FormatName } from "../../contracts/models.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
@@ -9,18 +8,24 @@ import { classifyHttpError } from "./errors/classify.ts";
 import type { Exchange, ExchangeOptions, HeaderMap, UpstreamFailure } from "./exchange.ts";
 import { addBetas, injectExtendedContextBeta } from "./extended-context.ts";
 import type { EncodedRequest, Format } from "./format.ts";
+import { gemini } from "./gemini/index.ts";
 import type { MessagesRequest } from "./messages.ts";
 import { openaiChat } from "./openai-chat/index.ts";
+import { openaiResponses } from "./openai-responses/index.ts";
 import { StreamReader } from "./reply/reader.ts";
 import { ReplyWriter } from "./reply/writer.ts";
 
-const FORMATS: Partial<Record<FormatName, Format>> = { anthropic, "openai-chat": openaiChat };
+const FORMATS: Record<FormatName, Format> = {
+  anthropic,
+  "openai-chat": openaiChat,
+  "openai-responses": openaiResponses,
+  gemini,
+};
 
 /** Translates a request for one model, leaving the request as it was. Throws for what the model cannot serve. */
 export function createExchange(request: MessagesRequest, model: ResolvedModel, options: ExchangeOptions): Exchange {
   const { provider } = model;
   const format = FORMATS[provider.format];
-  if (!format) throw new RoundhouseError("unsupported", `The format ${provider.format} is not registered`);
   const dropped = new Map<string, Dropped>();
   const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
   const conversation = prepareConversation(request, target, options);
@@ -33,7 +38,7 @@ export function createExchange(request: MessagesRequest, model: ResolvedModel, o
     dropped: [...dropped.values()],
     readReply() {
       const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);
-      return new StreamReader(writer, format.createDecoder(writer, model));
+      return new StreamReader(writer, format.createDecoder(writer, model, conversation));
     },
     classifyError: target.relay ? classifyRelayedError : classifyHttpError,
   };
