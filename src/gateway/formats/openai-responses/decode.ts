@@ -73,11 +73,10 @@ export class ResponsesDecoder implements Decoder {
       return;
     }
     const streamed = !this.#items.isEmpty;
-    asObjects(response.output).forEach((fields, output_index) => {
-      if (!streamed) return this.#complete({ output_index }, fields);
-      const item = this.#items.find("function_call", {}, fields);
-      if (item) this.#completeCall(item, fields);
-    });
+    for (const [output_index, fields] of asObjects(response.output).entries()) {
+      if (streamed) this.#completeCall(this.#items.find("function_call", {}, fields), fields);
+      else this.#complete({ output_index }, fields);
+    }
     this.#sign(undefined);
     this.#current = undefined;
     this.#writer.finish(this.#stopReason(response));
@@ -125,9 +124,9 @@ export class ResponsesDecoder implements Decoder {
     if (item === this.#current) this.#writer.endBlock();
   }
 
-  #completeCall(item: Item, fields: JsonObject): void {
+  #completeCall(item: Item | undefined, fields: JsonObject): void {
+    if (!item?.call) return;
     const { call } = item;
-    if (!call) return;
     call.id ??= asString(fields.call_id);
     call.name ||= asString(fields.name) ?? "";
     const json = asString(fields.arguments);
