@@ -12,7 +12,9 @@ const program = new Command("roundhouse")
   .exitOverride();
 
 /** Each command's file is loaded only when it is asked for, so that none pays for another's dependencies. */
-const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {};
+const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+  models: () => import("./commands/models.ts"),
+};
 
 // `roundhouse ... | head` closes the pipe early, which is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -38,7 +38,7 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   {
     match: OPENAI_REASONING,
     maxOutput: 100_000,
-    quirks: { stopSequences: false, maxTokensField: "max_completion_tokens" },
+    quirks: { stopSequences: false, sampling: false, maxTokensField: "max_completion_tokens" },
   },
   { match: /(^|\/)gpt-5[\d.]*-chat/, maxOutput: 16_384, reasoning: false },
   { match: /gemini-(2\.5|[3-9])|gemini-.*-latest/, maxOutput: 65_536 },
@@ -47,6 +47,14 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
 
   { match: CLAUDE, maxOutput: 64_000, quirks: { schemaDialect: "standard", thinkTags: false } },
   { match: /claude-(opus-4([-.][01])?(-\d{8})?$|4-opus)/, maxOutput: 32_000 },
+  {
+    match: /claude-([a-z]+-(4[-.][6-9]|[5-9])\b)|^(opus|sonnet|fable)$/,
+    quirks: { adaptiveThinking: true, effortLevels: ["none", "low", "medium", "high", "max"] },
+  },
+  {
+    match: /claude-[a-z]+-(4[-.][7-9]|[5-9])\b/,
+    quirks: { sampling: false, effortLevels: ["none", "low", "medium", "high", "xhigh", "max"] },
+  },
   { match: /claude-3[-.]5/, maxOutput: 8192 },
   { match: /claude-3-[a-z]/, maxOutput: 4096 },
   {
@@ -66,14 +74,13 @@ export const OPENAI_RULES: readonly ModelRule[] = [
   { match: /^gpt-5\.[2-9](?!-codex|-pro)/, quirks: { effortLevels: ["none", "low", "medium", "high", "xhigh"] } },
   { match: /^gpt-5\.\d-pro/, quirks: { effortLevels: ["medium", "high", "xhigh"] } },
   { match: /^gpt-5-pro/, quirks: { effortLevels: ["high"] } },
-  // Chat Completions refuses tools together with an effort from here on.
-  { match: /^gpt-(5\.[4-9]|[6-9])/, format: "openai-chat", quirks: { reasoningControl: "none" } },
+  { match: /^gpt-(5\.[4-9]|[6-9])/, quirks: { effortWithTools: false } },
   // Their windows include 128K that only the reply may use.
   { match: /^gpt-5(?![\d.]*-chat)/, contextWindow: 272_000 },
   { match: /^gpt-(5\.[4-9](?!-mini|-nano)|6)/, contextWindow: 922_000 },
 ];
 
-/** Kimi is trained on its own call ids and needs its reasoning back, on any host. */
+/** Kimi is trained on its own call ids, on any host. */
 export const KIMI_RULE: ModelRule = {
   match: /kimi/,
   format: "openai-chat",

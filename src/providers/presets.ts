@@ -50,6 +50,7 @@ const OPENAI: Pick<Preset, "format" | "traits" | "rules"> = {
 };
 
 const GPT_OSS_RULE: ModelRule = { match: /gpt-oss/, quirks: { reasoningControl: "reasoning_effort" } };
+const ANTHROPIC_CACHE_RULE: ModelRule = { match: /^/, format: "anthropic", quirks: { cacheMarkers: true } };
 const OPEN_MODEL_RULES: readonly ModelRule[] = [KIMI_RULE, GPT_OSS_RULE];
 
 export const PRESETS: ReadonlyMap<string, Preset> = new Map(
@@ -81,7 +82,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       },
       keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
       catalogue: "google",
-      traits: { quirks: { reasoningControl: "reasoning_effort", thinkTags: false } },
+      traits: { quirks: { reasoningControl: "reasoning_effort", reasoningReplay: "extra_content", thinkTags: false } },
       rules: [
         { match: /^gemini-([\d.]+-)?(pro|flash)(?!.*(image|tts|live|audio))/, contextWindow: 1_048_576 },
         { match: /gemini-3-pro/, quirks: { effortLevels: ["low", "high"] } },
@@ -97,6 +98,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       traits: { quirks: { reasoningControl: "reasoning_object", reasoningReplay: "reasoning_details" } },
       rules: [
         KIMI_RULE,
+        { match: /^(google|qwen)\//, quirks: { cacheMarkers: true } },
         { match: /^anthropic\//, pdf: true, quirks: { cacheMarkers: true, forcedTool: "without-thinking" } },
         { match: /^openai\//, quirks: { maxTokensField: "max_tokens", promptCacheKey: true } },
         { match: /^mistralai\//, quirks: { callIds: "nine-characters", userAfterTool: false } },
@@ -182,7 +184,10 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
           schemaDialect: "inlined",
         },
       },
-      rules: [{ match: /kimi-k2\.[56]/, quirks: { reasoningControl: "thinking_object" } }],
+      rules: [
+        { match: /kimi-k2\.[56]/, quirks: { reasoningControl: "thinking_object", effortLevels: [] } },
+        { match: /kimi-k(2\.[5-9]|[3-9])/, quirks: { sampling: false } },
+      ],
     },
     zai: {
       name: "Z.ai",
@@ -192,7 +197,12 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       catalogue: "zai",
       traits: {
         structuredOutput: false,
-        quirks: { reasoningControl: "thinking_object", reasoningReplay: "reasoning_content", forcedTool: "never" },
+        quirks: {
+          reasoningControl: "thinking_object",
+          effortLevels: [],
+          reasoningReplay: "reasoning_content",
+          forcedTool: "never",
+        },
       },
     },
     alibaba: {
@@ -209,18 +219,19 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       },
       rules: [
         { match: /^qwen3?-(max|plus|turbo|flash)/, vision: false },
+        ANTHROPIC_CACHE_RULE,
         { match: /coder|instruct/, reasoning: false },
         { match: /^qwen3[.-].*(coder|max|plus)/, maxOutput: 32_000 },
       ],
     },
     minimax: {
       name: "MiniMax",
-      // Its Chat endpoint mixes reasoning into the text, from where it cannot be handed back.
-      format: "anthropic",
+      format: "openai-chat",
       urls: { ...chat("https://api.minimax.io/v1"), anthropic: "https://api.minimax.io/anthropic" },
       keyVariables: ["MINIMAX_API_KEY"],
       catalogue: "minimax",
       traits: { structuredOutput: false },
+      rules: [{ match: /^/, format: "openai-chat", quirks: { reasoningReplay: "think_tags" } }, ANTHROPIC_CACHE_RULE],
     },
     together: {
       name: "Together",

@@ -74,6 +74,7 @@ export class ProviderRegistry {
     const catalogue = definition.vendor?.catalogue;
     const listing = await (query && this.#servers.list(query))?.catch((error: unknown) => {
       if (configured.length === 0 && catalogue === undefined) throw error;
+      return undefined;
     });
     const served = [...(listing ?? [])].filter(([, { forAgents }]) => forAgents).map(([id]) => id);
     const offered = served.length > 0 || catalogue === undefined ? served : await catalogueModels(catalogue);
