@@ -31,10 +31,14 @@ export function readShape<Schema extends z.ZodType>(schema: Schema, value: unkno
 
 /** Of a union's branches, the one that failed deepest is the one the sender meant. */
 function describe(issues: z.core.$ZodIssue[], parent: PropertyKey[]): string {
-  const issue = issues.reduce((deepest, next) => (next.path.length > deepest.path.length ? next : deepest));
+  const issue = issues.reduce((deepest, next) => (depth(next) > depth(deepest) ? next : deepest));
   const path = [...parent, ...issue.path];
   if (issue.code === "invalid_union" && issue.errors.length > 0) return describe(issue.errors.flat(), path);
   return path.length > 0 ? `${path.join(".")}: ${issue.message}` : issue.message;
+}
+
+function depth({ path, code }: z.core.$ZodIssue): number {
+  return path.length * 2 + (code === "invalid_type" ? 0 : 1);
 }
 
 export function retryAfterHeader({ retryAfterSeconds }: Failure): Record<string, string> {
