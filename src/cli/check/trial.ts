@@ -1,0 +1,75 @@
+import type { JsonObject } from "../../contracts/json.ts";
+import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { Ask, Block, Reply } from "./ask.ts";
+
+/** Green on the left and yellow on the right, 128 pixels square. */
+const PICTURE =
+  "iVBORw0KGgoAAAANSUhEUgAAAIAAAACAAQMAAAD58POIAAAABlBMVEUAoAD//wD4/O/GAAAAIUlEQVR42mNggIL/UMAwKjAqMCowKjAqMCowKjAqQFsBABWg/C7iMlG+AAAAAElFTkSuQmCC";
+export const CODE_WORD = "marmalade";
+export const READ_FILE = {
+  name: "read_file",
+  description: "Returns the text of a file.",
+  input_schema: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
+};
+const READ_BOTH = user("Read a.txt and b.txt, with both calls in one reply. Then tell me the word in each.");
+/** As the agent asks for it. */
+const REASONING = { thinking: { type: "adaptive" }, output_config: { effort: "medium" } };
+/** About 5,000 tokens, since some models cache nothing under 4,096. */
+const LONG_PROMPT = Array.from(
+  { length: 420 },
+  (_, line) => `Line ${line} only makes this prompt long enough to cache.`,
+);
+
+/** The requests of a check. One that several probes look at is sent once. */
+export class Trial {
+  readonly #ask: Ask;
+  readonly model: ResolvedModel;
+  #count: Promise<Reply> | undefined;
+  #call: Promise<Reply> | undefined;
+  #answer: Promise<Reply> | undefined;
+
+  constructor(ask: Ask, model: ResolvedModel) {
+    this.#ask = ask;
+    this.model = model;
+  }
+
+  count(): Promise<Reply> {
+    this.#count ??= this.#ask({ messages: [user("Count from 1 to 30, on one line, and say nothing else.")] });
+    return this.#count;
+  }
+
+  call(): Promise<Reply> {
+    this.#call ??= this.#ask({ ...REASONING, tools: [READ_FILE], messages: [READ_BOTH] });
+    return this.#call;
+  }
+
+  /** The reply to the results. Text follows them, as the agent's reminders do. */
+  answer(): Promise<Reply> {
+    this.#answer ??= this.call().then((reply) => {
+      const results = callsIn(reply).map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: CODE_WORD }));
+      const history = [READ_BOTH, { role: "assistant", content: reply.content }, user("Say what you read.", results)];
+      return this.#ask({ ...REASONING, tools: [READ_FILE], messages: history });
+    });
+    return this.#answer;
+  }
+
+  look(): Promise<Reply> {
+    const picture = { type: "image", source: { type: "base64", media_type: "image/png", data: PICTURE } };
+    return this.#ask({ messages: [user("Name the two colours in this image, in English.", [picture])] });
+  }
+
+  /** The second of two replies under one long system prompt. */
+  async repeat(): Promise<Reply> {
+    const system = [{ type: "text", text: LONG_PROMPT.join("\n"), cache_control: { type: "ephemeral" } }];
+    await this.#ask({ system, messages: [user("Say OK.")] });
+    return this.#ask({ system, messages: [user("Say OK again.")] });
+  }
+}
+
+export function callsIn({ content }: Reply): Block[] {
+  return content.filter(({ type }) => type === "tool_use");
+}
+
+function user(text: string, before: Block[] = []): JsonObject {
+  return { role: "user", content: [...before, { type: "text", text }] };
+}
