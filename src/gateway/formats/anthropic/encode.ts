@@ -31,7 +31,7 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
   const thinks = thinking !== undefined && thinking.type !== "disabled";
   // Claude takes no sampling settings while it thinks.
   const { temperature, top_p, top_k } =
-    model.claude && thinks && !request.thinking ? NO_SAMPLING : conversation.sampling;
+    model.claude && thinks && thinking !== request.thinking ? NO_SAMPLING : conversation.sampling;
   const outputConfig = {
     ...(betas && request.output_config),
     effort: effort ?? undefined,
@@ -58,7 +58,12 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
   return { path: "/v1/messages", headers: encodeHeaders(conversation, model, options), body };
 }
 
-function encodeTurn(turn: Turn): object {
+function encodeTurn(turn: Turn, index: number, turns: Turn[]): object {
+  if (turn.role === "system" && turn.content.length > 0) {
+    // Anthropic takes a system message only between the user's turn and the reply to it.
+    const fits = index > 0 && turns[index - 1]?.role !== "assistant" && turns[index + 1]?.role !== "user";
+    if (!fits) return { role: "user", content: asSent(turn.content) };
+  }
   if (turn.role !== "user") return { ...turn, content: asSent<object>(turn.content) };
   const content: object[] = turn.results.map(({ result }) => ({
     ...result,

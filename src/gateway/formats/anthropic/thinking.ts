@@ -21,12 +21,12 @@ export function isWrittenFor(request: MessagesRequest, model: ResolvedModel): bo
 
 export function encodeThinking(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): Thinking {
   const { thinking, effort } = chooseThinking(conversation, model, options);
-  if (!thinking || thinking.type === "disabled") return { thinking, effort };
-  if (lacksThinking(conversation.turns, thinking.type, model)) {
+  if (thinking?.type === "disabled") return { thinking, effort };
+  if (model.reasoning && lacksThinking(conversation.turns, thinking?.type, model)) {
     conversation.drop("thinking setting", "the provider cannot go on thinking in a turn that it did not start");
     return OFF;
   }
-  if (thinking.budget_tokens === undefined || thinking.budget_tokens < conversation.maxTokens)
+  if (thinking?.budget_tokens === undefined || thinking.budget_tokens < conversation.maxTokens)
     return { thinking, effort };
   // The budget must leave room for the answer.
   const budget_tokens = Math.floor(conversation.maxTokens / 2);
@@ -52,7 +52,7 @@ function chooseThinking({ request, effort }: Conversation, model: ResolvedModel,
 }
 
 /** A tool loop that another model began, or that was resumed after a crash, has calls with no thinking before them. */
-function lacksThinking(turns: readonly Turn[], mode: string, { claude, quirks }: ResolvedModel): boolean {
+function lacksThinking(turns: readonly Turn[], mode: string | undefined, { claude, quirks }: ResolvedModel): boolean {
   const start = turns.findLastIndex((turn) => turn.role === "user" && turn.results.length === 0);
   const steps = turns.slice(start + 1).filter((turn) => turn.role === "assistant");
   if (!claude && quirks.reasoningReplay !== "none") return !steps.every(startsWithThinking);

@@ -4,6 +4,7 @@ import { addContent, blocksOf, textBlock } from "./content.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
 const NO_RESULT = "No result was recorded for this call. It may or may not have run.";
+const SILENT_FAILURE = "The call failed with no message.";
 const CONTINUE = "Continue.";
 
 /** A call that waits for its result. */
@@ -78,6 +79,7 @@ class History {
     if (!open) content.push(textBlock("Result of an earlier tool call:"));
     for (const part of blocksOf(block.content)) addContent(content, part, this.#target);
     if (!open) return;
+    if (block.is_error && content.length === 0) content.push(textBlock(SILENT_FAILURE));
     if (!this.#answer) this.#userTurn(message.role === "user" ? message : undefined);
     open.result = { ...fitCacheMarker(block, this.#target), type: "tool_result", tool_use_id: open.call.id, content };
   }

@@ -34,6 +34,35 @@ export function fitSchema(root: JsonObject, dialect: Quirks["schemaDialect"], dr
   return fitNode(root, { root, dialect, drop, refs: [], inlined: 0 }) as JsonObject;
 }
 
+/** Providers take only a plain object as a tool's arguments, so choices at the top merge into one. */
+export function toObjectSchema(root: JsonObject, drop: Drop): JsonObject {
+  if (root.type === "object" && !root.anyOf && !root.oneOf && !root.allOf) return root;
+  const { anyOf, oneOf, allOf, ...rest } = root;
+  const branches = (list: unknown): JsonObject[] =>
+    [list]
+      .flat()
+      .filter(isJsonObject)
+      .map((branch) => (typeof branch.$ref === "string" ? resolvePointer(root, branch.$ref) : branch))
+      .filter(isJsonObject);
+  if (anyOf || oneOf) drop("anyOf or oneOf at the top of a tool schema", "providers take only a plain object there");
+  const always = [rest, ...branches(allOf)];
+  const variants = new Map<string, unknown[]>();
+  for (const { properties } of [...always, ...branches(anyOf), ...branches(oneOf)]) {
+    for (const [name, schema] of Object.entries(properties ?? {})) {
+      variants.set(name, [...(variants.get(name) ?? []), schema]);
+    }
+  }
+  const properties = Object.fromEntries(
+    [...variants].map(([name, all]) => [name, all.length > 1 ? { anyOf: all } : all[0]]),
+  );
+  return {
+    ...rest,
+    type: "object",
+    properties,
+    required: [...new Set(always.flatMap(({ required }) => required ?? []))],
+  };
+}
+
 function fitNode(node: unknown, walk: Walk): unknown {
   if (Array.isArray(node)) return node.map((item) => fitNode(item, walk));
   if (!isJsonObject(node)) return node;

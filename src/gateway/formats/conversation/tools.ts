@@ -1,7 +1,7 @@
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { Conversation, FunctionTool } from "../format.ts";
 import type { MessagesRequest, RequestTool, ToolChoice } from "../messages.ts";
-import { fitSchema } from "./schema.ts";
+import { fitSchema, toObjectSchema } from "./schema.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
 /** Claude Code sends this only to keep Anthropic's tool search on. */
@@ -38,12 +38,9 @@ function runsHostedTool({ type }: RequestTool, { model, relay, betas, drop }: Ta
 function fitFunction(tool: FunctionTool, { model, betas, origin, toolNames, drop }: Target): FunctionTool {
   const fitted = { ...tool, name: toolNames.toUpstream(tool.name) };
   if (!betas) fitted.defer_loading = undefined;
-  if (!origin.native) {
-    const schema = fitSchema(tool.input_schema, model.quirks.schemaDialect, drop);
-    if (!schema.anyOf) schema.type ??= "object";
-    schema.properties ??= {};
-    fitted.input_schema = schema;
-  }
+  const schema = toObjectSchema(tool.input_schema, drop);
+  fitted.input_schema = origin.native ? schema : fitSchema(schema, model.quirks.schemaDialect, drop);
+  if (!origin.native) fitted.input_schema.properties ??= {};
   return fitted;
 }
 

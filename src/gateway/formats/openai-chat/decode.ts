@@ -19,6 +19,7 @@ const STOP_REASONS = new Map<string, StopReason>([
   ["refusal", "refusal"],
   ["sensitive", "refusal"],
 ]);
+const MAX_DETAIL_CHARS = 16 * 2 ** 20;
 const FAILED_FINISH = /error|abort|insufficient_system_resource|malformed/i;
 
 export function createDecoder(writer: ReplyWriter, model: ResolvedModel): Decoder {
@@ -32,6 +33,7 @@ class ChatDecoder implements Decoder {
   #lastCall: PendingCall | undefined;
   /** Reasoning details that no signature carries yet. */
   #details: JsonObject[] = [];
+  #detailChars = 0;
   #refused = false;
 
   constructor(writer: ReplyWriter, reasoningCountedApart: boolean) {
@@ -73,8 +75,10 @@ class ChatDecoder implements Decoder {
 
   #reasoningDetails(pieces: JsonObject[], showText: boolean): void {
     for (const piece of pieces) {
-      addDetail(this.#details, piece);
       const text = piece.text ?? piece.summary;
+      this.#detailChars += 1 + String(text ?? piece.data).length;
+      if (this.#detailChars > MAX_DETAIL_CHARS) throw new Error("its reasoning is longer than 16 MB");
+      addDetail(this.#details, piece);
       if (showText && typeof text === "string") this.#writer.thinking(text);
     }
   }

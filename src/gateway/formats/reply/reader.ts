@@ -89,8 +89,12 @@ export class StreamReader implements ReplyReader {
       }
       return;
     }
-    // The last event may lack its blank line.
-    this.#parser.feed("\n\n");
+    try {
+      // The last event may lack its blank line.
+      this.#parser.feed("\n\n");
+    } catch {
+      // Or be cut, in which case the writer knows whether the model had finished before it.
+    }
     if (!this.#sawEvent) throw new Error(`it is not an event stream: ${this.#body.slice(0, QUOTED_CHARS)}`);
   }
 

@@ -37,7 +37,7 @@ export class ReplyWriter {
     this.#target = target;
     this.#maxTokens = maxTokens;
     this.meter = new UsageMeter(estimatedInputTokens);
-    if (target.model.quirks.thinkTags && !target.model.claude) {
+    if (target.model.quirks.thinkTags && !target.model.claude && !target.relay) {
       this.#thinkTags = new ThinkTags({ text: (text) => this.#visible(text), thinking: (text) => this.thinking(text) });
     }
     const stopsUpstream = target.relay && stopSequences !== undefined;
@@ -96,7 +96,9 @@ export class ReplyWriter {
   }
 
   relayEvent(payload: JsonObject & { type: string }): void {
-    if (!this.#closed) this.#blocks.event(payload);
+    if (this.#closed) return;
+    this.#blocks.hasContent = true;
+    this.#blocks.event(payload);
   }
 
   /** `input` leaves out cached tokens and `output` includes reasoning. What is not a number keeps its last value. */
