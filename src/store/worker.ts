@@ -16,8 +16,10 @@ function send(message: WorkerMessage): void {
 }
 
 async function open(location: StoreLocation): Promise<MethodNames> {
-  if (!("file" in location)) throw new RoundhouseError("unsupported", "Postgres is not supported yet.");
-  database = await (await import("./sqlite/open-sqlite.ts")).openSqlite(location.file);
+  database =
+    "file" in location
+      ? await (await import("./sqlite/open-sqlite.ts")).openSqlite(location.file)
+      : await (await import("./postgres/open-postgres.ts")).openPostgres(location.databaseUrl);
   await database.watch((changes) => send({ changes }));
   tables = createTables(database) as unknown as Record<string, Methods>;
   return Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, Object.keys(table)]));

@@ -3,7 +3,7 @@ import pg from "pg";
 import type { Queries } from "../database.ts";
 import { createQueries } from "../queries.ts";
 import { SCHEMA } from "./dialect.ts";
-import { DriverError, throwDriverError } from "./errors.ts";
+import { throwDriverError } from "./errors.ts";
 
 /** The server ends a transaction whose client has been paused, well before that client's leases run out. */
 const SETTINGS = `
@@ -21,6 +21,7 @@ const SYNTAX = {
 export class Connections {
   readonly #pool: pg.Pool;
   readonly #queries = new WeakMap<pg.PoolClient, Queries>();
+  readonly #failures = new WeakMap<pg.PoolClient, Error>();
 
   constructor(config: pg.ClientConfig) {
     // The pool drops an idle connection that breaks, and the next call makes another.
@@ -30,13 +31,10 @@ export class Connections {
   async use<Result>(work: (db: Queries) => Promise<Result>): Promise<Result> {
     const client = await this.#pool.connect().catch(throwDriverError);
     try {
-      const result = await work(this.#queries.get(client) ?? (await this.#prepare(client)));
-      client.release();
-      return result;
-    } catch (error) {
-      // Closing the connection also rolls back whatever was open on it.
-      client.release(error instanceof DriverError);
-      throw error;
+      return await work(this.#queries.get(client) ?? (await this.#prepare(client)));
+    } finally {
+      // Closing a connection that has failed also rolls back whatever was open on it.
+      client.release(this.#failures.has(client));
     }
   }
 
@@ -45,15 +43,20 @@ export class Connections {
   }
 
   async #prepare(client: pg.PoolClient): Promise<Queries> {
-    // When a connection breaks between two queries, the second is told why.
-    let failure: Error | undefined;
-    client.on("error", (error) => {
-      failure ??= error;
-    });
-    await client.query(SETTINGS).catch(throwDriverError);
+    const remember = (error: Error): void => {
+      if (!this.#failures.has(client)) this.#failures.set(client, error);
+    };
+    const fail = (error: Error): never => {
+      remember(error);
+      return throwDriverError(error);
+    };
+    client.on("error", remember);
+    await client.query(SETTINGS).catch(fail);
     const db = createQueries(SYNTAX, async (sql, parameters) => {
+      // When the connection broke between two queries, the second is told why.
+      const failure = this.#failures.get(client);
       if (failure) throwDriverError(failure);
-      const { rows, rowCount } = await client.query(sql, parameters).catch(throwDriverError);
+      const { rows, rowCount } = await client.query(sql, parameters).catch(fail);
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     });
     this.#queries.set(client, db);
