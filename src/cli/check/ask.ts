@@ -80,8 +80,8 @@ function fold(events: StreamEvent[]): Reply {
     if (type === "text_delta") pieces++;
     if (block) for (const [field, more] of Object.entries(added)) block[field] = `${block[field] ?? ""}${more}`;
   }
-  const content = blocks.map(({ partial_json: input, ...block }) =>
-    input ? { ...block, input: JSON.parse(String(input)) } : block,
+  const content = blocks.map(
+    ({ partial_json: input, ...block }): Block => (input ? { ...block, input: JSON.parse(String(input)) } : block),
   );
   return { content, text: content.map((block) => block.text ?? "").join(""), pieces, cacheRead };
 }
