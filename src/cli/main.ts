@@ -14,6 +14,7 @@ const program = new Command("roundhouse")
 /** Each command's file is loaded only when it is asked for, so that none pays for another's dependencies. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   models: () => import("./commands/models.ts"),
+  gateway: () => import("./commands/gateway.ts"),
 };
 
 // `roundhouse ... | head` closes the pipe early, which is no failure.

@@ -9,6 +9,7 @@ export const errorCodeSchema = z.enum([
   "unauthorized",
   "forbidden",
   "too_large",
+  "spending_cap",
   "unsupported",
   "lease_lost",
   "storage",

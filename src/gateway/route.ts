@@ -18,6 +18,13 @@ export interface RouteOptions {
   onEvent?(event: RouteEvent): void;
 }
 
+export interface SharedRouteOptions extends Pick<RouteOptions, "onEvent"> {
+  /** Serves every name that is not a configured reference. By default the config's default model. */
+  model?: string;
+  /** Generated if absent. */
+  token?: string;
+}
+
 /** A session's way to its models. Its token opens nothing else, and nothing at all once the route is closed. */
 export interface Route {
   /** For `ANTHROPIC_BASE_URL`. */

@@ -1,0 +1,75 @@
+import { ConfigSource } from "./config/config-source.ts";
+import { resolveHome } from "./config/home.ts";
+import type { ConfigInput } from "./contracts/config.ts";
+import type { Environment } from "./contracts/environment.ts";
+import { type Logger, silentLogger } from "./contracts/logger.ts";
+import { Gateway, type GatewayOptions } from "./gateway/gateway.ts";
+import { KeyPool } from "./providers/key-pool.ts";
+import { ProviderRegistry } from "./providers/registry.ts";
+import { UpstreamClient } from "./providers/upstream.ts";
+import { openStore } from "./store/open-store.ts";
+import type { Store } from "./store/store.ts";
+
+export interface CoreOptions extends Pick<GatewayOptions, "port" | "retryPolicy" | "getAccessToken" | "logger"> {
+  /** In place of the config file. */
+  config?: ConfigInput;
+  /** The data folder. By default `ROUNDHOUSE_HOME`, or `~/.roundhouse`. */
+  home?: string;
+  /** Where keys and settings are read. By default `process.env`. */
+  env?: Environment;
+}
+
+/** Everything below the engines, wired together. */
+export interface Core {
+  readonly home: string;
+  readonly env: Environment;
+  readonly logger: Logger;
+  readonly config: ConfigSource;
+  readonly store: Store;
+  readonly upstream: UpstreamClient;
+  readonly providers: ProviderRegistry;
+  readonly keyPool: KeyPool;
+  readonly gateway: Gateway;
+  close(): Promise<void>;
+}
+
+interface Closable {
+  close(): void | Promise<void>;
+}
+
+export async function openCore(options: CoreOptions = {}): Promise<Core> {
+  const { env = process.env, logger = silentLogger, port, retryPolicy, getAccessToken } = options;
+  const home = resolveHome(env, options.home);
+  const opened: Closable[] = [];
+  const own = <Part extends Closable>(part: Part): Part => {
+    opened.push(part);
+    return part;
+  };
+  try {
+    const config = own(ConfigSource.load({ home, config: options.config, logger }));
+    config.watch();
+    const store = own(await openStore({ home, databaseUrl: env.ROUNDHOUSE_DATABASE_URL || undefined }));
+    const upstream = own(new UpstreamClient({ env }));
+    const providers = new ProviderRegistry({ config, env, upstream, home });
+    const keyPool = own(new KeyPool({ states: store.keys, watch: store.watch, logger }));
+    const parts = { logger, config, store, upstream, providers, keyPool };
+    const gateway = own(await Gateway.start({ ...parts, port, retryPolicy, getAccessToken }));
+    let closing: Promise<void> | undefined;
+    return { ...parts, home, env, gateway, close: () => (closing ??= closeAll(opened)) };
+  } catch (error) {
+    // The reason for giving up matters more than any trouble in tidying up.
+    await closeAll(opened).catch(() => {});
+    throw error;
+  }
+}
+
+/** The last opened first, and every one even if another fails. */
+async function closeAll(parts: Closable[]): Promise<void> {
+  const last = parts.pop();
+  if (!last) return;
+  try {
+    await last.close();
+  } finally {
+    await closeAll(parts);
+  }
+}

@@ -1,0 +1,23 @@
+import { type CoreOptions, openCore } from "./core.ts";
+import type { Route, RouteOpener, RouteOptions } from "./gateway/route.ts";
+import type { ProviderRegistry } from "./providers/registry.ts";
+
+export type CreateGatewayOptions = CoreOptions;
+
+export interface StandaloneGateway extends RouteOpener {
+  readonly url: string;
+  readonly providers: ProviderRegistry;
+  /** Aborts the requests in flight, writes the ledger and closes the store. */
+  close(): Promise<void>;
+}
+
+/** Starts the gateway alone, for an app that calls the SDK itself. It does not load the SDK. */
+export async function createGateway(options: CreateGatewayOptions = {}): Promise<StandaloneGateway> {
+  const { gateway, providers, close } = await openCore(options);
+  return {
+    url: gateway.url,
+    providers,
+    openRoute: (route: RouteOptions): Promise<Route> => gateway.openRoute(route),
+    close,
+  };
+}

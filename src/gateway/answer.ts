@@ -1,0 +1,46 @@
+import type { ServerResponse } from "node:http";
+import { toErrorInfo } from "../contracts/errors.ts";
+import type { Call } from "./call.ts";
+import { describeFailure, reportFailure } from "./failure.ts";
+import { deliver } from "./fallback.ts";
+import type { MessagesRequest } from "./formats/messages.ts";
+import { scriptedCallsStream } from "./formats/replay.ts";
+import { roughInputTokens } from "./formats/token-estimate.ts";
+import { sendError } from "./http.ts";
+import { Meter } from "./meter.ts";
+import { planModels } from "./model-choice.ts";
+import { FoldedReply, StreamedReply } from "./reply.ts";
+
+/** Serves `POST /v1/messages`. */
+export async function answer(call: Call, response: ServerResponse): Promise<void> {
+  const { services, route, request, requestClass, signal } = call;
+  const reply = request.stream ? new StreamedReply(response, services.policy, signal) : new FoldedReply(response);
+  const plan = await planModels(call);
+
+  // The SDK probes a model with a main request for one token.
+  if (route.callsToReplay && requestClass === "main" && request.max_tokens !== 1) {
+    reply.keepForFinish(scriptedCallsStream(route.callsToReplay, plan.own.id));
+    route.callsToReplay = undefined;
+    return reply.finish();
+  }
+  // A client of the gateway alone has no other way to say that a turn begins.
+  if (route.refusedThisTurn.size > 0 && requestClass === "main" && !continuesTurn(request)) route.beginTurn();
+
+  const meter = new Meter(call);
+  const estimatedInputTokens = roughInputTokens(request);
+  try {
+    const [failure, ...later] = await deliver({ ...call, reply, meter, estimatedInputTokens }, plan);
+    meter.record(failure ? describeFailure(later.at(-1) ?? failure) : null);
+    if (!failure) return reply.finish();
+    services.logger.warn({ sessionId: call.sessionId, error: describeFailure(failure) }, "A model request failed");
+    sendError(response, reportFailure(failure, later, estimatedInputTokens));
+  } catch (error) {
+    meter.record(services.providers.redact(toErrorInfo(signal.reason ?? error).message));
+    throw error;
+  }
+}
+
+function continuesTurn({ messages }: MessagesRequest): boolean {
+  const content = messages.findLast(({ role }) => role === "user")?.content;
+  return Array.isArray(content) && content.some(({ type }) => type === "tool_result");
+}

@@ -1,0 +1,146 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import { hasErrorCode, toErrorInfo } from "../contracts/errors.ts";
+import { readQuotaWindows } from "../providers/quota-windows.ts";
+import type { ProviderKey, ResolvedModel, ResolvedProvider } from "../providers/resolved.ts";
+import type { UpstreamResponse } from "../providers/upstream.ts";
+import type { Call } from "./call.ts";
+import { authorize, redact } from "./credentials.ts";
+import type { Failure } from "./failure.ts";
+import type { Exchange } from "./formats/exchange.ts";
+import { readShortBody } from "./http.ts";
+import type { Meter } from "./meter.ts";
+import type { Reply } from "./reply.ts";
+
+/** A call on its way to a model, with the places where the outcome goes. */
+export interface Delivery extends Call {
+  reply: Reply;
+  meter: Meter;
+  estimatedInputTokens: number;
+}
+
+type RawFailure = Omit<Failure, "model">;
+
+const MAX_MESSAGE_CHARS = 2000;
+
+/** Sends one upstream request and relays its content. On success the reply lacks only its `finish`. */
+export async function attempt(
+  delivery: Delivery,
+  model: ResolvedModel,
+  exchange: Exchange,
+  key: ProviderKey | undefined,
+): Promise<Failure | undefined> {
+  const headers = await authorize(delivery, model.provider, key, exchange.headers);
+  delivery.meter.noteAttempt(key?.label, exchange.dropped);
+  const failure = await send(delivery, model.provider, exchange, headers);
+  if (!failure) return undefined;
+  delivery.signal.throwIfAborted();
+  return {
+    ...failure,
+    model,
+    keyLabel: key?.label,
+    message: redact(delivery, failure.message, headers).slice(0, MAX_MESSAGE_CHARS),
+    relayBody: failure.relayBody && redact(delivery, failure.relayBody, headers),
+  };
+}
+
+async function send(
+  delivery: Delivery,
+  provider: ResolvedProvider,
+  exchange: Exchange,
+  headers: Record<string, string>,
+): Promise<RawFailure | undefined> {
+  const { services, signal } = delivery;
+  const { url, body } = exchange;
+  const { idleTimeoutMs } = provider;
+  try {
+    const response = await services.upstream.request({ url, method: "POST", headers, body, signal, idleTimeoutMs });
+    if (provider.format === "anthropic") await noteQuota(delivery, provider, response.headers);
+    if (response.status >= 300) return await readRefusal(provider, exchange, response);
+    delivery.reply.begin(relayedHeaders(provider, response.headers));
+    return await relay(delivery, provider, exchange, response);
+  } catch (error) {
+    if (hasErrorCode(error, "upstream")) return networkFailure(provider, error);
+    throw error;
+  }
+}
+
+/** Reading through the iterator joins all that one socket read brought, so that it leaves in one write. */
+async function relay(
+  { reply, meter, signal }: Delivery,
+  provider: ResolvedProvider,
+  exchange: Exchange,
+  { body }: UpstreamResponse,
+): Promise<RawFailure | undefined> {
+  const reader = exchange.readReply();
+  let hasContent = false;
+  try {
+    for await (const bytes of body) {
+      const events = reader.push(bytes);
+      if (events !== "") {
+        if (!hasContent) meter.noteContent();
+        hasContent = true;
+        const drained = reply.write(events);
+        if (drained) await drained;
+      }
+      if (reader.failure) return reader.failure;
+    }
+    reply.keepForFinish(reader.end());
+    return reader.failure;
+  } catch (error) {
+    if (signal.aborted || error !== body.errored) throw error;
+    return networkFailure(provider, error);
+  } finally {
+    // A provider charges nothing for a reply that failed before it began, but it does for one that was abandoned.
+    if (hasContent || !reader.failure || reader.costUsd) meter.noteUsage(reader.tokens, reader.costUsd);
+  }
+}
+
+async function readRefusal(
+  provider: ResolvedProvider,
+  exchange: Exchange,
+  { status, headers, body }: UpstreamResponse,
+): Promise<RawFailure> {
+  const failure: RawFailure = exchange.classifyError(status, headers, await readShortBody(body));
+  failure.headers = relayedHeaders(provider, headers);
+  if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") failure.kind = "quota";
+  if (status < 400) {
+    failure.message = `It redirects to ${headers.location ?? "no address"}, where no key is sent.`;
+    failure.remedy = 'If you trust that address, make it the provider\'s "baseUrl".';
+  }
+  return failure;
+}
+
+function networkFailure({ local, baseUrl }: ResolvedProvider, error: unknown): RawFailure {
+  if (!hasErrorCode(error, "upstream")) {
+    return { kind: "server", message: `The connection broke during the reply (${toErrorInfo(error).message}).` };
+  }
+  const refused = (error.cause as NodeJS.ErrnoException | undefined)?.code === "ECONNREFUSED";
+  const remedy =
+    local && refused
+      ? `The server at ${new URL(baseUrl).origin} is not running. Start it, or correct the provider's "baseUrl".`
+      : error.remedy;
+  // A failure with a remedy of its own waits for the user, not for time.
+  return { kind: "network", message: error.problem, remedy, down: remedy !== undefined };
+}
+
+/** The rest describe the upstream connection or the operator's account. */
+function relayedHeaders({ passThrough }: ResolvedProvider, headers: IncomingHttpHeaders): OutgoingHttpHeaders {
+  const relayed: OutgoingHttpHeaders = {};
+  for (const name in headers) {
+    if (name === "request-id" || (passThrough && name.startsWith("anthropic-ratelimit-")))
+      relayed[name] = headers[name];
+  }
+  return relayed;
+}
+
+async function noteQuota(
+  { services, route }: Call,
+  { id }: ResolvedProvider,
+  headers: IncomingHttpHeaders,
+): Promise<void> {
+  const windows = readQuotaWindows(headers);
+  if (!windows || !route.emitIfChanged(`quota ${id}`, { type: "quota", providerId: id, windows })) return;
+  await services.quotas.put(id, windows).catch((error: unknown) => {
+    services.logger.warn({ error: toErrorInfo(error) }, "The quota windows could not be stored");
+  });
+}

@@ -1,0 +1,40 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { ResolvedModel } from "../providers/resolved.ts";
+import type { Call } from "./call.ts";
+
+/**
+ * Throws if a spending cap forbids a request to this model. The ledger is the only count, so a cap holds across
+ * processes and restarts. Requests already in flight finish, and may pass the cap by their own cost.
+ */
+export async function checkCaps({ services, sessionId }: Call, model: ResolvedModel): Promise<void> {
+  const { config, providers, ledger } = services;
+  const { dayUsd } = config.current.caps;
+  const sessionUsd = sessionId === undefined ? undefined : config.current.caps.sessionUsd;
+  if (sessionUsd === undefined && dayUsd === undefined) return;
+  const file = config.file ?? "the config";
+
+  if (!providers.hasPrice(model)) {
+    if (model.provider.local || model.provider.passThrough) return;
+    throw new RoundhouseError("spending_cap", `A spending cap is set, but ${model.reference} has no known price.`, {
+      remedy: `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps".`,
+    });
+  }
+  if (sessionUsd !== undefined) {
+    const remedy = `Raise caps.sessionUsd in ${file}, or start a new session.`;
+    check("This session's", sessionUsd, await ledger.spent({ sessionId }), remedy);
+  }
+  if (dayUsd !== undefined) {
+    const remedy = `Raise caps.dayUsd in ${file}, or wait until midnight.`;
+    check("Today's", dayUsd, await ledger.spent({ since: new Date().setHours(0, 0, 0, 0) }), remedy);
+  }
+}
+
+function check(whose: string, capUsd: number, spentUsd: number, remedy: string): void {
+  if (spentUsd < capUsd) return;
+  const problem = `${whose} spending cap of ${dollars(capUsd)} is reached: ${dollars(spentUsd)} is spent.`;
+  throw new RoundhouseError("spending_cap", problem, { remedy });
+}
+
+function dollars(amount: number): string {
+  return amount.toLocaleString("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
+}

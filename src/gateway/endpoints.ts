@@ -1,0 +1,70 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { RoundhouseError } from "../contracts/errors.ts";
+import { type RequestClass, requestClassSchema } from "../contracts/models.ts";
+import { answer } from "./answer.ts";
+import { toApiError } from "./api-error.ts";
+import type { Call, Services } from "./call.ts";
+import { countTokens } from "./count-tokens.ts";
+import { parseMessagesRequest } from "./formats/request.ts";
+import { headerOf, readBody, sendError, sendJson } from "./http.ts";
+import type { LiveRoute } from "./live-route.ts";
+
+const MAX_SESSION_ID_CHARS = 128;
+const CLIENT_GONE = "The client hung up.";
+
+/** Serves one request that carried a route's token. It never rejects. */
+export async function serveRoute(
+  services: Services,
+  route: LiveRoute,
+  endpoint: string,
+  incoming: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const abort = new AbortController();
+  const { signal } = abort;
+  route.requests.add(abort);
+  // The request's own `close` comes as soon as its body has been read.
+  response.once("close", () => {
+    route.requests.delete(abort);
+    if (!response.writableEnded) abort.abort(new RoundhouseError("closed", CLIENT_GONE));
+  });
+  const readCall = async (): Promise<Call> => {
+    const request = parseMessagesRequest(await readBody(incoming));
+    signal.throwIfAborted();
+    const sessionId = route.sessionId ?? headerOf(incoming, "x-claude-code-session-id")?.slice(0, MAX_SESSION_ID_CHARS);
+    return { services, route, request, sessionId, signal, headers: incoming.headers, requestClass: classOf(incoming) };
+  };
+
+  try {
+    switch (endpoint) {
+      case "POST /v1/messages":
+        return await answer(await readCall(), response);
+      case "POST /v1/messages/count_tokens":
+        return sendJson(response, 200, JSON.stringify({ input_tokens: await countTokens(await readCall()) }));
+      case "GET /v1/models":
+        return sendJson(response, 200, modelList(await route.models.references()));
+      default:
+        return sendError(response, {
+          status: 404,
+          message: `The gateway does not serve ${endpoint}.\nIt serves /v1/messages; give the client its URL without /v1.`,
+        });
+    }
+  } catch (error) {
+    const { status, message } = toApiError(signal.reason ?? error);
+    const redacted = services.providers.redact(message);
+    if (status >= 500 && !incoming.errored) services.logger.error({ error: redacted }, "The gateway failed a request");
+    sendError(response, { status, message: redacted });
+  }
+}
+
+function classOf(incoming: IncomingMessage): RequestClass {
+  const stated = headerOf(incoming, "x-claude-code-request-class");
+  const unstated = headerOf(incoming, "x-claude-code-agent-id") ? "subagent" : "main";
+  return requestClassSchema.options.find((name) => name === stated) ?? unstated;
+}
+
+function modelList(references: string[]): string {
+  // Anthropic gives the epoch for a date that it does not know.
+  const data = references.map((id) => ({ type: "model", id, display_name: id, created_at: "1970-01-01T00:00:00Z" }));
+  return JSON.stringify({ data, has_more: false, first_id: references[0] ?? null, last_id: references.at(-1) ?? null });
+}

@@ -1,0 +1,115 @@
+import type { OutgoingHttpHeaders } from "node:http";
+import type { ResolvedModel } from "../providers/resolved.ts";
+import type { ApiError } from "./api-error.ts";
+import type { FailureKind, UpstreamFailure } from "./formats/exchange.ts";
+
+/** An upstream failure with its secrets removed. */
+export interface Failure extends UpstreamFailure {
+  model: ResolvedModel;
+  keyLabel?: string;
+  /** In place of the usual one for its kind. */
+  remedy?: string;
+  /** Waiting seldom mends it. */
+  down?: boolean;
+  /** The provider's headers that the client should see. */
+  headers?: OutgoingHttpHeaders;
+  attempts?: number;
+}
+
+interface Wording {
+  status: number;
+  cause: string;
+  remedy: string;
+}
+
+const TRY_LATER = 'Try again later, or name another model under "fallback" in the config.';
+const OVERFLOW: Wording = { status: 400, cause: "found the prompt too long", remedy: "Compact the conversation." };
+
+const WORDINGS: Readonly<Record<FailureKind, Wording>> = {
+  rate_limit: {
+    status: 429,
+    cause: "is limiting the rate of requests",
+    remedy: 'Wait a little, or add more "keys" or a "fallback" model to the config.',
+  },
+  overloaded: { status: 529, cause: "is overloaded", remedy: TRY_LATER },
+  quota: {
+    status: 402,
+    cause: "says that the credit or quota is spent",
+    remedy: "Add credit or raise the limit with the provider, or add another key, then send the message again.",
+  },
+  auth: {
+    status: 401,
+    cause: "rejected the credentials",
+    remedy: "Check that the key is whole, still valid and meant for this provider, then send the message again.",
+  },
+  overflow: OVERFLOW,
+  output_overflow: OVERFLOW,
+  not_found: {
+    status: 404,
+    cause: "does not know the model or the address",
+    remedy: "Check the model's name with `roundhouse models`, and the provider's \"baseUrl\".",
+  },
+  invalid_request: {
+    status: 400,
+    cause: "refused the request",
+    remedy: "`roundhouse check` shows what a model supports, and the settings that help.",
+  },
+  server: { status: 502, cause: "failed", remedy: TRY_LATER },
+  network: {
+    status: 502,
+    cause: "could not be reached",
+    remedy: 'Check the network, any proxy, and the provider\'s "baseUrl".',
+  },
+};
+
+/** The subscription has no keys, and its client reads the 429 of a spent window. */
+const SUBSCRIPTION_WORDINGS: Partial<Record<FailureKind, Partial<Wording>>> = {
+  auth: { remedy: "Sign in again with Claude Code itself." },
+  rate_limit: { remedy: TRY_LATER },
+  quota: { status: 429, remedy: "Wait until the subscription's window resets, or use a provider with a key." },
+};
+
+function wordingOf({ kind, model }: Failure): Wording {
+  return { ...WORDINGS[kind], ...(model.provider.passThrough && SUBSCRIPTION_WORDINGS[kind]) };
+}
+
+/** One line that names the provider, the model, the key and the cause. */
+export function describeFailure(failure: Failure): string {
+  const { model, keyLabel, status, message } = failure;
+  const facts = [`model ${model.id}`, keyLabel && `key ${keyLabel}`, status && `HTTP ${status}`].filter(Boolean);
+  return `Provider "${model.provider.id}" ${wordingOf(failure).cause} (${facts.join(", ")}): ${message}`;
+}
+
+/** The fault lies in the request, so that no other key, and no wait, can help. */
+export function isRequestFault({ kind }: Failure): boolean {
+  return kind === "invalid_request" || kind === "overflow" || kind === "output_overflow";
+}
+
+/** The client's error for `failure`, which also tells how the models tried after it failed. */
+export function reportFailure(failure: Failure, later: Failure[], estimatedInputTokens: number): ApiError {
+  const { kind, model, attempts = 1, retryAfterMs, relayBody } = failure;
+  if (kind === "overflow" || kind === "output_overflow") {
+    // These very words make the SDK compact the conversation.
+    const limit = failure.limitTokens ?? model.contextWindow;
+    const tokens = Math.max(failure.inputTokens ?? estimatedInputTokens, limit + 1);
+    return { status: 400, message: `prompt is too long: ${tokens} tokens > ${limit} maximum` };
+  }
+  const wording = wordingOf(failure);
+  const retryAfter = retryAfterMs ? Math.ceil(retryAfterMs / 1000) : undefined;
+  const lines = [
+    describeFailure(failure),
+    attempts > 1 && `Gave up after ${attempts} attempts.`,
+    retryAfter && `It asks for a pause of ${retryAfter} s.`,
+    ...later.map((next) => `Then: ${describeFailure(next)}`),
+    failure.remedy ?? wording.remedy,
+  ];
+  return {
+    status: kind === "invalid_request" && failure.status === 403 ? 403 : wording.status,
+    message: lines.filter(Boolean).join("\n"),
+    headers: { ...failure.headers, ...(retryAfter && { "retry-after": `${retryAfter}` }) },
+    // The client recovers from some refusals by their wording.
+    body: kind === "invalid_request" ? relayBody : undefined,
+    // Only the client can renew its login, which it does before it retries.
+    clientMayRetry: kind === "auth" && model.provider.passThrough,
+  };
+}

@@ -1,0 +1,138 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { type Logger, silentLogger } from "../contracts/logger.ts";
+import type { Store } from "../store/store.ts";
+import type { AccessTokenSource, Services } from "./call.ts";
+import { presentedTokens } from "./credentials.ts";
+import { serveRoute } from "./endpoints.ts";
+import { sendError, sendJson } from "./http.ts";
+import { Ledger } from "./ledger.ts";
+import { LiveRoute } from "./live-route.ts";
+import { DEFAULT_RETRY_POLICY, type RetryPolicy } from "./retry-policy.ts";
+import type { Route, RouteOpener, RouteOptions, SharedRouteOptions } from "./route.ts";
+
+export interface GatewayOptions extends Pick<Services, "config" | "providers" | "keyPool" | "upstream"> {
+  store: Pick<Store, "ledger" | "quotas">;
+  logger?: Logger;
+  /** Any free one if absent. */
+  port?: number;
+  retryPolicy?: Partial<RetryPolicy>;
+  getAccessToken?: AccessTokenSource;
+}
+
+const HOST = "127.0.0.1";
+/** Longer than clients keep an idle connection, so that none is closed just as it is reused. */
+const KEEP_ALIVE_MS = 10 * 60_000;
+const NO_TOKEN = "The gateway does not know this token.\nSend the token of an open route as the client's API key.";
+
+/** One loopback listener that takes Anthropic Messages requests for any number of routes. */
+export class Gateway implements RouteOpener {
+  readonly #services: Services;
+  readonly #server: Server;
+  readonly #routes = new Map<unknown, LiveRoute>();
+  readonly #inFlight = new Set<Promise<void>>();
+  #url = "";
+  #closing: Promise<void> | undefined;
+
+  static async start(options: GatewayOptions): Promise<Gateway> {
+    const gateway = new Gateway(options);
+    await gateway.#listen(options.port ?? 0);
+    return gateway;
+  }
+
+  private constructor(options: GatewayOptions) {
+    const { config, providers, keyPool, upstream, store, getAccessToken, logger = silentLogger } = options;
+    const policy = { ...DEFAULT_RETRY_POLICY, ...options.retryPolicy };
+    const ledger = new Ledger(store.ledger, logger);
+    const { quotas } = store;
+    this.#services = { config, providers, keyPool, upstream, ledger, quotas, logger, policy, getAccessToken };
+    this.#server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+      this.#dispatch(request, response);
+    });
+  }
+
+  get url(): string {
+    return this.#url;
+  }
+
+  async openRoute(options: RouteOptions): Promise<Route> {
+    const { model, background, fallback, effort, sessionId, onEvent } = options;
+    const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent });
+    const opening = await route.models.routingFor(model);
+    return {
+      ...this.#register(route),
+      get routing() {
+        return route.models.latest ?? opening;
+      },
+      beginTurn: () => route.beginTurn(),
+      replay: (calls) => {
+        route.callsToReplay = calls.length > 0 ? calls : undefined;
+      },
+    };
+  }
+
+  /** A route for clients that choose their own model: it serves every configured reference by its name. */
+  async openSharedRoute(options: SharedRouteOptions): Promise<Pick<Route, "baseUrl" | "token" | "close">> {
+    const route = new LiveRoute(this.#services, { ...options, anyReference: true });
+    if (options.model !== undefined) await route.models.routingFor("");
+    return this.#register(route);
+  }
+
+  /** Aborts the requests in flight, and resolves once the ledger has them all. */
+  close(): Promise<void> {
+    this.#closing ??= this.#shutDown();
+    return this.#closing;
+  }
+
+  async #listen(port: number): Promise<void> {
+    try {
+      await once(this.#server.listen(port, HOST), "listening");
+    } catch (cause) {
+      throw new RoundhouseError(
+        "conflict",
+        `The gateway cannot listen on port ${port}: ${toErrorInfo(cause).message}`,
+        {
+          remedy: "Choose another port, or stop the program that holds it.",
+          cause,
+        },
+      );
+    }
+    // A failure to accept, such as running out of files, must not end the process.
+    this.#server.on("error", (error) => this.#services.logger.error({ error: error.message }, "The listener failed"));
+    this.#url = `http://${HOST}:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  #register(route: LiveRoute): Pick<Route, "baseUrl" | "token" | "close"> {
+    if (this.#closing) throw new RoundhouseError("closed", "The gateway has been closed.");
+    this.#routes.set(route.token, route);
+    const close = (): void => {
+      if (this.#routes.delete(route.token)) route.close();
+    };
+    return { baseUrl: this.#url, token: route.token, close };
+  }
+
+  #dispatch(request: IncomingMessage, response: ServerResponse): void {
+    const endpoint = `${request.method} ${request.url?.split("?", 1)[0]}`;
+    const route = this.#routes.get(presentedTokens(request.headers).find((token) => this.#routes.has(token)));
+    if (endpoint === "GET /health" || endpoint === "HEAD /health") {
+      sendJson(response, 200, '{"status":"ok"}');
+    } else if (route) {
+      const served = serveRoute(this.#services, route, endpoint, request, response);
+      this.#inFlight.add(served);
+      void served.then(() => this.#inFlight.delete(served));
+    } else {
+      sendError(response, { status: 401, message: NO_TOKEN });
+    }
+  }
+
+  async #shutDown(): Promise<void> {
+    for (const route of this.#routes.values()) route.close();
+    this.#routes.clear();
+    const closed = once(this.#server.close(), "close");
+    this.#server.closeAllConnections();
+    await Promise.all([closed, ...this.#inFlight]);
+    await this.#services.ledger.close();
+  }
+}

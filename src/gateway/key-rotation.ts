@@ -1,0 +1,86 @@
+import type { ProviderKey, ResolvedModel } from "../providers/resolved.ts";
+import type { KeyState } from "../store/store.ts";
+import { type Call, conversationKeyOf } from "./call.ts";
+import type { Failure } from "./failure.ts";
+import type { FailureKind } from "./formats/exchange.ts";
+
+type Condition = KeyState["condition"];
+
+/** Both are absent for a provider that takes no key. */
+export interface KeyChoice {
+  key?: ProviderKey;
+  /** Why no key may be used now, and for how long. */
+  refusal?: Failure;
+}
+
+const CONDITIONS: Partial<Record<FailureKind, Condition>> = {
+  rate_limit: "cooling",
+  overloaded: "cooling",
+  auth: "rejected",
+  quota: "spent",
+};
+const KINDS: Readonly<Record<Condition, FailureKind>> = { cooling: "rate_limit", rejected: "auth", spent: "quota" };
+
+/** Undefined where the key is not to blame. A 503 is the whole service's trouble. */
+export function keyConditionAfter({ kind, status }: Failure): Condition | undefined {
+  return status === 503 ? undefined : CONDITIONS[kind];
+}
+
+/** One request's view of a provider's keys. */
+export class KeyRotation {
+  readonly #call: Call;
+  readonly #model: ResolvedModel;
+  readonly #retrySetAside: boolean;
+  readonly #failed = new Set<string>();
+  readonly #setAside = new Set<string>();
+
+  constructor(call: Call, model: ResolvedModel) {
+    this.#call = call;
+    this.#model = model;
+    this.#retrySetAside = !call.route.refusedThisTurn.has(model.provider.id);
+  }
+
+  pick(): Promise<KeyChoice> {
+    return this.#pick(this.#setAside);
+  }
+
+  pickUntried(): Promise<KeyChoice> {
+    return this.#pick(this.#failed);
+  }
+
+  report(key: ProviderKey, failure: Failure | undefined): void {
+    const { services, route } = this.#call;
+    if (!failure) {
+      void services.keyPool.reportSuccess(key);
+      return;
+    }
+    const condition = keyConditionAfter(failure);
+    if (!condition) return;
+    void services.keyPool.reportFailure(key, {
+      condition,
+      reason: failure.message,
+      retryAfterMs: failure.retryAfterMs,
+    });
+    this.#failed.add(key.fingerprint);
+    if (condition === "cooling") return;
+    this.#setAside.add(key.fingerprint);
+    route.refusedThisTurn.add(this.#model.provider.id);
+  }
+
+  async #pick(exclude: ReadonlySet<string>): Promise<KeyChoice> {
+    const { provider } = this.#model;
+    if (provider.keys.length === 0) return {};
+    const options = { affinity: conversationKeyOf(this.#call), exclude, retrySetAside: this.#retrySetAside };
+    const pick = await this.#call.services.keyPool.pick(provider, options);
+    if (pick.key) return pick;
+    return {
+      refusal: {
+        model: this.#model,
+        keyLabel: provider.keys.map(({ label }) => label).join(" and "),
+        kind: KINDS[pick.condition],
+        message: pick.reason,
+        retryAfterMs: pick.condition === "cooling" ? Math.max(pick.notBefore - Date.now(), 0) : undefined,
+      },
+    };
+  }
+}

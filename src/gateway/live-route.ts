@@ -1,0 +1,68 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import type { ToolCall } from "../contracts/dialogs.ts";
+import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import type { Effort } from "../contracts/models.ts";
+import type { Services } from "./call.ts";
+import type { RouteEvent, RouteOptions } from "./route.ts";
+import { type ModelScope, RouteModels } from "./route-models.ts";
+
+export interface LiveRouteOptions extends ModelScope, Pick<RouteOptions, "effort" | "sessionId" | "onEvent"> {
+  /** Generated if absent. */
+  token?: string;
+}
+
+/** The gateway's side of a route: what its requests share. */
+export class LiveRoute {
+  /** Unlike the token, it is no secret. */
+  readonly id = randomUUID();
+  readonly token: string;
+  readonly sessionId: string | undefined;
+  readonly effort: Effort | undefined;
+  readonly models: RouteModels;
+  /** Providers that rejected a key, or found it spent, since the turn began. */
+  readonly refusedThisTurn = new Set<string>();
+  /** Models that were given up on, and have not answered since. */
+  readonly failingModels = new Set<string>();
+  /** One for each request in flight. */
+  readonly requests = new Set<AbortController>();
+  /** The answer to the next main request. */
+  callsToReplay: ToolCall[] | undefined;
+  readonly #services: Services;
+  readonly #onEvent: RouteOptions["onEvent"];
+  readonly #lastEvents = new Map<string, string>();
+
+  constructor(services: Services, options: LiveRouteOptions) {
+    this.token = options.token ?? `rh-${randomBytes(32).toString("base64url")}`;
+    this.sessionId = options.sessionId;
+    this.effort = options.effort;
+    this.models = new RouteModels(services, options);
+    this.#services = services;
+    this.#onEvent = options.onEvent;
+  }
+
+  beginTurn(): void {
+    this.refusedThisTurn.clear();
+  }
+
+  emit(event: RouteEvent): void {
+    try {
+      this.#onEvent?.(event);
+    } catch (error) {
+      this.#services.logger.error({ error: toErrorInfo(error) }, "A route's listener failed");
+    }
+  }
+
+  /** Emits it unless it equals the last one on that topic. */
+  emitIfChanged(topic: string, event: RouteEvent): boolean {
+    const json = JSON.stringify(event);
+    if (this.#lastEvents.get(topic) === json) return false;
+    this.#lastEvents.set(topic, json);
+    this.emit(event);
+    return true;
+  }
+
+  close(): void {
+    for (const request of this.requests) request.abort(new RoundhouseError("closed", "The route has been closed."));
+    this.#services.keyPool.release(this.sessionId ?? this.id);
+  }
+}

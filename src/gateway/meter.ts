@@ -1,0 +1,69 @@
+import type { LedgerEntry } from "../contracts/ledger.ts";
+import { addTokens, type Dropped, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import type { ResolvedModel } from "../providers/resolved.ts";
+import type { Call } from "./call.ts";
+
+/**
+ * Gathers one request's ledger row, which names the model that was asked last. A model that used tokens before the
+ * request moved on gets a row of its own, since it has its own price.
+ */
+export class Meter {
+  readonly #call: Call;
+  readonly #startedAt = Date.now();
+  #model: ResolvedModel | undefined;
+  #row: Pick<LedgerEntry, "keyLabel" | "firstContentMs" | "attempts" | "dropped"> = {
+    keyLabel: null,
+    firstContentMs: null,
+    attempts: 0,
+    dropped: [],
+  };
+  #used: { tokens: TokenUsage; costUsd: number | undefined }[] = [];
+
+  constructor(call: Call) {
+    this.#call = call;
+  }
+
+  /** `reason` is why the model before it was left. */
+  moveTo(model: ResolvedModel, reason: string | undefined): void {
+    if (this.#used.length > 0) this.record(reason ?? null);
+    this.#model = model;
+    this.#row.keyLabel = null;
+  }
+
+  noteAttempt(keyLabel: string | undefined, dropped: Dropped[]): void {
+    this.#row = { keyLabel: keyLabel ?? null, firstContentMs: null, attempts: this.#row.attempts + 1, dropped };
+  }
+
+  noteContent(): void {
+    this.#row.firstContentMs = Date.now() - this.#startedAt;
+  }
+
+  noteUsage(tokens: TokenUsage, costUsd: number | undefined): void {
+    this.#used.push({ tokens, costUsd });
+  }
+
+  /** Writes the row and sends the `usage` event. Does nothing if no model was asked since the last time. */
+  record(error: string | null): void {
+    const model = this.#model;
+    if (!model) return;
+    const { services, route, requestClass, sessionId = null } = this.#call;
+    const at = Date.now();
+    const used = this.#used.splice(0);
+    let tokens: TokenUsage = NO_TOKENS;
+    let costUsd = used.length > 0 || services.providers.hasPrice(model) ? 0 : null;
+    for (const part of used) {
+      const cost = part.costUsd ?? services.providers.costOf(model, part.tokens, at);
+      tokens = addTokens(tokens, part.tokens);
+      costUsd = cost === null || costUsd === null ? null : costUsd + cost;
+    }
+    const { provider, id, reference, contextWindow } = model;
+    const row = { ...this.#row, at, sessionId, providerId: provider.id, model: id, requestClass, tokens, costUsd };
+    services.ledger.add({ ...row, latencyMs: at - this.#startedAt, error });
+    // Other processes enforce the caps from what is stored.
+    const { sessionUsd, dayUsd } = services.config.current.caps;
+    if ((sessionUsd ?? dayUsd) !== undefined) services.ledger.writeNow();
+    if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow });
+    this.#model = undefined;
+    this.#row.attempts = 0;
+  }
+}
