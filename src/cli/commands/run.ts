@@ -1,0 +1,157 @@
+import { type Command, Option } from "commander";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { SessionEvent } from "../../contracts/events.ts";
+import { type Effort, effortSchema } from "../../contracts/models.ts";
+import type { MessageInput } from "../../contracts/session-inputs.ts";
+import {
+  type EngineName,
+  engineNameSchema,
+  type PermissionMode,
+  permissionModeSchema,
+} from "../../contracts/sessions.ts";
+import type { Host } from "../../host.ts";
+import { projectFolder } from "../../sessions/folders.ts";
+import type { Session } from "../../sessions/session.ts";
+import { exitCodeFor } from "../exit-code.ts";
+import { DialogDesk } from "../terminal/dialog-desk.ts";
+import { exactLine } from "../terminal/exact-text.ts";
+import { findSession, shortId } from "../terminal/find-session.ts";
+import { attendWorkAhead, followTurn } from "../terminal/follow-turn.ts";
+import { printJson } from "../terminal/json-line.ts";
+import { Keyboard } from "../terminal/keyboard.ts";
+import { readMessage } from "../terminal/message-input.ts";
+import { Prompt } from "../terminal/prompts.ts";
+import { Screen } from "../terminal/screen.ts";
+import { watchForStop } from "../terminal/stop-signal.ts";
+import { TurnView } from "../terminal/turn-view.ts";
+import { withHost } from "../terminal/with-host.ts";
+
+interface RunOptions {
+  model?: string;
+  cwd?: string;
+  resume?: string;
+  continue?: boolean;
+  engine?: EngineName;
+  permissionMode?: PermissionMode;
+  effort?: Effort;
+  attach?: string[];
+  trust?: boolean;
+  json?: boolean;
+}
+
+interface Terminal {
+  screen: Screen;
+  keyboard: Keyboard | undefined;
+  signal: AbortSignal;
+}
+
+export function register(program: Command): void {
+  program
+    .command("run")
+    .description("run one turn of the agent in the terminal")
+    .argument("[prompt...]", "what to do; text piped to stdin is added to it, and a final - waits for that")
+    .option("-m, --model <ref>", "provider/model (default: agentDefaults.model, or the session's)")
+    .option("-C, --cwd <dir>", "the project folder; with --resume, where it has moved to")
+    .option("--resume <id>", "go on with a session; the start of its id is enough")
+    .addOption(new Option("--continue", "go on with the folder's latest session").conflicts("resume"))
+    .addOption(new Option("--engine <name>", "the engine of a new session").choices(engineNameSchema.options))
+    .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(permissionModeSchema.options))
+    .addOption(new Option("--effort <level>", "how much the model reasons").choices(effortSchema.options))
+    .option("--attach <file>", "send a file along; may be repeated", (file, files?: string[]) => [
+      ...(files ?? []),
+      file,
+    ])
+    .option("--trust", "trust the folder from now on: its settings, hooks, skills and MCP servers apply")
+    .option("--json", "print one event a line, ending with the result")
+    .action(async (words: string[], options: RunOptions) => {
+      const message = await readMessage(words, options.attach ?? []);
+      const { signal, interrupt } = watchForStop();
+      const terminal = { screen: new Screen(), keyboard: Keyboard.open(interrupt), signal };
+      try {
+        await withHost((host) => run(host, message, options, terminal));
+      } catch (error) {
+        throw signal.aborted && (error as Error).name === "AbortError"
+          ? new Error("Stopped. Nothing was sent.")
+          : error;
+      } finally {
+        terminal.screen.rest();
+      }
+    });
+}
+
+async function run(
+  host: Host,
+  { text, ...message }: MessageInput,
+  options: RunOptions,
+  terminal: Terminal,
+): Promise<void> {
+  const { screen, keyboard, signal } = terminal;
+  const { model, effort, permissionMode, engine } = options;
+  const earlier = await earlierSession(host, options);
+  const session =
+    earlier ?? (await host.sessions.create({ cwd: options.cwd ?? ".", model, effort, permissionMode, engine }));
+  const { cwd, status, lastSeq } = await session.info();
+  const desk = new DialogDesk(host.dialogs, screen, keyboard, signal);
+  const view = new TurnView(screen, cwd);
+
+  const discardIfNew = async (error: unknown): Promise<never> => {
+    if (!earlier) await session.delete();
+    throw error;
+  };
+  await settleTrust(host, cwd, options, terminal).catch(discardIfNew);
+  if (keyboard) host.dialogs.attend();
+  const turn = session.send(text, { ...message, ...(earlier && { model, effort, permissionMode }), signal });
+  await turn.accepted.catch(discardIfNew);
+  signal.addEventListener("abort", () => screen.busy("Stopping (Ctrl-C again forces it)"));
+
+  if (status !== "idle") {
+    screen.line(screen.paint("dim", "! This session has unfinished work. The message runs after it."));
+    if (!options.json) screen.busy("Waiting");
+    if (keyboard) await attendWorkAhead(session, lastSeq, turn, desk);
+  }
+  const result = await followTurn(turn, desk, (event: SessionEvent) => {
+    // Without a terminal only this turn's dialogs are ours to refuse.
+    if (event.type === "turn_started" && !keyboard) host.dialogs.attend();
+    if (options.json) return printJson(event);
+    if (event.type === "turn_started") {
+      screen.line(screen.paint("dim", exactLine(`${event.model} · ${event.permissionMode} mode · ${cwd}`)));
+    }
+    view.show(event);
+  });
+  if (!options.json) screen.line(screen.paint("dim", `To go on: roundhouse run --resume ${shortId(session.id)} "…"`));
+  if (!result.ok) process.exitCode = result.error ? exitCodeFor(RoundhouseError.from(result.error)) : 1;
+}
+
+async function earlierSession({ sessions }: Host, options: RunOptions): Promise<Session | undefined> {
+  const { resume, cwd, engine } = options;
+  if (resume === undefined && !options.continue) return undefined;
+  const session = await (resume === undefined
+    ? latestSession(sessions, cwd ?? process.cwd())
+    : findSession(sessions, resume));
+  const info = await session.info();
+  if (engine && engine !== info.engine) {
+    throw new RoundhouseError("invalid_input", `This session runs on the ${info.engine} engine, which cannot change`, {
+      remedy: "Leave out --engine, or start a new session.",
+    });
+  }
+  const folder = await projectFolder(cwd ?? info.cwd, "If the project has moved, give its new folder with -C.");
+  if (folder !== info.cwd) await session.update({ cwd: folder });
+  return session;
+}
+
+async function latestSession(sessions: Host["sessions"], cwd: string): Promise<Session> {
+  const latest = (await sessions.list({ cwd, archived: false })).find(({ parentId }) => parentId === null);
+  if (latest) return sessions.get(latest.sessionId);
+  throw new RoundhouseError("not_found", `There is no session to continue in ${cwd}`, {
+    remedy: "Leave out --continue to start one, or find it with `roundhouse sessions list` and use --resume.",
+  });
+}
+
+async function settleTrust({ trust }: Host, cwd: string, options: RunOptions, terminal: Terminal): Promise<void> {
+  const { screen, keyboard, signal } = terminal;
+  if (options.trust) return trust.set(cwd, true);
+  if (!keyboard || (await trust.get(cwd)) !== null) return;
+  await keyboard.discardTypeAhead();
+  await trust.set(cwd, await new Prompt(screen, keyboard, signal).trust(cwd));
+  screen.line(screen.paint("dim", "You will not be asked again here. `roundhouse trust` changes it.\n"));
+}

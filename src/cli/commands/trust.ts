@@ -1,0 +1,32 @@
+import { type Command, Option } from "commander";
+import { folderName } from "../../sessions/folders.ts";
+import { formatTable } from "../table.ts";
+import { exactLine } from "../terminal/exact-text.ts";
+import { printJson } from "../terminal/json-line.ts";
+import { withHost } from "../terminal/with-host.ts";
+
+export function register(program: Command): void {
+  program
+    .command("trust")
+    .description("let a folder's settings, hooks, skills and MCP servers apply")
+    .argument("[dir]", "the project folder", ".")
+    .option("--remove", "stop trusting it")
+    .addOption(new Option("--list", "show the folders that you have decided on").conflicts("remove"))
+    .addOption(new Option("--json", "list them as JSON").conflicts("remove").implies({ list: true }))
+    .action((dir: string, options: { remove?: boolean; list?: boolean; json?: boolean }) =>
+      withHost(async ({ trust }) => {
+        if (options.list) {
+          const folders = await trust.list();
+          const rows = folders.map(({ folder, trusted }) => [trusted ? "yes" : "no", exactLine(folder)]);
+          if (options.json) return printJson(folders);
+          return console.log(rows.length > 0 ? formatTable(["Trusted", "Folder"], rows) : "No folder is trusted.");
+        }
+        const folder = exactLine(await folderName(dir));
+        const was = await trust.get(dir);
+        await trust.set(dir, options.remove ? null : true);
+        if (options.remove) console.log(`${folder} ${was ? "is no longer" : "was not"} trusted.`);
+        else
+          console.log(`${folder} is trusted: its settings, hooks, skills and MCP servers apply from the next turn on.`);
+      }),
+    );
+}

@@ -1,0 +1,26 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+
+/** Enough of an id to tell it from the others of a data folder, and few enough characters to type. */
+export function shortId(id: string): string {
+  return id.slice(0, 8);
+}
+
+/** The one id that starts with what was typed. `listing` is the command that shows them. */
+export function matchId(ids: string[], typed: string, what: string, listing: string): string {
+  const prefix = typed.trim().toLowerCase();
+  const [match, ...others] = prefix ? ids.filter((id) => id.toLowerCase().startsWith(prefix)) : [];
+  if (match === undefined) {
+    throw new RoundhouseError("not_found", `There is no ${what} "${typed}"`, { remedy: `\`${listing}\` shows them.` });
+  }
+  if (others.length === 0) return match;
+  throw new RoundhouseError("invalid_input", `${others.length + 1} ${what}s start with "${typed}"`, {
+    remedy: `Give more of the id, such as ${[match, ...others.slice(0, 2)].join(" or ")}.`,
+  });
+}
+
+export async function findSession(sessions: Sessions, typed: string): Promise<Session> {
+  const ids = (await sessions.list()).map(({ sessionId }) => sessionId);
+  return sessions.get(matchId(ids, typed, "session", "roundhouse sessions list"));
+}

@@ -1,0 +1,111 @@
+import { fstatSync } from "node:fs";
+import { styleText } from "node:util";
+import { plainText } from "../plain-text.ts";
+
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 100;
+const CLEAR_LINE = "\r\x1b[2K";
+/** A spinner that wrapped in a narrow window could not be erased. */
+const WRAP_OFF = "\x1b[?7l";
+const WRAP_ON = "\x1b[?7h";
+
+/** Shares the terminal among streamed text, lines of progress, a spinner and prompts. */
+export class Screen {
+  /** Whether stdout is read together with the progress: on a terminal, or after `2>&1`. Otherwise it is kept clean. */
+  readonly streamsToStdout = process.stdout.isTTY || isSameFile(process.stdout.fd, process.stderr.fd);
+  private readonly live = this.streamsToStdout ? process.stdout : process.stderr;
+  private readonly animated = process.stderr.isTTY && process.env.TERM !== "dumb";
+  private readonly colored = this.animated && !process.env.NO_COLOR;
+  private midLine = false;
+  private spinner: { label: string; timer: NodeJS.Timeout } | undefined;
+  private spinnerDrawn = false;
+  /** What came while a prompt had the terminal. */
+  private held: (() => void)[] | undefined;
+
+  /** `text` must be safe to print already. */
+  paint(style: Style, text: string): string {
+    return this.colored ? styleText(style, text, { validateStream: false }) : text;
+  }
+
+  /** The agent's words, as they come. */
+  stream(untrusted: string): void {
+    const text = plainText(untrusted);
+    if (text === "") return;
+    this.whenFree(() => {
+      this.eraseSpinner();
+      this.live.write(text);
+      this.midLine = !text.endsWith("\n");
+    });
+  }
+
+  endStream(): void {
+    this.whenFree(() => this.freshLine());
+  }
+
+  /** Progress, which must be safe to print already. */
+  line(text: string): void {
+    this.whenFree(() => {
+      this.freshLine();
+      process.stderr.write(`${text}\n`);
+    });
+  }
+
+  /** Shows that work goes on, until `rest`. */
+  busy(label: string): void {
+    if (!this.animated) return;
+    const since = Date.now();
+    const timer = this.spinner?.timer ?? setInterval(() => this.drawSpinner(Date.now() - since), FRAME_MS).unref();
+    this.spinner = { label, timer };
+  }
+
+  rest(): void {
+    clearInterval(this.spinner?.timer);
+    this.spinner = undefined;
+    this.eraseSpinner();
+  }
+
+  /** Gives `prompt` the terminal to itself. Other output waits until it is over. */
+  async exclusively<T>(prompt: () => Promise<T>): Promise<T> {
+    this.freshLine();
+    const held: (() => void)[] = [];
+    this.held = held;
+    try {
+      return await prompt();
+    } finally {
+      this.held = undefined;
+      for (const write of held) write();
+    }
+  }
+
+  private whenFree(write: () => void): void {
+    if (this.held) this.held.push(write);
+    else write();
+  }
+
+  private freshLine(): void {
+    this.eraseSpinner();
+    if (this.midLine) this.live.write("\n");
+    this.midLine = false;
+  }
+
+  private drawSpinner(elapsedMs: number): void {
+    if (this.held || this.midLine || !this.spinner) return;
+    const frame = FRAMES.charAt(Math.round(elapsedMs / FRAME_MS) % FRAMES.length);
+    const status = this.paint("dim", `${this.spinner.label} · ${Math.floor(elapsedMs / 1000)}s`);
+    process.stderr.write(`${CLEAR_LINE}${WRAP_OFF}${this.paint("cyan", frame)} ${status}${WRAP_ON}`);
+    this.spinnerDrawn = true;
+  }
+
+  private eraseSpinner(): void {
+    if (this.spinnerDrawn) process.stderr.write(CLEAR_LINE);
+    this.spinnerDrawn = false;
+  }
+}
+
+function isSameFile(a: number, b: number): boolean {
+  const [first, second] = [fstatSync(a), fstatSync(b)];
+  // Pipes on Windows have no number.
+  return first.ino !== 0 && first.ino === second.ino && first.dev === second.dev;
+}
