@@ -20,7 +20,7 @@ import {
 
 const script = () => ({ thinking: "Plan it", toolCalls: [{ name: "Read", input: { path: "a" } }] });
 const thinking = { type: "enabled", budget_tokens: 2048 };
-const after = ({ content }) => ({
+const followUp = ({ content }) => ({
   thinking,
   tools: [tool()],
   messages: [user("Go"), assistant(...content), user(...content.filter(({ id }) => id).map(({ id }) => result(id)))],
@@ -29,7 +29,7 @@ const after = ({ content }) => ({
 async function twoSteps(model, dialect) {
   const ask = await serve(model, { dialect, script });
   const first = await ask({ thinking, tools: [tool()] });
-  return { first: first.message, second: (await ask(after(first.message))).sent };
+  return { first: first.message, second: (await ask(followUp(first.message))).sent };
 }
 
 describe("reasoning goes back", () => {
@@ -59,7 +59,7 @@ describe("reasoning goes back", () => {
     ];
     const { message } = readAll(translate({}, model), [chunk({ tool_calls }, "stop")]);
     const extras = (reply) =>
-      translate(after(reply), model).sent.messages[1].tool_calls.map((each) => each.extra_content);
+      translate(followUp(reply), model).sent.messages[1].tool_calls.map((each) => each.extra_content);
     expect(extras(message)).toEqual([extra_content, undefined]);
     expect(extras({ content: [call("x")] })).toEqual([
       { google: { thought_signature: "skip_thought_signature_validator" } },
@@ -75,7 +75,7 @@ describe("reasoning goes back", () => {
       [calls, chunk({ reasoning_details })],
     ]) {
       const { message } = readAll(translate({}, model), [...pieces, chunk({}, "tool_calls")]);
-      expect(translate(after(message), model).sent.messages[1]).toMatchObject({
+      expect(translate(followUp(message), model).sent.messages[1]).toMatchObject({
         reasoning_details,
         tool_calls: [{ id: "tool_Read_1" }],
       });
@@ -86,7 +86,7 @@ describe("reasoning goes back", () => {
     const model = chatModel({ quirks: { reasoningReplay: "reasoning_details" } });
     const reasoning_details = [{ type: "reasoning.text", format: "anthropic-claude-v1", text: "Half" }];
     const { message } = readAll(translate({}, model), [chunk({ reasoning_details, content: "Hi" }, "stop")]);
-    expect(translate(after(message), model).sent.messages[1]).toEqual({ role: "assistant", content: "Hi" });
+    expect(translate(followUp(message), model).sent.messages[1]).toEqual({ role: "assistant", content: "Hi" });
   });
 
   test("foreign-signature: each model gets its own thinking back, and no other's", async () => {
@@ -102,7 +102,7 @@ describe("reasoning goes back", () => {
       const { first, second } = await twoSteps(author);
       expect(JSON.stringify(second)).toContain("Plan it");
       for (const other of models.filter((model) => model !== author)) {
-        const { body, lost } = await send(after(first), other);
+        const { body, lost } = await send(followUp(first), other);
         expect(body.toString()).not.toMatch(/Plan it|signature/);
         expect(lost).toContain("thinking");
       }
@@ -151,16 +151,16 @@ describe("calls made again after a crash", () => {
     ["moonshot", { reasoningReplay: "reasoning_content", callIds: "function-indexed" }],
     ["mistral", { callIds: "nine-characters", streamUsageOption: false }],
   ])("are accepted by %s", async (dialect, quirks) => {
-    expect((await send(after(reply), chatModel({ quirks }), dialect)).message.stop_reason).toBe("end_turn");
+    expect((await send(followUp(reply), chatModel({ quirks }), dialect)).message.stop_reason).toBe("end_turn");
   });
 
   test("turn thinking off where the provider would miss it", async () => {
     const demanding = vendorModel({ quirks: { reasoningReplay: "reasoning_content" } });
-    expect((await send(after(reply), claudeModel())).sent.thinking).toEqual({ type: "disabled" });
-    expect((await send({ ...after(reply), thinking: undefined }, demanding)).sent.thinking).toEqual({
+    expect((await send(followUp(reply), claudeModel())).sent.thinking).toEqual({ type: "disabled" });
+    expect((await send({ ...followUp(reply), thinking: undefined }, demanding)).sent.thinking).toEqual({
       type: "disabled",
     });
     const adaptive = { type: "adaptive" };
-    expect((await send({ ...after(reply), thinking: adaptive }, claudeModel())).sent.thinking).toEqual(adaptive);
+    expect((await send({ ...followUp(reply), thinking: adaptive }, claudeModel())).sent.thinking).toEqual(adaptive);
   });
 });

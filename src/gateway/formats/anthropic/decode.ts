@@ -2,6 +2,7 @@ import type { JsonObject } from "../../../contracts/json.ts";
 import type { Decoder } from "../format.ts";
 import type { StopReason } from "../messages.ts";
 import type { PendingCall } from "../reply/calls.ts";
+import { asString } from "../reply/lenient.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 
 type Typed = JsonObject & { type: string };
@@ -60,16 +61,16 @@ class RelayDecoder implements Decoder {
     this.#lastStarted = index;
     this.#calls.delete(index);
     if (block.type === "tool_use") {
-      const call = writer.startCall(asText(block.id) || undefined, asText(block.name));
+      const call = writer.startCall(asString(block.id), asString(block.name) ?? "");
       call.fields = block;
       this.#calls.set(index, { call, input: block.input });
     } else if (block.type === "text") {
       writer.relayBlock({ ...block, text: "" });
-      writer.text(asText(block.text));
+      writer.text(asString(block.text) ?? "");
     } else if (block.type === "thinking") {
       writer.relayBlock({ ...block, thinking: "", signature: "" });
-      writer.thinking(asText(block.thinking));
-      if (block.signature) writer.signature(asText(block.signature));
+      writer.thinking(asString(block.thinking) ?? "");
+      if (block.signature) writer.signature(asString(block.signature) ?? "");
     } else {
       writer.relayBlock(block);
     }
@@ -78,11 +79,11 @@ class RelayDecoder implements Decoder {
   #delta(index: number | undefined, delta: Typed): void {
     const writer = this.#writer;
     const call = delta.type === "input_json_delta" ? this.#calls.get(index)?.call : undefined;
-    if (call) writer.callArguments(call, asText(delta.partial_json));
-    else if (delta.type === "text_delta") writer.text(asText(delta.text));
-    else if (delta.type === "thinking_delta") writer.thinking(asText(delta.thinking));
+    if (call) writer.callArguments(call, asString(delta.partial_json) ?? "");
+    else if (delta.type === "text_delta") writer.text(asString(delta.text) ?? "");
+    else if (delta.type === "thinking_delta") writer.thinking(asString(delta.thinking) ?? "");
     else if (delta.type !== "signature_delta") writer.relayDelta(delta);
-    else if (delta.signature) writer.signature(asText(delta.signature));
+    else if (delta.signature) writer.signature(asString(delta.signature) ?? "");
   }
 
   #stop(index: number | undefined): void {
@@ -116,8 +117,4 @@ class RelayDecoder implements Decoder {
     };
     this.#writer.usage({ ...(counts as object), output: usage.output_tokens }, usage.cost);
   }
-}
-
-function asText(value: unknown): string {
-  return typeof value === "string" ? value : "";
 }

@@ -62,7 +62,7 @@ function fitOther(block: RequestBlock, target: Target): RequestBlock | RequestBl
     case "tool_reference":
       return `The tool ${target.toolNames.toUpstream(block.tool_name as string)} is now available.`;
     case "search_result":
-      return [...blocksOf(`${block.title} (${block.source})`), ...blocksOf(block.content)];
+      return [...blocksOf(describeLink(block.title, block.source)), ...blocksOf(block.content)];
     case "web_search_tool_result":
       return Array.isArray(block.content) ? describeSearch(block.content) : undefined;
     default:
@@ -72,8 +72,12 @@ function fitOther(block: RequestBlock, target: Target): RequestBlock | RequestBl
 }
 
 function describeSearch(results: unknown[]): string {
-  const lines = results.filter(isJsonObject).map(({ title, url }) => `- ${title} (${url})`);
+  const lines = results.filter(isJsonObject).map(({ title, url }) => `- ${describeLink(title, url)}`);
   return ["Web search results:", ...lines].join("\n");
+}
+
+function describeLink(title: unknown, address: unknown): string {
+  return [title, address].filter((part) => typeof part === "string").join(": ");
 }
 
 function fitDocument(block: RequestBlock, target: Target): RequestBlock | RequestBlock[] | string {

@@ -90,14 +90,14 @@ function isUnwanted(keyword: string, value: unknown, { dialect, drop }: Walk): b
   if (dialect === "inlined" && (keyword === "$defs" || keyword === "definitions")) return true;
   const refused =
     (dialect === "grammar" && GRAMMAR_BREAKERS.has(keyword)) ||
-    (keyword === "pattern" && !isPortablePattern(String(value))) ||
+    (keyword === "pattern" && !isPortablePattern(value)) ||
     (keyword === "patternProperties" && isJsonObject(value) && !Object.keys(value).every(isPortablePattern));
   if (refused) drop(`schema keyword ${keyword}`, "the provider cannot compile it");
   return refused;
 }
 
-function isPortablePattern(pattern: string): boolean {
-  return !NOT_PYTHON.test(pattern.replaceAll("\\\\", "_"));
+function isPortablePattern(pattern: unknown): boolean {
+  return typeof pattern === "string" && !NOT_PYTHON.test(pattern.replaceAll("\\\\", "_"));
 }
 
 function inlineRef({ $ref: _, ...siblings }: JsonObject, ref: string, walk: Walk): unknown {

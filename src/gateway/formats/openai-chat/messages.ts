@@ -1,11 +1,11 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { Quirks } from "../../../contracts/quirks.ts";
 import { joinText } from "../conversation/content.ts";
-import type { AssistantTurn, Conversation, Drop, ToolResult, UserTurn } from "../format.ts";
-import type { Cacheable, ContentBlock, MediaSource } from "../messages.ts";
+import type { AssistantTurn, Conversation, Drop, UserTurn } from "../format.ts";
+import type { Cacheable, ContentBlock } from "../messages.ts";
+import { resultText, toUrl } from "../openai-content.ts";
 import { replayReasoning } from "./reasoning.ts";
 
-const EMPTY_RESULT = "(no output)";
 const BRIDGE = "I have the tool results.";
 
 export function encodeMessages({ system, turns, drop }: Conversation, quirks: Quirks): JsonObject[] {
@@ -37,12 +37,6 @@ function addUserTurn(messages: JsonObject[], { results, content }: UserTurn, qui
     messages.push({ role: "assistant", content: BRIDGE });
   }
   messages.push({ role: "user", content: encodeContent(content, quirks, drop) });
-}
-
-/** A tool message has no error flag, so the text says it. */
-function resultText({ content, is_error }: ToolResult): string {
-  const text = joinText(content) || EMPTY_RESULT;
-  return is_error ? `Error: ${text}` : text;
 }
 
 function encodeAssistant(turn: AssistantTurn, quirks: Quirks, drop: Drop): JsonObject {
@@ -77,10 +71,6 @@ function encodePart(block: ContentBlock, drop: Drop): JsonObject {
   if (block.source.type === "base64") return { type: "file", file: { filename: "document.pdf", file_data: url } };
   drop("PDF by URL", "Chat Completions takes only a file's bytes");
   return { type: "text", text: `[PDF left out: ${url}]` };
-}
-
-function toUrl(source: MediaSource): string {
-  return source.type === "url" ? source.url : `data:${source.media_type};base64,${source.data}`;
 }
 
 function isText({ type }: ContentBlock): boolean {
