@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { exitCodeFor } from "./exit-code.ts";
+import { plainText } from "./plain-text.ts";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -13,20 +14,27 @@ const program = new Command("roundhouse")
 
 /** Each command's file is loaded only when it is asked for, so that none pays for another's dependencies. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+  run: () => import("./commands/run.ts"),
+  demo: () => import("./commands/demo.ts"),
+  trust: () => import("./commands/trust.ts"),
+  rules: () => import("./commands/rules.ts"),
   models: () => import("./commands/models.ts"),
   gateway: () => import("./commands/gateway.ts"),
 };
 
-// `roundhouse ... | head` closes the pipe early, which is no failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+for (const output of [process.stdout, process.stderr]) {
+  output.on("error", (error: NodeJS.ErrnoException) => {
+    // `roundhouse ... | head` closes the pipe early, and a window can be closed: neither is a failure.
+    if (error.code !== "EPIPE" && !(error.code === "EIO" && output.isTTY)) throw error;
+  });
+}
 
 try {
   const asked = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
   for (const [, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) (await load()).register(program);
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) console.error(error instanceof Error ? error.message : error);
+  if (!(error instanceof CommanderError))
+    console.error(plainText(error instanceof Error ? error.message : String(error)));
   process.exitCode = exitCodeFor(error);
 }

@@ -88,7 +88,7 @@ export const permissionAnswerSchema = z.object({
 export type PermissionAnswer = z.infer<typeof permissionAnswerSchema>;
 
 export const questionAnswerSchema = z.union([
-  z.object({ cancelled: z.literal(true) }),
+  z.object({ cancelled: z.literal(true), message: z.string().optional() }),
   z.object({ answers: answersSchema }),
 ]);
 export type QuestionAnswer = z.infer<typeof questionAnswerSchema>;

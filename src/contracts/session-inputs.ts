@@ -2,8 +2,8 @@ import { z } from "zod";
 import { effortSchema } from "./models.ts";
 import { attachmentSchema, engineNameSchema, messageOriginSchema, permissionModeSchema } from "./sessions.ts";
 
-const MAX_TEXT_CHARACTERS = 4_000_000;
-const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
+export const MAX_TEXT_CHARACTERS = 4_000_000;
+export const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
 
 const titleSchema = z.string().trim().min(1).max(200);
 

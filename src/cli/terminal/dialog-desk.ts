@@ -79,10 +79,7 @@ export class DialogDesk {
 
   private async refuse(dialog: Dialog): Promise<void> {
     const { requestId, toolName } = dialog;
-    const mode =
-      dialog.kind === "plan" || (EDIT_TOOLS.has(toolName) && !("blockedPath" in dialog))
-        ? "acceptEdits"
-        : "bypassPermissions";
+    const mode = dialog.kind === "plan" || EDIT_TOOLS.has(toolName) ? "acceptEdits" : "bypassPermissions";
     const message =
       dialog.kind === "question"
         ? `${NO_TERMINAL} To answer, resume the session with the answer as the prompt.`

@@ -14,15 +14,22 @@ const WRAP_ON = "\x1b[?7h";
 /** Shares the terminal among streamed text, lines of progress, a spinner and prompts. */
 export class Screen {
   /** Whether stdout is read together with the progress: on a terminal, or after `2>&1`. Otherwise it is kept clean. */
-  readonly streamsToStdout = process.stdout.isTTY || isSameFile(process.stdout.fd, process.stderr.fd);
-  private readonly live = this.streamsToStdout ? process.stdout : process.stderr;
-  private readonly animated = process.stderr.isTTY && process.env.TERM !== "dumb";
-  private readonly colored = this.animated && !process.env.NO_COLOR;
+  readonly streamsToStdout: boolean;
+  private readonly live: NodeJS.WriteStream;
+  private readonly animated: boolean;
+  private readonly colored: boolean;
   private midLine = false;
   private spinner: { label: string; timer: NodeJS.Timeout } | undefined;
   private spinnerDrawn = false;
   /** What came while a prompt had the terminal. */
   private held: (() => void)[] | undefined;
+
+  constructor(private readonly progress: NodeJS.WriteStream = process.stderr) {
+    this.streamsToStdout = progress === process.stdout || process.stdout.isTTY || sharesFileWithStderr();
+    this.live = this.streamsToStdout ? process.stdout : progress;
+    this.animated = progress.isTTY && process.env.TERM !== "dumb";
+    this.colored = this.animated && !process.env.NO_COLOR;
+  }
 
   /** `text` must be safe to print already. */
   paint(style: Style, text: string): string {
@@ -48,7 +55,7 @@ export class Screen {
   line(text: string): void {
     this.whenFree(() => {
       this.freshLine();
-      process.stderr.write(`${text}\n`);
+      this.progress.write(`${text}\n`);
     });
   }
 
@@ -94,18 +101,18 @@ export class Screen {
     if (this.held || this.midLine || !this.spinner) return;
     const frame = FRAMES.charAt(Math.round(elapsedMs / FRAME_MS) % FRAMES.length);
     const status = this.paint("dim", `${this.spinner.label} · ${Math.floor(elapsedMs / 1000)}s`);
-    process.stderr.write(`${CLEAR_LINE}${WRAP_OFF}${this.paint("cyan", frame)} ${status}${WRAP_ON}`);
+    this.progress.write(`${CLEAR_LINE}${WRAP_OFF}${this.paint("cyan", frame)} ${status}${WRAP_ON}`);
     this.spinnerDrawn = true;
   }
 
   private eraseSpinner(): void {
-    if (this.spinnerDrawn) process.stderr.write(CLEAR_LINE);
+    if (this.spinnerDrawn) this.progress.write(CLEAR_LINE);
     this.spinnerDrawn = false;
   }
 }
 
-function isSameFile(a: number, b: number): boolean {
-  const [first, second] = [fstatSync(a), fstatSync(b)];
+function sharesFileWithStderr(): boolean {
+  const [first, second] = [fstatSync(process.stdout.fd), fstatSync(process.stderr.fd)];
   // Pipes on Windows have no number.
   return first.ino !== 0 && first.ino === second.ino && first.dev === second.dev;
 }
