@@ -1,4 +1,4 @@
-import type { Logger } from "./contracts/logger.ts";
+import type { ApiServices } from "./api/services.ts";
 import { type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "./engines/dispatcher.ts";
@@ -11,20 +11,13 @@ import { Trust } from "./sessions/folders.ts";
 import { EventFeed } from "./sessions/log/feed.ts";
 import type { SessionParts } from "./sessions/parts.ts";
 import { Sessions } from "./sessions/sessions.ts";
-import type { RuleTable } from "./store/store.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {}
 
 type Core = Awaited<ReturnType<typeof openCore>>;
 
-export interface Host extends Pick<Core, "home" | "config" | "providers" | "gateway"> {
-  readonly sessions: Sessions;
-  readonly dialogs: Dialogs;
-  /** The remembered "always" answers. */
-  readonly rules: RuleTable;
-  readonly trust: Trust;
-  readonly logger: Logger;
+export interface Host extends ApiServices, Pick<Core, "home" | "config" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
   close(): Promise<void>;
 }

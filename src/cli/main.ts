@@ -20,6 +20,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   rules: () => import("./commands/rules.ts"),
   models: () => import("./commands/models.ts"),
   gateway: () => import("./commands/gateway.ts"),
+  serve: () => import("./commands/serve.ts"),
 };
 
 for (const output of [process.stdout, process.stderr]) {

@@ -67,3 +67,5 @@ export const searchHitSchema = z.object({
   snippet: z.string(),
 });
 export type SearchHit = z.infer<typeof searchHitSchema>;
+
+export const slashCommandSchema = z.object({ name: z.string(), description: z.string(), argumentHint: z.string() });

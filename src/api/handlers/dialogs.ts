@@ -1,0 +1,15 @@
+import type { dialogCommands } from "../../contracts/commands/dialogs.ts";
+import type { ApiServices } from "../services.ts";
+import type { Handlers } from "./handlers.ts";
+
+export function dialogHandlers({ dialogs, rules, trust }: ApiServices): Handlers<typeof dialogCommands> {
+  return {
+    "agent:listDialogs": async ({ sessionId }) => ({ dialogs: await dialogs.list(sessionId) }),
+    "agent:respondPermission": ({ requestId, ...answer }) => dialogs.respondPermission(requestId, answer),
+    "agent:respondAskUserQuestion": ({ requestId, ...answer }) => dialogs.respondQuestion(requestId, answer),
+    "rules:list": async ({ cwd }) => ({ rules: await rules.list(cwd) }),
+    "rules:revoke": async ({ ruleId }) => ({ revoked: await rules.revoke(ruleId) }),
+    "trust:list": async () => ({ folders: await trust.list() }),
+    "trust:set": ({ folder, trusted }) => trust.set(folder, trusted),
+  };
+}

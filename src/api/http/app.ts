@@ -1,0 +1,81 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { type ErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { openApiDocument } from "../openapi.ts";
+import { Router } from "../router.ts";
+import type { ApiServices } from "../services.ts";
+import { eventStream } from "./event-stream.ts";
+import { bearerToken, sameOriginOnly } from "./guards.ts";
+
+const MAX_BODY_MEGABYTES = 64;
+
+const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
+  invalid_input: 400,
+  invalid_config: 400,
+  missing_key: 400,
+  unsupported: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  lease_lost: 409,
+  too_large: 413,
+  internal: 500,
+  engine: 500,
+  upstream: 502,
+  storage: 503,
+  closed: 503,
+};
+
+export interface AppOptions {
+  token: string;
+  /** Host names to answer to besides the loopback ones, such as that of a proxy in front. */
+  allowedHosts?: readonly string[];
+}
+
+function parseBody(text: string): unknown {
+  try {
+    return text.trim() === "" ? {} : JSON.parse(text);
+  } catch {
+    throw new RoundhouseError("invalid_input", "The request body is not valid JSON");
+  }
+}
+
+export function createApp(host: ApiServices, { token, allowedHosts = [] }: AppOptions): Hono {
+  const { logger } = host;
+  const router = new Router(host);
+  const app = new Hono();
+  const limit = bodyLimit({
+    maxSize: MAX_BODY_MEGABYTES * 1024 * 1024,
+    onError: () => {
+      throw new RoundhouseError("too_large", `The request body is over ${MAX_BODY_MEGABYTES} MB`);
+    },
+  });
+
+  app.use(async (context, next) => {
+    const started = performance.now();
+    await next();
+    const { method, path } = context.req;
+    const { status } = context.res;
+    const fields = { method, path, status, ms: Math.round(performance.now() - started), error: context.error?.message };
+    logger[status < 400 ? "debug" : "warn"](fields, "request");
+  });
+  app.use(sameOriginOnly(allowedHosts));
+  app.use("/api/*", bearerToken(token));
+  app.get("/api/openapi.json", (context) => context.json(openApiDocument()));
+  app.get("/api/events", (context) => eventStream(context, router, logger));
+  app.post("/api/:name", limit, async (context) =>
+    context.json(await router.call(context.req.param("name"), parseBody(await context.req.text()))),
+  );
+  app.notFound(({ req }) => {
+    throw new RoundhouseError("not_found", `There is nothing at ${req.method} ${req.path}`, {
+      remedy: "Commands are POST /api/<name>. GET /api/openapi.json lists them.",
+    });
+  });
+  app.onError((error, context) => {
+    const info = toErrorInfo(error);
+    return context.json({ error: info }, STATUS[info.code]);
+  });
+  return app;
+}

@@ -1,0 +1,44 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { MiddlewareHandler } from "hono";
+import { RoundhouseError } from "../../contracts/errors.ts";
+
+const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
+
+function parseUrl(text: string): URL | undefined {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
+/** Host stops DNS rebinding. Origin stops any other page, a dev server on another local port included. */
+export function sameOriginOnly(allowedHosts: readonly string[]): MiddlewareHandler {
+  const names = new Set([...LOOPBACK_NAMES, ...allowedHosts.map((name) => name.toLowerCase())]);
+  return async ({ req }, next) => {
+    const host = req.header("host")?.toLowerCase() ?? "";
+    if (!names.has(parseUrl(`http://${host}`)?.hostname ?? "")) {
+      throw new RoundhouseError("forbidden", `This server does not answer to the name "${host}"`, {
+        remedy: "Reach it as 127.0.0.1 or localhost.",
+      });
+    }
+    const origin = req.header("origin");
+    if (origin !== undefined && parseUrl(origin)?.host !== host) {
+      throw new RoundhouseError("forbidden", `Pages from ${origin} may not use this server`);
+    }
+    await next();
+  };
+}
+
+function digest(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}
+
+export function bearerToken(token: string): MiddlewareHandler {
+  const expected = digest(token);
+  return async ({ req }, next) => {
+    const given = /^Bearer +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
+    if (given === undefined || !timingSafeEqual(digest(given), expected)) {
+      throw new RoundhouseError("unauthorized", "The access token is missing or wrong", {
+        remedy: "Send it as `Authorization: Bearer <token>`. `roundhouse serve` says where it is kept.",
+      });
+    }
+    await next();
+  };
+}

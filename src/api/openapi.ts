@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { COMMANDS } from "../contracts/commands/index.ts";
+import { errorInfoSchema } from "../contracts/errors.ts";
+import { CHANNELS, liveEventSchema, storedEventSchema } from "../contracts/events.ts";
+import type { JsonObject } from "../contracts/json.ts";
+
+/** Outputs are described as inputs too: that leaves objects open, so that a later release may add fields. */
+function jsonSchema(schema: z.ZodType): JsonObject {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: "input" });
+  return rest;
+}
+
+function jsonContent(schema: JsonObject): JsonObject {
+  return { content: { "application/json": { schema } } };
+}
+
+const failure = { description: "An error.", ...jsonContent({ $ref: "#/components/schemas/Failure" }) };
+
+const eventStream = {
+  operationId: "events",
+  summary: "Server-sent events: one session's from any point, or the whole host's from now on.",
+  description: `The event name is one of ${CHANNELS.join(", ")}, and its data an Event. On a session's stream, the id is the event's number.`,
+  parameters: [
+    { name: "session", in: "query", schema: { type: "string" } },
+    { name: "after", in: "query", schema: { type: "integer", minimum: 0 } },
+    { name: "Last-Event-ID", in: "header", schema: { type: "integer", minimum: 0 } },
+  ],
+  responses: {
+    200: { description: "The stream.", content: { "text/event-stream": { schema: { type: "string" } } } },
+    default: failure,
+  },
+};
+
+export function openApiDocument(): JsonObject {
+  const commands = Object.entries(COMMANDS).map(([name, { summary, input, output }]) => [
+    `/api/${name}`,
+    {
+      post: {
+        operationId: name,
+        summary,
+        requestBody: { required: true, ...jsonContent(jsonSchema(input)) },
+        responses: { 200: { description: "Done.", ...jsonContent(jsonSchema(output)) }, default: failure },
+      },
+    },
+  ]);
+  return {
+    openapi: "3.1.0",
+    info: { title: "Roundhouse", version: "1" },
+    security: [{ token: [] }],
+    paths: { ...Object.fromEntries(commands), "/api/events": { get: eventStream } },
+    components: {
+      securitySchemes: { token: { type: "http", scheme: "bearer" } },
+      schemas: {
+        Failure: jsonSchema(z.object({ error: errorInfoSchema })),
+        Event: jsonSchema(z.union([storedEventSchema, liveEventSchema])),
+      },
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { z } from "zod";
+import { COMMANDS, type CommandName } from "../contracts/commands/index.ts";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import type { SessionEvent } from "../contracts/events.ts";
+import { dialogHandlers } from "./handlers/dialogs.ts";
+import type { Handlers } from "./handlers/handlers.ts";
+import { sessionHandlers } from "./handlers/sessions.ts";
+import type { ApiServices } from "./services.ts";
+
+const streamQuerySchema = z.object({
+  sessionId: z.string().optional(),
+  after: z.coerce.number().int().min(0).optional(),
+});
+
+/** Validates and runs commands, for any carrier. */
+export class Router {
+  private readonly handlers: Handlers<typeof COMMANDS>;
+
+  constructor(private readonly services: ApiServices) {
+    this.handlers = {
+      ...sessionHandlers(services),
+      ...dialogHandlers(services),
+    };
+  }
+
+  async call(name: string, input: unknown): Promise<unknown> {
+    if (!Object.hasOwn(COMMANDS, name)) {
+      throw new RoundhouseError("not_found", `There is no command "${name}"`, {
+        remedy: "GET /api/openapi.json lists the commands.",
+      });
+    }
+    const parsed = parseInput(COMMANDS[name as CommandName].input, input ?? {}, `input for ${name}`);
+    try {
+      return (await this.handlers[name as CommandName](parsed as never)) ?? {};
+    } catch (error) {
+      if (!(error instanceof RoundhouseError))
+        this.services.logger.error({ command: name, err: error }, "command failed");
+      throw error;
+    }
+  }
+
+  /** Already listening when it resolves, so that a client can then list what it needs and miss nothing. */
+  async openStream(query: unknown, signal: AbortSignal): Promise<AsyncIterable<SessionEvent>> {
+    const { sessions } = this.services;
+    const { sessionId, after } = parseInput(streamQuerySchema, query, "event stream");
+    if (sessionId !== undefined) return (await sessions.get(sessionId)).events({ after, signal });
+    const events = sessions.events({ signal });
+    const first = events.next();
+    first.catch(() => {});
+    return (async function* () {
+      const { done, value } = await first;
+      if (done) return;
+      yield value;
+      yield* events;
+    })();
+  }
+}

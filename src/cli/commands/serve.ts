@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Logger } from "../../contracts/logger.ts";
+
+const DEFAULT_PORT = 4780;
+
+interface ServeFlags {
+  port: number;
+  open: boolean;
+  logLevel: string;
+}
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("It must be a number from 0 to 65535.");
+}
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("serve the API")
+    .option("--port <number>", "the port to listen on; 0 takes any free one", parsePort, DEFAULT_PORT)
+    .option("--no-open", "do not open a browser")
+    .addOption(new Option("--log-level <level>").choices(["debug", "info", "warn", "error", "silent"]).default("info"))
+    .action(serve);
+}
+
+/** JSON lines: on stderr for a service manager to collect, and in a file where a person is reading the terminal. */
+async function createLogger(home: string, level: string): Promise<Logger> {
+  const { pino, destination } = await import("pino");
+  const dest = process.stderr.isTTY ? join(home, "serve.log") : process.stderr.fd;
+  // A log that cannot be written, as on a full disk, must not take the server down.
+  const stream = destination({ dest, sync: true, mode: 0o600, maxLength: 1 << 20 }).on("error", () => {});
+  return pino<never>({ level }, stream);
+}
+
+async function serve({ port, logLevel }: ServeFlags): Promise<void> {
+  const [{ createHost }, { serveApi }, { loadAccessToken }, { resolveHome }] = await Promise.all([
+    import("../../host.ts"),
+    import("../../api/http/server.ts"),
+    import("../../api/access-token.ts"),
+    import("../../config/home.ts"),
+  ]);
+  const stopRequested = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+  const home = resolveHome(process.env);
+  const { token, source } = loadAccessToken(home, process.env);
+  const logger = await createLogger(home, logLevel);
+  const host = await createHost({ home, logger });
+  const server = await serveApi(host, { token, port }).catch(async (error: unknown) => {
+    await host.close();
+    throw error;
+  });
+  logger.info({ url: server.url }, "listening");
+  console.log(`Roundhouse is at ${server.url}\nIts access token is in ${source}`);
+
+  await stopRequested;
+  logger.info({}, "shutting down");
+  await host.close();
+  await server.close();
+}

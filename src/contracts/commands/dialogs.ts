@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { answersSchema, dialogSchema, permissionAnswerSchema, savedRuleSchema } from "../dialogs.ts";
+import { command, nothing } from "./command.ts";
+
+const requestId = z.string().min(1).max(200);
+
+export const dialogCommands = {
+  "agent:listDialogs": command(
+    "The pending dialogs of every session, or of one.",
+    z.strictObject({ sessionId: z.string().optional() }),
+    z.object({ dialogs: z.array(dialogSchema) }),
+  ),
+  "agent:respondPermission": command(
+    "Answer a permission request or a plan. The first answer wins; a later one is a conflict.",
+    z.strictObject({ requestId, ...permissionAnswerSchema.shape }),
+    nothing,
+  ),
+  "agent:respondAskUserQuestion": command(
+    "Answer every question of a dialog, or cancel it.",
+    z.union([
+      z.strictObject({ requestId, answers: answersSchema }),
+      z.strictObject({ requestId, cancelled: z.literal(true) }),
+    ]),
+    nothing,
+  ),
+  "rules:list": command(
+    "The remembered permission rules.",
+    z.strictObject({ cwd: z.string().optional() }),
+    z.object({ rules: z.array(savedRuleSchema) }),
+  ),
+  "rules:revoke": command("Forget a rule.", z.strictObject({ ruleId: z.string() }), z.object({ revoked: z.boolean() })),
+  "trust:list": command(
+    "The folders that the user has trusted or declined to trust.",
+    nothing,
+    z.object({ folders: z.array(z.object({ folder: z.string(), trusted: z.boolean() })) }),
+  ),
+  "trust:set": command(
+    "Trust a folder, decline to, or forget the choice (null).",
+    z.strictObject({ folder: z.string().min(1), trusted: z.boolean().nullable() }),
+    nothing,
+  ),
+};

@@ -1,0 +1,77 @@
+import { onTestFinished } from "vitest";
+import type { SessionEvent } from "../../src/contracts/events.ts";
+import { createHost, type HostOptions } from "../../src/host.ts";
+import {
+  type Script,
+  type ScriptedAnswer,
+  type ScriptedRequest,
+  startScriptedProvider,
+} from "../../src/testing/index.ts";
+import { createSandbox } from "./sandbox.ts";
+
+export const MODEL = "mock/big";
+
+/** A sandbox whose config names a scripted provider, as `mock/big` and `mock/other`. */
+export async function startWorld(script: Script, settings: object = {}, variables: Record<string, string> = {}) {
+  const sandbox = createSandbox({ MOCK_KEY: "made-up-provider-key", ...variables });
+  const provider = await startScriptedProvider({ script, keys: ["made-up-provider-key"] });
+  onTestFinished(() => provider.close());
+  const model = { contextWindow: 200_000, maxOutput: 8192, vision: true, price: { input: 1, output: 2 } };
+  const mock = { format: "openai-chat", baseUrl: provider.baseUrl("openai-chat"), apiKey: "$MOCK_KEY" };
+  const config = {
+    providers: { mock: { ...mock, models: { big: model, other: model } } },
+    agentDefaults: { model: MODEL },
+    ...settings,
+  };
+  sandbox.writeConfig(config);
+
+  async function openHost(options: HostOptions = {}) {
+    const host = await createHost({ home: sandbox.home, env: sandbox.env, ...options });
+    onTestFinished(() => host.close());
+    return host;
+  }
+  return { ...sandbox, provider, config, openHost };
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+
+/**
+ * A model that does what the newest `#tag` in the user's text says: each of that tag's answers in turn, as its calls
+ * return, and then "Done.".
+ */
+export function byTag(plans: Record<string, ScriptedAnswer[] | Script>): Script {
+  const tagIn = (text: string) => [...text.matchAll(/#([a-z-]+)/g)].findLast(([, tag]) => tag in plans)?.[1];
+  return (request, signal) => {
+    const at = request.messages.findLastIndex(({ role, text }) => role === "user" && tagIn(text));
+    const plan = plans[tagIn(request.messages[at]?.text ?? "")];
+    if (typeof plan === "function") return plan(request, signal);
+    const step = request.messages.slice(at).filter(({ role }) => role === "assistant").length;
+    return plan?.[step] ?? { text: "Done." };
+  };
+}
+
+export const calls = (name: string, input: Record<string, unknown>) => ({ toolCalls: [{ name, input }] });
+export const runs = (command: string) => calls("Bash", { command });
+
+/** A reply that never comes. */
+export const silence: Script = (_request, signal) =>
+  new Promise((resolve) => signal.addEventListener("abort", () => resolve({ text: "Too late." })));
+
+export async function collect(events: AsyncIterable<SessionEvent>) {
+  const all: SessionEvent[] = [];
+  for await (const event of events) all.push(event);
+  return all;
+}
+
+export function ofType<Type extends SessionEvent["type"]>(events: SessionEvent[], type: Type) {
+  return events.filter((event): event is Extract<SessionEvent, { type: Type }> => event.type === type);
+}
+
+/** The first event of a type in a stream. */
+export async function next<Type extends SessionEvent["type"]>(events: AsyncIterable<SessionEvent>, type: Type) {
+  for await (const event of events) if (event.type === type) return event as Extract<SessionEvent, { type: Type }>;
+  throw new Error(`The stream ended without a ${type}`);
+}
+
+export const occurrences = (text: string, part: string) => text.split(part).length - 1;
+export const lastRequest = ({ provider }: World) => provider.requests.at(-1) as ScriptedRequest;

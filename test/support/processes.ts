@@ -1,0 +1,31 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+function statOf(pid: number) {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return { pid, name: stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")")), state, parent: Number(parent) };
+  } catch {
+    return undefined;
+  }
+}
+
+export const isAlive = (pid: number) => ![undefined, "Z"].includes(statOf(pid)?.state);
+
+/** The living processes below one of ours. Linux only. */
+export function descendantsOf(pid: number) {
+  const all = readdirSync("/proc")
+    .flatMap((name) => (/^\d+$/.test(name) ? (statOf(Number(name)) ?? []) : []))
+    .filter(({ state }) => state !== "Z");
+  const below = (parent: number): typeof all =>
+    all.filter((entry) => entry.parent === parent).flatMap((entry) => [entry, ...below(entry.pid)]);
+  return below(pid);
+}
+
+/** The SDK subprocesses that a host has started. */
+export const agentsOf = (pid = process.pid) =>
+  descendantsOf(pid)
+    .filter(({ name, parent }) => name === "claude" && statOf(parent)?.name !== "claude")
+    .map((entry) => entry.pid);
+
+export const procFolder = process.platform === "linux" ? "/proc" : undefined;
