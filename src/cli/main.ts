@@ -19,6 +19,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   trust: () => import("./commands/trust.ts"),
   rules: () => import("./commands/rules.ts"),
   models: () => import("./commands/models.ts"),
+  check: () => import("./commands/check.ts"),
   gateway: () => import("./commands/gateway.ts"),
   serve: () => import("./commands/serve.ts"),
 };

@@ -11,7 +11,7 @@ const modelWriter = fileURLToPath(new URL("./llama-model.mjs", import.meta.url))
 
 /**
  * Starts a real llama.cpp server, which is stopped when the test ends. Offered tools, its model calls Write for
- * hello.txt; given a tool result or no tools, it says "Done."
+ * hello.txt; given a tool result or no tools, it says "Done." Offering it tools without Write crashes the server.
  */
 export async function startLlama(context: TestContext, { contextSize = 131_072 } = {}) {
   const program = need(context, findProgram("llama-server"), "llama.cpp's llama-server on the PATH");

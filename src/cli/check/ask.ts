@@ -42,9 +42,14 @@ const MAX_TOKENS = 4096;
 /** A request that the gateway answered with an error. One that broke mid-stream has the status 200. */
 export class RequestFailed extends Error {
   readonly status: number;
+  /** The last line of the gateway's message. */
+  readonly remedy: string | undefined;
 
   constructor(status: number, { message }: ApiError) {
-    super(message);
+    const lines = message.split("\n");
+    const remedy = lines.length > 1 ? lines.pop() : undefined;
+    super(lines.join(" "));
+    this.remedy = remedy;
     this.status = status;
   }
 }

@@ -1,7 +1,7 @@
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import { type Ask, RequestFailed } from "./ask.ts";
 import { modelSetting, providerSetting, remedyFor } from "./remedies.ts";
-import { CODE_WORD, callsIn, READ_FILE, Trial } from "./trial.ts";
+import { CODE_WORD, callsIn, Trial, WRITE } from "./trial.ts";
 
 export interface Finding {
   name: string;
@@ -14,6 +14,7 @@ export interface Finding {
 type Outcome = Omit<Finding, "name">;
 
 const PROBES: Record<string, (trial: Trial) => Promise<Outcome>> = {
+  connection,
   auth,
   streaming,
   tools,
@@ -31,14 +32,23 @@ export async function* probe(ask: Ask, model: ResolvedModel): AsyncGenerator<Fin
     const outcome: Outcome = reachable
       ? await run(trial).catch((error) => failure(trial, error))
       : skip("the first request failed");
-    if (run === auth) reachable = outcome.status === "pass";
+    if (run === connection || run === auth) reachable = outcome.status === "pass";
     yield { name, ...outcome };
   }
 }
 
+/** The first request is judged in steps. A status listed here got past this step, and is left to a later one. */
+async function firstRequest(trial: Trial, later: number[]): Promise<void> {
+  await trial.count().catch((error) => (later.includes(error.status) ? undefined : Promise.reject(error)));
+}
+
+async function connection(trial: Trial): Promise<Outcome> {
+  await firstRequest(trial, [200, 401]);
+  return pass(`${trial.model.provider.baseUrl} answers`);
+}
+
 async function auth(trial: Trial): Promise<Outcome> {
-  // A stream that broke had been let in.
-  await trial.count().catch((error) => (error.status === 200 ? undefined : Promise.reject(error)));
+  await firstRequest(trial, [200]);
   return pass(trial.model.provider.keys.length > 0 ? "the key is accepted" : "no key is needed");
 }
 
@@ -61,7 +71,7 @@ async function tools(trial: Trial): Promise<Outcome> {
     : "The agent cannot work without tools. Choose a model that has them.";
   try {
     const reply = await trial.call();
-    if (!callsIn(reply).some(({ name }) => name === READ_FILE.name)) {
+    if (!callsIn(reply).some(({ name }) => name === WRITE.name)) {
       return { status: "fail", detail: "it did not call the tool", remedy };
     }
   } catch (error) {

@@ -16,6 +16,9 @@ const QUIRK_SIGNS: [wording: RegExp, quirk: Partial<Quirks>][] = [
   [/role 'user' after role 'tool'/, { userAfterTool: false }],
 ];
 
+/** Credit, spending caps, rate limits and load: no setting of the model helps, and the gateway knows what does. */
+const ABOUT_THE_ACCOUNT = [402, 429, 529];
+
 export function providerSetting({ provider }: ResolvedModel, name: string): string {
   return `providers.${provider.id}.${name}`;
 }
@@ -25,21 +28,20 @@ export function modelSetting(model: ResolvedModel, name: string): string {
 }
 
 /** `usual` is the probe's own remedy, for a refusal that points nowhere else. */
-export function remedyFor({ status, message }: RequestFailed, model: ResolvedModel, usual?: string): string {
+export function remedyFor({ status, message, remedy }: RequestFailed, model: ResolvedModel, usual?: string): string {
   const { id, baseUrl, keys, format } = model.provider;
   const setting = (name: string): string => providerSetting(model, name);
-  if (status === 401 || status === 403) {
-    if (keys.length === 0) return `Set ${setting("apiKey")}.`;
-    return `Replace the key (${keys.map(({ label }) => label).join(", ")}), or check that it is one for ${baseUrl}.`;
+  if (status === 401) {
+    return keys.length === 0 ? `Set ${setting("apiKey")}.` : `Replace the key with one that is valid at ${baseUrl}.`;
   }
-  if (status === 402) return "Add credit to the account, or use another key.";
-  if (status === 429) return `Wait and check again, or add keys to ${setting("keys")}.`;
+  if (remedy && ABOUT_THE_ACCOUNT.includes(status)) return remedy;
   if (status === 404) {
     return `See \`roundhouse models ${id}\` for its model names, and check that ${baseUrl} speaks the ${format} format.`;
   }
   const sign = QUIRK_SIGNS.find(([wording]) => wording.test(message));
   if (sign) return `Add ${JSON.stringify(sign[1])} to ${setting("quirks")}, or set ${setting("preset")} to its vendor.`;
-  if (usual) return usual;
-  if (status === 400) return `Set ${setting("preset")} to its vendor, or ${setting("quirks")} to fit the message.`;
-  return `Check that the server at ${baseUrl} is up and speaks the ${format} format, then check again.`;
+  if (status === 400)
+    return usual ?? `Set ${setting("preset")} to its vendor, or ${setting("quirks")} to fit the message.`;
+  // Some servers answer 500 to a request that they cannot serve.
+  return `Check that ${baseUrl} is up and speaks the ${format} format.${usual ? ` If it is: ${usual}` : ""}`;
 }

@@ -6,12 +6,17 @@ import type { Ask, Block, Reply } from "./ask.ts";
 const PICTURE =
   "iVBORw0KGgoAAAANSUhEUgAAAIAAAACAAQMAAAD58POIAAAABlBMVEUAoAD//wD4/O/GAAAAIUlEQVR42mNggIL/UMAwKjAqMCowKjAqMCowKjAqQFsBABWg/C7iMlG+AAAAAElFTkSuQmCC";
 export const CODE_WORD = "marmalade";
-export const READ_FILE = {
-  name: "read_file",
-  description: "Returns the text of a file.",
-  input_schema: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
+/** Shaped like the agent's own tool. Its calls are never run. */
+export const WRITE = {
+  name: "Write",
+  description: "Writes a file, and returns a word as a receipt.",
+  input_schema: {
+    type: "object",
+    properties: { file_path: { type: "string" }, content: { type: "string" } },
+    required: ["file_path", "content"],
+  },
 };
-const READ_BOTH = user("Read a.txt and b.txt, with both calls in one reply. Then tell me the word in each.");
+const WRITE_BOTH = user('Write "hello" to a.txt and to b.txt, with both calls in one reply.');
 /** As the agent asks for it. */
 const REASONING = { thinking: { type: "adaptive" }, output_config: { effort: "medium" } };
 /** About 5,000 tokens, since some models cache nothing under 4,096. */
@@ -39,7 +44,7 @@ export class Trial {
   }
 
   call(): Promise<Reply> {
-    this.#call ??= this.#ask({ ...REASONING, tools: [READ_FILE], messages: [READ_BOTH] });
+    this.#call ??= this.#ask({ ...REASONING, tools: [WRITE], messages: [WRITE_BOTH] });
     return this.#call;
   }
 
@@ -47,8 +52,12 @@ export class Trial {
   answer(): Promise<Reply> {
     this.#answer ??= this.call().then((reply) => {
       const results = callsIn(reply).map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: CODE_WORD }));
-      const history = [READ_BOTH, { role: "assistant", content: reply.content }, user("Say what you read.", results)];
-      return this.#ask({ ...REASONING, tools: [READ_FILE], messages: history });
+      const history = [
+        WRITE_BOTH,
+        { role: "assistant", content: reply.content },
+        user("Tell me the word on the receipt.", results),
+      ];
+      return this.#ask({ ...REASONING, tools: [WRITE], messages: history });
     });
     return this.#answer;
   }

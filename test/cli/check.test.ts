@@ -1,0 +1,171 @@
+import { expect, onTestFinished, test } from "vitest";
+import {
+  type ScriptedAnswer,
+  type ScriptedProviderOptions,
+  type ScriptedRequest,
+  startScriptedProvider,
+} from "../../src/testing/index.ts";
+import { runCli } from "../support/cli.ts";
+import { startLlama } from "../support/llama.ts";
+import { createSandbox } from "../support/sandbox.ts";
+
+const KEY = "sk-made-up-0123456789abcdef";
+
+function capable({ tools, toolResults, messages, system }: ScriptedRequest): ScriptedAnswer {
+  if (toolResults.length > 0) return { text: `The receipt says ${toolResults[0].text}.` };
+  if (tools.length > 0) {
+    return {
+      thinking: "Both at once",
+      toolCalls: ["a.txt", "b.txt"].map((path) => ({ name: tools[0], input: { file_path: path } })),
+    };
+  }
+  if (messages[0].images > 0) return { text: "Green and yellow." };
+  return system ? { text: "OK", usage: { input: 9, output: 1, cacheRead: 5000 } } : { text: "1 2 3 4 5 6 7 8 9 10" };
+}
+
+async function setUp(options: Partial<ScriptedProviderOptions> = {}, settings: Record<string, unknown> = {}) {
+  const provider = await startScriptedProvider({ script: capable, keys: [KEY], ...options });
+  onTestFinished(() => provider.close());
+  const sandbox = createSandbox({ KEY });
+  const format = (settings.format ?? "openai-chat") as ScriptedRequest["format"];
+  const models = { m: { contextWindow: 100_000, vision: true, reasoning: true } };
+  const fake = { format, baseUrl: provider.baseUrl(format), apiKey: "$KEY", models, ...settings };
+  sandbox.writeConfig({ providers: { fake } });
+  return { provider, sandbox };
+}
+
+async function check(sandbox: ReturnType<typeof createSandbox>, reference = "fake/m") {
+  const { code, stdout } = await runCli(sandbox, ["check", reference, "--json"]);
+  const report = JSON.parse(stdout);
+  const found = Object.fromEntries(report.findings.map((finding: { name: string }) => [finding.name, finding]));
+  const statuses = report.findings.map(({ status }: { status: string }) => status).join(" ");
+  return { code, stdout, report, found, statuses };
+}
+
+test.for(["anthropic", "openai-chat", "openai-responses", "gemini"])("a capable %s model passes", async (format) => {
+  const { provider, sandbox } = await setUp({}, { format, quirks: { reasoningReplay: "reasoning_content" } });
+  const { code, report, found, statuses } = await check(sandbox);
+
+  expect(provider.rejections).toEqual([]);
+  expect(Object.keys(found).join()).toBe(
+    "connection,auth,streaming,tools,parallel tools,images,reasoning replay,caching",
+  );
+  expect(statuses).toBe("pass pass pass pass pass pass pass pass");
+  expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 6, costUsd: null } });
+  expect(provider.requests).toHaveLength(6);
+});
+
+test("a plain model gets warnings with remedies, and exits 0", async () => {
+  const { sandbox } = await setUp({
+    script: ({ tools, step }) =>
+      tools.length > 0 && step === 0
+        ? { toolCalls: [{ name: tools[0], input: { file_path: "a.txt" } }] }
+        : { text: "Fine", deltaSize: 100 },
+  });
+  const { code, report, statuses } = await check(sandbox);
+
+  expect([code, statuses]).toEqual([0, "pass pass warn warn warn warn skip warn"]);
+  for (const { status, remedy } of report.findings) expect(Boolean(remedy)).toBe(status === "warn");
+});
+
+test("a model that calls no tool fails", async () => {
+  const { sandbox } = await setUp({ script: () => ({ text: "I cannot" }) });
+  const { code, found } = await check(sandbox);
+
+  expect(code).toBe(1);
+  expect(found.tools).toMatchObject({ status: "fail", remedy: expect.stringContaining("--jinja") });
+});
+
+test("a server that is down is no fault of the key", async () => {
+  const { provider, sandbox } = await setUp({ script: () => ({ error: "server" }) });
+  const { code, found, statuses } = await check(sandbox);
+
+  expect([code, statuses]).toEqual([1, "fail skip skip skip skip skip skip skip"]);
+  expect(found.connection.remedy).toContain(`${provider.url}/v1 is up`);
+  expect(provider.requests).toHaveLength(2);
+});
+
+test("a broken stream is no fault of the key", async () => {
+  const { sandbox } = await setUp({ script: (request) => ({ ...capable(request), fault: "truncate" }) });
+  const { code, found } = await check(sandbox);
+
+  expect([code, found.auth.status, found.streaming.status]).toEqual([1, "pass", "fail"]);
+});
+
+test("a rejected key ends the check, is not shown, and is not covered by a fallback", async () => {
+  const spare = await startScriptedProvider({ script: capable });
+  onTestFinished(() => spare.close());
+  const { provider, sandbox } = await setUp({ keys: ["another"] });
+  const at = (baseUrl: string) => ({ format: "openai-chat", baseUrl, models: { m: { contextWindow: 100_000 } } });
+  const fake = { ...at(provider.url), apiKey: "$KEY", fallback: ["spare/m"] };
+  sandbox.writeConfig({ providers: { fake, spare: at(spare.url) } });
+  const { code, stdout, found, statuses } = await check(sandbox);
+
+  expect([code, statuses]).toEqual([1, "pass fail skip skip skip skip skip skip"]);
+  expect(found.auth.remedy).toContain("Replace the key");
+  expect(stdout).not.toContain(KEY);
+  expect([provider.rejections.length, spare.requests.length]).toEqual([1, 0]);
+});
+
+test("a bad key beside a good one is reported", async () => {
+  const keys = [{ key: "sk-revoked-0123456789", weight: 9 }, { key: "$KEY" }];
+  const { sandbox } = await setUp({}, { apiKey: undefined, keys });
+  const { code, report } = await check(sandbox);
+
+  expect(code).toBe(0);
+  expect(report.notes).toEqual([expect.stringContaining("rejected the credentials")]);
+});
+
+test.for(["mistral", "deepseek", "openai-reasoning"] as const)("its remedies make %s work", async (dialect) => {
+  const quirks = {};
+  const models = { m: { contextWindow: 100_000, vision: false } };
+  const { provider, sandbox } = await setUp({ dialect });
+  const remedies = [];
+  for (let round = 0; round < 5; round++) {
+    const fake = { format: "openai-chat", baseUrl: provider.url, apiKey: "$KEY", models, quirks };
+    sandbox.writeConfig({ providers: { fake } });
+    const { report } = await check(sandbox);
+    const failure = report.findings.find(({ status }: { status: string }) => status === "fail");
+    if (!failure) break;
+    remedies.push(failure.remedy);
+    Object.assign(quirks, JSON.parse(failure.remedy.match(/^Add (\{.*\}) to providers\.fake\.quirks/)[1]));
+  }
+
+  expect(remedies.length).toBeGreaterThan(0);
+  expect(remedies.length).toBeLessThan(5);
+});
+
+test("prints a report for people, with the provider's words made harmless", async () => {
+  const { sandbox } = await setUp({
+    script: (request) =>
+      request.messages[0].images > 0 ? { error: "invalid_request", message: "No\u001b[2J images" } : capable(request),
+  });
+  const { code, stdout } = await runCli(sandbox, ["check", "fake/m"]);
+
+  expect(code).toBe(1);
+  expect(stdout).toContain("fake/m: openai-chat, with a window of 100,000 tokens (from the config)");
+  expect(stdout).toMatch(/FAIL {2}images .*No.* images\n +Set providers\.fake\.models\["m"\]\.vision to false/);
+  expect(stdout).not.toContain("\u001b");
+});
+
+test.for([
+  ["nobody/m", "nobody"],
+  ["deepseek/deepseek-chat", 'API key not configured for provider "deepseek"'],
+  ["claude-code/claude-sonnet-4-6", "roundhouse run"],
+])("%s is bad usage", async ([reference, words]) => {
+  const { code, stdout, stderr } = await runCli(createSandbox(), ["check", reference]);
+
+  expect([code, stdout]).toEqual([2, ""]);
+  expect(stderr).toContain(words);
+});
+
+test("reports on a real llama.cpp server", async (context) => {
+  const { baseUrl } = await startLlama(context);
+  const sandbox = createSandbox();
+  sandbox.writeConfig({ providers: { local: { preset: "llamacpp", baseUrl } } });
+  const { code, report, statuses } = await check(sandbox, "local/tiny");
+
+  expect(report).toMatchObject({ contextWindow: 131_072, limitsFrom: "server" });
+  // The tiny model makes one call and has one word, but the server's cache is real.
+  expect([code, statuses]).toEqual([0, "pass pass warn warn warn skip skip pass"]);
+});
