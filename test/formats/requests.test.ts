@@ -91,6 +91,7 @@ describe("request faults", () => {
   test("cache markers reach Claude through a Chat provider that takes them", async () => {
     const { sent } = await send(marked, chatModel({ claude: true, quirks: { cacheMarkers: true } }), "openrouter");
     expect(sent.messages).toMatchObject([{ content: [text("Prompt", marker)] }, {}, marker, marker]);
+    expect(sent.tools).toMatchObject([marker]);
   });
 
   test("user-id: is left out or hashed", () => {
@@ -174,6 +175,12 @@ describe("request faults", () => {
     };
     const { sent } = await send(request, claudeModel({ effort: "none" }));
     expect([sent.thinking, sent.context_management]).toEqual([{ type: "disabled" }, undefined]);
+  });
+
+  test("effort: turning Claude's thinking on drops the temperature, and says so", async () => {
+    const model = claudeModel({ effort: "low", quirks: { adaptiveThinking: false } });
+    const { sent, lost } = await send({ temperature: 0 }, model);
+    expect([sent.thinking.type, sent.temperature, lost]).toEqual(["enabled", undefined, ["sampling settings"]]);
   });
 
   test("effort-with-tools: the effort gives way, and that is recorded", () => {

@@ -114,6 +114,11 @@ describe("schemas", () => {
     expect((await send(request, claudeModel())).sent.tools[0].input_schema.type).toBe("object");
   });
 
+  test("a reference at the top is resolved", async () => {
+    const node = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
+    expect(parameters(await send(withSchema({ $ref: "#/$defs/node", $defs: { node } }), chatModel()))).toMatchObject(node);
+  });
+
   test("strict-default: a Chat tool is strict only if the client asks and the schema allows", () => {
     const closed = { type: "object", properties: {}, additionalProperties: false };
     const tools = [

@@ -1,6 +1,6 @@
 import fc from "fast-check";
+import { image } from "../harness.ts";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const LONG_NAME = `mcp__${"a-long-server-name.".repeat(4)}__search`;
 
 export const TOOLS = [
@@ -46,7 +46,7 @@ const text = fc.record(
   { noNullPrototype: true },
 );
 const media = fc.constantFrom(
-  { type: "image", source: { type: "base64", media_type: "image/png", data: PNG } },
+  image,
   { type: "image", source: { type: "url", url: "https://example.com/a.png" } },
   { type: "document", source: { type: "base64", media_type: "application/pdf", data: btoa("%PDF-1.4") } },
   { type: "document", source: { type: "text", media_type: "text/plain", data: "Notes" } },

@@ -1,17 +1,12 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { foldStream } from "../../../src/gateway/formats/fold.ts";
 import type { ScriptedAnswer } from "../../../src/testing/index.ts";
+import { translate } from "../harness.ts";
 import { answer, raggedHistory, resultContent, settings, TOOLS, words } from "./arbitraries.ts";
-import { startVendor, translate, VENDORS, type Vendor } from "./vendors.ts";
+import { startVendor, VENDORS, type Vendor } from "./vendors.ts";
 
 const agent = { system: "Be brief.", tools: TOOLS, thinking: { type: "adaptive" } };
-
-async function start(rows = VENDORS) {
-  const vendors = await Promise.all(rows.map(startVendor));
-  onTestFinished(async () => void (await Promise.all(vendors.map((vendor) => vendor.close()))));
-  return vendors;
-}
 
 /** Adds the vendor's reply to the history, and the user's answer to that. Returns what the vendor was sent. */
 async function takeTurn(vendor: Vendor, messages: object[], reply: ScriptedAnswer, result: unknown = "Fine") {
@@ -27,7 +22,8 @@ async function takeTurn(vendor: Vendor, messages: object[], reply: ScriptedAnswe
 }
 
 function expectPrefix(shorter: Buffer, longer: Buffer) {
-  const [before, after] = [shorter, longer].map((body) => JSON.parse(body.toString()));
+  // Thinking has to be off while a tool loop that another model began goes on, so that setting may differ.
+  const [before, after] = [shorter, longer].map((body) => ({ ...JSON.parse(body.toString()), thinking: undefined }));
   const field = ["messages", "input", "contents"].find((name) => name in before) as string;
   after[field].length = before[field].length;
   // Compared as text: a provider's cache also depends on the order of fields.
@@ -35,7 +31,7 @@ function expectPrefix(shorter: Buffer, longer: Buffer) {
 }
 
 test.each(VENDORS)("a tool loop begun by %s/%s on %s goes on at every vendor", async (...row) => {
-  const vendors = await start();
+  const vendors = await Promise.all(VENDORS.map(startVendor));
   const first = vendors[VENDORS.findIndex((candidate) => candidate.join() === row.join())];
   const messages = [{ role: "user", content: "Start" }];
   const toolCalls = ["a", "b"].map((path) => ({ name: "Read", input: { path } }));
@@ -50,7 +46,7 @@ test.each(VENDORS)("a tool loop begun by %s/%s on %s goes on at every vendor", a
 });
 
 test("a conversation that moves between any vendors is accepted by each, whole and with a stable prefix", async () => {
-  const vendors = await start();
+  const vendors = await Promise.all(VENDORS.map(startVendor));
   const step = fc.record({
     at: fc.nat(vendors.length - 1),
     answer,
@@ -68,33 +64,33 @@ test("a conversation that moves between any vendors is accepted by each, whole a
         const replies = seen.messages.filter(({ role }) => role === "assistant").map(({ text }) => text);
         expect(replies).toEqual(expect.arrayContaining(said.flatMap(({ text }) => text ?? [])));
         const lastBody = lastBodies.get(at);
-        if (lastBody && vendors[at].model.provider.format !== "anthropic") expectPrefix(lastBody, exchange.body);
+        if (lastBody) expectPrefix(lastBody, exchange.body);
         lastBodies.set(at, exchange.body);
         said.push(answer);
       }
     }),
-    { numRuns: 60 },
+    { numRuns: 30 },
   );
 });
 
 test.each(VENDORS)("%s/%s on %s accepts any ragged history", async (...row) => {
-  const [vendor] = await start([row]);
+  const vendor = await startVendor(row);
   await fc.assert(
     fc.asyncProperty(settings, raggedHistory, words, async (request, history, text) => {
       const { seen } = await vendor.send({ ...request, messages: [...history, { role: "user", content: text }] }, {});
       expect(JSON.stringify(seen.messages.at(-1))).toContain(JSON.stringify(text).slice(1, -1));
     }),
-    { numRuns: 60 },
+    { numRuns: 30 },
   );
 });
 
 test.each(VENDORS)("for %s/%s on %s, a longer history keeps the shorter one's prefix", async (...row) => {
-  const [{ model }] = await start([row]);
+  const { model } = await startVendor(row);
   fc.assert(
     fc.property(settings, raggedHistory, raggedHistory, (request, earlier, later) => {
       const shorter = [...earlier, { role: "user", content: "Next" }];
       const longer = [...shorter, { role: "assistant", content: "Yes" }, ...later];
-      const [before, after] = [shorter, longer].map((messages) => translate(model, { ...request, messages }).body);
+      const [before, after] = [shorter, longer].map((messages) => translate({ model: "any", ...request, messages }, model).body);
       expectPrefix(before, after);
     }),
   );

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { Exchange } from "../../../src/gateway/formats/exchange.ts";
 import { foldStream } from "../../../src/gateway/formats/fold.ts";
 import { answer, TOOLS } from "./arbitraries.ts";
@@ -56,14 +56,8 @@ function applyEdit(payloads: object[], { kind, event, place, value }) {
 const rows = VENDORS.filter((row) => VENDORS.find((other) => other[2] === row[2] && other[3] === row[3]) === row);
 
 describe.each(rows)("a stream from %s/%s on %s", (...row) => {
-  async function start() {
-    const vendor = await startVendor(row);
-    onTestFinished(vendor.close);
-    return vendor;
-  }
-
   test("gives the model's answer, however its bytes are split", async () => {
-    const vendor = await start();
+    const vendor = await startVendor(row);
     await fc.assert(
       fc.asyncProperty(answer, fc.integer({ min: 1, max: 200 }), async (said, size) => {
         const { exchange, bytes } = await vendor.send(request, said);
@@ -81,7 +75,7 @@ describe.each(rows)("a stream from %s/%s on %s", (...row) => {
   });
 
   test("fails if it is cut before its finish", async () => {
-    const { exchange, bytes } = await (await start()).send(request, RICH_ANSWER);
+    const { exchange, bytes } = await (await startVendor(row)).send(request, RICH_ANSWER);
     const finish = bytes.toString("latin1").search(FINISH);
     fc.assert(
       fc.property(fc.nat(finish), (length) => {
@@ -91,12 +85,17 @@ describe.each(rows)("a stream from %s/%s on %s", (...row) => {
   });
 
   test("is valid or fails when its events are shuffled", async () => {
-    const { exchange, bytes } = await (await start()).send(request, RICH_ANSWER);
-    fc.assert(fc.property(fc.shuffledSubarray(payloadsOf(bytes)), (payloads) => void read(exchange, frame(payloads))));
+    const { exchange, bytes } = await (await startVendor(row)).send(request, RICH_ANSWER);
+    fc.assert(
+      fc.property(fc.shuffledSubarray(payloadsOf(bytes)), (payloads) => {
+        const { failure } = read(exchange, frame(payloads));
+        if (!FINISH.test(JSON.stringify(payloads))) expect(failure).toBeDefined();
+      }),
+    );
   });
 
   test("is valid or fails when events are lost, repeated or moved, and fields are null or mistyped", async () => {
-    const { exchange, bytes } = await (await start()).send(request, RICH_ANSWER);
+    const { exchange, bytes } = await (await startVendor(row)).send(request, RICH_ANSWER);
     const outcomes = new Set<string>();
     fc.assert(
       fc.property(fc.array(edit, { minLength: 1, maxLength: 8 }), (edits) => {

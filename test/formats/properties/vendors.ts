@@ -1,13 +1,12 @@
+import { onTestFinished } from "vitest";
 import { ConfigSource } from "../../../src/config/config-source.ts";
 import type { FormatName } from "../../../src/contracts/models.ts";
-import { createExchange } from "../../../src/gateway/formats/index.ts";
-import { parseMessagesRequest } from "../../../src/gateway/formats/request.ts";
 import { ProviderRegistry } from "../../../src/providers/registry.ts";
-import type { ResolvedModel } from "../../../src/providers/resolved.ts";
 import { UpstreamClient } from "../../../src/providers/upstream.ts";
 import type { DialectName } from "../../../src/testing/dialects.ts";
 import { type ScriptedAnswer, startScriptedProvider } from "../../../src/testing/index.ts";
 import { tempFolder } from "../../support/sandbox.ts";
+import { translate } from "../harness.ts";
 
 type Row = readonly [preset: string, model: string, format: FormatName, dialect: DialectName];
 
@@ -33,15 +32,12 @@ export const VENDORS: readonly Row[] = [
   ["llamacpp", "qwen3", "openai-chat", "local"],
 ];
 
-export function translate(model: ResolvedModel, request: object) {
-  const body = Buffer.from(JSON.stringify({ model: "any", max_tokens: 4096, ...request }));
-  const options = { conversationKey: "conversation", clientHeaders: {}, estimatedInputTokens: 10 };
-  return createExchange(parseMessagesRequest(body), model, options);
-}
-
 export async function startVendor([preset, id, format, dialect]: Row) {
   let next: ScriptedAnswer = {};
-  const provider = await startScriptedProvider({ script: () => next, dialect });
+  // Claude's signatures hold across its models.
+  const secret = preset === "anthropic" ? preset : undefined;
+  const provider = await startScriptedProvider({ script: () => next, dialect, secret });
+  onTestFinished(() => provider.close());
   const home = tempFolder();
   const models = { [id]: { contextWindow: 200_000, price: { input: 1, output: 1 } } };
   const config = { providers: { [preset]: { format, baseUrl: provider.baseUrl(format), apiKey: "made-up", models } } };
@@ -52,14 +48,14 @@ export async function startVendor([preset, id, format, dialect]: Row) {
   /** The vendor's own stream for an answer. Throws if it refuses the request. */
   async function send(request: object, answer: ScriptedAnswer) {
     next = answer;
-    const exchange = translate(model, request);
+    const exchange = translate({ model: "any", ...request }, model);
     const headers = { ...exchange.headers, [model.provider.authHeader]: "Bearer made-up" };
     const response = await fetch(exchange.url, { method: "POST", headers, body: new Uint8Array(exchange.body) });
     const bytes = Buffer.from(await response.arrayBuffer());
     if (!response.ok) throw new Error(`${preset}/${id} on ${format} refused: ${bytes}\n${exchange.body}`);
     return { exchange, bytes, seen: provider.requests.splice(0)[0] };
   }
-  return { model, send, close: provider.close };
+  return { model, send };
 }
 
 export type Vendor = Awaited<ReturnType<typeof startVendor>>;

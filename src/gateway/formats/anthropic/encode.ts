@@ -8,7 +8,6 @@ import type { Conversation, EncodedRequest, Turn } from "../format.ts";
 import { encodeThinking, isWrittenFor } from "./thinking.ts";
 
 const DEFAULT_VERSION = "2023-06-01";
-const NO_SAMPLING: Conversation["sampling"] = {};
 
 /** Request fields that only Anthropic's own service knows. */
 const ANTHROPIC_ONLY_FIELDS = [
@@ -29,9 +28,7 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
   const betas = model.quirks.anthropicBetas;
   const { thinking, effort } = encodeThinking(conversation, model, options);
   const thinks = thinking !== undefined && thinking.type !== "disabled";
-  // Claude takes no sampling settings while it thinks.
-  const { temperature, top_p, top_k } =
-    model.claude && thinks && thinking !== request.thinking ? NO_SAMPLING : conversation.sampling;
+  const { temperature, top_p, top_k } = fitSampling(conversation, model.claude && thinks && thinking !== request.thinking);
   const outputConfig = {
     ...(betas && request.output_config),
     effort: effort ?? undefined,
@@ -56,6 +53,12 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
   if (!betas) removeAnthropicOnly(body, conversation);
   else if (!thinks && thinking !== request.thinking) removeThinkingEdits(body);
   return { path: "/v1/messages", headers: encodeHeaders(conversation, model, options), body };
+}
+
+function fitSampling({ sampling, drop }: Conversation, madeClaudeThink: boolean): Conversation["sampling"] {
+  if (!madeClaudeThink || Object.values(sampling).every((value) => value === undefined)) return sampling;
+  drop("sampling settings", "Claude takes none while it thinks");
+  return {};
 }
 
 function encodeTurn(turn: Turn, index: number, turns: Turn[]): object {

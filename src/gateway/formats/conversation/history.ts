@@ -54,7 +54,8 @@ class History {
     const content: ContentBlock[] = [];
     for (const block of blocks) {
       if (block.type === "tool_result") this.#addResult(message, block, content);
-      else if (!isAssistantOnly(block)) addContent(content, block, this.#target);
+      else if (isAssistantOnly(block)) this.#dropMisplaced(block);
+      else addContent(content, block, this.#target);
     }
     if (content.length === 0) return;
     const turn = this.#userTurn(message.role === "user" ? message : undefined);
@@ -64,7 +65,8 @@ class History {
   #addSystem(message: RequestMessage, blocks: RequestBlock[]): void {
     const content: ContentBlock[] = [];
     for (const block of blocks) {
-      if (block.type !== "tool_result" && !isAssistantOnly(block)) addContent(content, block, this.#target);
+      if (block.type === "tool_result" || isAssistantOnly(block)) this.#dropMisplaced(block);
+      else addContent(content, block, this.#target);
     }
     // Anthropic has system messages that hold only settings.
     if (content.length === 0 && !(this.#target.betas && blocks.length === 0)) return;
@@ -87,8 +89,10 @@ class History {
   #addAssistant(message: RequestMessage, blocks: RequestBlock[]): void {
     const content: AssistantBlock[] = [];
     for (const block of blocks) this.#fitAssistantBlock(block, content);
-    // Providers refuse a turn of nothing but reasoning.
-    if (content.every(({ type }) => type === "thinking" || type === "redacted_thinking")) return;
+    if (content.every(({ type }) => type === "thinking" || type === "redacted_thinking")) {
+      if (content.length > 0) this.#target.drop("thinking", "providers refuse a turn that holds nothing else");
+      return;
+    }
     const turn = this.#assistantTurn(message);
     for (const block of content) turn.content.push(block.type === "tool_use" ? this.#openCall(block) : block);
   }
@@ -103,10 +107,14 @@ class History {
       if (payload === undefined) target.drop("thinking", "another model wrote it");
       else into.push({ ...block, [field]: payload } as unknown as AssistantBlock);
     } else if (block.type === "image" || block.type === "document" || block.type === "tool_result") {
-      target.drop(`${block.type} block`, "an assistant turn cannot hold one");
+      this.#dropMisplaced(block);
     } else {
       addContent(into as ContentBlock[], block, target);
     }
+  }
+
+  #dropMisplaced({ type }: RequestBlock): void {
+    this.#target.drop(`${type} block`, "a message of that role cannot hold one");
   }
 
   #openCall(block: ToolUseBlock): ToolUseBlock {

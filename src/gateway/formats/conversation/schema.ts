@@ -36,8 +36,8 @@ export function fitSchema(root: JsonObject, dialect: Quirks["schemaDialect"], dr
 
 /** Providers take only a plain object as a tool's arguments, so choices at the top merge into one. */
 export function toObjectSchema(root: JsonObject, drop: Drop): JsonObject {
-  if (root.type === "object" && !root.anyOf && !root.oneOf && !root.allOf) return root;
-  const { anyOf, oneOf, allOf, ...rest } = root;
+  if (root.type === "object" && !root.anyOf && !root.oneOf && !root.allOf && !root.$ref) return root;
+  const { anyOf, oneOf, allOf, $ref, ...rest } = root;
   const branches = (list: unknown): JsonObject[] =>
     [list]
       .flat()
@@ -45,7 +45,7 @@ export function toObjectSchema(root: JsonObject, drop: Drop): JsonObject {
       .map((branch) => (typeof branch.$ref === "string" ? resolvePointer(root, branch.$ref) : branch))
       .filter(isJsonObject);
   if (anyOf || oneOf) drop("anyOf or oneOf at the top of a tool schema", "providers take only a plain object there");
-  const always = [rest, ...branches(allOf)];
+  const always = [rest, ...branches({ $ref }), ...branches(allOf)];
   const variants = new Map<string, unknown[]>();
   for (const { properties } of [...always, ...branches(anyOf), ...branches(oneOf)]) {
     for (const [name, schema] of Object.entries(properties ?? {})) {

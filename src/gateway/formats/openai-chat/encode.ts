@@ -33,7 +33,7 @@ export function encode(conversation: Conversation, model: ResolvedModel): Encode
   return { path: "/chat/completions", body };
 }
 
-function encodeTool({ name, description, input_schema, strict }: FunctionTool): JsonObject {
+function encodeTool({ name, description, input_schema, strict, cache_control }: FunctionTool): JsonObject {
   return {
     type: "function",
     function: {
@@ -42,6 +42,7 @@ function encodeTool({ name, description, input_schema, strict }: FunctionTool): 
       parameters: input_schema,
       strict: (strict && isStrictSchema(input_schema)) || undefined,
     },
+    cache_control: cache_control ?? undefined,
   };
 }
 
