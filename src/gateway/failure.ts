@@ -73,11 +73,15 @@ function wordingOf({ kind, model }: Failure): Wording {
   return { ...WORDINGS[kind], ...(model.provider.passThrough && SUBSCRIPTION_WORDINGS[kind]) };
 }
 
-/** One line that names the provider, the model, the key and the cause. */
+/** Names the provider, the model, the key and the cause. */
 export function describeFailure(failure: Failure): string {
-  const { model, keyLabel, status, message } = failure;
+  return `${summarize(failure)}: ${failure.message}`;
+}
+
+function summarize(failure: Failure): string {
+  const { model, keyLabel, status } = failure;
   const facts = [`model ${model.id}`, keyLabel && `key ${keyLabel}`, status && `HTTP ${status}`].filter(Boolean);
-  return `Provider "${model.provider.id}" ${wordingOf(failure).cause} (${facts.join(", ")}): ${message}`;
+  return `Provider "${model.provider.id}" ${wordingOf(failure).cause} (${facts.join(", ")})`;
 }
 
 /** The fault lies in the request, so that no other key, and no wait, can help. */
@@ -100,7 +104,8 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     describeFailure(failure),
     attempts > 1 && `Gave up after ${attempts} attempts.`,
     retryAfter && `It asks for a pause of ${retryAfter} s.`,
-    ...later.map((next) => `Then: ${describeFailure(next)}`),
+    // Without their own words, in which the client might read an overflow.
+    ...later.map((next) => `Then: ${summarize(next)}.`),
     failure.remedy ?? wording.remedy,
   ];
   return {

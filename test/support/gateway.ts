@@ -16,6 +16,15 @@ export const KEY = "sk-made-up-key-0001";
 export const MODELS = { big: { contextWindow: 200_000 }, small: { contextWindow: 200_000 } };
 export const QUICK_RETRIES = { maxAttempts: 3, backoffMs: () => 1 };
 export const HELLO = { model: "big", max_tokens: 4096, messages: [{ role: "user" as const, content: "Hello" }] };
+/** A request that goes on with a turn, where `HELLO` begins one. */
+export const MID_TURN = {
+  tools: [{ name: "Read", input_schema: { type: "object" } }],
+  messages: [
+    ...HELLO.messages,
+    { role: "assistant", content: [{ type: "tool_use", id: "toolu_1", name: "Read", input: {} }] },
+    { role: "user", content: [{ type: "tool_result", tool_use_id: "toolu_1", content: "A file" }] },
+  ] as object[],
+};
 
 /** A scripted provider that closes with the test, and the config entry for it. */
 export async function startUpstream(
