@@ -1,5 +1,5 @@
 import type { ApiServices } from "./api/services.ts";
-import { type CoreOptions, openCore } from "./core.ts";
+import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "./engines/dispatcher.ts";
 import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
@@ -14,8 +14,6 @@ import { Sessions } from "./sessions/sessions.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {}
-
-type Core = Awaited<ReturnType<typeof openCore>>;
 
 export interface Host extends ApiServices, Pick<Core, "home" | "config" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */

@@ -16,6 +16,7 @@ const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   missing_key: 400,
   unsupported: 400,
   unauthorized: 401,
+  spending_cap: 402,
   forbidden: 403,
   not_found: 404,
   conflict: 409,

@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { join } from "node:path";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Logger } from "../../contracts/logger.ts";
+import { parsePort, stopSignal } from "../server-process.ts";
 
 const DEFAULT_PORT = 4780;
 
@@ -9,11 +9,6 @@ interface ServeFlags {
   port: number;
   open: boolean;
   logLevel: string;
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
-  throw new InvalidArgumentError("It must be a number from 0 to 65535.");
 }
 
 export function register(program: Command): void {
@@ -42,7 +37,7 @@ async function serve({ port, logLevel }: ServeFlags): Promise<void> {
     import("../../api/access-token.ts"),
     import("../../config/home.ts"),
   ]);
-  const stopRequested = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+  const stopRequested = stopSignal();
   const home = resolveHome(process.env);
   const { token, source } = loadAccessToken(home, process.env);
   const logger = await createLogger(home, logLevel);

@@ -19,7 +19,7 @@ export const ABANDONED: Settlement = { resolution: { outcome: "abandoned" } };
 export function readAnswer(dialog: Dialog, input: unknown): Settlement {
   if (dialog.kind === "question") {
     const answer = parseInput(questionAnswerSchema, input, "answer");
-    if ("cancelled" in answer) return { resolution: { outcome: "cancelled" } };
+    if ("cancelled" in answer) return { resolution: { outcome: "cancelled", message: answer.message } };
     const entries = dialog.questions.map(({ question }) => {
       const given = Object.hasOwn(answer.answers, question) ? answer.answers[question] : undefined;
       if (given?.some((text) => text.trim() !== "")) return [question, given] as const;
