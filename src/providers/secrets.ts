@@ -6,9 +6,12 @@ import { PRESETS } from "./presets.ts";
 /** Anything shorter is a placeholder such as `ollama`, and hiding it would garble ordinary words. */
 const SHORTEST_SECRET = 8;
 const SECRET_NAME = /auth|key|token|secret|cookie|password|signature/i;
+/** The config may build a path from one of these. They are no secret, and a shell needs them. */
+const EVERYDAY_VARIABLE = /^(HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TMPDIR|TE?MP|USERPROFILE|(LOCAL)?APPDATA|XDG_\w+)$/i;
 
 export function secretVariables(config: Config): string[] {
-  return [...new Set([...[...PRESETS.values()].flatMap((preset) => preset.keyVariables), ...variablesIn(config)])];
+  const referred = variablesIn(config).filter((name) => !EVERYDAY_VARIABLE.test(name));
+  return [...new Set([...[...PRESETS.values()].flatMap((preset) => preset.keyVariables), ...referred])];
 }
 
 /** Every secret that the config and the environment hold, with `keys`, even for providers that are not usable. */

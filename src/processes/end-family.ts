@@ -1,0 +1,56 @@
+import { execFile } from "node:child_process";
+import { readdir, readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+/** Descendants inherit it, which is how they are found after they have left their parent and its process group. */
+export const FAMILY_VARIABLE = "ROUNDHOUSE_PROCESS_FAMILY";
+
+export interface FamilyRecord {
+  id: string;
+  /** The first process, while it lives. Windows finds the others through it. */
+  pid?: number;
+}
+
+const GRACE_MS = 2500;
+const POLL_MS = 50;
+const run = promisify(execFile);
+
+async function membersOf(id: string): Promise<number[]> {
+  const mark = `${FAMILY_VARIABLE}=${id}`;
+  if (process.platform !== "linux") {
+    const { stdout } = await run("ps", ["-axEww", "-o", "pid=,command="], { maxBuffer: 2 ** 28 });
+    return stdout.split("\n").flatMap((line) => (line.includes(mark) ? Number.parseInt(line, 10) : []));
+  }
+  const members: number[] = [];
+  for (const pid of (await readdir("/proc")).map(Number).filter(Boolean)) {
+    if ((await readFile(`/proc/${pid}/environ`, "latin1").catch(() => "")).includes(mark)) members.push(pid);
+  }
+  return members;
+}
+
+function signal(pids: number[], name: NodeJS.Signals): void {
+  // A member that leads a process group takes along the children that cleared their environment.
+  for (const target of pids.flatMap((pid) => [-pid, pid])) {
+    try {
+      process.kill(target, name);
+    } catch {
+      // It has ended, or leads no group.
+    }
+  }
+}
+
+/** Asks every process of a family to end, and kills those that do not. */
+export async function endFamily({ id, pid }: FamilyRecord): Promise<void> {
+  if (process.platform === "win32") {
+    if (pid) await run("taskkill", ["/pid", `${pid}`, "/t", "/f"], { windowsHide: true }).catch(() => {});
+    return;
+  }
+  let members = await membersOf(id);
+  signal(members, "SIGTERM");
+  for (const deadline = Date.now() + GRACE_MS; members.length > 0 && Date.now() < deadline; ) {
+    await sleep(POLL_MS);
+    members = await membersOf(id);
+  }
+  signal(members, "SIGKILL");
+}
