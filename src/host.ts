@@ -2,6 +2,7 @@ import type { ApiServices } from "./api/services.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "./engines/dispatcher.ts";
+import { Reaper } from "./processes/reaper.ts";
 import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
 import { Dialogs } from "./sessions/dialogs/dialogs.ts";
 import { Drivers } from "./sessions/driving/drivers.ts";
@@ -23,10 +24,10 @@ export interface Host extends ApiServices, Pick<Core, "home" | "config" | "provi
 export async function createHost(options: HostOptions = {}): Promise<Host> {
   const core = await openCore(options);
   const { home, env, logger, config, store, providers, gateway } = core;
+  const reaper = new Reaper(logger);
   const tools = new McpProviderRegistry();
-  const engines = new EngineDispatcher([
-    new ClaudeSdkEngine({ gateway, providers, store, config, tools, home, env, logger }),
-  ]);
+  const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger };
+  const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices)]);
   const parts: SessionParts = {
     store,
     config,
@@ -42,6 +43,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
 
   async function close(): Promise<void> {
     await drivers.close();
+    reaper.close();
     parts.feed.close();
     await core.close();
   }

@@ -47,7 +47,7 @@ export const messageInputSchema = z.strictObject({
       error: "the attachments of one message may take 20 MB in all",
     })
     .optional(),
-  /** Default: `local`. */
+  /** Default: `app`. */
   origin: messageOriginSchema.optional(),
 });
 export type MessageInput = z.input<typeof messageInputSchema>;

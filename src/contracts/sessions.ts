@@ -45,8 +45,11 @@ export const attachmentSchema = z.object({
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
-/** Only `local` text, typed by the user of this machine, may inline files with `@path`. */
-export const messageOriginSchema = z.enum(["local", "remote"]);
+/**
+ * Who wrote a message. `local`: the user of this machine, who may inline files with `@path`. `app`: a program, which may
+ * use slash commands but inlines nothing. `remote`: anyone else, whose text is only ever text.
+ */
+export const messageOriginSchema = z.enum(["local", "app", "remote"]);
 export type MessageOrigin = z.infer<typeof messageOriginSchema>;
 
 export const userMessageSchema = z.object({
@@ -69,3 +72,4 @@ export const searchHitSchema = z.object({
 export type SearchHit = z.infer<typeof searchHitSchema>;
 
 export const slashCommandSchema = z.object({ name: z.string(), description: z.string(), argumentHint: z.string() });
+export type SlashCommand = z.infer<typeof slashCommandSchema>;

@@ -3,7 +3,7 @@ import type { ToolCall } from "../contracts/dialogs.ts";
 import type { ErrorInfo } from "../contracts/errors.ts";
 import type { Effort } from "../contracts/models.ts";
 import type { SessionContext } from "../contracts/session-context.ts";
-import type { EngineName, PermissionMode, UserMessage } from "../contracts/sessions.ts";
+import type { EngineName, PermissionMode, SlashCommand, UserMessage } from "../contracts/sessions.ts";
 import type { Route } from "../gateway/route.ts";
 import type { Lease, SessionSnapshot } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
@@ -82,12 +82,6 @@ export interface TurnEnd {
   checkpoint: string | null;
 }
 
-export interface SlashCommand {
-  name: string;
-  description: string;
-  argumentHint: string;
-}
-
 /** One live agent. It reports through `context.emit`: everything but the turn's start and result, and dialogs. */
 export interface Agent {
   /** False once its process has gone, or it can no longer be relied on. The session then closes it. */
@@ -124,5 +118,5 @@ export interface Engine {
     checkpoint?: string,
   ): Promise<{ conversationId: string; transcripts: Transcripts } | undefined>;
   /** Removes the files that it keeps for a session outside the store. */
-  forget(sessionId: string): Promise<void>;
+  forget(sessionId: string, conversationId: string | null): Promise<void>;
 }

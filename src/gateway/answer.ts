@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
-import { toErrorInfo } from "../contracts/errors.ts";
+import { type ErrorInfo, toErrorInfo } from "../contracts/errors.ts";
+import type { ApiError } from "./api-error.ts";
 import type { Call } from "./call.ts";
 import { describeFailure, reportFailure } from "./failure.ts";
 import { deliver } from "./fallback.ts";
@@ -31,13 +32,27 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
   try {
     const [failure, ...later] = await deliver({ ...call, reply, meter, estimatedInputTokens }, plan);
     meter.record(failure ? describeFailure(later.at(-1) ?? failure) : null);
-    if (!failure) return reply.finish();
+    const error = failure && reportFailure(failure, later, estimatedInputTokens);
+    if (requestClass === "main") route.lastRefusal = error && toRefusal(error);
+    if (!failure || !error) return reply.finish();
     services.logger.warn({ sessionId: call.sessionId, error: describeFailure(failure) }, "A model request failed");
-    sendError(response, reportFailure(failure, later, estimatedInputTokens));
+    sendError(response, error);
   } catch (error) {
-    meter.record(services.providers.redact(toErrorInfo(signal.reason ?? error).message));
+    const info = toErrorInfo(signal.reason ?? error);
+    const message = services.providers.redact(info.message);
+    meter.record(message);
+    if (requestClass === "main" && !signal.aborted) route.lastRefusal = { ...info, message };
     throw error;
   }
+}
+
+/** The last line of a report is its remedy. */
+function toRefusal({ message }: ApiError): ErrorInfo {
+  const end = message.lastIndexOf("\n");
+  return {
+    code: "upstream",
+    ...(end < 0 ? { message } : { message: message.slice(0, end), remedy: message.slice(end + 1) }),
+  };
 }
 
 function continuesTurn({ messages }: MessagesRequest): boolean {

@@ -61,8 +61,18 @@ export class Gateway implements RouteOpener {
     const { model, background, fallback, effort, sessionId, onEvent } = options;
     const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent });
     const opening = await route.models.routingFor(model);
+    const { keyPool, getAccessToken } = this.#services;
+    const { provider } = opening.model;
+    const suppliesLogin = provider.passThrough && Boolean(await getAccessToken?.());
     return {
       ...this.#register(route),
+      suppliesLogin,
+      listen: (listener) => route.listen(listener),
+      lastRefusal: () => route.lastRefusal,
+      pickKey: async () => {
+        const { key } = await keyPool.pick(provider, { affinity: sessionId, exclude: new Set(), retrySetAside: true });
+        return (key ?? provider.keys[0])?.secret;
+      },
       get routing() {
         return route.models.latest ?? opening;
       },

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import type { ToolCall } from "../contracts/dialogs.ts";
-import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Effort } from "../contracts/models.ts";
 import type { Services } from "./call.ts";
 import type { RouteEvent, RouteOptions } from "./route.ts";
@@ -27,8 +27,10 @@ export class LiveRoute {
   readonly requests = new Set<AbortController>();
   /** The answer to the next main request. */
   callsToReplay: ToolCall[] | undefined;
+  /** Why the newest main request failed. */
+  lastRefusal: ErrorInfo | undefined;
   readonly #services: Services;
-  readonly #onEvent: RouteOptions["onEvent"];
+  readonly #listeners = new Set<(event: RouteEvent) => void>();
   readonly #lastEvents = new Map<string, string>();
 
   constructor(services: Services, options: LiveRouteOptions) {
@@ -37,18 +39,25 @@ export class LiveRoute {
     this.effort = options.effort;
     this.models = new RouteModels(services, options);
     this.#services = services;
-    this.#onEvent = options.onEvent;
+    if (options.onEvent) this.listen(options.onEvent);
   }
 
   beginTurn(): void {
     this.refusedThisTurn.clear();
   }
 
+  listen(listener: (event: RouteEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
   emit(event: RouteEvent): void {
-    try {
-      this.#onEvent?.(event);
-    } catch (error) {
-      this.#services.logger.error({ error: toErrorInfo(error) }, "A route's listener failed");
+    for (const listener of this.#listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        this.#services.logger.error({ error: toErrorInfo(error) }, "A route's listener failed");
+      }
     }
   }
 

@@ -1,4 +1,5 @@
 import type { ToolCall } from "../contracts/dialogs.ts";
+import type { ErrorInfo } from "../contracts/errors.ts";
 import type { BodyOf } from "../contracts/events.ts";
 import type { Effort } from "../contracts/models.ts";
 import type { Routing } from "../providers/resolved.ts";
@@ -31,10 +32,18 @@ export interface Route {
   readonly baseUrl: string;
   readonly token: string;
   readonly routing: Routing;
+  /** `getAccessToken` has a login for this pass-through route, so its client needs none. */
+  readonly suppliesLogin: boolean;
   /** Lets keys that were set aside be tried again, if no other works. */
   beginTurn(): void;
   /** Answers the next main request with these calls, without asking the model. */
   replay(calls: ToolCall[]): void;
+  /** Adds a listener beside `onEvent`. Returns the way to remove it. */
+  listen(listener: (event: RouteEvent) => void): () => void;
+  /** Why the newest main request failed, if it did. */
+  lastRefusal(): ErrorInfo | undefined;
+  /** The key that the pool would send now, for a caller that goes to the provider itself. */
+  pickKey(): Promise<string | undefined>;
   /** Aborts its requests. */
   close(): void;
 }

@@ -29,7 +29,7 @@ export function titleFrom(text: string): string | undefined {
 
 export function prepareMessage(session: SessionRecord, input: MessageInput): PreparedMessage {
   const parsed = parseInput(messageInputSchema, input, "message");
-  const { text, attachments = [], origin = "local", messageId = randomUUID(), ...settings } = parsed;
+  const { text, attachments = [], origin = "app", messageId = randomUUID(), ...settings } = parsed;
   if (text.trim() === "" && attachments.length === 0) {
     throw new RoundhouseError("invalid_input", "The message is empty", { remedy: "Give it text or an attachment." });
   }

@@ -8,8 +8,7 @@ import {
   type SessionChangesInput,
   sessionChangesInputSchema,
 } from "../contracts/session-inputs.ts";
-import type { SessionInfo, SessionSettings } from "../contracts/sessions.ts";
-import type { SlashCommand } from "../engines/engine.ts";
+import type { SessionInfo, SessionSettings, SlashCommand } from "../contracts/sessions.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { projectFolder } from "./folders.ts";
@@ -128,9 +127,9 @@ export class Session {
   /** Removes all that Roundhouse stored for it. The project's files are not touched. */
   async delete(): Promise<void> {
     const { store, engines, feed } = this.parts;
-    const { engine } = await this.record();
     await this.close();
-    await engines.get(engine).forget(this.id);
+    const { engine, conversationId } = await this.record();
+    await engines.get(engine).forget(this.id, conversationId);
     await store.sessions.delete(this.id);
     feed.publishLive(this.id, { type: "session_deleted" }, 0);
   }

@@ -1,5 +1,7 @@
-import type { z } from "zod";
+import { z } from "zod";
+import { parseInput } from "../contracts/errors.ts";
 import type { ToolOutput } from "../contracts/events.ts";
+import type { JsonObject } from "../contracts/json.ts";
 import type { SessionContext } from "../contracts/session-context.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 
@@ -8,14 +10,20 @@ export interface ToolResult {
   isError?: boolean;
 }
 
-/** A tool that runs in the host, the same for every engine. */
-export interface HostTool<Input extends z.ZodObject = z.ZodObject> {
+export interface ToolInvocation {
+  toolUseId: string;
+  signal: AbortSignal;
+}
+
+/** A tool that runs in the host, the same for every engine. What `run` throws reaches the model as an error result. */
+export interface HostTool {
   name: string;
   description: string;
-  input: Input;
+  /** JSON Schema, of an object. */
+  inputSchema: JsonObject;
   /** Whether the engine asks for permission first. False for a tool that is harmless or asks by itself. */
   needsPermission: boolean;
-  run(input: z.output<Input>, call: { toolUseId: string; signal: AbortSignal }): Promise<ToolResult>;
+  run(input: Record<string, unknown>, call: ToolInvocation): Promise<ToolResult>;
 }
 
 /** The model sees its tools as `mcp__<name>__<tool>`. */
@@ -28,10 +36,31 @@ export interface ToolServer {
 
 export interface ToolContext extends SessionContext {
   readonly model: ResolvedModel;
+  /** The servers are out of date: the agent is given new ones before its next turn. */
+  invalidate(): void;
 }
 
 export interface McpProvider {
   readonly name: string;
   /** No servers where it does not apply. Clean-up goes to `context.onEnd`. */
   provide(context: ToolContext): ToolServer[] | Promise<ToolServer[]>;
+}
+
+export interface ToolDefinition<Input extends z.ZodObject> extends Omit<HostTool, "inputSchema" | "run"> {
+  input: Input;
+  run(input: z.output<Input>, call: ToolInvocation): Promise<ToolResult>;
+}
+
+/** A tool whose arguments are checked against a zod schema. */
+export function defineTool<Input extends z.ZodObject>({ input, run, ...rest }: ToolDefinition<Input>): HostTool {
+  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
+  return { ...rest, inputSchema, run: async (given, call) => run(parseInput(input, given, "arguments"), call) };
+}
+
+export function textResult(text: string, isError = false): ToolResult {
+  return { content: [{ type: "text", text }], isError };
+}
+
+export function qualifiedName(server: Pick<ToolServer, "name">, tool: Pick<HostTool, "name">): string {
+  return `mcp__${server.name}__${tool.name}`;
 }

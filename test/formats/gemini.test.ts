@@ -1,6 +1,20 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startScriptedProvider } from "../../src/testing/index.ts";
-import { assistant, call, image, marker, modelOf, post, readAll, result, sse, text, tool, translate, user } from "./harness.ts";
+import {
+  assistant,
+  call,
+  image,
+  marker,
+  modelOf,
+  post,
+  readAll,
+  result,
+  sse,
+  text,
+  tool,
+  translate,
+  user,
+} from "./harness.ts";
 
 const modelWith = (fields?) => modelOf("gemini", fields);
 const model = modelWith();
@@ -76,7 +90,11 @@ describe("requests", () => {
   });
 
   test("schema-gemini: tools and structured output keep all of JSON Schema", async () => {
-    const properties = { a: { const: 1 }, b: { type: ["number", "null"], exclusiveMinimum: 0 }, c: { propertyNames: {} } };
+    const properties = {
+      a: { const: 1 },
+      b: { type: ["number", "null"], exclusiveMinimum: 0 },
+      c: { propertyNames: {} },
+    };
     const schema = { type: "object", properties };
     const withTools = await send({ tools: [tool("Read", properties)] });
     expect(withTools.sent.tools).toEqual([{ functionDeclarations: [{ name: "Read", parametersJsonSchema: schema }] }]);
@@ -94,7 +112,11 @@ describe("requests", () => {
   test.each([
     ["adaptive", { thinkingLevels: true }, { includeThoughts: true, thinkingLevel: "HIGH" }],
     ["disabled", { thinkingLevels: true }, { includeThoughts: false, thinkingLevel: "LOW" }],
-    ["disabled", { thinkingLevels: true, effortLevels: ["none"] }, { includeThoughts: false, thinkingLevel: "MINIMAL" }],
+    [
+      "disabled",
+      { thinkingLevels: true, effortLevels: ["none"] },
+      { includeThoughts: false, thinkingLevel: "MINIMAL" },
+    ],
     ["adaptive", { effortLevels: ["max"] }, { includeThoughts: true, thinkingBudget: 24_576 }],
     ["disabled", {}, { includeThoughts: false, thinkingBudget: 2048 }],
     ["disabled", { effortLevels: ["none"] }, { includeThoughts: false, thinkingBudget: 0 }],
@@ -133,7 +155,10 @@ describe("thought signatures", () => {
   });
 
   test("a caller that wants neither thinking nor tools gets only the text", () => {
-    const { message } = read([chunk([{ text: "Hi", thoughtSignature: "s" }], "STOP")], { tools: [], thinking: { type: "disabled" } });
+    const { message } = read([chunk([{ text: "Hi", thoughtSignature: "s" }], "STOP")], {
+      tools: [],
+      thinking: { type: "disabled" },
+    });
     expect(message.content).toEqual([text("Hi")]);
   });
 
@@ -145,7 +170,13 @@ describe("thought signatures", () => {
 
 describe("streams", () => {
   test("mixed-delta, call-index, stop-reason: thinking, text and calls without ids each get a block", () => {
-    const parts = [{ text: "Hmm", thought: true }, { text: "" }, { text: "So" }, callPart({ n: 1 }), callPart(undefined)];
+    const parts = [
+      { text: "Hmm", thought: true },
+      { text: "" },
+      { text: "So" },
+      callPart({ n: 1 }),
+      callPart(undefined),
+    ];
     const { content, stop_reason } = read([chunk(parts, "STOP")]).message;
     expect(content).toMatchObject([{ thinking: "Hmm" }, text("So"), { input: { n: 1 } }, { input: {} }]);
     expect([content[2].id === content[3].id, stop_reason]).toEqual([false, "tool_use"]);
@@ -161,10 +192,13 @@ describe("streams", () => {
     expect(read([event]).message.stop_reason).toBe(reason);
   });
 
-  test.each(["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "OTHER"])("malformed-call: %s can be retried", (reason) => {
-    const failure = { kind: "server", message: expect.stringContaining(reason) };
-    expect(read([chunk(undefined, reason)])).toMatchObject({ stream: "", failure });
-  });
+  test.each(["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "OTHER"])(
+    "malformed-call: %s can be retried",
+    (reason) => {
+      const failure = { kind: "server", message: expect.stringContaining(reason) };
+      expect(read([chunk(undefined, reason)])).toMatchObject({ stream: "", failure });
+    },
+  );
 
   const opening = chunk([{ functionCall: { name: "Read", willContinue: true } }]);
   const pieces = (...partialArgs) => chunk([{ functionCall: { partialArgs, willContinue: true } }]);
@@ -178,7 +212,9 @@ describe("streams", () => {
       pieces({ jsonPath: "$.n", nullValue: "NULL_VALUE" }, { jsonPath: "$.__proto__.f", boolValue: false }),
       closing,
     ]);
-    expect(JSON.stringify(message.content[0].input)).toBe('{"a":{"b":[{"c.d":"xy"},0]},"n":null,"__proto__":{"f":false}}');
+    expect(JSON.stringify(message.content[0].input)).toBe(
+      '{"a":{"b":[{"c.d":"xy"},0]},"n":null,"__proto__":{"f":false}}',
+    );
   });
 
   test.each(["$.a[999999999]", "$", "a.b", "$.a[x]"])("the path %s fails the reply", (jsonPath) => {
@@ -187,7 +223,10 @@ describe("streams", () => {
 
   test("cut-arguments: an unfinished call never runs", () => {
     const started = [opening, pieces({ jsonPath: "$.a", stringValue: "x" })];
-    expect(read([...started, chunk([], "MAX_TOKENS")]).message).toMatchObject({ content: [], stop_reason: "max_tokens" });
+    expect(read([...started, chunk([], "MAX_TOKENS")]).message).toMatchObject({
+      content: [],
+      stop_reason: "max_tokens",
+    });
     expect(read([...started, chunk([], "STOP")])).toMatchObject({ stream: "", failure: { kind: "server" } });
   });
 
@@ -198,8 +237,16 @@ describe("streams", () => {
   });
 
   test("cached-twice, usage-zero: cached tokens leave the input, thoughts count, and empty usage changes nothing", () => {
-    const usageMetadata = { promptTokenCount: 100, cachedContentTokenCount: 80, candidatesTokenCount: 5, thoughtsTokenCount: 7 };
-    const { reader } = read([chunk([{ text: "a" }], undefined, { usageMetadata }), chunk([], "STOP", { usageMetadata: {} })]);
+    const usageMetadata = {
+      promptTokenCount: 100,
+      cachedContentTokenCount: 80,
+      candidatesTokenCount: 5,
+      thoughtsTokenCount: 7,
+    };
+    const { reader } = read([
+      chunk([{ text: "a" }], undefined, { usageMetadata }),
+      chunk([], "STOP", { usageMetadata: {} }),
+    ]);
     expect(reader.tokens).toEqual({ input: 20, output: 12, cacheRead: 80, cacheWrite: 0 });
   });
 });

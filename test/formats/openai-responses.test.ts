@@ -29,8 +29,18 @@ const done = (output_index, item) => event("output_item.done", { output_index, i
 const delta = (type, output_index, value) => event(`${type}.delta`, { output_index, delta: value });
 const completed = (response = {}) => event("completed", { response: { status: "completed", ...response } });
 const incomplete = (reason) => event("incomplete", { response: { incomplete_details: { reason } } });
-const callItem = (id, json = "") => ({ type: "function_call", id: `fc_${id}`, call_id: id, name: "Read", arguments: json });
-const messageItem = (value, more = {}) => ({ type: "message", content: [{ type: "output_text", text: value }], ...more });
+const callItem = (id, json = "") => ({
+  type: "function_call",
+  id: `fc_${id}`,
+  call_id: id,
+  name: "Read",
+  arguments: json,
+});
+const messageItem = (value, more = {}) => ({
+  type: "message",
+  content: [{ type: "output_text", text: value }],
+  ...more,
+});
 const reasoningItem = (id) => ({ type: "reasoning", id, summary: [], encrypted_content: `secret of ${id}` });
 
 const read = (events, request = {}) => readAll(translate({ tools, ...request }, model), events);
@@ -74,7 +84,9 @@ describe("requests", () => {
 
   test("cache-key: one for each conversation", () => {
     const keyed = modelWith({ quirks: { promptCacheKey: true } });
-    const keys = ["a", "a", "b"].map((conversationKey) => translate({}, keyed, { conversationKey }).sent.prompt_cache_key);
+    const keys = ["a", "a", "b"].map(
+      (conversationKey) => translate({}, keyed, { conversationKey }).sent.prompt_cache_key,
+    );
     expect([keys[0] === keys[1], keys[0] === keys[2]]).toEqual([true, false]);
   });
 
@@ -111,7 +123,10 @@ describe("requests", () => {
   test.each([
     [{ type: "any" }, { tool_choice: "required" }],
     [{ type: "tool", name: "Read" }, { tool_choice: { type: "function", name: "Read" } }],
-    [{ type: "auto", disable_parallel_tool_use: true }, { tool_choice: "auto", parallel_tool_calls: false }],
+    [
+      { type: "auto", disable_parallel_tool_use: true },
+      { tool_choice: "auto", parallel_tool_calls: false },
+    ],
   ])("forced-tool: %j", async (tool_choice, fields) => {
     expect((await send({ tools, tool_choice }, model)).sent).toMatchObject(fields);
   });
@@ -163,7 +178,10 @@ describe("requests", () => {
     const [first, second] = [1, 2].map(() => readAll(exchange, events).message.content[0]);
     expect([first.name, first.id === second.id]).toEqual([name, false]);
     const { sent } = translate({ messages: [user("Go"), assistant(first), user(result(first.id))] }, model);
-    expect(sent.input.slice(1)).toMatchObject([{ call_id: "call_1", name: exchange.sent.tools[0].name }, { call_id: "call_1" }]);
+    expect(sent.input.slice(1)).toMatchObject([
+      { call_id: "call_1", name: exchange.sent.tools[0].name },
+      { call_id: "call_1" },
+    ]);
   });
 });
 
@@ -192,7 +210,12 @@ describe("reasoning", () => {
   });
 
   test("replay-responses: reasoning whose call was cut is dropped", () => {
-    const events = [done(0, messageItem("So")), done(1, reasoningItem("rs_1")), done(2, callItem("a", "{")), incomplete("x")];
+    const events = [
+      done(0, messageItem("So")),
+      done(1, reasoningItem("rs_1")),
+      done(2, callItem("a", "{")),
+      incomplete("x"),
+    ];
     expect(replayed(events).map(({ type }) => type)).toEqual(["message", "message"]);
   });
 
@@ -226,14 +249,30 @@ describe("streams", () => {
 
   test("interleaved-calls, stop-reason: each call arrives whole, and the reply stops for them", () => {
     const opening = [added(0, callItem("a")), added(1, callItem("b"))];
-    const { message } = read([...opening, argumentsOf(0, '{"n":'), argumentsOf(1, '{"n":2}'), argumentsOf(0, "1}"), completed()]);
+    const { message } = read([
+      ...opening,
+      argumentsOf(0, '{"n":'),
+      argumentsOf(1, '{"n":2}'),
+      argumentsOf(0, "1}"),
+      completed(),
+    ]);
     expect([inputsOf(message), message.stop_reason]).toEqual([[{ n: 1 }, { n: 2 }], "tool_use"]);
   });
 
   const whole = callItem("a", '{"n":1}');
   test.each([
-    ["the arguments' end", [added(0, callItem("a")), event("function_call_arguments.done", { output_index: 0, arguments: '{"n":1}' }), completed({ output: [] })]],
-    ["the item's end, under a new id", [added(0, callItem("a")), argumentsOf(0, '{"n"'), done(0, { ...whole, id: "new" }), completed()]],
+    [
+      "the arguments' end",
+      [
+        added(0, callItem("a")),
+        event("function_call_arguments.done", { output_index: 0, arguments: '{"n":1}' }),
+        completed({ output: [] }),
+      ],
+    ],
+    [
+      "the item's end, under a new id",
+      [added(0, callItem("a")), argumentsOf(0, '{"n"'), done(0, { ...whole, id: "new" }), completed()],
+    ],
     ["the final output", [added(0, callItem("a")), completed({ output: [whole] })]],
     ["nothing but the final output", [completed({ output: [whole] })]],
     ["every one of them", [added(0, whole), argumentsOf(0, '{"n":1}'), done(0, whole), completed({ output: [whole] })]],
@@ -281,7 +320,10 @@ describe("streams", () => {
     ["server", event("failed", { response: { error: null } })],
     ["server", completed({ status: "cancelled" })],
   ])("error-in-200: %s, with nothing sent before it (%#)", (kind, failure) => {
-    expect(read([event("created"), added(0, { type: "reasoning" }), failure])).toMatchObject({ stream: "", failure: { kind } });
+    expect(read([event("created"), added(0, { type: "reasoning" }), failure])).toMatchObject({
+      stream: "",
+      failure: { kind },
+    });
   });
 
   test("cut-stream: finished items do not finish the reply", () => {

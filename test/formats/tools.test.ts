@@ -116,7 +116,9 @@ describe("schemas", () => {
 
   test("a reference at the top is resolved", async () => {
     const node = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
-    expect(parameters(await send(withSchema({ $ref: "#/$defs/node", $defs: { node } }), chatModel()))).toMatchObject(node);
+    expect(parameters(await send(withSchema({ $ref: "#/$defs/node", $defs: { node } }), chatModel()))).toMatchObject(
+      node,
+    );
   });
 
   test("strict-default: a Chat tool is strict only if the client asks and the schema allows", () => {

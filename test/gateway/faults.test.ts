@@ -1,6 +1,6 @@
+import { once } from "node:events";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
-import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -32,12 +32,20 @@ describe("errors", () => {
   test("overflow", async () => {
     const upstream = await startUpstream(hi, {}, { contextWindow: 100 });
     const formats = formatNameSchema.options;
-    const providers = formats.map((format) => [format, { ...upstream.config, format, baseUrl: upstream.baseUrl(format) }]);
+    const providers = formats.map((format) => [
+      format,
+      { ...upstream.config, format, baseUrl: upstream.baseUrl(format) },
+    ]);
     const { open } = await startCore({ providers: Object.fromEntries(providers) });
     for (const format of formats) {
       const { status, error } = await (await open({ model: `${format}/big` })).ask({ system: "word ".repeat(500) });
       const [, tokens, limit] = /^prompt is too long: (\d+) tokens > (\d+) maximum$/.exec(error.message) ?? [];
-      expect([format, status, error.type, Number(tokens) > Number(limit)]).toEqual([format, 400, "invalid_request_error", true]);
+      expect([format, status, error.type, Number(tokens) > Number(limit)]).toEqual([
+        format,
+        400,
+        "invalid_request_error",
+        true,
+      ]);
     }
     expect(upstream.rejections).toHaveLength(formats.length);
   });
@@ -72,15 +80,29 @@ describe("errors", () => {
       headers: { "x-should-retry": "false" },
       error: { message: expect.stringMatching(/^Provider "work" .*quota is spent .*key team.*\nAdd credit/) },
     });
-    expect(await ask()).toMatchObject({ status: 429, headers: { "retry-after": "900" }, error: { type: "rate_limit_error" } });
+    expect(await ask()).toMatchObject({
+      status: 429,
+      headers: { "retry-after": "900" },
+      error: { type: "rate_limit_error" },
+    });
     expect(upstream.requests).toHaveLength(2);
   });
 
   test("error-in-200", async () => {
     const failure = `data: ${errorBody("The model crashed", { code: 500 })}\n\n`;
     const early = { chunks: [chatChunk({ role: "assistant", content: "" }), failure] };
-    const { ask } = await startGateway([early, early, early, early, hi(), { chunks: [chatChunk({ content: "Half" }), failure] }]);
-    expect(await ask()).toMatchObject({ status: 502, error: { message: expect.stringContaining("The model crashed") } });
+    const { ask } = await startGateway([
+      early,
+      early,
+      early,
+      early,
+      hi(),
+      { chunks: [chatChunk({ content: "Half" }), failure] },
+    ]);
+    expect(await ask()).toMatchObject({
+      status: 502,
+      error: { message: expect.stringContaining("The model crashed") },
+    });
     expect((await ask()).text).toBe("Hi");
 
     const late = await ask();
@@ -95,7 +117,10 @@ describe("usage", () => {
     const { client } = await startGateway([
       { chunks: [chatChunk({ content: "Hi" }, "stop"), `data: ${JSON.stringify({ choices: [], usage })}\n\n`] },
     ]);
-    expect((await client.messages.create(HELLO)).usage).toMatchObject({ input_tokens: 20, cache_read_input_tokens: 80 });
+    expect((await client.messages.create(HELLO)).usage).toMatchObject({
+      input_tokens: 20,
+      cache_read_input_tokens: 80,
+    });
   });
 
   test("usage-zero", async () => {
@@ -109,11 +134,14 @@ describe("usage", () => {
   test("count-tokens", async () => {
     const { client, upstream } = await startGateway([]);
     const { model, messages } = HELLO;
-    const count = async (more: object) => (await client.beta.messages.countTokens({ model, messages, ...more })).input_tokens;
+    const count = async (more: object) =>
+      (await client.beta.messages.countTokens({ model, messages, ...more })).input_tokens;
     const words = "word ".repeat(400);
     const bare = await count({});
     expect(await count({ system: words })).toBeGreaterThan(bare + 300);
-    expect(await count({ tools: [{ name: "a", description: words, input_schema: { type: "object" } }] })).toBeGreaterThan(bare + 300);
+    expect(
+      await count({ tools: [{ name: "a", description: words, input_schema: { type: "object" } }] }),
+    ).toBeGreaterThan(bare + 300);
     expect([upstream.requests, upstream.rejections]).toEqual([[], []]);
   });
 
@@ -138,8 +166,15 @@ describe("usage", () => {
 
 describe("transport", () => {
   test("content-encoding", async () => {
-    const zipped = (status: number, body: string) => ({ status, headers: { "content-encoding": "gzip" }, chunks: [gzipSync(body)] });
-    const { ask } = await startGateway([zipped(200, chatChunk({ content: "Hi" }, "stop")), zipped(400, errorBody("No good"))]);
+    const zipped = (status: number, body: string) => ({
+      status,
+      headers: { "content-encoding": "gzip" },
+      chunks: [gzipSync(body)],
+    });
+    const { ask } = await startGateway([
+      zipped(200, chatChunk({ content: "Hi" }, "stop")),
+      zipped(400, errorBody("No good")),
+    ]);
     const [good, bad] = [await ask(), await ask()];
     expect([good.text, bad.error.message]).toEqual(["Hi", expect.stringContaining("No good")]);
     expect({ ...good.headers, ...bad.headers }).not.toHaveProperty("content-encoding");
@@ -164,7 +199,9 @@ describe("transport", () => {
       fail = () => resolve({ error: "server" });
     });
     const replies = [failing, hi()];
-    const { post } = await startGateway(() => replies.shift() ?? never(), { retryPolicy: { holdMs: 10, pingIntervalMs: 10 } });
+    const { post } = await startGateway(() => replies.shift() ?? never(), {
+      retryPolicy: { holdMs: 10, pingIntervalMs: 10 },
+    });
     const response = await post();
     expect(await readUntil(response, /(event: ping[^}]*}\n\n){3}/)).not.toContain("message_start");
     fail();
@@ -207,7 +244,10 @@ describe("transport", () => {
     const outgoing = request(`${route.baseUrl}/v1/messages`, { method: "POST", headers: { "x-api-key": route.token } });
     const [incoming] = await once(outgoing.end(JSON.stringify({ ...HELLO, stream: true })), "response");
     const writes: Buffer[] = [];
-    await once(incoming.on("data", (chunk: Buffer) => writes.push(chunk)), "end");
+    await once(
+      incoming.on("data", (chunk: Buffer) => writes.push(chunk)),
+      "end",
+    );
     expect(writes.join("")).toContain("message_stop");
     expect(writes.length).toBeLessThanOrEqual(3);
   });
@@ -217,11 +257,24 @@ describe("bad input", () => {
   test("gets an error in Anthropic's shape, and the gateway lives on", async () => {
     const { ask, route, upstream } = await startGateway(hi);
     const nested = `{"model":"big","messages":${"[".repeat(100_000)}${"]".repeat(100_000)}}`;
-    for (const body of ["", "null", "[]", '{"model":', { messages: "Hello" }, { messages: [{ role: "robot" }] }, nested]) {
+    for (const body of [
+      "",
+      "null",
+      "[]",
+      '{"model":',
+      { messages: "Hello" },
+      { messages: [{ role: "robot" }] },
+      nested,
+    ]) {
       expect(await ask(body)).toMatchObject({ status: 400, error: { type: "invalid_request_error" } });
     }
-    const doubled = await fetch(`${route.baseUrl}/v1/v1/messages`, { method: "POST", headers: { "x-api-key": route.token } });
-    expect(await doubled.json()).toMatchObject({ error: { type: "not_found_error", message: expect.stringContaining("without /v1") } });
+    const doubled = await fetch(`${route.baseUrl}/v1/v1/messages`, {
+      method: "POST",
+      headers: { "x-api-key": route.token },
+    });
+    expect(await doubled.json()).toMatchObject({
+      error: { type: "not_found_error", message: expect.stringContaining("without /v1") },
+    });
 
     const halfSent = request(`${route.baseUrl}/v1/messages`, { method: "POST", headers: { "x-api-key": route.token } });
     await new Promise((resolve) => halfSent.on("error", () => {}).write('{"model":', resolve));

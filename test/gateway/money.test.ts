@@ -111,7 +111,10 @@ describe("a cap", () => {
     expect(await ask()).toMatchObject({
       status: 402,
       headers: { "x-should-retry": "false" },
-      error: { type: "billing_error", message: expect.stringMatching(/cap of \$1.00 .* \$1.28 .*\nRaise caps.sessionUsd/) },
+      error: {
+        type: "billing_error",
+        message: expect.stringMatching(/cap of \$1.00 .* \$1.28 .*\nRaise caps.sessionUsd/),
+      },
     });
     expect(upstream.requests).toHaveLength(2);
     expect((await (await open({ sessionId: "s1" })).ask()).status).toBe(402);

@@ -87,7 +87,10 @@ test("leaves an expired login for the client to renew, and keeps it nowhere", as
 test("never passes a route token off as a login", async () => {
   const { ask, route, anthropic } = await startSubscription(hi);
   for (const headers of [{}, { [ROUTE_TOKEN_HEADER]: route.token, authorization: `Bearer ${route.token}` }]) {
-    expect(await ask({}, headers)).toMatchObject({ status: 403, error: { message: expect.stringContaining("no Claude login") } });
+    expect(await ask({}, headers)).toMatchObject({
+      status: 403,
+      error: { message: expect.stringContaining("no Claude login") },
+    });
   }
   expect(anthropic.requests).toEqual([]);
 });

@@ -15,7 +15,9 @@ import { need, recordingsFolder } from "../support/requirements.ts";
 
 function readRecordings(context: TestContext, kind: string, extension: string) {
   const folder = join(need(context, recordingsFolder, "the recorded provider replies"), kind);
-  const names = readdirSync(folder).flatMap((file) => (file.endsWith(extension) ? file.slice(0, -extension.length) : []));
+  const names = readdirSync(folder).flatMap((file) =>
+    file.endsWith(extension) ? file.slice(0, -extension.length) : [],
+  );
   expect(names).not.toEqual([]);
   return names.map((name) => ({ name, read: (suffix = extension) => readFileSync(join(folder, name + suffix)) }));
 }

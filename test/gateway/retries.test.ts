@@ -172,9 +172,12 @@ describe("keys", () => {
   });
 
   test("that cool in one gateway are avoided by another on the same store", async () => {
-    const { ask, core, upstream } = await startGateway(({ key }) => (key?.endsWith("a") ? { error: "rate_limit" } : hi()), {
-      provider: pool("a", "b"),
-    });
+    const { ask, core, upstream } = await startGateway(
+      ({ key }) => (key?.endsWith("a") ? { error: "rate_limit" } : hi()),
+      {
+        provider: pool("a", "b"),
+      },
+    );
     await ask();
     await core.close();
     const second = await startCore({ providers: { work: upstream.config } }, { home: core.home });
@@ -228,9 +231,12 @@ describe("fallback", () => {
 
   test("does not sit out the retries again at each step, and returns once the model does", async () => {
     let down = true;
-    const { ask, upstream } = await startGateway(({ model }) => (down && model === "big" ? { error: "server" } : hi()), {
-      route: { fallback: ["work/small"] },
-    });
+    const { ask, upstream } = await startGateway(
+      ({ model }) => (down && model === "big" ? { error: "server" } : hi()),
+      {
+        route: { fallback: ["work/small"] },
+      },
+    );
     const modelsAsked = () => ask().then(() => upstream.requests.splice(0).map(({ model }) => model));
     expect(await modelsAsked()).toEqual(["big", "big", "big", "small"]);
     expect(await modelsAsked()).toEqual(["big", "small"]);

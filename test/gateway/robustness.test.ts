@@ -32,13 +32,19 @@ test.each([
 });
 
 test("3: an error inside a 200 stream is a failure", async () => {
-  const chunks = [chatChunk({ content: "Half" }), 'data: {"error":{"message":"The model crashed"}}\n\n', "data: [DONE]\n\n"];
+  const chunks = [
+    chatChunk({ content: "Half" }),
+    'data: {"error":{"message":"The model crashed"}}\n\n',
+    "data: [DONE]\n\n",
+  ];
   await expect(messageFrom(chunks)).rejects.toThrow("The model crashed");
 });
 
 test("4: a character split across chunks stays whole", async () => {
   const bytes = Buffer.from(chatChunk({ content: "世界 🌍" }, "stop"));
-  expect((await messageFrom([...bytes].map((byte) => Uint8Array.of(byte)))).content).toMatchObject([{ text: "世界 🌍" }]);
+  expect((await messageFrom([...bytes].map((byte) => Uint8Array.of(byte)))).content).toMatchObject([
+    { text: "世界 🌍" },
+  ]);
 });
 
 test("5: interleaved tool calls are both intact, in a valid order", async () => {

@@ -23,7 +23,14 @@ describe("roundhouse gateway", () => {
     await expect.poll(() => cli.output.stdout + cli.output.stderr).toContain("Ctrl-C");
     const printed = (name: string) => new RegExp(`${name}=(\\S+)`).exec(cli.output.stdout)?.[1] ?? "";
     const url = printed("ANTHROPIC_BASE_URL");
-    return { ...cli, ...connect(url, variables.ROUNDHOUSE_TOKEN ?? printed("ANTHROPIC_AUTH_TOKEN")), url, sandbox, work, other };
+    return {
+      ...cli,
+      ...connect(url, variables.ROUNDHOUSE_TOKEN ?? printed("ANTHROPIC_AUTH_TOKEN")),
+      url,
+      sandbox,
+      work,
+      other,
+    };
   }
 
   test("serves any configured reference by name and -m for the rest, and stops cleanly", async () => {
@@ -33,7 +40,12 @@ describe("roundhouse gateway", () => {
     }
     expect(other.requests.map(({ model }) => model)).toEqual(["big"]);
     expect(work.requests.map(({ model }) => model)).toEqual(["big", "small", "small"]);
-    expect((await client.models.list()).data.map(({ id }) => id)).toEqual(["work/small", "work/big", "other/big", "other/small"]);
+    expect((await client.models.list()).data.map(({ id }) => id)).toEqual([
+      "work/small",
+      "work/big",
+      "other/big",
+      "other/small",
+    ]);
     expect((await fetch(`${url}/health`)).status).toBe(200);
     expect((await fetch(`${url}/v1/models`)).status).toBe(401);
 
@@ -70,7 +82,11 @@ describe("createGateway", () => {
   test("opens routes, and has written the ledger once it is closed", async () => {
     const upstream = await startUpstream(hi, { apiKey: "$WORK_KEY" });
     const { home } = createSandbox();
-    const gateway = await createGateway({ home, env: { WORK_KEY: KEY }, config: { providers: { work: upstream.config } } });
+    const gateway = await createGateway({
+      home,
+      env: { WORK_KEY: KEY },
+      config: { providers: { work: upstream.config } },
+    });
     const route = await gateway.openRoute({ model: "work/big" });
     expect((await connect(route.baseUrl, route.token).ask()).text).toBe("Hi");
     await Promise.all([gateway.close(), gateway.close()]);

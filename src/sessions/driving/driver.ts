@@ -1,5 +1,6 @@
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
-import type { EngineExtras, SlashCommand } from "../../engines/engine.ts";
+import type { SlashCommand } from "../../contracts/sessions.ts";
+import type { EngineExtras } from "../../engines/engine.ts";
 import type { SessionParts } from "../parts.ts";
 import { loadSession } from "../session-record.ts";
 import { Tenure } from "./tenure.ts";

@@ -90,7 +90,9 @@ test.each(VENDORS)("for %s/%s on %s, a longer history keeps the shorter one's pr
     fc.property(settings, raggedHistory, raggedHistory, (request, earlier, later) => {
       const shorter = [...earlier, { role: "user", content: "Next" }];
       const longer = [...shorter, { role: "assistant", content: "Yes" }, ...later];
-      const [before, after] = [shorter, longer].map((messages) => translate({ model: "any", ...request, messages }, model).body);
+      const [before, after] = [shorter, longer].map(
+        (messages) => translate({ model: "any", ...request, messages }, model).body,
+      );
       expectPrefix(before, after);
     }),
   );

@@ -28,7 +28,10 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
   const betas = model.quirks.anthropicBetas;
   const { thinking, effort } = encodeThinking(conversation, model, options);
   const thinks = thinking !== undefined && thinking.type !== "disabled";
-  const { temperature, top_p, top_k } = fitSampling(conversation, model.claude && thinks && thinking !== request.thinking);
+  const { temperature, top_p, top_k } = fitSampling(
+    conversation,
+    model.claude && thinks && thinking !== request.thinking,
+  );
   const outputConfig = {
     ...(betas && request.output_config),
     effort: effort ?? undefined,

@@ -1,0 +1,246 @@
+import { PassThrough } from "node:stream";
+import { type Options, type Query, query, type SDKMessage } from "@anthropic-ai/claude-agent-sdk";
+import { describeError, toErrorInfo } from "../../contracts/errors.ts";
+import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
+import type { Route } from "../../gateway/route.ts";
+import type { Reaper } from "../../processes/reaper.ts";
+import type { ToolServer } from "../../tools/provider.ts";
+import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
+import { permissionCallback, sdkMode } from "./permissions.ts";
+import type { Prompter } from "./prompter.ts";
+import type { Prompt } from "./prompts.ts";
+import { isReplaced, replacementFor } from "./slash-commands.ts";
+import { Subprocess } from "./subprocess.ts";
+import type { Mirror } from "./transcript/mirror.ts";
+import { Translator } from "./translator.ts";
+import { failed, INTERRUPTED, type Outcome, outcomeOf } from "./turn-end.ts";
+
+export interface AgentSetup {
+  launch: EngineLaunch;
+  options: Options;
+  /** Laid over `options.env` for the subprocess alone. */
+  spawnOverrides: Record<string, string | undefined>;
+  servers: ToolServer[];
+  mirror: Mirror;
+  prompter: Prompter;
+  reaper: Reaper;
+  route: Route | undefined;
+  isOutdated(): boolean;
+  /** Cuts the agent off from its model. */
+  leaveRoute(): void;
+}
+
+/** A stretch of the SDK's work, which lasts until it is idle again. */
+interface Run {
+  /** The prompt that the SDK has yet to finish with. */
+  awaited: string | undefined;
+  outcome: Outcome | undefined;
+  end(outcome: Outcome): void;
+}
+
+/** In the SDK's stream, but not in its types. */
+interface CommandLifecycle {
+  type: "command_lifecycle";
+  command_uuid: string;
+  state: string;
+}
+
+const INTERRUPT_GRACE_MS = 4000;
+
+/** One SDK subprocess, alive across a session's turns. */
+export class SdkAgent implements Agent {
+  readonly #input = new PassThrough({ objectMode: true });
+  readonly #query: Query;
+  readonly #subprocess: Subprocess;
+  readonly #translator: Translator;
+  readonly #reading: Promise<void>;
+  #mode: PermissionMode;
+  #run: Run | undefined;
+  #turn: { stopTimer?: NodeJS.Timeout } | undefined;
+  #backgroundTasks = 0;
+  #gone = false;
+  #endedWith: Outcome | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(private readonly setup: AgentSetup) {
+    const { context, permissionMode } = setup.launch;
+    this.#mode = permissionMode;
+    this.#translator = new Translator(context.emit, () => this.#notePlanMode());
+    this.#subprocess = new Subprocess(setup.reaper, setup.spawnOverrides, () => this.#markGone());
+    this.#query = query({
+      prompt: this.#input,
+      options: {
+        ...setup.options,
+        permissionMode: sdkMode(permissionMode),
+        canUseTool: permissionCallback(context, setup.servers, this.#translator),
+        spawnClaudeCodeProcess: this.#subprocess.spawn,
+        includePartialMessages: true,
+        forwardSubagentText: true,
+      },
+    });
+    this.#reading = this.#read();
+  }
+
+  get alive(): boolean {
+    return !this.#gone && (this.#turn !== undefined || this.hasBackgroundWork || !this.setup.isOutdated());
+  }
+
+  get hasBackgroundWork(): boolean {
+    return !this.#gone && this.#backgroundTasks > 0;
+  }
+
+  runTurn(input: TurnInput): Promise<TurnEnd> {
+    const { launch, prompter, route } = this.setup;
+    return this.#asTurn(async () => {
+      const replacement = input.message.origin === "remote" ? undefined : replacementFor(input.message.text);
+      const { context, prompt } = await prompter.promptsFor(input);
+      for (const earlier of context) {
+        const outcome = await this.#runUntilIdle(earlier);
+        if (outcome.outcome !== "completed") return outcome;
+      }
+      if (replacement) {
+        launch.context.emit({ type: "command_output", text: replacement });
+        return { outcome: "completed", text: replacement };
+      }
+      route?.replay(input.replay);
+      return this.#runUntilIdle(prompt);
+    });
+  }
+
+  interrupt(): void {
+    if (!this.#turn || this.#turn.stopTimer) return;
+    this.#turn.stopTimer = setTimeout(() => void this.close(), INTERRUPT_GRACE_MS);
+    this.#requestStop();
+  }
+
+  async setPermissionMode(mode: PermissionMode): Promise<void> {
+    this.#mode = mode;
+    await this.#query.setPermissionMode(sdkMode(mode));
+  }
+
+  async slashCommands(): Promise<SlashCommand[]> {
+    const commands = await this.#query.supportedCommands();
+    return commands
+      .filter(({ name }) => !isReplaced(name))
+      .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#shutDown();
+    return this.#closing;
+  }
+
+  async #shutDown(): Promise<void> {
+    this.#markGone();
+    // First, since the SDK answers a lost permission request with one more request to the model.
+    this.setup.leaveRoute();
+    await this.#subprocess.stop();
+    this.#query.close();
+    this.#input.end();
+    await this.#reading;
+  }
+
+  async #asTurn(work: () => Promise<Outcome>): Promise<TurnEnd> {
+    const { mirror, route } = this.setup;
+    const turn: { stopTimer?: NodeJS.Timeout } = {};
+    const before = mirror.checkpoint;
+    this.#turn = turn;
+    route?.beginTurn();
+    const outcome = await work().catch((error: unknown) => failed(toErrorInfo(error)));
+    route?.replay([]);
+    clearTimeout(turn.stopTimer);
+    if (this.#turn === turn) this.#turn = undefined;
+    await mirror.settle().catch((error: unknown) => this.#reportUnsaved(error));
+    return {
+      ...(turn.stopTimer ? INTERRUPTED : outcome),
+      checkpoint: mirror.checkpoint === before ? null : mirror.checkpoint,
+    };
+  }
+
+  async #runUntilIdle(prompt?: Prompt): Promise<Outcome> {
+    if (this.#turn?.stopTimer) return INTERRUPTED;
+    return (
+      this.#endedWith ??
+      new Promise((end) => {
+        this.#run = { awaited: prompt?.uuid, outcome: undefined, end };
+        if (prompt) this.#input.write(prompt);
+      })
+    );
+  }
+
+  #endRun(outcome: Outcome): void {
+    this.#run?.end(outcome);
+    this.#run = undefined;
+  }
+
+  #requestStop(): void {
+    // If these fail, the process is gone or will be closed when the grace is over.
+    for (const taskId of this.#translator.runningSubagents) this.#query.stopTask(taskId).catch(() => {});
+    this.#query.interrupt().catch(() => {});
+  }
+
+  async #read(): Promise<void> {
+    let failure: unknown = "it exited";
+    try {
+      for await (const message of this.#query) await this.#take(message as SDKMessage | CommandLifecycle);
+    } catch (error) {
+      failure = error;
+    }
+    const { killed, stderr } = this.#subprocess;
+    const message = `The agent's process failed: ${stderr.trim() || toErrorInfo(failure).message}`;
+    const reported = this.#run?.outcome?.error && this.#run.outcome;
+    this.#endedWith = this.#closing || killed ? INTERRUPTED : (reported ?? failed({ code: "engine", message }));
+    this.setup.mirror.noteGap();
+    if (!this.#turn) this.#translator.abandonTasks();
+    this.#markGone();
+    this.#endRun(this.#endedWith);
+  }
+
+  async #take(message: SDKMessage | CommandLifecycle): Promise<void> {
+    const { mirror, route, launch } = this.setup;
+    const run = this.#run;
+    if (message.type === "command_lifecycle") {
+      const isOver = message.state !== "queued" && message.state !== "started";
+      if (isOver && run?.awaited === message.command_uuid) run.awaited = undefined;
+      return;
+    }
+    // What an agent says while it is being ended, such as that a waiting call failed, is not what happened.
+    if (!this.#gone || !this.#closing) this.#translator.take(message);
+    if (message.type === "result" && run) run.outcome = outcomeOf(message, route?.lastRefusal());
+    if (message.type !== "system") return;
+    switch (message.subtype) {
+      case "init":
+        // A stopped subagent's notice wakes the main agent again.
+        if (this.#turn?.stopTimer) this.#requestStop();
+        return mirror.follow(message.session_id);
+      case "mirror_error":
+        return mirror.noteGap();
+      case "background_tasks_changed":
+        this.#backgroundTasks = message.tasks.filter(({ ambient }) => !ambient).length;
+        return launch.onStateChange();
+      case "session_state_changed":
+        if (message.state === "idle" && run && !run.awaited)
+          this.#endRun(run.outcome ?? { outcome: "completed", text: "" });
+        if (message.state === "running" && !this.#turn && !this.#gone) {
+          launch.onUnpromptedTurn(this.#asTurn(() => this.#runUntilIdle()));
+        }
+    }
+  }
+
+  #markGone(): void {
+    if (this.#gone) return;
+    this.#gone = true;
+    this.setup.launch.onStateChange();
+  }
+
+  #notePlanMode(): void {
+    // Under bypass the plan is approved unasked, and the session stays as it was.
+    if (this.#mode === "bypassPermissions") return;
+    this.setup.launch.context.emit({ type: "session_updated", changes: { permissionMode: "plan" } });
+  }
+
+  #reportUnsaved(error: unknown): void {
+    const text = `Part of the model's transcript is not in the database yet: ${describeError(toErrorInfo(error))}`;
+    this.setup.launch.context.emit({ type: "notice", level: "warning", code: "transcript_unsaved", text });
+  }
+}

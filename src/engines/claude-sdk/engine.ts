@@ -1,0 +1,45 @@
+import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
+import { findGitBash } from "../git-bash.ts";
+import type { EngineServices } from "../services.ts";
+import { buildProviderEnv } from "./provider-env.ts";
+import { type ConversationKey, Conversations } from "./transcript/conversations.ts";
+import { TranscriptFiles } from "./transcript/files.ts";
+import { checkWindow } from "./window.ts";
+
+/** Runs sessions on the real Claude Agent SDK, one subprocess each. */
+export class ClaudeSdkEngine implements Engine {
+  readonly name = "claude-sdk";
+  readonly #conversations: Conversations;
+
+  constructor(private readonly services: EngineServices) {
+    this.#conversations = new Conversations(services.store.transcripts, new TranscriptFiles(services.env));
+  }
+
+  async check(model: string, { providerEnv, sdkOptions }: EngineExtras): Promise<void> {
+    const { providers, config, env } = this.services;
+    checkWindow(providerEnv?.route?.routing.model ?? (await providers.resolveModel(model)), sdkOptions);
+    await findGitBash(env, config.current.gitBashPath);
+  }
+
+  async start(launch: EngineLaunch): Promise<Agent> {
+    const { context, model, effort } = launch;
+    await this.check(model, launch);
+    // The SDK takes a tenth of a second to load, which a host that runs no turn need not pay.
+    const { startAgent } = await import("./start-agent.ts");
+    const { sessionId, emit } = context;
+    const prebuilt = launch.providerEnv;
+    const providerEnv =
+      prebuilt ?? (await buildProviderEnv(this.services.gateway, { model, effort, sessionId, onEvent: emit }));
+    const leaveRoute = (prebuilt ? prebuilt.route?.listen(emit) : providerEnv.onSessionEnd) ?? (() => {});
+    context.onEnd(leaveRoute);
+    return startAgent(this.services, this.#conversations, launch, { providerEnv, leaveRoute });
+  }
+
+  branch(source: ConversationKey, checkpoint?: string): ReturnType<Engine["branch"]> {
+    return this.#conversations.branch(source, checkpoint);
+  }
+
+  forget(sessionId: string, conversationId: string | null): Promise<void> {
+    return this.#conversations.removeFiles(sessionId, conversationId);
+  }
+}

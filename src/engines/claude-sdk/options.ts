@@ -1,0 +1,49 @@
+import type { Options } from "@anthropic-ai/claude-agent-sdk";
+import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { ToolServer } from "../../tools/provider.ts";
+import type { SessionSdkOptions } from "../engine.ts";
+import { toSdkServer } from "./mcp-bridge.ts";
+
+const DISALLOWED_TOOLS = [
+  // The host's ask tool takes its place, for every engine.
+  "AskUserQuestion",
+  // Their timers would die unnoticed when an idle subprocess is closed.
+  "CronCreate",
+  "CronDelete",
+  "CronList",
+  "ScheduleWakeup",
+  // It finds the user's other Claude Code sessions, which may have wider permissions.
+  "ListAgents",
+];
+
+export const AGENT_VARIABLES: Readonly<Record<string, string>> = {
+  CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
+  // The to-do list that lives in the transcript, and so survives what the transcript does.
+  CLAUDE_CODE_ENABLE_TODO_TOOLS: "1",
+  CLAUDE_CODE_ENABLE_TASKS: "0",
+};
+
+/** The prompt and tools: Claude Code's own, the host's, and what the app has set. */
+export function promptAndTools(model: ResolvedModel, servers: ToolServer[], app: SessionSdkOptions): Options {
+  return {
+    ...app,
+    systemPrompt: systemPrompt(
+      app.systemPrompt,
+      servers.flatMap(({ guidance }) => guidance ?? []),
+    ),
+    // WebSearch would pass any plain reply off as search results.
+    disallowedTools: [...DISALLOWED_TOOLS, ...(model.webSearch ? [] : ["WebSearch"]), ...(app.disallowedTools ?? [])],
+    mcpServers: { ...app.mcpServers, ...Object.fromEntries(servers.map((each) => [each.name, toSdkServer(each)])) },
+    // Not as arguments, which any process can read.
+    mcpServersDelivery: "initialize",
+  };
+}
+
+/** Never a snapshot: with one, a resumed conversation would keep the prompt of an earlier model or persona. */
+function systemPrompt(given: Options["systemPrompt"], guidance: string[]): Options["systemPrompt"] {
+  if (typeof given === "string" || Array.isArray(given))
+    return systemPrompt({ type: "custom", prompt: given }, guidance);
+  if (given?.type === "custom") return { snapshot: false, ...given, prompt: [given.prompt, guidance].flat() };
+  const append = [given?.append, ...guidance].filter(Boolean).join("\n\n");
+  return { type: "preset", preset: "claude_code", snapshot: false, ...given, append };
+}

@@ -1,0 +1,41 @@
+import { createHash, randomUUID, type UUID } from "node:crypto";
+import type { SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { UserMessage } from "../../contracts/sessions.ts";
+import { type AttachmentLimits, attachmentBlock } from "../attachments.ts";
+
+export type Prompt = SDKUserMessage & { uuid: UUID };
+
+/** A message's id in the transcript. The SDK skips an id that it has seen, so giving it again takes another. */
+export function promptId(messageId: string, giving: "first" | "again"): UUID {
+  const hex = createHash("sha256").update(`${giving}:${messageId}`).digest("hex");
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
+/** The SDK inlines the file behind an `@path` unasked. Sending verbatim stops that, and slash commands with it. */
+export function isVerbatim({ origin, text }: UserMessage): boolean {
+  return origin === "remote" || text.trim() === "" || (origin === "app" && text.includes("@"));
+}
+
+export async function toPrompt(message: UserMessage, limits: AttachmentLimits): Promise<Prompt> {
+  const { messageId, text, attachments } = message;
+  const content = await Promise.all(attachments.map((file) => attachmentBlock(file, limits)));
+  if (text.trim() !== "") content.push({ type: "text", text });
+  return {
+    ...prompt(promptId(messageId, "first"), content),
+    ...(isVerbatim(message) && { client_composed: true }),
+  };
+}
+
+/** Joins the conversation without calling the model. */
+export function asContext({ message }: Prompt, uuid: UUID): Prompt {
+  return { ...prompt(uuid, message.content), client_composed: true, shouldQuery: false };
+}
+
+export function recapPrompt(recap: string): Prompt {
+  const text = `The conversation so far, restored from its log:\n\n<conversation>\n${recap}\n</conversation>`;
+  return asContext(prompt(randomUUID(), text), randomUUID());
+}
+
+function prompt(uuid: UUID, content: Prompt["message"]["content"]): Prompt {
+  return { type: "user", uuid, parent_tool_use_id: null, message: { role: "user", content } };
+}

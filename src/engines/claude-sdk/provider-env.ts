@@ -1,0 +1,95 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import {
+  BACKGROUND_MODEL_ALIAS,
+  ROUTE_TOKEN_HEADER,
+  type Route,
+  type RouteOpener,
+  type RouteOptions,
+} from "../../gateway/route.ts";
+import type { ResolvedModel, Routing } from "../../providers/resolved.ts";
+import type { ProviderEnv } from "../engine.ts";
+
+export type ProviderEnvOptions = Partial<RouteOptions>;
+
+const OFFICIAL_PROVIDER = "anthropic";
+
+/**
+ * The variables that point the SDK at a model.
+ * - No model: none, so the SDK uses its own environment and login.
+ * - `anthropic/…` with no `onEvent`: the key itself, which the agent can then read.
+ * - `claude-code/…`: a route that relays the user's own login.
+ * - Anything else: a route. The agent holds its token and no key.
+ */
+export async function buildProviderEnv(gateway: RouteOpener, options: ProviderEnvOptions = {}): Promise<ProviderEnv> {
+  const { model, onEvent } = options;
+  if (model === undefined) return { env: {}, isOfficialProvider: false };
+  const route = await gateway.openRoute({ ...options, model });
+  const { provider } = route.routing.model;
+  if (provider.id === OFFICIAL_PROVIDER && provider.format === "anthropic" && !onEvent) return directEnv(route);
+  return {
+    env: { ...routeVariables(route), ...modelVariables(route.routing) },
+    isOfficialProvider: false,
+    onSessionEnd: route.close,
+    route,
+  };
+}
+
+async function directEnv(route: Route): Promise<ProviderEnv> {
+  const { model } = route.routing;
+  const key = await route.pickKey().finally(route.close);
+  if (!key) throw new RoundhouseError("missing_key", `API key not configured for provider "${model.provider.id}"`);
+  return {
+    env: { ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: model.provider.baseUrl, ANTHROPIC_MODEL: sdkModelName(model) },
+    isOfficialProvider: true,
+  };
+}
+
+function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Record<string, string> {
+  const credentials: Record<string, string> = routing.model.provider.passThrough
+    ? {
+        ANTHROPIC_API_KEY: "",
+        ANTHROPIC_AUTH_TOKEN: "",
+        ANTHROPIC_CUSTOM_HEADERS: `${ROUTE_TOKEN_HEADER}: ${token}`,
+        // The SDK sends nothing unless it believes that it is signed in.
+        ...(suppliesLogin && { CLAUDE_CODE_OAUTH_TOKEN: token }),
+      }
+    : { ANTHROPIC_API_KEY: token, ANTHROPIC_AUTH_TOKEN: token };
+  return {
+    ...credentials,
+    ANTHROPIC_BASE_URL: baseUrl,
+    // No settings file can then send the model's traffic elsewhere.
+    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
+    CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    // The gateway owns retries. These two are for a stream that is cut after its first content.
+    CLAUDE_CODE_MAX_RETRIES: "2",
+    CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: "1",
+  };
+}
+
+function modelVariables({ model, background }: Routing): Record<string, string> {
+  const name = sdkModelName(model);
+  const common = {
+    ANTHROPIC_MODEL: name,
+    ANTHROPIC_DEFAULT_HAIKU_MODEL: background.reference === model.reference ? name : BACKGROUND_MODEL_ALIAS,
+    CLAUDE_CODE_MAX_CONTEXT_TOKENS: `${model.contextWindow}`,
+    // For names that the SDK knows, it ignores the one above.
+    CLAUDE_CODE_AUTO_COMPACT_WINDOW: `${model.contextWindow}`,
+    CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${model.maxOutput}`,
+  };
+  if (model.claude && model.provider.format === "anthropic") return common;
+  return {
+    ...common,
+    ANTHROPIC_DEFAULT_SONNET_MODEL: name,
+    ANTHROPIC_DEFAULT_OPUS_MODEL: name,
+    ENABLE_TOOL_SEARCH: "false",
+    CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS: "1",
+    CLAUDE_CODE_MODEL_CAPABILITIES: "-mid_conv_system",
+    // It changes with every conversation, and stands first in the prompt, where it would break the provider's cache.
+    CLAUDE_CODE_ATTRIBUTION_HEADER: "0",
+  };
+}
+
+function sdkModelName({ id, claude, useExtendedContext }: ResolvedModel): string {
+  return claude && useExtendedContext ? `${id}[1m]` : id;
+}

@@ -1,0 +1,65 @@
+import type { EngineLaunch, ProviderEnv } from "../engine.ts";
+import { routingNotices } from "../routing-notices.ts";
+import type { EngineServices } from "../services.ts";
+import { SdkAgent } from "./agent.ts";
+import { confinement, ignoredSetup } from "./confinement.ts";
+import { sdkEnvironment } from "./environment.ts";
+import { AGENT_VARIABLES, promptAndTools } from "./options.ts";
+import { Prompter } from "./prompter.ts";
+import type { Conversations } from "./transcript/conversations.ts";
+import { Mirror } from "./transcript/mirror.ts";
+
+/** Gathers a session's tools, transcript and limits, and starts the SDK with them. */
+export async function startAgent(
+  services: EngineServices,
+  conversations: Conversations,
+  launch: EngineLaunch,
+  { providerEnv, leaveRoute }: { providerEnv: ProviderEnv; leaveRoute(): void },
+): Promise<SdkAgent> {
+  const { config, providers, tools, reaper, home } = services;
+  const { context, trusted, sdkOptions = {} } = launch;
+  const { cwd } = context;
+  const { route } = providerEnv;
+  const { configFolder } = conversations.files;
+  const { sandbox } = config.current;
+  const model = route?.routing.model ?? (await providers.resolveModel(launch.model));
+  const mirror = new Mirror(conversations, launch);
+  let outdated = false;
+  const invalidate = (): void => {
+    outdated = true;
+  };
+
+  const [env, confined, servers, persistence] = await Promise.all([
+    sdkEnvironment(services, providerEnv, { ...AGENT_VARIABLES, ...sdkOptions.env }),
+    confinement({ cwd, trusted, home, sandbox, additionalDirectories: sdkOptions.additionalDirectories ?? [] }),
+    tools.assembleMcpForSession({ ...context, model, invalidate }, launch.mcpProviders),
+    mirror.open(),
+  ]);
+  for (const notice of route ? routingNotices(route.routing) : []) context.emit(notice);
+  const ignored = trusted ? [] : ignoredSetup(cwd, configFolder);
+  if (ignored.length > 0) {
+    const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}. \`roundhouse trust\` trusts it.`;
+    context.emit({ type: "notice", level: "warning", code: "untrusted_folder", text });
+  }
+  return new SdkAgent({
+    launch,
+    options: {
+      ...promptAndTools(model, servers, sdkOptions),
+      ...confined,
+      ...persistence,
+      cwd,
+      model: env.ANTHROPIC_MODEL ?? model.id,
+      // The SDK mirrors only files under the folder that it is told of. The subprocess must not be told: it would look
+      // for the user's login under another name.
+      env: { ...env, CLAUDE_CONFIG_DIR: configFolder },
+    },
+    spawnOverrides: { CLAUDE_CONFIG_DIR: services.env.CLAUDE_CONFIG_DIR && configFolder },
+    servers,
+    mirror,
+    prompter: new Prompter(mirror, model, persistence.resume ? "" : await launch.recap()),
+    reaper,
+    route,
+    isOutdated: () => outdated || sandbox !== config.current.sandbox,
+    leaveRoute,
+  });
+}

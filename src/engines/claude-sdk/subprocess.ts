@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import type { SpawnedProcess, SpawnOptions } from "@anthropic-ai/claude-agent-sdk";
+import type { ProcessFamily, Reaper } from "../../processes/reaper.ts";
+
+const STDERR_KEPT_CHARACTERS = 2000;
+const EXIT_GRACE_MS = 3000;
+
+/** The operating system's side of one SDK query. */
+export class Subprocess {
+  /** The end of what it wrote to stderr. */
+  stderr = "";
+  /** Ended by a signal that the host did not send. */
+  killed = false;
+  #stop: (() => Promise<void>) | undefined;
+  #stopping = false;
+
+  /** `overrides` differ from the environment that the SDK was given; an undefined one is removed. */
+  constructor(
+    private readonly reaper: Reaper,
+    private readonly overrides: Record<string, string | undefined>,
+    private readonly onExit: () => void,
+  ) {}
+
+  readonly spawn = ({ command, args, cwd, env }: SpawnOptions): SpawnedProcess => {
+    if (this.#stopping) throw new Error("The agent was closed before it started.");
+    const family: ProcessFamily = this.reaper.newFamily();
+    const child = spawn(command, args, {
+      cwd,
+      env: { ...env, ...this.overrides, ...family.env },
+      // Out of the terminal's process group, so that Ctrl-C reaches only the host, which stops the turn in order.
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+    family.adopt(child);
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.stderr = (this.stderr + text).slice(-STDERR_KEPT_CHARACTERS);
+    });
+    const gone = new Promise<NodeJS.Signals | null>((resolve) => {
+      child.once("error", () => resolve(null)).once("exit", (_code, signal) => resolve(signal));
+    }).then(async (signal) => {
+      this.killed = !this.#stopping && (signal !== null || (child.exitCode ?? 0) > 128);
+      const orderly = this.#stopping && signal === null;
+      this.onExit();
+      // In an orderly exit it ends its own commands, and spares what they were asked to leave running.
+      if (orderly) family.release();
+      else await family.end();
+    });
+    this.#stop = async () => {
+      child.kill("SIGTERM");
+      const timer = setTimeout(() => child.kill("SIGKILL"), EXIT_GRACE_MS);
+      await gone;
+      clearTimeout(timer);
+    };
+    return child;
+  };
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    await this.#stop?.();
+  }
+}

@@ -1,0 +1,121 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import type { Environment } from "../../../contracts/environment.ts";
+import { RoundhouseError } from "../../../contracts/errors.ts";
+import type { JsonObject } from "../../../contracts/json.ts";
+import { isResumable } from "./merge.ts";
+
+/** The SDK mirrors a subagent's `.meta.json` as an entry of this type. */
+const AGENT_METADATA = "agent_metadata";
+/** Folders of the config folder that hold something named after each conversation. */
+const PER_CONVERSATION = ["session-env", "file-history", "tasks", "image-cache"];
+/** Ids and subpaths become paths, and an import can name any. */
+const SAFE_PATH = /^[\w-]+(\/[\w-][\w.-]*)*$/;
+
+/** The name of a project's folder among the SDK's transcripts. */
+export function encodeProjectPath(cwd: string): string {
+  return cwd.replace(/[^A-Za-z0-9]/g, "-");
+}
+
+export async function hasResumableSdkJsonl(cwd: string, conversationId: string, env: Environment): Promise<boolean> {
+  const files = new TranscriptFiles(env);
+  return isResumable(await files.read(await files.locate(conversationId, cwd), ""));
+}
+
+const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+
+function safe(path: string): string {
+  if (SAFE_PATH.test(path)) return path;
+  throw new RoundhouseError("invalid_input", `"${path}" cannot name a transcript`);
+}
+
+/** The SDK's own copies of conversations. A conversation's `base` is its file's path without `.jsonl`, and its folder. */
+export class TranscriptFiles {
+  readonly configFolder: string;
+  readonly #projects: string;
+  readonly #temporary: string;
+
+  constructor(env: Environment) {
+    this.configFolder = resolve(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? env.USERPROFILE ?? homedir(), ".claude"));
+    this.#projects = join(this.configFolder, "projects");
+    this.#temporary = join(env.CLAUDE_CODE_TMPDIR ?? env.TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`);
+  }
+
+  baseIn(projectKey: string, conversationId: string): string {
+    return join(this.#projects, projectKey, safe(conversationId));
+  }
+
+  /** Under `cwd`, or else under whichever folder the project had before. */
+  async locate(conversationId: string, cwd: string): Promise<string> {
+    const expected = this.baseIn(encodeProjectPath(cwd), conversationId);
+    if (existsSync(`${expected}.jsonl`)) return expected;
+    const others = (await namesIn(this.#projects)).map((key) => this.baseIn(key, conversationId));
+    return others.find((base) => existsSync(`${base}.jsonl`)) ?? expected;
+  }
+
+  async subpaths(base: string): Promise<string[]> {
+    const names = await namesIn(join(base, "subagents"));
+    return names.filter((name) => name.endsWith(".jsonl")).map((name) => `subagents/${basename(name, ".jsonl")}`);
+  }
+
+  async read(base: string, subpath: string): Promise<JsonObject[]> {
+    const text = await readFile(`${this.#threadAt(base, subpath)}.jsonl`, "utf8").catch(() => "");
+    return text.split("\n").flatMap((line) => {
+      try {
+        return JSON.parse(line) ?? [];
+      } catch {
+        // A crash tears the last line.
+        return [];
+      }
+    });
+  }
+
+  async write(base: string, subpath: string, entries: JsonObject[]): Promise<void> {
+    const thread = this.#threadAt(base, subpath);
+    const lines = entries.filter(({ type }) => type !== AGENT_METADATA).map((entry) => `${JSON.stringify(entry)}\n`);
+    await replaceFile(`${thread}.jsonl`, lines);
+    const metadata = entries.findLast(({ type }) => type === AGENT_METADATA);
+    if (metadata) await replaceFile(`${thread}.meta.json`, [JSON.stringify({ ...metadata, type: undefined })]);
+  }
+
+  /** Takes a conversation's saved outputs along to the project's new folder. Its file is left to be written anew. */
+  async move(from: string, to: string): Promise<void> {
+    if (from === to) return;
+    if (existsSync(from) && !existsSync(to)) {
+      await mkdir(dirname(to), { recursive: true, mode: 0o700 });
+      await rename(from, to);
+    }
+    await rm(`${from}.jsonl`, { force: true });
+  }
+
+  /** Beside the SDK's own saved outputs, which the agent may read without asking. */
+  async saveAttachment(base: string, name: string, bytes: Buffer): Promise<string> {
+    const plainName = name.replace(/[^\p{L}\p{N}._-]/gu, "_").slice(-60);
+    const path = join(base, "tool-results", `${randomUUID().slice(0, 8)}-${plainName}`);
+    await replaceFile(path, [bytes]);
+    return path;
+  }
+
+  async remove(conversationId: string): Promise<void> {
+    const id = safe(conversationId);
+    const paths = PER_CONVERSATION.map((folder) => join(this.configFolder, folder, id));
+    for (const root of [this.#projects, this.#temporary]) {
+      for (const key of await namesIn(root)) paths.push(join(root, key, id), join(root, key, `${id}.jsonl`));
+    }
+    await Promise.all(paths.filter(existsSync).map((path) => rm(path, { recursive: true, force: true })));
+  }
+
+  #threadAt(base: string, subpath: string): string {
+    return subpath === "" ? base : join(base, safe(subpath));
+  }
+}
+
+async function replaceFile(path: string, parts: (string | Buffer)[]): Promise<void> {
+  const draft = `${path}.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(draft, Buffer.concat(parts.map((part) => Buffer.from(part))), { mode: 0o600 });
+  await rename(draft, path);
+}

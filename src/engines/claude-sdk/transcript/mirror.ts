@@ -1,0 +1,108 @@
+import { randomUUID } from "node:crypto";
+import type { Options, SessionKey } from "@anthropic-ai/claude-agent-sdk";
+import type { JsonObject } from "../../../contracts/json.ts";
+import type { EngineLaunch } from "../../engine.ts";
+import type { Conversations, Thread } from "./conversations.ts";
+
+type Launch = Pick<EngineLaunch, "context" | "lease" | "conversationId" | "saveConversationId">;
+
+/** Keeps one live agent's conversation in the store, under its session and whatever the project's path is. */
+export class Mirror {
+  /** The newest entry of the main thread. */
+  checkpoint: string | null = null;
+  #conversationId = "";
+  /** What is to be resumed, until the SDK has asked for it. */
+  #threads: Thread[] = [];
+  readonly #prompts = new Set<unknown>();
+  #writing: Promise<unknown> = Promise.resolve();
+  #mayLackEntries = false;
+
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly launch: Launch,
+  ) {}
+
+  /** Resumes the session's conversation if either copy of it is left, and starts a new one if not. */
+  async open(): Promise<Pick<Options, "resume" | "sessionId" | "sessionStore" | "sessionStoreFlush">> {
+    const { conversationId } = this.launch;
+    if (conversationId) {
+      this.#conversationId = conversationId;
+      this.#threads = await this.#reconcile();
+    }
+    const resumes = this.#threads.length > 0;
+    if (!resumes) await this.follow(randomUUID());
+    return {
+      [resumes ? "resume" : "sessionId"]: this.#conversationId,
+      sessionStoreFlush: "eager",
+      sessionStore: { append: (key, entries) => this.#append(key, entries), load: (key) => this.#restoreFiles(key) },
+    };
+  }
+
+  /** `/clear` moves the SDK on to another conversation. */
+  async follow(conversationId: string): Promise<void> {
+    if (conversationId === this.#conversationId) return;
+    this.#conversationId = conversationId;
+    await this.launch.saveConversationId(conversationId);
+  }
+
+  holdsPrompt(uuid: string): boolean {
+    return this.#prompts.has(uuid);
+  }
+
+  /** The SDK dropped a batch, or died before sending it. */
+  noteGap(): void {
+    this.#mayLackEntries = true;
+  }
+
+  /** Resolves once the store holds all that the SDK has written. */
+  async settle(): Promise<void> {
+    await this.#writing;
+    if (!this.#mayLackEntries) return;
+    await this.#reconcile();
+    this.#mayLackEntries = false;
+  }
+
+  async saveAttachment(name: string, bytes: Buffer): Promise<string> {
+    const { files } = this.conversations;
+    return files.saveAttachment(await files.locate(this.#conversationId, this.launch.context.cwd), name, bytes);
+  }
+
+  async #reconcile(): Promise<Thread[]> {
+    const { context, lease } = this.launch;
+    const conversationId = this.#conversationId;
+    const threads = await this.conversations.read({ sessionId: context.sessionId, cwd: context.cwd, conversationId });
+    for (const { subpath, entries } of threads.filter(({ storeIsBehind }) => storeIsBehind)) {
+      await this.conversations.table.replace({ scope: context.sessionId, conversationId, subpath }, entries, lease);
+    }
+    this.#note(threads[0]?.entries ?? []);
+    return threads;
+  }
+
+  async #append({ sessionId: conversationId, subpath = "" }: SessionKey, entries: JsonObject[]): Promise<void> {
+    const { context, lease } = this.launch;
+    if (subpath === "" && conversationId === this.#conversationId) this.#note(entries);
+    const key = { scope: context.sessionId, conversationId, subpath };
+    const written = this.conversations.table.append(key, entries, lease);
+    this.#writing = Promise.allSettled([this.#writing, written]).then(() => {});
+    await written;
+  }
+
+  /**
+   * Handing the entries to the SDK would make it run in a temporary config folder, without the user's skills and with a
+   * copy of their login. So they go where it would have left them itself, and it is told that the store has none.
+   */
+  async #restoreFiles({ projectKey, sessionId: conversationId }: SessionKey): Promise<null> {
+    const { files } = this.conversations;
+    const base = files.baseIn(projectKey, conversationId);
+    await files.move(await files.locate(conversationId, this.launch.context.cwd), base);
+    for (const { subpath, entries } of this.#threads.splice(0)) await files.write(base, subpath, entries);
+    return null;
+  }
+
+  #note(entries: JsonObject[]): void {
+    for (const { type, uuid } of entries) {
+      if (typeof uuid === "string") this.checkpoint = uuid;
+      if (type === "user") this.#prompts.add(uuid);
+    }
+  }
+}

@@ -1,0 +1,147 @@
+import type { SDKAssistantMessage, SDKMessage, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { EventBody, ToolOutput } from "../../contracts/events.ts";
+
+type SystemMessage = Extract<SDKMessage, { type: "system" }>;
+type ResultContent = Extract<Exclude<SDKUserMessage["message"]["content"], string>[number], { type: "tool_result" }>;
+
+/** The model's name on what the SDK makes up itself: errors, command output and fillers. */
+const SYNTHETIC = "<synthetic>";
+/** A subagent of a subagent asks for calls that the SDK never reports. */
+const CALL_REPORT_WAIT_MS = 500;
+
+/** Turns the SDK's messages into the session's events. */
+export class Translator {
+  /** The tool of each call that has no result yet. */
+  readonly #openCalls = new Map<string, string>();
+  readonly #awaitedCalls = new Map<string, () => void>();
+  /** The running tasks that are shown, with the name of each subagent. */
+  readonly #tasks = new Map<string, string | undefined>();
+
+  constructor(
+    private readonly emit: (event: EventBody) => void,
+    private readonly onPlanModeEntered: () => void,
+  ) {}
+
+  get runningSubagents(): string[] {
+    return [...this.#tasks].flatMap(([taskId, name]) => (name === undefined ? [] : taskId));
+  }
+
+  agentName(agentId: string): string {
+    return this.#tasks.get(agentId) ?? "subagent";
+  }
+
+  /** A permission request can overtake the message that holds its call. */
+  async callReported(toolUseId: string): Promise<void> {
+    if (this.#openCalls.has(toolUseId)) return;
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.#awaitedCalls.set(toolUseId, resolve);
+      timer = setTimeout(resolve, CALL_REPORT_WAIT_MS);
+    });
+    clearTimeout(timer);
+    this.#awaitedCalls.delete(toolUseId);
+  }
+
+  /** For an agent that has gone between turns, when no turn's end will close its tasks. */
+  abandonTasks(): void {
+    for (const taskId of this.#tasks.keys())
+      this.emit({ type: "task_finished", taskId, status: "stopped", summary: "" });
+    this.#tasks.clear();
+  }
+
+  take(message: SDKMessage): void {
+    if (message.type === "assistant") this.#takeReply(message);
+    else if (message.type === "user" && !("isReplay" in message)) this.#takeResults(message);
+    else if (message.type === "system") this.#takeSystem(message);
+    else if (message.type === "conversation_reset") this.#notice("info", "conversation_cleared", CLEARED);
+    else if (message.type === "result" && message.subtype === "success" && message.local_command && message.result) {
+      this.emit({ type: "command_output", text: message.result });
+    } else if (message.type === "stream_event" && message.event.type === "content_block_delta") {
+      const { delta } = message.event;
+      if (delta.type === "text_delta") this.emit({ type: delta.type, text: delta.text, ...nesting(message) });
+      if (delta.type === "thinking_delta") this.emit({ type: delta.type, text: delta.thinking, ...nesting(message) });
+    }
+  }
+
+  #takeReply(message: SDKAssistantMessage): void {
+    if (message.message.model === SYNTHETIC) return;
+    const under = nesting(message);
+    for (const block of message.message.content) {
+      if (block.type === "text" && block.text) this.emit({ type: "text", text: block.text, ...under });
+      if (block.type === "thinking" && block.thinking) this.emit({ type: "thinking", text: block.thinking, ...under });
+      if (block.type !== "tool_use") continue;
+      const input = block.input as Record<string, unknown>;
+      this.emit({ type: "tool_call", toolUseId: block.id, toolName: block.name, input, ...under });
+      this.#openCalls.set(block.id, block.name);
+      this.#awaitedCalls.get(block.id)?.();
+    }
+  }
+
+  #takeResults(message: SDKUserMessage): void {
+    const { content } = message.message;
+    for (const block of typeof content === "string" ? [] : content) {
+      if (block.type !== "tool_result") continue;
+      const { tool_use_id: toolUseId, is_error: isError = false } = block;
+      const toolName = this.#openCalls.get(toolUseId);
+      if (!this.#openCalls.delete(toolUseId)) continue;
+      this.emit({ type: "tool_result", toolUseId, content: outputOf(block), isError, ...nesting(message) });
+      if (toolName === "EnterPlanMode" && !isError) this.onPlanModeEntered();
+    }
+  }
+
+  #takeSystem(message: SystemMessage): void {
+    switch (message.subtype) {
+      case "task_started": {
+        if (message.ambient) break;
+        const { task_id: taskId, tool_use_id: toolUseId, description, is_backgrounded: background = false } = message;
+        const kind = message.task_type === "local_bash" ? "command" : "subagent";
+        this.#tasks.set(taskId, kind === "subagent" ? (message.subagent_type ?? description) : undefined);
+        this.emit({ type: "task_started", taskId, kind, toolUseId, description, background });
+        break;
+      }
+      case "task_notification": {
+        const { task_id: taskId, status, summary } = message;
+        if (this.#tasks.delete(taskId)) this.emit({ type: "task_finished", taskId, status, summary });
+        break;
+      }
+      case "compact_boundary": {
+        const { trigger, pre_tokens: tokensBefore } = message.compact_metadata;
+        this.emit({ type: "compaction", trigger, tokensBefore });
+        break;
+      }
+      case "api_retry": {
+        const { attempt, max_retries: maxAttempts, retry_delay_ms, error_status: status } = message;
+        const error = status ? `The request failed with status ${status}.` : "The reply was cut off.";
+        this.emit({ type: "retry", attempt, maxAttempts, delayMs: Math.round(retry_delay_ms), error });
+        break;
+      }
+      case "local_command_output":
+        this.emit({ type: "command_output", text: message.content });
+        break;
+      case "informational":
+        if (message.level === "warning") this.#notice("warning", "sdk_warning", message.content);
+        break;
+    }
+  }
+
+  #notice(level: "info" | "warning", code: string, text: string): void {
+    this.emit({ type: "notice", level, code, text });
+  }
+}
+
+const CLEARED = "The model's context was cleared. It no longer sees the messages above.";
+
+function nesting({ parent_tool_use_id: id }: { parent_tool_use_id: string | null }): { parentToolUseId?: string } {
+  return id ? { parentToolUseId: id } : {};
+}
+
+export function outputOf({ content = [] }: Pick<ResultContent, "content">): ToolOutput[] {
+  if (typeof content === "string") return [{ type: "text", text: content }];
+  return content.map((part): ToolOutput => {
+    if (part.type === "text") return { type: "text", text: part.text };
+    if (part.type === "image" && part.source.type === "base64") {
+      return { type: "image", mediaType: part.source.media_type, data: part.source.data };
+    }
+    return { type: "text", text: part.type === "tool_reference" ? part.tool_name : `[${part.type}]` };
+  });
+}

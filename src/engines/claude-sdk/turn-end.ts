@@ -1,0 +1,27 @@
+import type { SDKResultMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { ErrorInfo } from "../../contracts/errors.ts";
+import type { TurnEnd } from "../engine.ts";
+
+export type Outcome = Omit<TurnEnd, "checkpoint">;
+
+export const INTERRUPTED: Outcome = { outcome: "interrupted", text: "" };
+
+const TOO_LONG: ErrorInfo = {
+  code: "too_large",
+  message: "The conversation does not fit the model's context window, and could not be compacted",
+  remedy: "Edit the last message to be shorter, send /clear, or choose a model with a larger window.",
+};
+
+export function failed(error: ErrorInfo): Outcome {
+  return { outcome: "failed", text: "", error };
+}
+
+/** The SDK calls a failed request a success, and rewords its error: `refusal` is what the gateway really answered. */
+export function outcomeOf(result: SDKResultMessage, refusal: ErrorInfo | undefined): Outcome {
+  if (result.terminal_reason?.startsWith("aborted")) return INTERRUPTED;
+  if (result.terminal_reason === "prompt_too_long") return failed(TOO_LONG);
+  if (result.subtype !== "success")
+    return failed({ code: "engine", message: result.errors.join("\n") || result.subtype });
+  if (result.is_error) return failed(refusal ?? { code: "upstream", message: result.result });
+  return { outcome: "completed", text: result.result, structuredOutput: result.structured_output };
+}

@@ -1,0 +1,16 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { EngineName } from "../contracts/sessions.ts";
+import type { Engine } from "./engine.ts";
+
+/** Finds the engine that a session names. */
+export class EngineDispatcher {
+  constructor(private readonly engines: readonly Engine[]) {}
+
+  get(name: EngineName): Engine {
+    const engine = this.engines.find((candidate) => candidate.name === name);
+    if (engine) return engine;
+    throw new RoundhouseError("unsupported", `This host has no engine named "${name}"`, {
+      remedy: `Choose one of: ${this.engines.map((each) => each.name).join(", ")}.`,
+    });
+  }
+}

@@ -1,0 +1,95 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { win32 } from "node:path";
+import { promisify } from "node:util";
+import { RoundhouseError } from "../contracts/errors.ts";
+
+type Variables = Readonly<Record<string, string | undefined>>;
+
+/** What the search asks of the machine. */
+export interface Machine {
+  platform: NodeJS.Platform;
+  exists(path: string): boolean;
+  /** What `reg query KEY /v InstallPath` prints; empty if the key is absent. */
+  queryInstallPath(key: string): Promise<string>;
+}
+
+const thisMachine: Machine = {
+  platform: process.platform,
+  exists: existsSync,
+  queryInstallPath: (key) =>
+    promisify(execFile)("reg", ["query", key, "/v", "InstallPath"], { windowsHide: true }).then(
+      ({ stdout }) => stdout,
+      () => "",
+    ),
+};
+
+const REGISTRY_KEYS = ["HKCU\\SOFTWARE", "HKLM\\SOFTWARE", "HKLM\\SOFTWARE\\WOW6432Node"];
+const INSTALL_FOLDERS = {
+  ProgramFiles: "Git",
+  "ProgramFiles(x86)": "Git",
+  LOCALAPPDATA: "Programs\\Git",
+  USERPROFILE: "scoop\\apps\\git\\current",
+};
+
+/** As it is spelled in `env`, since Windows ignores case. */
+function nameIn(env: Variables, name: string): string {
+  return Object.keys(env).find((key) => key.toUpperCase() === name.toUpperCase()) ?? name;
+}
+
+async function* installRoots(env: Variables, machine: Machine): AsyncGenerator<string> {
+  // Looking for git.exe passes over WSL's bash.exe, which is on most PATHs.
+  for (const entry of env[nameIn(env, "PATH")]?.split(";") ?? []) {
+    const folder = entry.replaceAll('"', "");
+    if (!win32.isAbsolute(folder) || !machine.exists(win32.join(folder, "git.exe"))) continue;
+    yield win32.join(folder, "..");
+    yield win32.join(folder, "..", "..");
+  }
+  for (const [variable, folder] of Object.entries(INSTALL_FOLDERS)) {
+    const base = env[nameIn(env, variable)];
+    if (base) yield win32.join(base, folder);
+  }
+  for (const key of REGISTRY_KEYS) {
+    const root = /REG_SZ\s+(.*\S)/.exec(await machine.queryInstallPath(`${key}\\GitForWindows`))?.[1];
+    if (root) yield root;
+  }
+}
+
+/** The path of Git's `bash.exe` on Windows, and undefined elsewhere. `setting` is the config's `gitBashPath`. */
+export async function findGitBash(
+  env: Variables,
+  setting: string | undefined,
+  machine: Machine = thisMachine,
+): Promise<string | undefined> {
+  if (machine.platform !== "win32") return undefined;
+  const chosen = setting ?? env[nameIn(env, "CLAUDE_CODE_GIT_BASH_PATH")];
+  if (chosen) {
+    if (machine.exists(chosen)) return chosen;
+    throw new RoundhouseError("invalid_config", `Git Bash is not at ${chosen}`, {
+      remedy: 'Set "gitBashPath" in config.json to the bash.exe in the bin folder of Git for Windows.',
+    });
+  }
+  for await (const root of installRoots(env, machine)) {
+    const bash = win32.join(root, "bin", "bash.exe");
+    if (machine.exists(bash)) return bash;
+  }
+  throw new RoundhouseError("invalid_config", "Git Bash was not found, and the agent runs its commands in it", {
+    remedy: 'Install it with `winget install Git.Git` or from git-scm.com, or set "gitBashPath" in config.json.',
+  });
+}
+
+/** The environment with Git Bash first on its PATH, on Windows. */
+export async function withGitBash(
+  env: Record<string, string>,
+  setting: string | undefined,
+  machine?: Machine,
+): Promise<Record<string, string>> {
+  const bash = await findGitBash(env, setting, machine);
+  if (!bash) return env;
+  const path = nameIn(env, "PATH");
+  return {
+    ...env,
+    [path]: [win32.dirname(bash), env[path]].filter(Boolean).join(";"),
+    CLAUDE_CODE_GIT_BASH_PATH: bash,
+  };
+}

@@ -1,0 +1,22 @@
+import type { ConfigSource } from "../config/config-source.ts";
+import type { Environment } from "../contracts/environment.ts";
+import type { Logger } from "../contracts/logger.ts";
+import type { RouteOpener } from "../gateway/route.ts";
+import type { Reaper } from "../processes/reaper.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
+import type { Store } from "../store/store.ts";
+import type { McpProviderRegistry } from "../tools/registry.ts";
+
+/** What an engine needs of its host. */
+export interface EngineServices {
+  gateway: RouteOpener;
+  providers: ProviderRegistry;
+  store: Pick<Store, "transcripts">;
+  config: Pick<ConfigSource, "current">;
+  tools: McpProviderRegistry;
+  reaper: Reaper;
+  /** The data folder. */
+  home: string;
+  env: Environment;
+  logger: Logger;
+}
