@@ -1,0 +1,64 @@
+import type { z } from "zod";
+import type { ToolContext, ToolInvocation, ToolResult } from "../provider.ts";
+
+/** Both resolve to the real, absolute path, which is the one to open. Both throw `forbidden` when access is refused. */
+export interface FileAccess {
+  /** On the terms of the Read tool. A relative path starts at the session's folder. */
+  forReading(path: string): Promise<string>;
+  /** On the terms of the Write tool. Nothing is created. */
+  forWriting(path: string): Promise<string>;
+}
+
+export type ToolkitSession = Pick<ToolContext, "sessionId" | "cwd" | "model" | "emit" | "onEnd">;
+
+export interface ToolkitCall<State = undefined> extends ToolInvocation {
+  readonly session: ToolkitSession;
+  readonly state: State;
+  /** Ask before the function has any effect: if the host restarts during the dialog, the function starts over. */
+  readonly files: FileAccess;
+  /** Shows a file in the chat. It asks nothing, so give it a path that came from `files`. */
+  present(path: string, caption?: string): Promise<void>;
+}
+
+export interface ToolkitFunction<State = undefined, Input extends z.ZodObject = z.ZodObject> {
+  name: string;
+  /** One line. `read_toolkit` lists it with the function's arguments. */
+  description: string;
+  input: Input;
+  /**
+   * The dialog shows `<toolkit>.<function>` with the arguments. A remembered rule holds for that function alone,
+   * narrowed by its `command`, `path` or `url` argument (to the origin) where it has one.
+   */
+  needsPermission: boolean;
+  /** Asked at every use. Default: yes. */
+  offered?(): boolean | Promise<boolean>;
+  /** A string is a text result. What it throws reaches the model as an error. */
+  run(input: z.output<Input>, call: ToolkitCall<State>): Promise<ToolResult | string>;
+}
+
+/** Functions that cost the model no tokens until it asks for them. */
+export interface Toolkit<State = unknown> {
+  /** Lower-case letters, digits and dashes. */
+  name: string;
+  /** One line, for `list_toolkits`. */
+  description: string;
+  /** The SKILL.md. `read_toolkit` adds the offered functions' signatures and the references' names. */
+  index: string;
+  /** Longer documents by name, for `read_toolkit_reference`. */
+  references?: Readonly<Record<string, string>>;
+  functions: readonly ToolkitFunction<State>[];
+  /** Why it is not offered, with the remedy, or undefined where it is. Asked at every use, so it must be quick. */
+  unavailable?(): string | undefined | Promise<string | undefined>;
+  /**
+   * Makes a session's state, before its first permitted call; after a failure the next call tries again.
+   * Clean-up goes to `session.onEnd`.
+   */
+  start?(session: ToolkitSession): State | Promise<State>;
+}
+
+/** Types `run`'s arguments from `input`. For a toolkit with state, annotate the call: `call: ToolkitCall<State>`. */
+export function defineFunction<Input extends z.ZodObject, State = unknown>(
+  definition: ToolkitFunction<State, Input>,
+): ToolkitFunction<State> {
+  return definition;
+}
