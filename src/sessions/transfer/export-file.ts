@@ -1,0 +1,78 @@
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { z } from "zod";
+import { conversationOf } from "../../contracts/conversation.ts";
+import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
+import { storedEventSchema } from "../../contracts/events.ts";
+import { isJsonObject } from "../../contracts/json.ts";
+import { effortSchema } from "../../contracts/models.ts";
+import { engineNameSchema } from "../../contracts/sessions.ts";
+import type { Past } from "./past.ts";
+
+const FORMAT = "roundhouse-session";
+const VERSION = 1;
+const EXPORT_AGAIN = "Export the session again, with `roundhouse sessions export ID -o FILE.json`.";
+const LATEST_DATE = 8.64e15;
+
+const fileSchema = z.object({
+  format: z.literal(FORMAT),
+  version: z.literal(VERSION),
+  session: z.object({
+    title: z.string().nullable(),
+    cwd: z.string().optional(),
+    model: z.string().optional(),
+    effort: effortSchema.nullable(),
+    engine: engineNameSchema,
+    planning: z.boolean(),
+  }),
+  events: z.array(storedEventSchema.and(z.object({ at: z.int().min(0).max(LATEST_DATE) }))),
+  checkpoints: z.record(z.string(), z.string()),
+  transcripts: z.array(z.object({ subpath: z.string(), entries: z.array(z.record(z.string(), z.unknown())) })),
+});
+
+export function writeExportFile({ turns, checkpoints, threads, ...session }: Past): string {
+  const file: z.input<typeof fileSchema> = {
+    format: FORMAT,
+    version: VERSION,
+    session,
+    events: turns.flatMap(({ message, events }) => (message ? [message, ...events] : events)),
+    checkpoints: Object.fromEntries(checkpoints),
+    transcripts: threads,
+  };
+  return `${JSON.stringify(file, null, 2)}\n`;
+}
+
+export function readExportFile(text: string): Past {
+  const { session, events, checkpoints, transcripts } = parseInput(fileSchema, readJson(text), "export");
+  const { turns } = conversationOf(events.filter(({ type }) => type !== "session_created"));
+  const seen = new Set<string>();
+  for (const { turnId, message, events } of turns) {
+    const lacksMessage = !message && events[0]?.type === "turn_started" && events[0].cause === "message";
+    if (seen.has(turnId) || lacksMessage) {
+      const problem = `Invalid export: turn ${turnId} ${seen.has(turnId) ? "is there twice" : "has no message"}`;
+      throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN });
+    }
+    seen.add(turnId);
+  }
+  const { cwd, model } = session;
+  return { ...session, cwd, model, turns, checkpoints: new Map(Object.entries(checkpoints)), threads: transcripts };
+}
+
+function readJson(text: string): unknown {
+  const errors: ParseError[] = [];
+  const file: unknown = parse(text, errors, { allowTrailingComma: true });
+  if (!isJsonObject(file) || file.format !== FORMAT) {
+    throw new RoundhouseError("invalid_input", "This is neither a JSON export nor a Claude Code transcript", {
+      remedy: `Markdown cannot be imported. ${EXPORT_AGAIN}`,
+    });
+  }
+  if (typeof file.version === "number" && file.version > VERSION) {
+    throw new RoundhouseError("invalid_input", `This export is from a newer Roundhouse (format ${file.version})`, {
+      remedy: `Upgrade Roundhouse. This one reads format ${VERSION}.`,
+    });
+  }
+  const [error] = errors;
+  if (!error) return file;
+  const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
+  const problem = `The export is damaged or cut short at line ${line} (${printParseErrorCode(error.error)})`;
+  throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN });
+}

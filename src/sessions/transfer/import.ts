@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import { projectFolder } from "../folders.ts";
+import { snapshotOf } from "../history/snapshot.ts";
+import { titleFrom } from "../messages.ts";
+import type { SessionParts } from "../parts.ts";
+import { toModelSettings } from "../session-record.ts";
+import { entryOn } from "./claude-code-entries.ts";
+import { readClaudeCodeTranscript } from "./claude-code-history.ts";
+import { readExportFile } from "./export-file.ts";
+import { checkImportSize, type Past } from "./past.ts";
+import { portable } from "./portable.ts";
+
+const MAX_TITLE_LENGTH = 200;
+
+/** A JSON export, or a Claude Code transcript: one entry a line. */
+export function readImport(file: string): Past {
+  checkImportSize(file.length);
+  if (file.slice(0, 8).includes("\0")) {
+    throw new RoundhouseError("invalid_input", "The file looks like UTF-16", { remedy: "Save it as UTF-8." });
+  }
+  const text = file.replace(/^\uFEFF/, "");
+  try {
+    return entryOn(/\S[^\r\n]*/.exec(text)?.[0] ?? "") ? readClaudeCodeTranscript(text) : readExportFile(text);
+  } catch (cause) {
+    if (cause instanceof RoundhouseError) throw cause;
+    const problem = cause instanceof RangeError ? "is nested too deeply" : "holds a message of an unknown shape";
+    throw new RoundhouseError("invalid_input", `The file ${problem}`, { cause });
+  }
+}
+
+/** Stores `past` as a new session. Every id that names a file is new, so nothing can reach the original's files. */
+export async function importSession(
+  { store, feed, engines }: SessionParts,
+  past: Past,
+  target: { cwd: string | undefined; model: string },
+): Promise<string> {
+  const { name: engine } = engines.get(past.engine);
+  const remedy = "Name the project's folder on this machine (-C).";
+  const folder = target.cwd ?? past.cwd;
+  if (folder === undefined) throw new RoundhouseError("invalid_input", "The file names no project folder", { remedy });
+  const [sessionId, conversationId] = [randomUUID(), randomUUID()];
+  const transcripts = portable(engine, past.threads).map(({ subpath, entries }) => ({
+    conversationId,
+    subpath,
+    entries: entries.map((entry) => ("sessionId" in entry ? { ...entry, sessionId: conversationId } : entry)),
+  }));
+  const title = past.title?.replace(/\p{Cc}/gu, " ").trim() ?? "";
+  const snapshot = snapshotOf(
+    {
+      ...toModelSettings(target.model),
+      sessionId,
+      engine,
+      parentId: null,
+      cwd: await projectFolder(folder, remedy),
+      effort: past.effort,
+      permissionMode: past.planning ? "plan" : "default",
+      title: (title.length > MAX_TITLE_LENGTH ? titleFrom(title) : title) || null,
+      archived: false,
+      conversationId: transcripts.length > 0 ? conversationId : null,
+    },
+    past.turns,
+    (turnId) => past.checkpoints.get(turnId) ?? null,
+  );
+  feed.publish(await store.sessions.create({ ...snapshot, transcripts }));
+  return sessionId;
+}
