@@ -102,6 +102,7 @@ export const configSchema = z.strictObject({
       dialogTimeout: seconds.default(300),
     })
     .prefault({}),
+  inspector: z.strictObject({ keepBodies: z.boolean().default(false) }).prefault({}),
   sandbox: z.boolean().default(false),
   gitBashPath: z.string().optional(),
 });

@@ -1,6 +1,19 @@
 import { z } from "zod";
 import { addTokens, droppedSchema, NO_TOKENS, requestClassSchema, tokenUsageSchema } from "./models.ts";
 
+/** Whether a request extends the one before it in its thread, and if not, the first part that differs. */
+export const cachedPrefixSchema = z.union([
+  z.object({ broke: z.literal(false) }),
+  z.object({ broke: z.literal(true), at: z.enum(["model", "tools", "system"]) }),
+  /** `message` counts from 1. */
+  z.object({ broke: z.literal(true), at: z.literal("message"), message: z.number() }),
+]);
+export type CachedPrefix = z.infer<typeof cachedPrefixSchema>;
+
+/** What a request's last attempt sent to the provider and got back, in the provider's format, without keys. */
+export const requestBodiesSchema = z.object({ request: z.string(), reply: z.string() });
+export type RequestBodies = z.infer<typeof requestBodiesSchema>;
+
 /** One request to the gateway, however many attempts it took. */
 export const ledgerEntrySchema = z.object({
   at: z.number(),
@@ -18,6 +31,12 @@ export const ledgerEntrySchema = z.object({
   /** Null for a request that succeeded. */
   error: z.string().nullable(),
   dropped: z.array(droppedSchema),
+  /** Why each earlier attempt failed, and the pause after it: 0 for a move to another key or model. */
+  retries: z.array(z.object({ reason: z.string(), waitMs: z.number() })),
+  /** Null for the first request of a thread, and for background requests. */
+  prefix: cachedPrefixSchema.nullable(),
+  /** Set while `inspector.keepBodies` is on. The bodies may have been dropped since. */
+  bodiesId: z.string().nullable(),
 });
 export type LedgerEntry = z.infer<typeof ledgerEntrySchema>;
 

@@ -30,7 +30,7 @@ export async function attempt(
   key: ProviderKey | undefined,
 ): Promise<Failure | undefined> {
   const headers = await authorize(delivery, model.provider, key, exchange.headers);
-  delivery.meter.noteAttempt(key?.label, exchange.dropped);
+  delivery.meter.noteAttempt(key?.label, exchange, headers);
   const failure = await send(delivery, model.provider, exchange, headers);
   if (!failure) return undefined;
   delivery.signal.throwIfAborted();
@@ -55,7 +55,7 @@ async function send(
   try {
     const response = await services.upstream.request({ url, method: "POST", headers, body, signal, idleTimeoutMs });
     if (provider.format === "anthropic") await noteQuota(delivery, provider, response.headers);
-    if (response.status >= 300) return await readRefusal(provider, exchange, response);
+    if (response.status >= 300) return await readRefusal(delivery, provider, exchange, response);
     delivery.reply.begin(relayedHeaders(provider, response.headers));
     return await relay(delivery, provider, exchange, response);
   } catch (error) {
@@ -75,6 +75,7 @@ async function relay(
   let hasContent = false;
   try {
     for await (const bytes of body) {
+      meter.noteReply(bytes);
       const events = reader.push(bytes);
       if (events !== "") {
         if (!hasContent) meter.noteContent();
@@ -96,11 +97,14 @@ async function relay(
 }
 
 async function readRefusal(
+  { meter }: Delivery,
   provider: ResolvedProvider,
   exchange: Exchange,
   { status, headers, body }: UpstreamResponse,
 ): Promise<RawFailure> {
-  const failure: RawFailure = exchange.classifyError(status, headers, await readShortBody(body));
+  const text = await readShortBody(body);
+  meter.noteReply(text);
+  const failure: RawFailure = exchange.classifyError(status, headers, text);
   failure.headers = relayedHeaders(provider, headers);
   if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") failure.kind = "quota";
   if (status < 400) {

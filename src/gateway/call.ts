@@ -9,6 +9,7 @@ import type { QuotaTable } from "../store/store.ts";
 import type { MessagesRequest } from "./formats/messages.ts";
 import type { Ledger } from "./ledger.ts";
 import type { LiveRoute } from "./live-route.ts";
+import type { PrefixWatch } from "./prefix-watch.ts";
 import type { RetryPolicy } from "./retry-policy.ts";
 
 /** Gives a Claude access token in place of the client's own login, or nothing to keep that login. */
@@ -21,6 +22,7 @@ export interface Services {
   keyPool: KeyPool;
   upstream: UpstreamClient;
   ledger: Ledger;
+  prefixes: PrefixWatch;
   quotas: QuotaTable;
   logger: Logger;
   policy: RetryPolicy;

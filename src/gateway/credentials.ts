@@ -38,9 +38,9 @@ export async function authorize(
   return provider.passThrough ? withLogin(call, headers) : headersWithKey({ ...provider, headers }, key);
 }
 
-/** Removes configured keys, and the login in `sent`, which only this request knows. */
-export function redact({ services }: Call, text: string, sent: Record<string, string>): string {
-  const logins = [sent.authorization?.replace(BEARER, ""), sent["x-api-key"]];
+/** Removes configured keys, the route's token, and the login in `sent`, which only this request knows. */
+export function redact({ services, route }: Call, text: string, sent: Record<string, string>): string {
+  const logins = [sent.authorization?.replace(BEARER, ""), sent["x-api-key"], route.token];
   return logins.reduce<string>(
     (clean, login) => (login && login.length >= 8 ? clean.replaceAll(login, "[redacted]") : clean),
     services.providers.redact(text),

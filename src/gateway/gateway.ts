@@ -10,11 +10,12 @@ import { serveRoute } from "./endpoints.ts";
 import { sendError, sendJson } from "./http.ts";
 import { Ledger } from "./ledger.ts";
 import { LiveRoute } from "./live-route.ts";
+import { PrefixWatch } from "./prefix-watch.ts";
 import { DEFAULT_RETRY_POLICY, type RetryPolicy } from "./retry-policy.ts";
 import type { Route, RouteOpener, RouteOptions, SharedRouteOptions } from "./route.ts";
 
 export interface GatewayOptions extends Pick<Services, "config" | "providers" | "keyPool" | "upstream"> {
-  store: Pick<Store, "ledger" | "quotas">;
+  store: Pick<Store, "ledger" | "requestBodies" | "quotas">;
   logger?: Logger;
   /** Any free one if absent. */
   port?: number;
@@ -45,9 +46,9 @@ export class Gateway implements RouteOpener {
   private constructor(options: GatewayOptions) {
     const { config, providers, keyPool, upstream, store, getAccessToken, logger = silentLogger } = options;
     const policy = { ...DEFAULT_RETRY_POLICY, ...options.retryPolicy };
-    const ledger = new Ledger(store.ledger, logger);
-    const { quotas } = store;
-    this.#services = { config, providers, keyPool, upstream, ledger, quotas, logger, policy, getAccessToken };
+    const ledger = new Ledger(store, logger);
+    const own = { ledger, policy, prefixes: new PrefixWatch(), quotas: store.quotas };
+    this.#services = { config, providers, keyPool, upstream, logger, getAccessToken, ...own };
     this.#server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
       this.#dispatch(request, response);
     });

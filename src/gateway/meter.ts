@@ -1,7 +1,10 @@
 import type { LedgerEntry } from "../contracts/ledger.ts";
-import { addTokens, type Dropped, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import { addTokens, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
+import { BodyCapture } from "./body-capture.ts";
 import type { Call } from "./call.ts";
+import { redact } from "./credentials.ts";
+import type { Exchange } from "./formats/exchange.ts";
 
 /**
  * Gathers one request's ledger row, which names the model that was asked last. A model that used tokens before the
@@ -18,6 +21,8 @@ export class Meter {
     dropped: [],
   };
   #used: { tokens: TokenUsage; costUsd: number | undefined }[] = [];
+  readonly #retries: LedgerEntry["retries"] = [];
+  #capture: BodyCapture | undefined;
 
   constructor(call: Call) {
     this.#call = call;
@@ -26,12 +31,23 @@ export class Meter {
   /** `reason` is why the model before it was left. */
   moveTo(model: ResolvedModel, reason: string | undefined): void {
     if (this.#used.length > 0) this.record(reason ?? null);
+    else if (reason) this.noteRetry(reason, 0);
     this.#model = model;
     this.#row.keyLabel = null;
   }
 
-  noteAttempt(keyLabel: string | undefined, dropped: Dropped[]): void {
+  noteRetry(reason: string, waitMs: number): void {
+    this.#retries.push({ reason, waitMs });
+  }
+
+  noteAttempt(keyLabel: string | undefined, { dropped, body }: Exchange, headers: Record<string, string>): void {
+    const { keepBodies } = this.#call.services.config.current.inspector;
+    this.#capture = keepBodies ? new BodyCapture(body, (text) => redact(this.#call, text, headers)) : undefined;
     this.#row = { keyLabel: keyLabel ?? null, firstContentMs: null, attempts: this.#row.attempts + 1, dropped };
+  }
+
+  noteReply(bytes: Uint8Array | string): void {
+    this.#capture?.addReply(typeof bytes === "string" ? Buffer.from(bytes) : bytes);
   }
 
   noteContent(): void {
@@ -58,12 +74,20 @@ export class Meter {
     }
     const { provider, id, reference, contextWindow } = model;
     const row = { ...this.#row, at, sessionId, providerId: provider.id, model: id, requestClass, tokens, costUsd };
-    services.ledger.add({ ...row, latencyMs: at - this.#startedAt, error });
+    services.ledger.add({
+      ...row,
+      latencyMs: at - this.#startedAt,
+      error,
+      retries: this.#retries.splice(0),
+      prefix: services.prefixes.compare(this.#call, reference, used.length > 0),
+      bodiesId: this.#capture && sessionId ? services.ledger.addBodies(sessionId, this.#capture.read()) : null,
+    });
     // Other processes enforce the caps from what is stored.
     const { sessionUsd, dayUsd } = services.config.current.caps;
     if ((sessionUsd ?? dayUsd) !== undefined) services.ledger.writeNow();
     if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow });
     this.#model = undefined;
+    this.#capture = undefined;
     this.#row.attempts = 0;
   }
 }

@@ -33,7 +33,7 @@ export class ModelAttempts {
 
   /** Returns the failure that it gave up on, if any. Unless `patient`, it tries each key once and never waits. */
   async run(patient: boolean): Promise<Failure | undefined> {
-    const { services, route, reply, signal } = this.#delivery;
+    const { services, route, reply, meter, signal } = this.#delivery;
     const { policy } = services;
     const spareKeys = Math.max(this.#model.provider.keys.length - 1, 0);
     let next = await this.#keys.pick();
@@ -45,10 +45,14 @@ export class ModelAttempts {
       const limit = Math.min(policy.maxAttempts, failure.down ? policy.maxAttemptsWhenDown : Infinity);
       // A change of key uses up none of the waits.
       const maxAttempts = limit + (keyConditionAfter(failure) ? spareKeys : attempts - 1 - waits);
-      const retry = { type: "retry", attempt: attempts, maxAttempts, error: describeFailure(failure) } as const;
+      const announce = (delayMs: number): void => {
+        const error = describeFailure(failure);
+        meter.noteRetry(error, delayMs);
+        route.emit({ type: "retry", attempt: attempts, maxAttempts, error, delayMs });
+      };
       const other = next.key && keyConditionAfter(failure) ? await this.#keys.pickUntried() : undefined;
       if (other?.key) {
-        route.emit({ ...retry, delayMs: 0 });
+        announce(0);
         next = other;
         continue;
       }
@@ -59,7 +63,7 @@ export class ModelAttempts {
         return { ...failure, attempts };
       }
       const delayMs = Math.max(policy.backoffMs(++waits), retryAfterMs);
-      route.emit({ ...retry, delayMs });
+      announce(delayMs);
       await waitFor(delayMs, signal);
       next = await this.#keys.pick();
     }
@@ -68,6 +72,7 @@ export class ModelAttempts {
   async #send(key: ProviderKey | undefined): Promise<Failure | undefined> {
     let failure = await attempt(this.#delivery, this.#model, this.#exchange, key);
     while (failure?.kind === "output_overflow" && !this.#delivery.reply.committed && this.#shrinkReply(failure)) {
+      this.#delivery.meter.noteRetry(describeFailure(failure), 0);
       failure = await attempt(this.#delivery, this.#model, this.#exchange, key);
     }
     if (key) this.#keys.report(key, failure);

@@ -6,6 +6,7 @@ import { createEvents } from "./tables/events.ts";
 import { createKeyStates } from "./tables/key-states.ts";
 import { createLedger } from "./tables/ledger.ts";
 import { createQuotas } from "./tables/quotas.ts";
+import { createRequestBodies } from "./tables/request-bodies.ts";
 import { createRules } from "./tables/rules.ts";
 import { createSearchEntries } from "./tables/search-entries.ts";
 import { createSessions } from "./tables/session-row.ts";
@@ -28,6 +29,7 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createKeyStates,
   createQuotas,
   createLedger,
+  createRequestBodies,
 ];
 
 /** Brings the schema up to date in one transaction. An up-to-date database is only read. */

@@ -7,6 +7,7 @@ import { type KeyStateRow, keyStateTable } from "./tables/key-states.ts";
 import { leaseTable } from "./tables/leases.ts";
 import { type LedgerRow, ledgerTable } from "./tables/ledger.ts";
 import { type QuotaRow, quotaTable } from "./tables/quotas.ts";
+import { type RequestBodyRow, requestBodyTable } from "./tables/request-bodies.ts";
 import { type RuleRow, ruleTable } from "./tables/rules.ts";
 import type { SearchEntryRow } from "./tables/search-entries.ts";
 import type { SessionRow } from "./tables/session-row.ts";
@@ -31,6 +32,7 @@ export interface Tables {
   key_states: KeyStateRow;
   quotas: QuotaRow;
   ledger: LedgerRow;
+  request_bodies: RequestBodyRow;
 }
 
 export function createTables(database: Database): Omit<Store, "watch" | "close"> {
@@ -46,5 +48,6 @@ export function createTables(database: Database): Omit<Store, "watch" | "close">
     keys: keyStateTable(database),
     quotas: quotaTable(database),
     ledger: ledgerTable(database),
+    requestBodies: requestBodyTable(database),
   };
 }

@@ -1,7 +1,7 @@
 import type { Dialog, DialogResolution, Rule, SavedRule } from "../contracts/dialogs.ts";
 import type { StoredEvent, StoredEventBody } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
-import type { LedgerEntry, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
+import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
 
@@ -23,6 +23,7 @@ export interface Store {
   readonly keys: KeyStateTable;
   readonly quotas: QuotaTable;
   readonly ledger: LedgerTable;
+  readonly requestBodies: RequestBodyTable;
   /**
    * Calls back soon after another process has written. It is only a wake-up, and may be spurious or merged with others:
    * the tables are the truth. It does not keep the process alive. Returns the way to stop.
@@ -269,6 +270,13 @@ export interface LedgerFilter {
   since?: number;
   /** Exclusive. */
   until?: number;
+}
+
+/** Only the newest 200 are kept, and each only as long as its session. */
+export interface RequestBodyTable {
+  /** Keeps nothing for a session that is not in this store. */
+  add(sessionId: string, bodiesId: string, bodies: RequestBodies): Promise<void>;
+  get(bodiesId: string): Promise<RequestBodies | undefined>;
 }
 
 export interface LedgerTable {

@@ -38,6 +38,9 @@ describe("the ledger", () => {
         attempts: 2,
         error: null,
         dropped: [],
+        retries: [{ reason: expect.stringContaining("HTTP 500"), waitMs: 1 }],
+        prefix: null,
+        bodiesId: null,
       },
     ]);
   });
@@ -91,7 +94,7 @@ describe("the ledger", () => {
     const table = gateway.core.store.ledger;
     let full = true;
     const add = (rows: LedgerEntry[]) => (full ? Promise.reject(new Error("disk full")) : table.add(rows));
-    const ledger = new Ledger({ ...table, add }, silentLogger);
+    const ledger = new Ledger({ ...gateway.core.store, ledger: { ...table, add } }, silentLogger);
     ledger.add(row);
     await expect(ledger.spent({})).rejects.toThrow("disk full");
     full = false;

@@ -89,6 +89,9 @@ export function ledgerEntry(fields: Partial<LedgerEntry> = {}): LedgerEntry {
     firstContentMs: null,
     attempts: 1,
     error: null,
+    retries: [],
+    prefix: null,
+    bodiesId: null,
     dropped: [{ what: "image", why: "no vision" }],
     ...fields,
   };

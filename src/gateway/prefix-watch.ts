@@ -1,0 +1,69 @@
+import { crc32 } from "node:zlib";
+import type { CachedPrefix } from "../contracts/ledger.ts";
+import { type Call, conversationKeyOf } from "./call.ts";
+import type { MessagesRequest } from "./formats/messages.ts";
+
+/** A request's parts, in the order in which providers cache them. Checksums, so that no history is held. */
+interface Outline {
+  model: string;
+  tools: number;
+  system: number;
+  messages: number[];
+}
+
+const MAX_THREADS = 1000;
+
+/** Tells whether each request extends the last answered one of its thread: a session's main agent, or one subagent. */
+export class PrefixWatch {
+  readonly #threads = new Map<string, Outline>();
+
+  /** Null where there is nothing to compare with. */
+  compare(call: Call, model: string, answered: boolean): CachedPrefix | null {
+    const { request, requestClass, headers } = call;
+    // Titles, summaries and the one-token probe of a model each stand alone.
+    if (requestClass === "auxiliary" || request.max_tokens === 1) return null;
+    const thread = `${conversationKeyOf(call)} ${headers["x-claude-code-agent-id"] ?? ""}`;
+    const before = this.#threads.get(thread);
+    const now = outline(request, model);
+    if (answered) this.#remember(thread, now);
+    return before ? firstChange(before, now) : null;
+  }
+
+  #remember(thread: string, outline: Outline): void {
+    this.#threads.delete(thread);
+    this.#threads.set(thread, outline);
+    const [oldest = ""] = this.#threads.keys();
+    if (this.#threads.size > MAX_THREADS) this.#threads.delete(oldest);
+  }
+}
+
+function firstChange(before: Outline, now: Outline): CachedPrefix {
+  const part = (["model", "tools", "system"] as const).find((name) => before[name] !== now[name]);
+  if (part) return { broke: true, at: part };
+  const index = now.messages.findIndex((sum, at) => at < before.messages.length && sum !== before.messages[at]);
+  return index < 0 ? { broke: false } : { broke: true, at: "message", message: index + 1 };
+}
+
+function outline({ tools = [], system = [], messages }: MessagesRequest, model: string): Outline {
+  return {
+    model,
+    tools: crc32(spell(tools)),
+    system: crc32(spell(asBlocks(system))),
+    messages: messages.map(({ role, content }) => crc32(role + spell(asBlocks(content)))),
+  };
+}
+
+/** A client turns a string into a block to put a cache marker on it, and back again once the marker moves on. */
+function asBlocks(content: string | object[]): object[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+/** All that a value holds but its cache markers. Unlike JSON, it needs no pass over each string to escape it. */
+function spell(value: unknown): string {
+  if (typeof value !== "object" || value === null) return `${value};`;
+  let text = "{";
+  for (const name in value) {
+    if (name !== "cache_control") text += `${name}:${spell(value[name as keyof typeof value])}`;
+  }
+  return `${text}}`;
+}

@@ -1,0 +1,50 @@
+import type { Generated } from "kysely";
+import type { Database, Transaction } from "../database.ts";
+import type { RequestBodyTable } from "../store.ts";
+import { ownedBySession, required } from "./columns.ts";
+
+export interface RequestBodyRow {
+  id: Generated<number>;
+  bodies_id: string;
+  session_id: string;
+  request: string;
+  reply: string;
+}
+
+const KEPT = 200;
+
+export async function createRequestBodies({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("request_bodies")
+    .addColumn("id", serial)
+    .addColumn("bodies_id", text, (column) => column.notNull().unique())
+    .addColumn("session_id", text, ownedBySession)
+    .addColumn("request", text, required)
+    .addColumn("reply", text, required)
+    .execute();
+}
+
+export function requestBodyTable({ read, write }: Database): RequestBodyTable {
+  return {
+    add: (sessionId, bodiesId, bodies) =>
+      write(async ({ db, dialect }) => {
+        const session = dialect.locked(db.selectFrom("sessions").select("session_id"));
+        if (!(await session.where("session_id", "=", sessionId).executeTakeFirst())) return;
+        await db
+          .insertInto("request_bodies")
+          .values({ bodies_id: bodiesId, session_id: sessionId, ...bodies })
+          .execute();
+        const newestSurplus = db.selectFrom("request_bodies").select("id").orderBy("id", "desc").limit(1).offset(KEPT);
+        await db.deleteFrom("request_bodies").where("id", "<=", newestSurplus).execute();
+      }),
+
+    get: (bodiesId) =>
+      read((db) =>
+        db
+          .selectFrom("request_bodies")
+          .select(["request", "reply"])
+          .where("bodies_id", "=", bodiesId)
+          .executeTakeFirst(),
+      ),
+  };
+}
