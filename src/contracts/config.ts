@@ -62,6 +62,22 @@ export const modelConfigSchema = z.strictObject({
 });
 export type ModelConfig = z.infer<typeof modelConfigSchema>;
 
+export const mediaApiSchema = z.enum(["openai", "gemini", "elevenlabs"]);
+export type MediaApi = z.infer<typeof mediaApiSchema>;
+
+export const mediaKindSchema = z.enum(["image", "video", "speech", "transcription", "music", "sound"]);
+export type MediaKind = z.infer<typeof mediaKindSchema>;
+
+const mediaModelSchema = z.strictObject({
+  kind: mediaKindSchema,
+  /** In USD. The parts add up. */
+  price: z
+    .strictObject({ request: usd.optional(), second: usd.optional(), thousandCharacters: usd.optional() })
+    .refine((price) => Object.keys(price).length > 0, 'expected "request", "second" or "thousandCharacters"')
+    .optional(),
+});
+export type MediaModelConfig = z.infer<typeof mediaModelSchema>;
+
 export const providerConfigSchema = z.strictObject({
   preset: z.string().optional(),
   format: formatNameSchema.optional(),
@@ -79,6 +95,9 @@ export const providerConfigSchema = z.strictObject({
   background: modelReference.optional(),
   fallback: z.array(modelReference).optional(),
   models: z.record(z.string().min(1), modelConfigSchema).default({}),
+  /** The media API of a server that has no preset for it. False keeps a provider out of the media toolkit. */
+  mediaApi: z.literal([...mediaApiSchema.options, false]).optional(),
+  mediaModels: z.record(z.string().min(1), mediaModelSchema).optional(),
 });
 export type ProviderConfig = z.infer<typeof providerConfigSchema>;
 
@@ -103,6 +122,15 @@ export const configSchema = z.strictObject({
     })
     .prefault({}),
   inspector: z.strictObject({ keepBodies: z.boolean().default(false) }).prefault({}),
+  browser: z
+    .strictObject({
+      path: z.string().trim().min(1).optional(),
+      headless: z.boolean().default(true),
+      /** The debugging address of a running browser, to use in place of one for each session. */
+      attach: z.url({ protocol: /^(http|ws)s?$/, error: "expected a URL such as http://127.0.0.1:9222" }).optional(),
+      timeout: z.number().positive().max(600).default(20),
+    })
+    .prefault({}),
   sandbox: z.boolean().default(false),
   gitBashPath: z.string().optional(),
 });
