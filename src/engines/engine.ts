@@ -80,6 +80,8 @@ export interface TurnEnd {
   structuredOutput?: unknown;
   /** Marks the conversation as this turn left it, for `branch`. Null where the turn added nothing. */
   checkpoint: string | null;
+  /** The agent had died between turns, unnoticed, and never took this one: a new agent may run it. */
+  unheard?: boolean;
 }
 
 /** One live agent. It reports through `context.emit`: everything but the turn's start and result, and dialogs. */

@@ -36,7 +36,8 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
     if (requestClass === "main") route.lastRefusal = error && toRefusal(error);
     if (!failure || !error) return reply.finish();
     services.logger.warn({ sessionId: call.sessionId, error: describeFailure(failure) }, "A model request failed");
-    sendError(response, error);
+    if (response.headersSent && error.status >= 429 && retriesOnlyCuts(call)) response.socket?.destroySoon();
+    else sendError(response, error);
   } catch (error) {
     const info = toErrorInfo(signal.reason ?? error);
     const message = services.providers.redact(info.message);
@@ -44,6 +45,11 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
     if (requestClass === "main" && !signal.aborted) route.lastRefusal = { ...info, message };
     throw error;
   }
+}
+
+/** An SDK that `buildProviderEnv` has set up retries a stream that breaks off, but gives up at an error event. */
+function retriesOnlyCuts({ headers }: Call): boolean {
+  return "x-claude-code-request-class" in headers;
 }
 
 /** The last line of a report is its remedy. */

@@ -59,8 +59,8 @@ test.for(trials)("kill -9 of the $victim, $point (trial $index)", async (trial, 
   const from = seen.length;
   await send(point, "struck");
   const reached = {
-    // Anywhere from the subprocess's start to the wait for the model.
-    "before-first-token": () => ofType(seen.slice(from), "turn_started").length && agentsOf(server.child.pid).length,
+    // Anywhere from a new subprocess's start to the wait for the model.
+    "before-first-token": () => (warm ? world.provider.requests.length - 1 : agentsOf(server.child.pid).length),
     "mid-stream": () => ofType(seen.slice(from), "text_delta").length,
     "mid-tool": runCount,
     "dialog-pending": () => ofType(seen, "permission_request").length,

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { ruleFor } from "../../src/sessions/dialogs/rules.ts";
-import { byTag, calls, collect, lastRequest, next, ofType, runs, startWorld } from "../support/host.ts";
+import { byTag, calls, collect, lastRequest, next, ofType, proposes, runs, startWorld } from "../support/host.ts";
 import { tempFolder } from "../support/sandbox.ts";
 
 const QUESTION = {
@@ -23,7 +23,7 @@ const PLANS = {
     calls("Edit", { file_path: "a.txt", old_string: "two", new_string: "$& 2" }),
   ],
   delegate: [calls("Agent", { description: "Helps", prompt: "#touch", subagent_type: "general-purpose" })],
-  plan: [calls("ExitPlanMode", { plan: "1. Write it" }), calls("Write", { file_path: "new.txt", content: "new" })],
+  plan: proposes("1. Write it", [calls("Write", { file_path: "new.txt", content: "new" })]),
 };
 
 async function setUp({ settings = {}, permissionMode = undefined, handlers = undefined } = {}) {

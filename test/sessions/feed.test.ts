@@ -39,6 +39,7 @@ test("a reader who joins halfway gets the open block from its start, and no delt
   expect(await take(feed.follow("s", 1), 1)).toMatchObject([{ type: "text_delta", text: "Hello" }]);
 
   log.emit({ type: "text", text: "Hello" });
+  await log.flush();
   const late = feed.follow("s", 1);
   const events = take(late, 2);
   log.emit({ type: "text", text: "Next" });
@@ -49,14 +50,14 @@ test("a reader that stalls holds up no one, and then gets every stored event onc
   const { feed, log } = await setUp();
   const [stalled, stalledOnAll, quick] = [feed.follow("s", 0), feed.followAll(), feed.follow("s", 1)];
   await stalled.next();
-  const firstOnAll = stalledOnAll.next();
+  const endOfAll = stalledOnAll.next().catch((error) => error);
   const quickEvents = take(quick, 5000);
   for (let index = 0; index < 5000; index++) log.emit({ type: "text", text: `${index}` });
 
   const expected = Array.from({ length: 5000 }, (_, index) => index + 2);
   expect((await quickEvents).map(({ seq }) => seq)).toEqual(expected);
   expect((await take(stalled, 5000)).map(({ seq }) => seq)).toEqual(expected);
-  await expect(firstOnAll.then(() => stalledOnAll.next())).rejects.toThrow("too far behind");
+  expect((await endOfAll).message).toContain("too far behind");
 });
 
 test("an owner that has been replaced writes nothing more", async () => {

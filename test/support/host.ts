@@ -53,6 +53,17 @@ export function byTag(plans: Record<string, ScriptedAnswer[] | Script>): Script 
 export const calls = (name: string, input: Record<string, unknown>) => ({ toolCalls: [{ name, input }] });
 export const runs = (command: string) => calls("Bash", { command });
 
+/** Proposes a plan, in the plan file where the prompt names one, and then gives each of `afterwards`. */
+export const proposes =
+  (plan: string, afterwards: ScriptedAnswer[] = []): Script =>
+  ({ userText, toolResults }) => {
+    const file = /create your plan at (\S+)/.exec(userText)?.[1];
+    const proposal = file
+      ? [calls("Write", { file_path: file, content: plan }), calls("ExitPlanMode", {})]
+      : [calls("ExitPlanMode", { plan })];
+    return [...proposal, ...afterwards][toolResults.length] ?? { text: "Done." };
+  };
+
 /** A reply that never comes. */
 export const silence: Script = (_request, signal) =>
   new Promise((resolve) => signal.addEventListener("abort", () => resolve({ text: "Too late." })));

@@ -34,6 +34,7 @@ export interface AgentSetup {
 interface Run {
   /** The prompt that the SDK has yet to finish with. */
   awaited: string | undefined;
+  heard: boolean;
   outcome: Outcome | undefined;
   end(outcome: Outcome): void;
 }
@@ -58,6 +59,7 @@ export class SdkAgent implements Agent {
   #run: Run | undefined;
   #turn: { stopTimer?: NodeJS.Timeout } | undefined;
   #backgroundTasks = 0;
+  #hasBeenIdle = false;
   #gone = false;
   #endedWith: Outcome | undefined;
   #closing: Promise<void> | undefined;
@@ -65,7 +67,11 @@ export class SdkAgent implements Agent {
   constructor(private readonly setup: AgentSetup) {
     const { context, permissionMode } = setup.launch;
     this.#mode = permissionMode;
-    this.#translator = new Translator(context.emit, () => this.#notePlanMode());
+    this.#translator = new Translator(
+      context.emit,
+      () => this.#notePlanMode(),
+      () => setup.route?.lastRefusal(),
+    );
     this.#subprocess = new Subprocess(setup.reaper, setup.spawnOverrides, () => this.#markGone());
     this.#query = query({
       prompt: this.#input,
@@ -162,13 +168,14 @@ export class SdkAgent implements Agent {
     return (
       this.#endedWith ??
       new Promise((end) => {
-        this.#run = { awaited: prompt?.uuid, outcome: undefined, end };
+        this.#run = { awaited: prompt?.uuid, heard: !prompt, outcome: undefined, end };
         if (prompt) this.#input.write(prompt);
       })
     );
   }
 
   #endRun(outcome: Outcome): void {
+    this.#hasBeenIdle = true;
     this.#run?.end(outcome);
     this.#run = undefined;
   }
@@ -193,6 +200,7 @@ export class SdkAgent implements Agent {
     this.setup.mirror.noteGap();
     if (!this.#turn) this.#translator.abandonTasks();
     this.#markGone();
+    this.#endedWith = { ...this.#endedWith, unheard: this.#hasBeenIdle && !this.#closing && !this.#run?.heard };
     this.#endRun(this.#endedWith);
   }
 
@@ -200,6 +208,7 @@ export class SdkAgent implements Agent {
     const { mirror, route, launch } = this.setup;
     const run = this.#run;
     if (message.type === "command_lifecycle") {
+      if (run) run.heard = true;
       const isOver = message.state !== "queued" && message.state !== "started";
       if (isOver && run?.awaited === message.command_uuid) run.awaited = undefined;
       return;

@@ -12,6 +12,8 @@ export interface Surroundings {
   sandbox: boolean;
 }
 
+type Confinement = Omit<Options, "settings"> & { settings: Settings };
+
 const SHELL_TOOLS = ["Bash", "PowerShell", "Monitor"];
 const PROJECT_SETUP = ["settings.json", "settings.local.json", "skills", "commands", "agents"]
   .map((name) => `.claude/${name}`)
@@ -35,15 +37,13 @@ export async function confinement({
   trusted,
   home,
   sandbox,
-}: Surroundings): Promise<Options> {
+}: Surroundings): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
   const open = await Promise.all([cwd, ...additionalDirectories].map((folder) => realpath(folder).catch(() => folder)));
   // The SDK runs read-only commands in its working folders unasked, and `grep -r` passes any rule about a path.
   const reachesSecrets = open.some((folder) => [dataFolder, "/proc"].some((secret) => contains(folder, secret)));
   const settings: Settings = {
-    // Without this, a command in plan mode fails the run.
-    disableAutoMode: "disable",
     crossSessionInbound: "refuse",
     permissions: {
       deny: [
@@ -55,7 +55,7 @@ export async function confinement({
       ...(!trusted && { blockReadsOutsideWorkingDirectories: true }),
     },
   };
-  const options: Options = {
+  const options: Confinement = {
     settings,
     settingsDelivery: "initialize",
     settingSources: ["user", "project", "local"],

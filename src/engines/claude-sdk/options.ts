@@ -1,4 +1,4 @@
-import type { Options } from "@anthropic-ai/claude-agent-sdk";
+import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { SessionSdkOptions } from "../engine.ts";
@@ -15,6 +15,24 @@ const DISALLOWED_TOOLS = [
   // It finds the user's other Claude Code sessions, which may have wider permissions.
   "ListAgents",
 ];
+
+/** Bundled skills that write the user's Claude settings, or need its terminal or its timers. */
+const UNFIT_SKILLS = [
+  "update-config",
+  "keybindings-help",
+  "fewer-permission-prompts",
+  "plugin-authoring",
+  "loop",
+  "doctor",
+];
+
+export const AGENT_SETTINGS: Settings = {
+  // Without this, a command in plan mode fails the run.
+  disableAutoMode: "disable",
+  skillOverrides: Object.fromEntries(UNFIT_SKILLS.map((name) => [name, "off"])),
+  // At the default, the bundled skills leave no room for the descriptions of the user's own.
+  skillListingBudgetFraction: 0.03,
+};
 
 export const AGENT_VARIABLES: Readonly<Record<string, string>> = {
   CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",

@@ -1,4 +1,5 @@
 import type { SDKAssistantMessage, SDKMessage, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { ErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, ToolOutput } from "../../contracts/events.ts";
 
 type SystemMessage = Extract<SDKMessage, { type: "system" }>;
@@ -20,6 +21,7 @@ export class Translator {
   constructor(
     private readonly emit: (event: EventBody) => void,
     private readonly onPlanModeEntered: () => void,
+    private readonly lastRefusal: () => ErrorInfo | undefined,
   ) {}
 
   get runningSubagents(): string[] {
@@ -111,7 +113,7 @@ export class Translator {
       }
       case "api_retry": {
         const { attempt, max_retries: maxAttempts, retry_delay_ms, error_status: status } = message;
-        const error = status ? `The request failed with status ${status}.` : "The reply was cut off.";
+        const error = this.lastRefusal()?.message ?? `The request failed (${status ?? "no answer"}).`;
         this.emit({ type: "retry", attempt, maxAttempts, delayMs: Math.round(retry_delay_ms), error });
         break;
       }

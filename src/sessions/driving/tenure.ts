@@ -147,7 +147,12 @@ export class Tenure {
     if (this.ending) await this.keeper.close();
     if (this.ending || turn.stopRequested) return CUT_SHORT;
     if (continuation) await this.leftovers.spend(continuation, turn.summary);
-    return agent.runTurn({ message, unconfirmed, replay: continuation?.replay ?? [] });
+    const input = { message, unconfirmed, replay: continuation?.replay ?? [] };
+    const end = await agent.runTurn(input);
+    if (!end.unheard || this.ending) return end;
+    const successor = await this.launch();
+    if (this.ending) await this.keeper.close();
+    return this.ending || turn.stopRequested ? CUT_SHORT : successor.runTurn(input);
   }
 
   private async launch(): Promise<Agent> {
@@ -172,6 +177,7 @@ export class Tenure {
       conversationId: session.conversationId,
       saveConversationId: async (conversationId) => {
         await this.log.commit(() => store.sessions.update(lease, { conversationId }, []));
+        this.session = { ...this.session, conversationId };
       },
       recap: () => recap(store, sessionId),
       onUnpromptedTurn: (end) => this.adopt(end),

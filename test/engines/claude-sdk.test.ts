@@ -1,0 +1,215 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { routingNotices } from "../../src/engines/routing-notices.ts";
+import { buildProviderEnv } from "../../src/index.ts";
+import { startCli } from "../support/cli.ts";
+import { byTag, calls, collect, lastRequest, MODEL, next, ofType, runs, silence, startWorld } from "../support/host.ts";
+import { writeFiles } from "../support/sandbox.ts";
+
+const delegate = (prompt: string) => calls("Agent", { description: "Helps", prompt, subagent_type: "general-purpose" });
+const base64 = (text: string | Buffer) => Buffer.from(text).toString("base64");
+
+async function setUp(plans = {}, options = {}) {
+  const world = await startWorld(byTag({ plain: [], ...plans }));
+  const host = await world.openHost({ onPermission: () => true });
+  return { world, host, create: (more = options) => host.sessions.create({ cwd: world.project, ...more }) };
+}
+
+test.each(["anthropic", "openai-chat"] as const)(
+  "%s: a turn reads, edits, runs and delegates, and another process resumes it without the SDK's files",
+  async (format) => {
+    const { world } = await setUp({
+      work: [
+        calls("Read", { file_path: "a.txt" }),
+        calls("Edit", { file_path: "a.txt", old_string: "old", new_string: "new" }),
+        runs("cp a.txt b.txt"),
+        delegate("#copy"),
+      ],
+      copy: [runs("cp b.txt c.txt")],
+    });
+    const mock = { ...world.config.providers.mock, format, baseUrl: world.provider.baseUrl(format) };
+    world.writeConfig({ ...world.config, providers: { mock } });
+    writeFiles(world.project, { "a.txt": "old text", "CLAUDE.md": "project-memory" });
+    writeFiles(join(world.userHome, ".claude"), {
+      "CLAUDE.md": "user-memory",
+      "skills/brew/SKILL.md": "---\nname: brew\ndescription: Brews tea\n---\nsteep-for-three-minutes",
+    });
+    const host = await world.openHost({ onPermission: () => true });
+    const session = await host.sessions.create({ cwd: world.project });
+    const events = await collect(session.send("#work"));
+
+    expect(readFileSync(join(world.project, "c.txt"), "utf8")).toBe("new text");
+    expect(ofType(events, "result")).toMatchObject([{ ok: true }]);
+    const [agentCall, nested] = ofType(events, "tool_call").slice(3);
+    expect(nested).toMatchObject({ toolName: "Bash", parentToolUseId: agentCall.toolUseId });
+    expect(ofType(events, "task_started")).toMatchObject([{ kind: "subagent", toolUseId: agentCall.toolUseId }]);
+    expect(ofType(events, "task_finished")).toMatchObject([{ status: "completed" }]);
+    const [first] = world.provider.requests;
+    expect(first.userText).toMatch(/user-memory.*project-memory/s);
+    expect(first.tools).toEqual(expect.arrayContaining(["Bash", "TodoWrite", "mcp__roundhouse-ask__ask"]));
+    expect(first.tools.filter((name) => /ToolSearch|WebSearch|AskUserQuestion/.test(name))).toEqual([]);
+    await host.close();
+
+    rmSync(join(world.userHome, ".claude", "projects"), { recursive: true });
+    const cli = startCli(world, ["run", "--resume", session.id, "/brew #plain"]);
+    await cli.exited;
+    expect(cli.child.exitCode).toBe(0);
+    expect(lastRequest(world).toolResults.map(({ name }) => name)).toEqual(["Read", "Edit", "Bash", "Agent"]);
+    expect(lastRequest(world).userText).toContain("steep-for-three-minutes");
+    expect(world.provider.rejections).toEqual([]);
+  },
+);
+
+test("a refused request is a failed turn with the provider's reason, and the session goes on", async () => {
+  const { world, create } = await setUp({ broke: () => ({ error: "quota" }) });
+  const session = await create();
+  const events = await collect(session.send("#broke word-one"));
+  expect(events.at(-1)).toMatchObject({
+    outcome: "failed",
+    error: { message: expect.stringContaining('Provider "mock"'), remedy: expect.stringContaining("Add credit") },
+  });
+  expect(ofType(events, "text")).toEqual([]);
+  await session.close();
+  expect(await session.send("#plain word-two").result()).toMatchObject({ ok: true });
+  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-one", "word-two"]);
+});
+
+test("a stream that is cut is retried by the SDK, with an event", async () => {
+  let asked = 0;
+  const { create } = await setUp({
+    cut: () => ({ text: "A whole reply.", fault: asked++ === 1 ? undefined : "reset" }),
+  });
+  const session = await create();
+  const events = await collect(session.send("#cut"));
+  expect(ofType(events, "retry")).toMatchObject([{ error: expect.stringContaining("connection broke") }]);
+  expect(ofType(events, "text")).toMatchObject([{ text: "A whole reply." }]);
+  expect(events.at(-1)).toMatchObject({ ok: true });
+
+  expect(await session.send("#cut").result()).toMatchObject({ ok: false, text: expect.stringContaining("broke") });
+  expect(asked).toBe(2 + 3);
+});
+
+test("a small window is refused with the remedy", async () => {
+  const { world, host, create } = await setUp();
+  host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 32_768 } }]);
+  await expect(create({ model: "mock/tiny" })).rejects.toThrow(/is 32768 tokens.*--engine light/s);
+  expect(world.provider.requests).toEqual([]);
+});
+
+test("a window that had to be assumed is announced with its setting", async () => {
+  const { host } = await setUp();
+  const { routing } = await host.gateway.openRoute({ model: MODEL });
+  expect(routingNotices(routing)).toEqual([]);
+  expect(routingNotices({ ...routing, model: { ...routing.model, limitsFrom: "assumed" } })).toMatchObject([
+    { code: "assumed_context_window", text: expect.stringContaining('"contextWindow"') },
+  ]);
+});
+
+test("slash commands, compaction and /clear are events, and a cleared context stays cleared", async () => {
+  const { world, create } = await setUp();
+  const session = await create();
+  await session.send("word-one", { messageId: "one" }).result();
+  await session.send("word-two", { messageId: "two" }).result();
+  const names = (await session.slashCommands()).map(({ name }) => name);
+  expect(names).toContain("compact");
+  expect(names).not.toContain("cost");
+  expect(ofType(await collect(session.send("/cost")), "command_output")[0].text).toContain("roundhouse usage");
+  expect(ofType(await collect(session.send("/context")), "command_output")).toHaveLength(1);
+
+  const compacted = await collect(session.send("/compact"));
+  expect(ofType(compacted, "compaction")).toMatchObject([{ trigger: "manual" }]);
+  expect(ofType(compacted, "text")).toEqual([]);
+  expect(ofType(await collect(session.send("/clear")), "notice")).toMatchObject([{ code: "conversation_cleared" }]);
+  await session.close();
+  await session.send("word-three").result();
+  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-three"]);
+  await session.edit("two", "word-zwei").result();
+  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-one", "word-zwei"]);
+});
+
+test("the agent's own entry into plan mode changes the session, where a command still asks", async () => {
+  const { world, create } = await setUp({ think: [calls("EnterPlanMode", {}), runs("touch made")] });
+  const session = await create();
+  const events = await collect(session.send("#think"));
+  expect((await session.info()).permissionMode).toBe("plan");
+  expect(ofType(events, "permission_request").at(-1)).toMatchObject({ toolName: "Bash" });
+  expect(ofType(events, "permission_request").at(-1)?.rule).toBeUndefined();
+  expect(existsSync(join(world.project, "made"))).toBe(true);
+});
+
+test("an interrupt stops the turn's subagents too", async () => {
+  const { world, create } = await setUp({ delegate: [delegate("#hang")], hang: silence });
+  const session = await create();
+  const turn = session.send("#delegate");
+  await next(turn, "text");
+  await expect.poll(() => world.provider.requests.length).toBe(3);
+  await session.interrupt();
+  expect(ofType(await collect(turn), "task_finished")).toMatchObject([{ status: "stopped" }]);
+  expect(await turn.result()).toMatchObject({ outcome: "interrupted" });
+  expect(await session.send("#plain").result()).toMatchObject({ ok: true });
+});
+
+test("only the local user's text inlines a file, and an attachment's text never does", async () => {
+  const { world, create } = await setUp();
+  writeFiles(world.project, { "note.txt": "the-note's-content" });
+  const session = await create();
+  const attachments = [{ name: "a.txt", mediaType: "text/plain", data: base64("see @note.txt") }];
+  await session.send("Read @note.txt").result();
+  await session.send("Read @note.txt", { origin: "remote" }).result();
+  await session.send("", { origin: "local", attachments }).result();
+  await session.send("And this", { origin: "local", attachments }).result();
+  expect(JSON.stringify(lastRequest(world).body)).not.toContain("the-note's-content");
+  await session.send("Read @note.txt", { origin: "local" }).result();
+  expect(JSON.stringify(lastRequest(world).body)).toContain("the-note's-content");
+});
+
+test("an image and text reach the model, and any other file is saved where the agent can read it", async () => {
+  const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+  const { world, create } = await setUp({
+    look: ({ userText, step }) =>
+      step ? { text: "Seen." } : calls("Read", { file_path: /saved-at="([^"]+)"/.exec(userText)?.[1], limit: 1 }),
+  });
+  const attachments = [
+    { name: "dot.png", mediaType: "image/png", data: png },
+    { name: "notes.md", mediaType: "", data: base64("\uFEFFnotes in 日本語") },
+    { name: "../../big.log", mediaType: "text/plain", data: base64("a long log\n".repeat(30_000)) },
+  ];
+  const events = await collect((await create()).send("#look", { attachments }));
+  expect(lastRequest(world).messages[0]).toMatchObject({
+    images: 1,
+    text: expect.stringContaining(">\nnotes in 日本語"),
+  });
+  expect(lastRequest(world).toolResults[0].text).toContain("a long log");
+  expect(ofType(events, "permission_request")).toEqual([]);
+});
+
+test("an app's prompt, tools and hooks apply, and a changed prompt applies after a resume", async () => {
+  const { world, host, create } = await setUp({ look: [calls("Read", { file_path: "nothing" })] });
+  const seen = [];
+  const hooks = { PreToolUse: [{ hooks: [async ({ tool_name }) => seen.push(tool_name) && {}] }] };
+  const session = await create({ sdkOptions: { systemPrompt: "You are a lighthouse.", tools: ["Read"], hooks } });
+  await session.send("#look").result();
+  expect(lastRequest(world).system).toContain("You are a lighthouse.");
+  expect(lastRequest(world).tools.filter((name) => !name.startsWith("mcp__"))).toEqual(["Read"]);
+  expect(seen).toEqual(["Read"]);
+
+  await host.sessions.open(session.id, { sdkOptions: { systemPrompt: "You are a windmill." } });
+  await session.send("#plain").result();
+  expect(lastRequest(world).system).toContain("You are a windmill.");
+});
+
+test("a pre-built route serves an existing session across subprocesses, and ends with the session", async () => {
+  const { world, host, create } = await setUp();
+  const session = await create();
+  const providerEnv = await buildProviderEnv(host.gateway, { model: "mock/other", sessionId: session.id });
+  await host.sessions.open(session.id, { providerEnv });
+  expect(ofType(await collect(session.send("One")), "usage")).toMatchObject([{ model: "mock/other" }]);
+  expect(ofType(await collect(session.send("Two", { effort: "low" })), "usage")).toHaveLength(1);
+  expect(lastRequest(world).model).toBe("other");
+
+  await session.close();
+  const headers = { "x-api-key": providerEnv.env.ANTHROPIC_API_KEY };
+  expect((await fetch(`${providerEnv.env.ANTHROPIC_BASE_URL}/v1/models`, { headers })).status).toBe(401);
+  expect(ofType(await collect(session.send("Three")), "usage")).toMatchObject([{ model: MODEL }]);
+});
