@@ -37,6 +37,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     leases: new Leases(store.leases, logger),
     slots: new Slots(() => config.current.sessions.maxLive),
     audience: new Audience(options),
+    outfitOf: async () => undefined,
   };
   const drivers = new Drivers(parts);
   let closing: Promise<void> | undefined;

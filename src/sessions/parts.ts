@@ -6,6 +6,7 @@ import type { Audience } from "./dialogs/audience.ts";
 import type { Leases } from "./driving/leases.ts";
 import type { Slots } from "./driving/slots.ts";
 import type { EventFeed } from "./log/feed.ts";
+import type { Outfitter } from "./outfit.ts";
 
 /** What all sessions of a host share. */
 export interface SessionParts {
@@ -16,5 +17,6 @@ export interface SessionParts {
   leases: Leases;
   slots: Slots;
   audience: Audience;
+  outfitOf: Outfitter;
   logger: Logger;
 }

@@ -13,7 +13,9 @@ import type { SessionRecord } from "../store/store.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { projectFolder } from "./folders.ts";
 import { forkSession, rewindSession } from "./history/branching.ts";
+import { refuseWiderMode } from "./lineage.ts";
 import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
+import { withOutfit } from "./outfit.ts";
 import type { SessionParts } from "./parts.ts";
 import { loadSession, modelReferenceOf, toSessionInfo } from "./session-record.ts";
 import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
@@ -89,8 +91,12 @@ export class Session {
     const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));
     if (changes.cwd) changes.cwd = await projectFolder(changes.cwd);
     if (changes.model) await this.check({ ...(await this.record()), ...changes });
+    if (changes.permissionMode) {
+      await refuseWiderMode(this.parts.store, { ...(await this.record()), ...changes }, changes.permissionMode);
+    }
     if (Object.keys(changes).length > 0) await this.change(changes);
     this.drivers.find(this.id)?.noticeChange();
+    if (changes.permissionMode || changes.cwd) await this.drivers.narrowBelow(this.id);
     return this.info();
   }
 
@@ -119,6 +125,11 @@ export class Session {
     return (await this.drivers.find(this.id)?.slashCommands()) ?? [];
   }
 
+  /** For a tool of this session that waits on another: meanwhile it does not count toward the cap on live agents. */
+  whileWaiting<T>(wait: Promise<T>): Promise<T> {
+    return this.drivers.find(this.id)?.whileWaiting(wait) ?? wait;
+  }
+
   /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
   close(): Promise<void> {
     return this.drivers.stop(this.id);
@@ -138,8 +149,9 @@ export class Session {
     return loadSession(this.parts.store, this.id);
   }
 
-  private check(session: SessionRecord): Promise<void> {
-    return this.parts.engines.get(session.engine).check(modelReferenceOf(session), this.drivers.extrasOf(this.id));
+  private async check(session: SessionRecord): Promise<void> {
+    const extras = withOutfit(this.drivers.extrasOf(this.id), await this.parts.outfitOf(session));
+    await this.parts.engines.get(session.engine).check(modelReferenceOf(session), extras);
   }
 
   private async change(changes: Partial<SessionSettings>): Promise<void> {
@@ -157,6 +169,7 @@ export class Session {
       const session = await this.record();
       const message = prepareMessage(session, { ...options, text, messageId });
       await this.check({ ...session, ...message.turn.changes });
+      if (options.permissionMode) await refuseWiderMode(this.parts.store, session, options.permissionMode);
       await storeMessage(message, session);
     });
     const turn = new Turn(this.parts, this.id, messageId, accepted);

@@ -14,12 +14,13 @@ import type { EngineExtras } from "../engines/engine.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
+import { narrower, widestMode } from "./lineage.ts";
 import type { SessionParts } from "./parts.ts";
 import { Session } from "./session.ts";
 import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
 
 export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
-  /** The session that hands this one its work. */
+  /** The session that hands this one its work. It never has a wider mode, trust or rules than that one. */
   parentId?: string;
 }
 
@@ -46,14 +47,16 @@ export class Sessions {
       });
     }
     const sessionId = randomUUID();
+    const cwd = await projectFolder(given.cwd);
+    const mode = given.permissionMode ?? agentDefaults.permissionMode ?? "default";
     const snapshot = snapshotOf({
       ...toModelSettings(model),
       sessionId,
       engine,
       parentId,
-      cwd: await projectFolder(given.cwd),
+      cwd,
       effort: given.effort ?? null,
-      permissionMode: given.permissionMode ?? agentDefaults.permissionMode ?? "default",
+      permissionMode: narrower(mode, await widestMode(store, { cwd, parentId })),
       title: given.title ?? null,
       archived: false,
       conversationId: null,

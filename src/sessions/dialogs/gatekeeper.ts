@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Dialog, DialogResolution, PermissionQuery, Question, ToolCall } from "../../contracts/dialogs.ts";
+import type { Dialog, DialogResolution, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
 import type { StoredEventBody } from "../../contracts/events.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import type { Lease } from "../../store/store.ts";
 import type { AgentKeeper } from "../driving/agent-keeper.ts";
+import { foldersOfLine, heldToParent, narrower, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { SessionParts } from "../parts.ts";
 import { loadSession } from "../session-record.ts";
@@ -14,6 +15,7 @@ import { diffPreview } from "./diff-preview.ts";
 import { ruleFor } from "./rules.ts";
 
 const PLAN_TOOL = "ExitPlanMode";
+const PARENT_IS_PLANNING = "The session that started this one is in plan mode. Give the plan as your reply.";
 
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
@@ -39,6 +41,10 @@ export class Gatekeeper {
     const resolution = this.session.takeResolution(query.toolUseId) ?? (await this.decide(kind, query, signal));
     const decision = toDecision(kind, resolution);
     if (decision.allowed && decision.permissionMode) {
+      const { store } = this.parts;
+      const widest = await widestMode(store, await loadSession(store, this.session.lease.sessionId));
+      if (widest === "plan") return { allowed: false, message: PARENT_IS_PLANNING };
+      decision.permissionMode = narrower(decision.permissionMode, widest);
       this.session.keeper.noteMode(decision.permissionMode);
       this.session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
     }
@@ -63,7 +69,8 @@ export class Gatekeeper {
     const { log, lease } = this.session;
     const { input, ...diagnostics } = query;
     await log.flush();
-    const { cwd, permissionMode } = await loadSession(store, lease.sessionId);
+    const session = await heldToParent(this.parts, await loadSession(store, lease.sessionId));
+    const { cwd, permissionMode } = session;
     if (permissionMode === "bypassPermissions") {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
       return { outcome: "allowed", permissionMode };
@@ -73,14 +80,19 @@ export class Gatekeeper {
       return this.hold({ ...query, ...this.dialogFields(), kind, plan }, signal);
     }
     const rule = await ruleFor(query, cwd, permissionMode);
-    const saved = rule ? await store.rules.list(cwd) : [];
-    if (saved.some(({ toolName, subject }) => toolName === rule?.toolName && subject === rule.subject)) {
+    const folders = await foldersOfLine(store, session);
+    const saved = await Promise.all(folders.map((folder) => (rule ? store.rules.list(folder) : [])));
+    const isThisRule = ({ toolName, subject }: Rule): boolean =>
+      toolName === rule?.toolName && subject === rule.subject;
+    if (saved.every((rules) => rules.some(isThisRule))) {
       log.emit({ type: "permission_granted", ...diagnostics, by: "rule", rule });
       return { outcome: "allowed" };
     }
     const command = typeof input.command === "string" ? input.command : undefined;
     const diff = await diffPreview(query, cwd);
-    return this.hold({ ...query, ...this.dialogFields(), kind, command, diff, rule }, signal);
+    // A rule is saved for one folder, and would have no effect here unless those above have it too.
+    const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
+    return this.hold({ ...query, ...this.dialogFields(), kind, command, diff, rule: offered }, signal);
   }
 
   private dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {

@@ -1,10 +1,14 @@
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineLaunch } from "../../engines/engine.ts";
+import { type Outfit, withOutfit } from "../outfit.ts";
 import type { SessionParts } from "../parts.ts";
 import type { Tenant } from "./slots.ts";
 
-export type Launch = Omit<EngineLaunch, "context" | "onStateChange"> & { context: Omit<SessionContext, "onEnd"> };
+export type Launch = Omit<EngineLaunch, "context" | "onStateChange"> & {
+  context: Omit<SessionContext, "onEnd">;
+  outfit?: Outfit;
+};
 
 interface Live {
   agent: Agent;
@@ -72,6 +76,7 @@ export class AgentKeeper implements Tenant {
     const fits =
       live?.agent.alive &&
       live.launch.context.cwd === launch.context.cwd &&
+      live.launch.outfit?.version === launch.outfit?.version &&
       FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
     if (live && fits) {
       await this.setPermissionMode(launch.permissionMode);
@@ -80,8 +85,12 @@ export class AgentKeeper implements Tenant {
     await this.closeAgent();
     const cleanUps: Live["cleanUps"] = [];
     try {
+      const providerEnv = await launch.outfit?.buildRoute?.();
+      if (providerEnv?.onSessionEnd) cleanUps.push(providerEnv.onSessionEnd);
       const agent = await engine.start({
         ...launch,
+        ...withOutfit(launch, launch.outfit),
+        ...(providerEnv && { providerEnv }),
         context: { ...launch.context, onEnd: (cleanUp) => void cleanUps.push(cleanUp) },
         onStateChange: () => {
           this.review();

@@ -9,6 +9,7 @@ const CHECK_OWNER_EVERY_MS = 1000;
 
 export interface DriverHooks {
   extras(): EngineExtras;
+  onModeChange(): void;
   /** It holds no lease and no agent, and can be dropped. */
   onRest(): void;
 }
@@ -145,6 +146,7 @@ export class Driver {
     });
     const tenure: Tenure = new Tenure(this.parts, lease, session, {
       extras: this.hooks.extras,
+      onModeChange: this.hooks.onModeChange,
       wake: () => this.wake(),
       fail: (error) => this.fail(tenure, error),
     });

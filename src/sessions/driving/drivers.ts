@@ -1,6 +1,7 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineExtras } from "../../engines/engine.ts";
 import type { StoreChange } from "../../store/store.ts";
+import { heldToParent } from "../lineage.ts";
 import type { SessionParts } from "../parts.ts";
 import { Driver } from "./driver.ts";
 
@@ -40,6 +41,10 @@ export class Drivers {
       this.drivers.get(sessionId) ??
       new Driver(this.parts, sessionId, {
         extras: () => this.extrasOf(sessionId),
+        onModeChange: () =>
+          void this.narrowBelow(sessionId).catch((err: unknown) =>
+            this.parts.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
+          ),
         onRest: () => this.drivers.get(sessionId) === driver && this.drivers.delete(sessionId),
       });
     this.drivers.set(sessionId, driver);
@@ -48,6 +53,14 @@ export class Drivers {
 
   wake(sessionId: string, messageSeq?: number): void {
     if (!this.closed) this.of(sessionId).wake(messageSeq);
+  }
+
+  /** Holds a session, and all below it, to the modes of those above them. */
+  async narrowBelow(sessionId: string): Promise<void> {
+    const { sessions } = this.parts.store;
+    const session = await sessions.get(sessionId);
+    if (session && session !== (await heldToParent(this.parts, session))) this.find(sessionId)?.noticeChange();
+    for (const child of await sessions.list({ parentId: sessionId })) await this.narrowBelow(child.sessionId);
   }
 
   /** Runs a session's commands in the order of the calls, so that two quick messages cannot overtake each other. */

@@ -7,6 +7,7 @@ import { DialogWatch } from "../dialogs/dialog-watch.ts";
 import { Gatekeeper } from "../dialogs/gatekeeper.ts";
 import { projectFolder } from "../folders.ts";
 import { recap } from "../history/recap.ts";
+import { heldToParent, isTrusted } from "../lineage.ts";
 import { OwnerLog } from "../log/owner-log.ts";
 import type { SessionParts } from "../parts.ts";
 import { loadSession, modelReferenceOf } from "../session-record.ts";
@@ -27,6 +28,8 @@ export interface TenureHooks {
   extras(): EngineExtras;
   /** There may be something new to do. */
   wake(): void;
+  /** The mode has changed, which bears on the sessions below. */
+  onModeChange(): void;
   /** A write failed, or the lease is lost. */
   fail(error: unknown): void;
 }
@@ -94,7 +97,7 @@ export class Tenure {
       if (this.turn === turn) this.keeper.agent?.interrupt();
     }
     await this.log.flush();
-    const { permissionMode } = await loadSession(store, this.lease.sessionId);
+    const { permissionMode } = await heldToParent(this.parts, await loadSession(store, this.lease.sessionId));
     // An agent that does not answer is ending, and the next one starts in the stored mode.
     await this.keeper.setPermissionMode(permissionMode).catch(() => {});
   }
@@ -117,6 +120,7 @@ export class Tenure {
       const turn: ActiveTurn = { turnId: record.turnId, summary, continuation, stopRequested: false };
       this.turn = turn;
       if (!(await this.start(turn, record))) return;
+      if (record.changes?.permissionMode) this.hooks.onModeChange();
       const end = await this.prompt(turn, record).catch(
         (error: unknown): TurnEnd => ({ outcome: "failed", text: "", error: toErrorInfo(error), checkpoint: null }),
       );
@@ -157,11 +161,13 @@ export class Tenure {
 
   private async launch(): Promise<Agent> {
     const { store, engines } = this.parts;
-    const { session, lease } = this;
+    const { lease } = this;
+    const session = await heldToParent(this.parts, this.session);
     const { sessionId } = session;
     const cwd = await projectFolder(session.cwd, "If the project has moved, give the session its new folder.");
     return this.keeper.agentFor(engines.get(session.engine), {
       ...this.hooks.extras(),
+      outfit: await this.parts.outfitOf(session),
       context: {
         sessionId,
         cwd,
@@ -173,7 +179,7 @@ export class Tenure {
       model: modelReferenceOf(session),
       effort: session.effort ?? undefined,
       permissionMode: session.permissionMode,
-      trusted: (await store.trust.get(cwd)) === true,
+      trusted: await isTrusted(store, { ...session, cwd }),
       conversationId: session.conversationId,
       saveConversationId: async (conversationId) => {
         await this.log.commit(() => store.sessions.update(lease, { conversationId }, []));
@@ -188,11 +194,12 @@ export class Tenure {
     const { turn } = this;
     const event = turn?.continuation ? turn.continuation.relabel(original, turn.summary) : original;
     if (!event) return;
-    if (event.type === "session_updated" && event.changes.permissionMode) {
-      this.keeper.noteMode(event.changes.permissionMode);
-    }
     turn?.summary.observe(event);
     this.log.emit(event);
+    if (event.type === "session_updated" && event.changes.permissionMode) {
+      this.keeper.noteMode(event.changes.permissionMode);
+      this.log.flush().then(this.hooks.onModeChange, this.hooks.fail);
+    }
   }
 
   /** Records a turn that the agent began by itself. If another is just starting, the two are recorded as one. */

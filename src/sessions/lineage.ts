@@ -1,0 +1,60 @@
+import { isAbsolute, relative, sep } from "node:path";
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { PermissionMode } from "../contracts/sessions.ts";
+import type { SessionRecord, Store } from "../store/store.ts";
+import type { SessionParts } from "./parts.ts";
+
+type Place = Pick<SessionRecord, "cwd" | "parentId">;
+
+const NARROWEST_FIRST: readonly PermissionMode[] = ["plan", "default", "acceptEdits", "bypassPermissions"];
+
+export function narrower(a: PermissionMode, b: PermissionMode): PermissionMode {
+  return NARROWEST_FIRST.indexOf(a) <= NARROWEST_FIRST.indexOf(b) ? a : b;
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
+/** The parent first. The line ends at a session that was deleted. */
+export async function ancestorsOf(store: Store, { parentId }: Pick<Place, "parentId">): Promise<SessionRecord[]> {
+  const parent = parentId === null ? undefined : await store.sessions.get(parentId);
+  return parent ? [parent, ...(await ancestorsOf(store, parent))] : [];
+}
+
+/** Trust and remembered rules count for a session only where all of these folders have them. */
+export async function foldersOfLine(store: Store, session: Place): Promise<string[]> {
+  return [...new Set([session, ...(await ancestorsOf(store, session))].map(({ cwd }) => cwd))];
+}
+
+export async function isTrusted(store: Store, session: Place): Promise<boolean> {
+  const folders = await foldersOfLine(store, session);
+  return (await Promise.all(folders.map((folder) => store.trust.get(folder)))).every((trusted) => trusted === true);
+}
+
+/** The widest mode that a session may have. A session accepts edits only in its own folder, and so passes on no more. */
+export async function widestMode(store: Store, session: Place): Promise<PermissionMode> {
+  return (await ancestorsOf(store, session))
+    .map(({ permissionMode: mode, cwd }) => (mode === "acceptEdits" && !isWithin(cwd, session.cwd) ? "default" : mode))
+    .reduce(narrower, "bypassPermissions");
+}
+
+export async function refuseWiderMode(store: Store, session: Place, mode: PermissionMode): Promise<void> {
+  const widest = await widestMode(store, session);
+  if (narrower(mode, widest) === mode) return;
+  throw new RoundhouseError("forbidden", `The session that started this one allows it no mode wider than ${widest}`, {
+    remedy: "Widen that session's mode first, or fork this one.",
+  });
+}
+
+/** The session, after storing a narrower mode if those above it now call for one. */
+export async function heldToParent(
+  { store, feed }: Pick<SessionParts, "store" | "feed">,
+  session: SessionRecord,
+): Promise<SessionRecord> {
+  const changes = { permissionMode: narrower(session.permissionMode, await widestMode(store, session)) };
+  if (changes.permissionMode === session.permissionMode) return session;
+  feed.publish(await store.sessions.update(session.sessionId, changes, [{ type: "session_updated", changes }]));
+  return { ...session, ...changes };
+}
