@@ -5,7 +5,7 @@ import type { Environment } from "./contracts/environment.ts";
 import { type Logger, silentLogger } from "./contracts/logger.ts";
 import { Gateway, type GatewayOptions } from "./gateway/gateway.ts";
 import { KeyPool } from "./providers/key-pool.ts";
-import { ProviderRegistry } from "./providers/registry.ts";
+import { type BuiltInProviders, ProviderRegistry } from "./providers/registry.ts";
 import { UpstreamClient } from "./providers/upstream.ts";
 import { openStore } from "./store/open-store.ts";
 import type { Store } from "./store/store.ts";
@@ -37,7 +37,7 @@ interface Closable {
   close(): void | Promise<void>;
 }
 
-export async function openCore(options: CoreOptions = {}): Promise<Core> {
+export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProviders): Promise<Core> {
   const { env = process.env, logger = silentLogger, port, retryPolicy, getAccessToken } = options;
   const home = resolveHome(env, options.home);
   const opened: Closable[] = [];
@@ -50,7 +50,7 @@ export async function openCore(options: CoreOptions = {}): Promise<Core> {
     config.watch();
     const store = own(await openStore({ home, databaseUrl: env.ROUNDHOUSE_DATABASE_URL || undefined }));
     const upstream = own(new UpstreamClient({ env }));
-    const providers = new ProviderRegistry({ config, env, upstream, home });
+    const providers = new ProviderRegistry({ config, env, upstream, home, builtIn });
     const keyPool = own(new KeyPool({ states: store.keys, watch: store.watch, logger }));
     const parts = { logger, config, store, upstream, providers, keyPool };
     const gateway = own(await Gateway.start({ ...parts, port, retryPolicy, getAccessToken }));

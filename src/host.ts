@@ -1,7 +1,10 @@
 import type { ApiServices } from "./api/services.ts";
+import { ProviderSetup } from "./api/settings/provider-setup.ts";
+import { DEMO_PROVIDER } from "./contracts/model-reference.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "./engines/dispatcher.ts";
+import { HostedDemo } from "./hosted-demo.ts";
 import { Reaper } from "./processes/reaper.ts";
 import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
 import { Dialogs } from "./sessions/dialogs/dialogs.ts";
@@ -16,13 +19,14 @@ import { McpProviderRegistry } from "./tools/registry.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {}
 
-export interface Host extends ApiServices, Pick<Core, "home" | "config" | "providers" | "gateway"> {
+export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
   close(): Promise<void>;
 }
 
 export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const core = await openCore(options);
+  const demo = new HostedDemo();
+  const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
   const { home, env, logger, config, store, providers, gateway } = core;
   const reaper = new Reaper(logger);
   const tools = new McpProviderRegistry();
@@ -47,9 +51,10 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     reaper.close();
     parts.feed.close();
     await core.close();
+    await demo.close();
   }
 
-  return {
+  const host: Host = {
     home,
     config,
     providers,
@@ -59,9 +64,15 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     dialogs: new Dialogs(parts, drivers),
     rules: store.rules,
     trust: new Trust(store.trust),
+    setup: new ProviderSetup(core),
+    ledger: store.ledger,
+    quotas: store.quotas,
+    requestBodies: store.requestBodies,
+    startDemo: () => demo.start(host, env),
     close: () => {
       closing ??= close();
       return closing;
     },
   };
+  return host;
 }

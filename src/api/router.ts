@@ -4,7 +4,10 @@ import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
 import { dialogHandlers } from "./handlers/dialogs.ts";
 import type { Handlers } from "./handlers/handlers.ts";
+import { providerHandlers } from "./handlers/providers.ts";
 import { sessionHandlers } from "./handlers/sessions.ts";
+import { settingsHandlers } from "./handlers/settings.ts";
+import { usageHandlers } from "./handlers/usage.ts";
 import type { ApiServices } from "./services.ts";
 
 const streamQuerySchema = z.object({
@@ -20,6 +23,9 @@ export class Router {
     this.handlers = {
       ...sessionHandlers(services),
       ...dialogHandlers(services),
+      ...providerHandlers(services),
+      ...settingsHandlers(services),
+      ...usageHandlers(services),
     };
   }
 

@@ -1,8 +1,10 @@
+import type { ConfigSource } from "../config/config-source.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
 import type { Trust } from "../sessions/folders.ts";
 import type { Sessions } from "../sessions/sessions.ts";
-import type { RuleTable } from "../store/store.ts";
+import type { LedgerTable, QuotaTable, RuleTable, Store } from "../store/store.ts";
+import type { ProviderSetup } from "./settings/provider-setup.ts";
 
 /** What the API needs of a host. */
 export interface ApiServices {
@@ -11,5 +13,12 @@ export interface ApiServices {
   /** The remembered "always" answers. */
   readonly rules: RuleTable;
   readonly trust: Trust;
+  readonly config: ConfigSource;
+  readonly setup: ProviderSetup;
+  readonly ledger: Omit<LedgerTable, "add">;
+  readonly quotas: Pick<QuotaTable, "list">;
+  readonly requestBodies: Pick<Store["requestBodies"], "get">;
+  /** Returns the id of a session on the scripted model. */
+  startDemo(): Promise<string>;
   readonly logger: Logger;
 }

@@ -41,6 +41,11 @@ export class ConfigSource {
     return new ConfigSource(options);
   }
 
+  /** A config that lives only in memory. */
+  static of(config: ConfigInput): ConfigSource {
+    return new ConfigSource({ home: "", config });
+  }
+
   private constructor({ home, config, logger = silentLogger }: ConfigSourceOptions) {
     this.file = config === undefined ? join(home, "config.json") : undefined;
     this.#logger = logger;

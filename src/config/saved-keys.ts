@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { z } from "zod";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { resolveApiKey, variableOf } from "./api-key.ts";
 import { ConfigText } from "./config-text.ts";
+import { readPastedKey } from "./pasted-key.ts";
 import { readPrivateFile, writePrivateFile } from "./private-file.ts";
 
 const savedKeysSchema = z.array(
@@ -20,16 +20,17 @@ export function labelOfKey(key: string): string {
 
 /** Keys that the user pasted, kept apart from the config so that it can be shared or committed. */
 export class SavedKeys {
-  readonly #file: string;
+  readonly #file: string | undefined;
 
-  constructor(home: string) {
-    this.#file = join(home, "keys.json");
+  /** Without a data folder there are none, and none can be saved. */
+  constructor(home?: string) {
+    this.#file = home && join(home, "keys.json");
   }
 
   /** With their secrets, as the file is now. */
   read(): SavedKey[] {
-    const text = readPrivateFile(this.#file);
-    if (!text) return [];
+    const text = this.#file && readPrivateFile(this.#file);
+    if (!this.#file || !text) return [];
     const parsed = savedKeysSchema.safeParse(new ConfigText(this.#file, text).value);
     if (parsed.success) return parsed.data;
     throw new RoundhouseError("invalid_config", `${this.#file} is damaged`, {
@@ -43,12 +44,7 @@ export class SavedKeys {
 
   /** Saving a key again only renames it. */
   add(providerId: string, pasted: string, label?: string): SavedKeyInfo {
-    const key = variableOf(pasted) === undefined ? resolveApiKey(pasted, {}) : "";
-    if (key === "") {
-      throw new RoundhouseError("invalid_input", "That is not an API key", {
-        remedy: 'Paste the key itself. To use an environment variable, name it in the config as "apiKey".',
-      });
-    }
+    const key = readPastedKey(pasted);
     const others = this.read().filter((saved) => saved.providerId !== providerId || saved.key !== key);
     const saved = { id: randomUUID(), providerId, label: label?.trim() || labelOfKey(key), key };
     this.#write([...others, saved]);
@@ -63,6 +59,7 @@ export class SavedKeys {
   }
 
   #write(keys: SavedKey[]): void {
+    if (!this.#file) throw new RoundhouseError("unsupported", "There is no data folder to save keys in");
     writePrivateFile(this.#file, `${JSON.stringify(keys, null, 2)}\n`);
   }
 }

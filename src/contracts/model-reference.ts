@@ -3,6 +3,10 @@ import { RoundhouseError } from "./errors.ts";
 /** The provider id that stands for the user's own Claude subscription. */
 export const SUBSCRIPTION_PROVIDER = "claude-code";
 
+/** The scripted model of the web app's demo. Every host has it, and no config names it. */
+export const DEMO_PROVIDER = "roundhouse-demo";
+export const DEMO_MODEL = `${DEMO_PROVIDER}/scripted`;
+
 const EXTENDED_CONTEXT_SUFFIX = /\[1m\]$/i;
 
 export interface ModelReference {

@@ -20,6 +20,11 @@ const NOT_FOR_CHAT =
 /** Too small for an agent's prompt. */
 const SMALLEST_LISTED_WINDOW = 64_000;
 
+/** As far as its name shows. */
+export function isForChat(id: string): boolean {
+  return !NOT_FOR_CHAT.test(id);
+}
+
 export function flatTariff(price: Price): Tariff {
   const { input, output, cacheRead = input, cacheWrite = input } = price;
   return {
@@ -54,7 +59,7 @@ export async function lookUpModel(providerId: string, id: string): Promise<Catal
 export async function catalogueModels(providerId: string): Promise<string[]> {
   const { findProvider } = await import("@pydantic/genai-prices");
   return (findProvider({ providerId })?.models ?? [])
-    .filter(({ id, deprecated }) => !deprecated && !NOT_FOR_CHAT.test(id))
+    .filter(({ id, deprecated }) => !deprecated && isForChat(id))
     .filter(({ context_window = SMALLEST_LISTED_WINDOW }) => context_window >= SMALLEST_LISTED_WINDOW)
     .map(({ id }) => id);
 }

@@ -1,6 +1,7 @@
-import type { ConfigSource } from "../config/config-source.ts";
+import { ConfigSource } from "../config/config-source.ts";
 import { SavedKeys } from "../config/saved-keys.ts";
 import { fieldName } from "../config/validate.ts";
+import type { ProviderConfig } from "../contracts/config.ts";
 import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { splitModelReference } from "../contracts/model-reference.ts";
@@ -18,11 +19,16 @@ import { completeRouting, type RoutingRequest } from "./routing.ts";
 import { findSecrets, redact, secretVariables } from "./secrets.ts";
 import type { UpstreamClient } from "./upstream.ts";
 
+/** Providers that the host runs itself, by id. Each is started when a session first asks for it, and is never listed. */
+export type BuiltInProviders = ReadonlyMap<string, () => Promise<ProviderConfig>>;
+
 export interface ProviderRegistryOptions {
   config: ConfigSource;
   env: Environment;
   upstream: UpstreamClient;
-  home: string;
+  /** Without it, there are no saved keys. */
+  home?: string;
+  builtIn?: BuiltInProviders;
 }
 
 /** Turns names into providers and models, by the config and the saved keys as they are at each call. */
@@ -31,12 +37,14 @@ export class ProviderRegistry {
   readonly #config: ConfigSource;
   readonly #env: Environment;
   readonly #servers: ServerModels;
+  readonly #builtIn: BuiltInProviders | undefined;
   /** By reference, as last resolved. */
   readonly #tariffs = new Map<string, Tariff>();
   /** A key that has left the config may still be in use on an open route. */
   readonly #keysHandedOut = new Set<string>();
 
-  constructor({ config, env, upstream, home }: ProviderRegistryOptions) {
+  constructor({ config, env, upstream, home, builtIn }: ProviderRegistryOptions) {
+    this.#builtIn = builtIn;
     this.savedKeys = new SavedKeys(home);
     this.#config = config;
     this.#env = env;
@@ -129,11 +137,16 @@ export class ProviderRegistry {
     return provider;
   }
 
+  async #define(id: string): Promise<ProviderDefinition> {
+    const builtIn = await this.#builtIn?.get(id)?.();
+    return defineProvider(builtIn ? ConfigSource.of({ providers: { [id]: builtIn } }) : this.#config, id);
+  }
+
   async #resolveModel(typed: string, load: boolean): Promise<ResolvedModel> {
     const parts = splitModelReference(typed);
     const { providerId, model: id } = parts;
     const reference = `${providerId}/${id}`;
-    const definition = defineProvider(this.#config, providerId);
+    const definition = await this.#define(providerId);
     const provider = this.#withCredentials(definition);
     let silence: unknown;
     const server = await this.#askServer(definition, serverQuery(definition, provider, load), id).catch((error) => {

@@ -1,5 +1,5 @@
+import { type Ask, RequestFailed } from "../../gateway/ask-through.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
-import { type Ask, RequestFailed } from "./ask.ts";
 import { modelSetting, providerSetting, remedyFor } from "./remedies.ts";
 import { CODE_WORD, callsIn, Trial, WRITE } from "./trial.ts";
 

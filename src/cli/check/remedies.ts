@@ -1,6 +1,6 @@
 import type { Quirks } from "../../contracts/quirks.ts";
+import type { RequestFailed } from "../../gateway/ask-through.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
-import type { RequestFailed } from "./ask.ts";
 
 /** What vendors say when a request needs a quirk that the config lacks. The first that fits is offered. */
 const QUIRK_SIGNS: [wording: RegExp, quirk: Partial<Quirks>][] = [

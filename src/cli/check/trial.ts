@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../contracts/json.ts";
+import type { Ask, Block, Reply } from "../../gateway/ask-through.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
-import type { Ask, Block, Reply } from "./ask.ts";
 
 /** Green on the left and yellow on the right, 128 pixels square. */
 const PICTURE =

@@ -1,11 +1,17 @@
 import type { z } from "zod";
 import { dialogCommands } from "./dialogs.ts";
+import { providerCommands } from "./providers.ts";
 import { sessionCommands } from "./sessions.ts";
+import { settingsCommands } from "./settings.ts";
+import { usageCommands } from "./usage.ts";
 
 /** The one table that gives the router, the typed client and the OpenAPI document. */
 export const COMMANDS = {
   ...sessionCommands,
   ...dialogCommands,
+  ...providerCommands,
+  ...settingsCommands,
+  ...usageCommands,
 };
 
 type Commands = typeof COMMANDS;

@@ -37,8 +37,19 @@ const entrySchema = z.object({
 type Entry = z.infer<typeof entrySchema>;
 
 const entriesSchema = z.array(lenient(entrySchema));
+const geminiListingSchema = z
+  .object({
+    models: z.array(z.object({ name: z.string(), inputTokenLimit: tokenCount, supportedGenerationMethods: names })),
+  })
+  .transform(({ models }) =>
+    models
+      .filter((model) => model.supportedGenerationMethods?.includes("generateContent"))
+      .map((model) =>
+        entrySchema.parse({ id: model.name.replace(/^models\//, ""), context_length: model.inputTokenLimit }),
+      ),
+  );
 const listingSchema = z
-  .union([entriesSchema, z.object({ data: entriesSchema }).transform(({ data }) => data)])
+  .union([entriesSchema, z.object({ data: entriesSchema }).transform(({ data }) => data), geminiListingSchema])
   .catch([]);
 
 export interface ListedModel extends ServerModel {

@@ -1,5 +1,6 @@
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import type { FormatName } from "../../contracts/models.ts";
 import { headersWithKey } from "../credentials.ts";
 import type { Discovery } from "../presets.ts";
 import type { ResolvedProvider } from "../resolved.ts";
@@ -23,6 +24,12 @@ const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 /** Users restart their own servers with other settings, and then try again at once. */
 const FRESH_MS = { own: 5000, hosted: 3_600_000, hostedFailure: 30_000 };
 
+/** These two give a short first page unless asked for more. */
+const LISTING_PATHS: Partial<Record<FormatName, string>> = {
+  anthropic: "/v1/models?limit=1000",
+  gemini: "/models?pageSize=1000",
+};
+
 const PROBES: Record<Discovery, readonly Probe[]> = {
   listing: [],
   llamacpp: [probeLlamaCpp],
@@ -42,7 +49,7 @@ export class ServerModels {
   }
 
   list({ provider, hosted }: Pick<ServerQuery, "provider" | "hosted">): Promise<Map<string, ListedModel>> {
-    const url = `${provider.baseUrl}${provider.format === "anthropic" ? "/v1" : ""}/models`;
+    const url = provider.baseUrl + (LISTING_PATHS[provider.format] ?? "/models");
     return this.#listings.get(`${url} ${provider.keys[0]?.fingerprint}`, hosted, async () =>
       readListing(await this.#fetch(provider, url, ASK_MS)),
     );
@@ -77,7 +84,11 @@ export class ServerModels {
       const reply = await this.#upstream.request({
         url,
         method: body ? "POST" : "GET",
-        headers: { ...headersWithKey(provider, provider.keys[0]), ...(body && { "content-type": "application/json" }) },
+        headers: {
+          ...(provider.format === "anthropic" && { "anthropic-version": "2023-06-01" }),
+          ...headersWithKey(provider, provider.keys[0]),
+          ...(body && { "content-type": "application/json" }),
+        },
         body: body && JSON.stringify(body),
         signal,
         idleTimeoutMs: timeoutMs,

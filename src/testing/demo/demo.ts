@@ -1,4 +1,4 @@
-import type { ConfigInput } from "../../contracts/config.ts";
+import type { ConfigInput, ProviderConfig } from "../../contracts/config.ts";
 import { startScriptedProvider } from "../provider.ts";
 import { writeDemoProject } from "./project.ts";
 import { DEMO_PROMPT, demoReply } from "./script.ts";
@@ -11,20 +11,26 @@ export interface Demo {
   close(): Promise<void>;
 }
 
-/** Writes a project with a failing test into `project`, and starts a scripted model that knows how to fix it. */
-export async function startDemo(project: string, { paceMs = 0 } = {}): Promise<Demo> {
-  await writeDemoProject(project);
-  const provider = await startScriptedProvider({
-    script: (request) => ({ ...demoReply(request, project), paceMs }),
+export interface DemoModel {
+  /** It has one model, `scripted`. */
+  provider: ProviderConfig;
+  close(): Promise<void>;
+}
+
+/** Starts a scripted model that knows how to fix the demo's project. */
+export async function startDemoModel({ paceMs = 0 } = {}): Promise<DemoModel> {
+  const server = await startScriptedProvider({
+    script: (request) => ({ ...demoReply(request), paceMs }),
     record: false,
   });
   const models = { scripted: { contextWindow: 200_000, maxOutput: 8192, price: { input: 0, output: 0 } } };
-  return {
-    config: {
-      providers: { demo: { format: "openai-chat", baseUrl: provider.baseUrl("openai-chat"), models } },
-      agentDefaults: { model: "demo/scripted" },
-    },
-    prompt: DEMO_PROMPT,
-    close: () => provider.close(),
-  };
+  return { provider: { format: "openai-chat", baseUrl: server.baseUrl("openai-chat"), models }, close: server.close };
+}
+
+/** Writes a project with a failing test into `project`, and starts its model. */
+export async function startDemo(project: string, { paceMs = 0 } = {}): Promise<Demo> {
+  await writeDemoProject(project);
+  const { provider, close } = await startDemoModel({ paceMs });
+  const config = { providers: { demo: provider }, agentDefaults: { model: "demo/scripted" } };
+  return { config, prompt: DEMO_PROMPT, close };
 }

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import type { ScriptedAnswer, ScriptedRequest } from "../script.ts";
 import { FAULTY_LINE, FIXED_LINE, SOURCE_FILE, TEST_COMMAND } from "./project.ts";
 
@@ -10,12 +9,12 @@ const OFF_SCRIPT =
   "To work with a real model, add a provider and start a new session.";
 
 /** The model's next reply. Each step follows from what the last tool really returned. */
-export function demoReply({ messages, tools }: ScriptedRequest, project: string): ScriptedAnswer {
+export function demoReply({ messages, tools }: ScriptedRequest): ScriptedAnswer {
   if (tools.length === 0) return { text: "Fix the cart's total" };
   const turn = messages.slice(messages.findLastIndex((each) => each.role === "user" && each.toolResults.length === 0));
   const results = turn.flatMap(({ toolResults }) => toolResults);
   const last = results.at(-1);
-  const file_path = join(project, SOURCE_FILE);
+  const file_path = SOURCE_FILE;
 
   if (!last) {
     const asked = turn[0]?.text.replace(/<system-reminder>.*?<\/system-reminder>/gs, "") ?? "";

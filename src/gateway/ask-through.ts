@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
-import type { JsonObject } from "../../contracts/json.ts";
-import type { Route } from "../../gateway/route.ts";
+import type { JsonObject } from "../contracts/json.ts";
+import type { Route } from "./route.ts";
 
 export interface Block extends JsonObject {
   type: string;

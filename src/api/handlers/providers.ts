@@ -1,0 +1,15 @@
+import type { providerCommands } from "../../contracts/commands/providers.ts";
+import type { ApiServices } from "../services.ts";
+import type { Handlers } from "./handlers.ts";
+
+export function providerHandlers({ setup }: ApiServices): Handlers<typeof providerCommands> {
+  return {
+    "providers:list": async () => ({ providers: await setup.list() }),
+    "providers:test": (draft) => setup.test(draft),
+    "providers:save": async ({ makeDefault = false, ...draft }) => ({ model: await setup.save(draft, makeDefault) }),
+    "providers:remove": async ({ id }) => setup.remove(id),
+    "keys:remove": async ({ keyId }) => ({ removed: setup.removeKey(keyId) }),
+    "models:list": () => setup.listModels(),
+    "models:update": async (settings) => setup.updateModel(settings),
+  };
+}

@@ -1,0 +1,25 @@
+import type { usageCommands } from "../../contracts/commands/usage.ts";
+import type { ApiServices } from "../services.ts";
+import type { Handlers } from "./handlers.ts";
+
+export function usageHandlers({
+  ledger,
+  quotas,
+  requestBodies,
+  sessions,
+}: ApiServices): Handlers<typeof usageCommands> {
+  return {
+    "usage:totals": (filter) => ledger.totals(filter),
+    "usage:summary": async ({ by, timeZone, ...filter }) => {
+      const rows = await ledger.summarize(filter, by, timeZone);
+      if (by !== "session") return { rows };
+      const titles = new Map(
+        (await sessions.list({ limit: 10_000 })).map(({ sessionId, title }) => [sessionId, title]),
+      );
+      return { rows: rows.map((row) => ({ ...row, title: titles.get(row.group) })) };
+    },
+    "quota:list": async () => ({ quotas: await quotas.list() }),
+    "inspector:listRequests": async (filter) => ({ requests: await ledger.list(filter) }),
+    "inspector:getBodies": async ({ bodiesId }) => ({ bodies: (await requestBodies.get(bodiesId)) ?? null }),
+  };
+}

@@ -1,0 +1,82 @@
+import { ConfigSource } from "../../config/config-source.ts";
+import { readPastedKey } from "../../config/pasted-key.ts";
+import { labelOfKey } from "../../config/saved-keys.ts";
+import type { ConfigChange, ProviderConfig } from "../../contracts/config.ts";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import { DEMO_PROVIDER } from "../../contracts/model-reference.ts";
+import type { ProviderDraft } from "../../contracts/setup.ts";
+import { defineProvider, providerConfig } from "../../providers/definition.ts";
+import { resolveEndpoint } from "../../providers/endpoint.ts";
+import { PRESETS } from "../../providers/presets.ts";
+import type { SettingsParts } from "./parts.ts";
+
+/** What a draft comes to. */
+export interface Plan {
+  /** The pasted key, cleaned. */
+  key: string | undefined;
+  /** A config that holds the drafted provider alone, with its keys written out. It is never saved. */
+  scratch: ConfigSource;
+  /** The edits that save the draft, apart from its key. */
+  changes: ConfigChange[];
+}
+
+export function planDraft(parts: SettingsParts, draft: ProviderDraft): Plan {
+  const { id, model, contextWindow } = draft;
+  if (id === DEMO_PROVIDER)
+    throw new RoundhouseError("conflict", `"${id}" is the demo`, { remedy: "Choose another name." });
+  const before = providerConfig(parts.config, id);
+  const given = { preset: draft.preset, format: draft.format, baseUrl: keepQuery(draft.baseUrl, before?.baseUrl) };
+  const fields = Object.entries(given).filter(([, value]) => value !== undefined);
+  const after: ProviderConfig = { models: {}, ...before, ...Object.fromEntries(fields) };
+  const changes: ConfigChange[] = before
+    ? fields.map(([name, value]) => ({ path: ["providers", id, name], value }))
+    : [{ path: ["providers", id], value: Object.fromEntries(fields) }];
+  if (model !== undefined && contextWindow !== undefined) {
+    after.models = { ...after.models, [model]: { ...after.models[model], contextWindow } };
+    changes.push({ path: ["providers", id, "models", model, "contextWindow"], value: contextWindow });
+  }
+
+  const key = draft.key === undefined ? undefined : readPastedKey(draft.key);
+  const saved = parts.providers.savedKeys.read().filter(({ providerId }) => providerId === id);
+  const keys =
+    key === undefined
+      ? [...(after.keys ?? []), ...saved.map(({ key, label }) => ({ key, label }))]
+      : [{ key, label: draft.keyLabel || labelOfKey(key) }];
+  const credentials = keys.length > 0 && { keys, apiKey: key === undefined ? after.apiKey : undefined };
+  const scratch = ConfigSource.of({ providers: { [id]: { ...after, ...credentials } } });
+
+  const { origin } = new URL(defineProvider(scratch, id).baseUrl);
+  const hasCredentials = saved.length > 0 || holdsCredentials(parts, id, before);
+  if (hasCredentials && origin !== originOf(id, before) && !draft.moveCredentials) {
+    throw new RoundhouseError("conflict", `"${id}" already has credentials, which this would send to ${origin}`, {
+      remedy: "Confirm that they may go there, or add the address as a provider of another name.",
+    });
+  }
+  return { key, scratch, changes };
+}
+
+/** The same config, with more models named in it. */
+export function withModels(scratch: ConfigSource, id: string, ids: string[]): ConfigSource {
+  const provider = providerConfig(scratch, id);
+  const models = { ...Object.fromEntries(ids.map((model) => [model, {}])), ...provider?.models };
+  return ConfigSource.of({ providers: { [id]: { ...provider, models } } });
+}
+
+function originOf(id: string, config: ProviderConfig | undefined): string | undefined {
+  const endpoint = resolveEndpoint(config ?? {}, PRESETS.get(config?.preset ?? id));
+  return endpoint && new URL(endpoint.baseUrl).origin;
+}
+
+/** Headers and extra body fields count too: any of them may be a secret. */
+function holdsCredentials({ env }: SettingsParts, id: string, config: ProviderConfig | undefined): boolean {
+  const { apiKey, keys, headers, extraBody } = config ?? {};
+  const inEnvironment = PRESETS.get(id)?.keyVariables.some((name) => env[name]?.trim());
+  return Boolean(apiKey || keys?.length || headers || extraBody || inEnvironment);
+}
+
+/** A URL's query may hold a secret, so it is never shown, and the user cannot be expected to type it again. */
+function keepQuery(typed: string | undefined, written: string | undefined): string | undefined {
+  if (typed === undefined || written === undefined) return typed;
+  const [next, old] = [new URL(typed), new URL(written)];
+  return next.origin === old.origin && next.search === "" ? typed + old.search : typed;
+}

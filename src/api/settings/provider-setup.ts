@@ -1,0 +1,147 @@
+import { variableOf } from "../../config/api-key.ts";
+import type { CommandOutput, ParsedCommandInput } from "../../contracts/commands/index.ts";
+import type { ConfigChange } from "../../contracts/config.ts";
+import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { splitModelReference } from "../../contracts/model-reference.ts";
+import type { ProviderSummary } from "../../contracts/providers.ts";
+import type { KeyStatus, ProviderDraft, ProviderStatus, Trial } from "../../contracts/setup.ts";
+import { defineProvider, providerConfig } from "../../providers/definition.ts";
+import { PRESETS } from "../../providers/presets.ts";
+import { planDraft } from "./draft.ts";
+import type { SettingsParts } from "./parts.ts";
+import { runTrial } from "./trial.ts";
+
+/** Adds, changes and removes providers, models and keys. Nothing that it returns holds a secret. */
+export class ProviderSetup {
+  readonly #parts: SettingsParts;
+
+  constructor(parts: SettingsParts) {
+    this.#parts = parts;
+  }
+
+  list(): Promise<ProviderStatus[]> {
+    const { providers, config } = this.#parts;
+    const statuses = providers.list().map(async ({ keyLabels: _labels, ...summary }) => {
+      const keys = await this.#keysOf(summary);
+      return {
+        ...summary,
+        keys,
+        baseUrl: summary.baseUrl && providers.redact(summary.baseUrl),
+        configured: summary.configured || keys.length > 0,
+        inConfig: providerConfig(config, summary.id) !== undefined,
+        selfHosted: PRESETS.get(summary.preset ?? "")?.selfHosted ?? false,
+      };
+    });
+    return Promise.all(statuses);
+  }
+
+  async listModels(): Promise<CommandOutput<"models:list">> {
+    const { providers } = this.#parts;
+    const offers = providers
+      .list()
+      .filter(({ id, configured }) => configured || this.#defaultOn(id) !== undefined)
+      .map(({ id, name }) =>
+        providers.listModels(id).then(
+          (models) => ({ id, name, models }),
+          (error: unknown) => ({ id, name, models: [], problem: toErrorInfo(error) }),
+        ),
+      );
+    return { defaultModel: providers.defaultModel() ?? null, providers: await Promise.all(offers) };
+  }
+
+  async test(draft: ProviderDraft): Promise<Trial> {
+    const { scratch } = planDraft(this.#parts, draft);
+    return runTrial(this.#parts, scratch, draft.id, draft.model ?? this.#defaultOn(draft.id));
+  }
+
+  /** Returns the reference of the model that answered. */
+  async save(draft: ProviderDraft, makeDefault: boolean): Promise<string> {
+    const { config, providers } = this.#parts;
+    const { id } = draft;
+    const { model, problem } = await this.test(draft);
+    if (problem) throw RoundhouseError.from(problem);
+    const reference = `${id}/${model}`;
+    // Planned again, since the config may have changed while the provider was answering.
+    const { key, changes } = planDraft(this.#parts, draft);
+    if (makeDefault || providers.defaultModel() === undefined) {
+      changes.push({ path: ["agentDefaults", "model"], value: reference });
+    }
+    config.edit(changes);
+    if (key !== undefined) providers.savedKeys.add(id, key, draft.keyLabel);
+    const listed = await providers.listModels(id).catch(() => []);
+    if (!listed.some((each) => each.reference === reference)) this.updateModel({ reference });
+    return reference;
+  }
+
+  /** Its keys go with it: left behind, they would be sent to whatever takes the name next. */
+  remove(id: string): void {
+    const { config, providers } = this.#parts;
+    const { agentDefaults, providers: all } = config.current;
+    const others = Object.entries(all).filter(([other]) => other !== id);
+    config.edit([
+      ...forgetting(id, ["agentDefaults"], agentDefaults),
+      ...others.flatMap(([other, choices]) => forgetting(id, ["providers", other], choices)),
+      { path: ["providers", id] },
+    ]);
+    for (const key of providers.savedKeys.list()) if (key.providerId === id) providers.savedKeys.remove(key.id);
+  }
+
+  removeKey(keyId: string): boolean {
+    return this.#parts.providers.savedKeys.remove(keyId);
+  }
+
+  /** With no setting, it only names the model, so that it is offered. */
+  updateModel({ reference, ...settings }: ParsedCommandInput<"models:update">): void {
+    const { config } = this.#parts;
+    const { providerId, model } = splitModelReference(reference);
+    const path = ["providers", providerId, "models", model];
+    const isNamed = Object.hasOwn(defineProvider(config, providerId).config.models, model);
+    config.edit([...(isNamed ? [] : [{ path, value: {} }]), ...changesAt(path, settings)]);
+  }
+
+  #defaultOn(id: string): string | undefined {
+    const reference = this.#parts.providers.defaultModel();
+    return reference !== undefined && isOn(id, reference) ? splitModelReference(reference).model : undefined;
+  }
+
+  async #keysOf({ id, usable }: Pick<ProviderSummary, "id" | "usable">): Promise<KeyStatus[]> {
+    const { providers, keyPool, config } = this.#parts;
+    if (!usable) return [];
+    const provider = providers.provider(id);
+    if (provider.keys.length === 0) return [];
+    const saved = providers.savedKeys.read().filter(({ providerId }) => providerId === id);
+    const { apiKey = "", keys = [] } = providerConfig(config, id) ?? {};
+    const written = [apiKey, ...keys.map(({ key }) => key)].filter((key) => variableOf(key) === undefined);
+    return (await keyPool.health(provider)).map(({ fingerprint, ...health }) => {
+      const secret = provider.keys.find((key) => key.fingerprint === fingerprint)?.secret;
+      const keyId = saved.find(({ key }) => key === secret)?.id;
+      if (keyId) return { ...health, source: "saved", keyId };
+      return { ...health, source: written.some((key) => key.trim() === secret) ? "config" : "environment" };
+    });
+  }
+}
+
+/** One edit for each field that is given. Null removes it. */
+export function changesAt(path: ConfigChange["path"], fields: object = {}): ConfigChange[] {
+  return Object.entries(fields).flatMap(([name, value]) =>
+    value === undefined ? [] : [{ path: [...path, name], value: value ?? undefined }],
+  );
+}
+
+function isOn(id: string, reference: string): boolean {
+  return splitModelReference(reference).providerId === id;
+}
+
+/** The edits that take a provider's models out of one set of choices. */
+function forgetting(
+  id: string,
+  path: ConfigChange["path"],
+  { model, background, fallback = [] }: { model?: string; background?: string; fallback?: string[] },
+): ConfigChange[] {
+  const single = Object.entries({ model, background }).filter(([, reference]) => reference && isOn(id, reference));
+  const places = fallback.flatMap((reference, index) => (isOn(id, reference) ? [index] : [])).reverse();
+  return [
+    ...single.map(([name]) => ({ path: [...path, name] })),
+    ...places.map((index) => ({ path: [...path, "fallback", index] })),
+  ];
+}
