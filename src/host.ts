@@ -15,6 +15,7 @@ import { Trust } from "./sessions/folders.ts";
 import { EventFeed } from "./sessions/log/feed.ts";
 import type { SessionParts } from "./sessions/parts.ts";
 import { Sessions } from "./sessions/sessions.ts";
+import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {}
@@ -60,7 +61,12 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     providers,
     gateway,
     logger,
-    sessions: new Sessions(parts, drivers, () => providers.defaultModel()),
+    sessions: new Sessions(
+      parts,
+      drivers,
+      () => providers.defaultModel(),
+      new ClaudeCodeSessions(env, store.transcripts),
+    ),
     dialogs: new Dialogs(parts, drivers),
     rules: store.rules,
     trust: new Trust(store.trust),

@@ -9,6 +9,7 @@ import {
   sessionChangesInputSchema,
 } from "../contracts/session-inputs.ts";
 import type { SessionInfo, SessionSettings, SlashCommand } from "../contracts/sessions.ts";
+import type { ExportFormat } from "../contracts/transfer.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { projectFolder } from "./folders.ts";
@@ -19,6 +20,7 @@ import { withOutfit } from "./outfit.ts";
 import type { SessionParts } from "./parts.ts";
 import { loadSession, modelReferenceOf, toSessionInfo } from "./session-record.ts";
 import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
+import { exportSession } from "./transfer/export.ts";
 import { Turn } from "./turn.ts";
 
 export interface SendOptions extends Omit<MessageInput, "text"> {
@@ -106,6 +108,11 @@ export class Session {
     // A pre-built route belongs to one session.
     this.drivers.attach(forkId, { ...this.drivers.extrasOf(this.id), providerEnv: undefined });
     return new Session(this.parts, this.drivers, forkId);
+  }
+
+  /** Markdown is for reading. JSON holds the model's side too, and can be imported. */
+  export(format: ExportFormat): Promise<string> {
+    return exportSession(this.parts, this.id, format);
   }
 
   /** The newest stored events, or those before a number. */

@@ -10,6 +10,7 @@ import {
   sessionFilterSchema,
 } from "../contracts/session-inputs.ts";
 import type { SearchHit, SessionInfo } from "../contracts/sessions.ts";
+import { type ClaudeCodeSession, type ImportOptions, importOptionsSchema } from "../contracts/transfer.ts";
 import type { EngineExtras } from "../engines/engine.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { folderName, projectFolder } from "./folders.ts";
@@ -18,6 +19,9 @@ import { narrower, widestMode } from "./lineage.ts";
 import type { SessionParts } from "./parts.ts";
 import { Session } from "./session.ts";
 import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
+import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
+import { importSession, readImport } from "./transfer/import.ts";
+import type { Past } from "./transfer/past.ts";
 
 export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
   /** The session that hands this one its work. It never has a wider mode, trust or rules than that one. */
@@ -30,6 +34,7 @@ export class Sessions {
     private readonly parts: SessionParts,
     private readonly drivers: Drivers,
     private readonly defaultModel: () => string | undefined,
+    private readonly claudeCode: ClaudeCodeSessions,
   ) {}
 
   /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
@@ -39,13 +44,7 @@ export class Sessions {
     const extras = { sdkOptions, providerEnv, mcpProviders };
     const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
     const { agentDefaults } = config.current;
-    const model = given.model ?? providerEnv?.route?.routing.model.reference ?? this.defaultModel();
-    if (model === undefined) {
-      throw new RoundhouseError("invalid_config", "No model is chosen", {
-        remedy:
-          "Name one as provider/model (-m), or set agentDefaults.model in config.json. `roundhouse models` lists them.",
-      });
-    }
+    const model = given.model ?? providerEnv?.route?.routing.model.reference ?? this.requireDefaultModel();
     const sessionId = randomUUID();
     const cwd = await projectFolder(given.cwd);
     const mode = given.permissionMode ?? agentDefaults.permissionMode ?? "default";
@@ -97,6 +96,21 @@ export class Sessions {
     return this.parts.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
   }
 
+  /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
+  async import(text: string, options: ImportOptions = {}): Promise<Session> {
+    return this.adopt(readImport(text), options);
+  }
+
+  /** The user's own Claude Code sessions, the most recently updated first. */
+  async listClaudeCode({ cwd }: { cwd?: string } = {}): Promise<ClaudeCodeSession[]> {
+    return this.claudeCode.list(cwd && (await folderName(cwd)));
+  }
+
+  /** A copy of one of those. The original is only read. */
+  async importClaudeCode(id: string, options: ImportOptions = {}): Promise<Session> {
+    return this.adopt(await this.claudeCode.read(id), options);
+  }
+
   /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
   events({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
     return this.parts.feed.followAll(signal);
@@ -105,5 +119,22 @@ export class Sessions {
   /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
   supervise(): Promise<void> {
     return this.drivers.supervise();
+  }
+
+  /** An export's own model is not checked, so that its history can be read where that model is not set up. */
+  private async adopt(past: Past, options: ImportOptions): Promise<Session> {
+    const { cwd, model: chosen } = parseInput(importOptionsSchema, options, "import options");
+    if (chosen !== undefined) await this.parts.engines.get(past.engine).check(chosen, {});
+    const model = chosen ?? past.model ?? this.requireDefaultModel();
+    return new Session(this.parts, this.drivers, await importSession(this.parts, past, { cwd, model }));
+  }
+
+  private requireDefaultModel(): string {
+    const model = this.defaultModel();
+    if (model !== undefined) return model;
+    throw new RoundhouseError("invalid_config", "No model is chosen", {
+      remedy:
+        "Name one as provider/model (-m), or set agentDefaults.model in config.json. `roundhouse models` lists them.",
+    });
   }
 }

@@ -223,6 +223,8 @@ export interface TranscriptTable {
   delete(key: TranscriptKey): Promise<void>;
   listSubpaths(scope: string, conversationId: string): Promise<string[]>;
   listConversations(scope: string): Promise<{ conversationId: string; updatedAt: number }[]>;
+  /** The id of every conversation that any session has had. */
+  conversationsOfSessions(): Promise<string[]>;
   /** Entries in the main thread. */
   count(scope: string, conversationId: string): Promise<number>;
 }

@@ -26,6 +26,10 @@ export function entryOn(line: string): JsonObject | undefined {
   }
 }
 
+export function entriesOn(lines: string[]): JsonObject[] {
+  return lines.map(entryOn).filter((entry) => entry !== undefined);
+}
+
 export function blocksOf({ message }: JsonObject): Block[] {
   return contentSchema.safeParse(isJsonObject(message) ? message.content : undefined).data ?? [];
 }

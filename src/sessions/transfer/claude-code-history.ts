@@ -8,13 +8,13 @@ import { Translator } from "../../engines/claude-sdk/translator.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
 import { CUT_SHORT, TurnSummary } from "../driving/turn-summary.ts";
 import { titleFrom } from "../messages.ts";
-import { blocksOf, entryOn, inTag, promptOf, textOf, titleIn } from "./claude-code-entries.ts";
+import { blocksOf, entriesOn, inTag, promptOf, textOf, titleIn } from "./claude-code-entries.ts";
 import type { Past, Thread } from "./past.ts";
 
 /** A Claude Code transcript, with the threads of its subagents where they are at hand. */
 export function readClaudeCodeTranscript(text: string, subagents: Thread[] = []): Past {
   const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
-  const entries = lines.flatMap((line) => entryOn(line) ?? []);
+  const entries = entriesOn(lines);
   const history = new History(subagents);
   for (const entry of currentBranch(entries)) history.take(entry);
   const unread = lines.length - entries.length;
@@ -147,6 +147,10 @@ class History {
     this.subagents.delete(subpath);
     for (const each of thread) this.translate(each, content[0]?.tool_use_id);
     // `emit` checks what comes of it.
-    this.translator.take({ type, message: { ...message, content }, parent_tool_use_id: parent } as SDKMessage);
+    this.translator.take({
+      type,
+      message: { ...message, content },
+      parent_tool_use_id: parent,
+    } as unknown as SDKMessage);
   }
 }

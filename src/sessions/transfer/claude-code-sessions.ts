@@ -6,7 +6,7 @@ import type { ClaudeCodeSession } from "../../contracts/transfer.ts";
 import { encodeProjectPath, TranscriptFiles } from "../../engines/claude-sdk/transcript/files.ts";
 import type { TranscriptTable } from "../../store/store.ts";
 import { titleFrom } from "../messages.ts";
-import { entryOn, promptOf, titleIn } from "./claude-code-entries.ts";
+import { entriesOn, entryOn, promptOf, titleIn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
 import { checkImportSize, type Past } from "./past.ts";
 
@@ -76,7 +76,7 @@ async function describe(id: string, path: string): Promise<ClaudeCodeSession | u
     const tail = Buffer.alloc(Math.min(size, TAIL_BYTES));
     await file.read(tail, 0, tail.length, size - tail.length);
     const lastLines = tail.toString().split("\n");
-    const title = titleIn(lastLines.flatMap((line) => (line.includes('Title"') && entryOn(line)) || []));
+    const title = titleIn(entriesOn(lastLines));
     for await (const line of file.readLines({ start: 0 })) {
       const entry = entryOn(line);
       const prompt = entry && promptOf(entry);

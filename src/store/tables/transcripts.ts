@@ -108,6 +108,21 @@ export function transcriptTable({ read, write }: Database): TranscriptTable {
           .execute(),
       ),
 
+    conversationsOfSessions: () =>
+      read(async (db) => {
+        const rows = await db
+          .selectFrom("sessions")
+          .select("conversation_id")
+          .union(
+            db
+              .selectFrom("transcripts")
+              .innerJoin("sessions", "sessions.session_id", "transcripts.scope")
+              .select("transcripts.conversation_id"),
+          )
+          .execute();
+        return rows.flatMap(({ conversation_id }) => conversation_id ?? []);
+      }),
+
     count: (scope, conversationId) =>
       read(async (db) => {
         const { entries } = await db
