@@ -21,6 +21,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   models: () => import("./commands/models.ts"),
   check: () => import("./commands/check.ts"),
   gateway: () => import("./commands/gateway.ts"),
+  claude: () => import("./commands/claude.ts"),
   serve: () => import("./commands/serve.ts"),
 };
 

@@ -34,7 +34,9 @@ const chatAndResponses = (url: string): Preset["urls"] => ({ "openai-chat": url,
 const everyLocalFormat = (root: string): Preset["urls"] => ({ ...chatAndResponses(`${root}/v1`), anthropic: root });
 
 /** Servers that turn tool schemas into grammars. It is also what an unknown local server is taken for. */
-export const LOCAL_SERVER: ModelTraits = { quirks: { schemaDialect: "grammar", imagesInToolResults: false } };
+export const LOCAL_SERVER: ModelTraits = {
+  quirks: { schemaDialect: "grammar", imagesInToolResults: false, developerMessages: false },
+};
 
 const ANTHROPIC: Omit<Preset, "name" | "keyVariables"> = {
   format: "anthropic",

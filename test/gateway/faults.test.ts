@@ -1,11 +1,20 @@
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { formatNameSchema } from "../../src/contracts/models.ts";
-import { chatChunk, HELLO, KEY, MODELS, startCore, startGateway, startUpstream } from "../support/gateway.ts";
+import {
+  chatChunk,
+  HELLO,
+  KEY,
+  MODELS,
+  readAnswer,
+  startCore,
+  startGateway,
+  startUpstream,
+} from "../support/gateway.ts";
 
 const hi = () => ({ text: "Hi" });
 const never = () => new Promise<never>(() => {});
@@ -91,23 +100,25 @@ describe("errors", () => {
   test("error-in-200", async () => {
     const failure = `data: ${errorBody("The model crashed", { code: 500 })}\n\n`;
     const early = { chunks: [chatChunk({ role: "assistant", content: "" }), failure] };
-    const { ask } = await startGateway([
-      early,
-      early,
-      early,
-      early,
-      hi(),
-      { chunks: [chatChunk({ content: "Half" }), failure] },
-    ]);
+    const client = new EventEmitter();
+    async function* late() {
+      const answered = once(client, "answered");
+      yield chatChunk({ content: "Half" });
+      await answered;
+      yield failure;
+    }
+    const { ask, post } = await startGateway([early, early, early, early, hi(), { chunks: late() }]);
     expect(await ask()).toMatchObject({
       status: 502,
       error: { message: expect.stringContaining("The model crashed") },
     });
     expect((await ask()).text).toBe("Hi");
 
-    const late = await ask();
-    expect(late).toMatchObject({ status: 200, text: "Half", error: { type: "api_error" } });
-    expect(late.body).not.toMatch(/end_turn|message_stop/);
+    const response = await post();
+    client.emit("answered");
+    const cut = await readAnswer(response);
+    expect(cut).toMatchObject({ status: 200, text: "Half", error: { type: "api_error" } });
+    expect(cut.body).not.toMatch(/end_turn|message_stop/);
   });
 });
 
@@ -205,7 +216,7 @@ describe("transport", () => {
     const response = await post();
     expect(await readUntil(response, /(event: ping[^}]*}\n\n){3}/)).not.toContain("message_start");
     fail();
-    expect(await readUntil(response, /message_stop/)).toContain('"Hi"');
+    expect(await readUntil(response, /message_stop/)).toContain("end_turn");
   });
 
   test("silence: pings go out after content, until the idle limit ends the stream", async () => {

@@ -96,7 +96,7 @@ test("never passes a route token off as a login", async () => {
 });
 
 test("asks getAccessToken for each request, in place of the client's login", async () => {
-  const tokens = ["made-up-token-1", "made-up-token-2", undefined];
+  const tokens = ["asked-as-the-route-opens", "made-up-token-1", "made-up-token-2", undefined];
   const getAccessToken = async () => (tokens.length > 0 ? tokens.shift() : Promise.reject(new Error("signed out")));
   const { ask, askWithLogin, anthropic } = await startSubscription(hi, { getAccessToken });
   await ask();

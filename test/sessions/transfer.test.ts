@@ -35,13 +35,18 @@ const turnsOf = async (session: Session) =>
 
 function filesUnder(folder: string) {
   const paths = (readdirSync(folder, { recursive: true }) as string[]).map((name) => join(folder, name));
-  return Object.fromEntries(paths.filter((path) => statSync(path).isFile()).map((path) => [path, readFileSync(path, "utf8")]));
+  return Object.fromEntries(
+    paths.filter((path) => statSync(path).isFile()).map((path) => [path, readFileSync(path, "utf8")]),
+  );
 }
 
 describe("a JSON export", () => {
   test("comes back on another machine with its history, and the model goes on, also from an earlier message", async () => {
     const [here, there] = [await startWorld(script), await startWorld(script)];
-    const source = await (await here.openHost()).sessions.create({ cwd: here.project, permissionMode: "bypassPermissions" });
+    const source = await (await here.openHost()).sessions.create({
+      cwd: here.project,
+      permissionMode: "bypassPermissions",
+    });
     await source.send("#work 果物 🍎").result();
     await source.send("#touch second", { messageId: "second" }).result();
     const text = await source.export("json");
@@ -49,7 +54,9 @@ describe("a JSON export", () => {
 
     const copy = await (await there.openHost()).sessions.import(text, { cwd: there.project });
     const said = async (session: Session) =>
-      (await eventsOf(session)).filter(({ type }) => !type.startsWith("session_")).map(({ seq, sessionId, ...rest }) => rest);
+      (await eventsOf(session))
+        .filter(({ type }) => !type.startsWith("session_"))
+        .map(({ seq, sessionId, ...rest }) => rest);
     expect(await said(copy)).toEqual(await said(source));
     expect(await copy.info()).toMatchObject({ title: "#work 果物 🍎", permissionMode: "default", status: "idle" });
 
@@ -70,7 +77,12 @@ describe("a JSON export", () => {
     const text = await source.export("json");
     const file = JSON.parse(text);
 
-    for (const saved of [`\uFEFF${text}`, text.replaceAll("\n", "\r\n"), text.replace(/\n}\n$/, ",\n}"), JSON.stringify(file)]) {
+    for (const saved of [
+      `\uFEFF${text}`,
+      text.replaceAll("\n", "\r\n"),
+      text.replace(/\n}\n$/, ",\n}"),
+      JSON.stringify(file),
+    ]) {
       expect(await turnsOf(await sessions.import(saved))).toEqual([["Привет", "completed"]]);
     }
     const changed = (changes: object) => JSON.stringify({ ...file, ...changes });
@@ -100,7 +112,8 @@ describe("a JSON export", () => {
     mkdirSync(elsewhere);
     const [main] = file.transcripts;
     Object.assign(file.session, { permissionMode: "bypassPermissions", conversationId: "../elsewhere" });
-    for (const entry of main.entries) Object.assign(entry, { slug: "../elsewhere", permissionMode: "bypassPermissions" });
+    for (const entry of main.entries)
+      Object.assign(entry, { slug: "../elsewhere", permissionMode: "bypassPermissions" });
     main.entries.push(
       { type: "permission-mode", permissionMode: "bypassPermissions" },
       { type: "worktree-state", worktreeSession: { worktreePath: elsewhere } },
@@ -117,7 +130,10 @@ describe("a JSON export", () => {
 
 test("Markdown keeps everyone's text from becoming markup", async () => {
   const world = await startWorld(script);
-  const session = await (await world.openHost()).sessions.create({ cwd: world.project, permissionMode: "bypassPermissions" });
+  const session = await (await world.openHost()).sessions.create({
+    cwd: world.project,
+    permissionMode: "bypassPermissions",
+  });
   await session.send("<b>#markup</b>").result();
   const markdown = await session.export("markdown");
   expect(markdown).toContain("# \\<b\\>#markup\\</b\\>\n");
@@ -138,7 +154,10 @@ describe("a Claude Code session", () => {
 
     const copy = await sessions.importClaudeCode(id);
     expect(await copy.info()).toMatchObject({ cwd: world.project, model: "mock/big", permissionMode: "default" });
-    expect(await turnsOf(copy)).toEqual([["#work 果物", "completed"], ["#fail now", "failed"]]);
+    expect(await turnsOf(copy)).toEqual([
+      ["#work 果物", "completed"],
+      ["#fail now", "failed"],
+    ]);
     const events = await eventsOf(copy);
     const [, agent, nested] = ofType(events, "tool_call");
     expect(nested).toMatchObject({ input: { command: "echo banana" }, parentToolUseId: agent.toolUseId });
@@ -150,7 +169,9 @@ describe("a Claude Code session", () => {
     expect(["Found the fruit.", "#fail now"].map((text) => occurrences(heard(world), text))).toEqual([1, 1]);
     expect(world.provider.rejections).toEqual([]);
 
-    const ours = readdirSync(join(fileOf(world, id), "..")).find((name) => name.endsWith(".jsonl") && !name.includes(id));
+    const ours = readdirSync(join(fileOf(world, id), "..")).find(
+      (name) => name.endsWith(".jsonl") && !name.includes(id),
+    );
     expect(await sessions.listClaudeCode()).toMatchObject(listed);
     for (const other of [String(ours).slice(0, 36), "../x"]) {
       await expect(sessions.importClaudeCode(other)).rejects.toThrow("There is no Claude Code session");

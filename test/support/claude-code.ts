@@ -2,7 +2,11 @@ import { query } from "@anthropic-ai/claude-agent-sdk";
 import type { World } from "./host.ts";
 
 /** Has the real SDK hold a conversation by itself, as the user's own Claude Code would. Returns its id. */
-export async function chatInClaudeCode(world: World, prompts: string[], options: { resume?: string; resumeSessionAt?: string } = {}) {
+export async function chatInClaudeCode(
+  world: World,
+  prompts: string[],
+  options: { resume?: string; resumeSessionAt?: string } = {},
+) {
   const env = {
     ...world.env,
     ANTHROPIC_BASE_URL: world.provider.baseUrl("anthropic"),

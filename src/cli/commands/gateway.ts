@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { type Logger, silentLogger } from "../../contracts/logger.ts";
-import type { RouteEvent } from "../../gateway/route.ts";
 import { plainText } from "../plain-text.ts";
+import { showRouteEvent } from "../route-events.ts";
+import { parsePort, stopSignal } from "../server-process.ts";
 
 interface GatewayFlags {
   port: number;
@@ -25,7 +26,7 @@ async function serve({ port, model }: GatewayFlags): Promise<void> {
   const { openCore } = await import("../../core.ts");
   const core = await openCore({ port, logger: terminalLogger });
   try {
-    const route = await core.gateway.openSharedRoute({ model, token, onEvent: showEvent });
+    const route = await core.gateway.openSharedRoute({ model, token, onEvent: showRouteEvent });
     const stopped = stopSignal();
     console.log(
       usage(route.baseUrl, token ? '"$ROUNDHOUSE_TOKEN"' : route.token, model ?? core.providers.defaultModel()),
@@ -36,28 +37,11 @@ async function serve({ port, model }: GatewayFlags): Promise<void> {
   }
 }
 
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("A port is a whole number from 0 to 65535.");
-}
-
 function chosenToken(): string | undefined {
   const token = process.env.ROUNDHOUSE_TOKEN?.trim() || undefined;
   if (token === undefined || /^[\x21-\x7e]+$/.test(token)) return token;
   throw new RoundhouseError("invalid_config", "ROUNDHOUSE_TOKEN cannot travel in a header.", {
     remedy: "Use ASCII letters, digits and punctuation with no spaces, or unset it to have one generated.",
-  });
-}
-
-/** A second signal finds no listener, and so ends the process at once. */
-function stopSignal(): Promise<void> {
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
-  return new Promise((resolve) => {
-    const stop = (): void => {
-      for (const signal of signals) process.off(signal, stop);
-      resolve();
-    };
-    for (const signal of signals) process.on(signal, stop);
   });
 }
 
@@ -73,24 +57,9 @@ Name a model as provider/model. ${model ? `Any other name goes to ${plainText(mo
 For Claude Code, \`roundhouse claude\` also sets the model's limits. Stop with Ctrl-C.`;
 }
 
-function showEvent(event: RouteEvent): void {
-  if (event.type === "retry") {
-    const next = event.delayMs > 0 ? `again in ${(event.delayMs / 1000).toFixed(1)} s` : "another key";
-    show(`${event.error} Trying ${next} (attempt ${event.attempt + 1} of ${event.maxAttempts}).`);
-  } else if (event.type === "fallback") {
-    show(`${event.reason} ${event.skipped ? "Passing over" : "Moving to"} ${event.to}.`);
-  } else if (event.type === "notice") {
-    show(event.text);
-  }
-}
-
 function showProblem(fields: object, message: string): void {
   const details = Object.values(fields).map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
-  show([message, ...details.filter(Boolean)].join(": "));
-}
-
-function show(line: string): void {
-  console.error(plainText(line));
+  console.error(plainText([message, ...details.filter(Boolean)].join(": ")));
 }
 
 const terminalLogger: Logger = { ...silentLogger, warn: showProblem, error: showProblem };

@@ -8,7 +8,7 @@ const DELTAS: Record<string, Record<string, string>> = {
 const STOP_REASONS = "end_turn tool_use max_tokens stop_sequence refusal pause_turn model_context_window_exceeded";
 
 /** Holds a stream to Anthropic's grammar. One that failed may stop anywhere, but never claims to have ended. */
-export function assertValidStream(stream: string, failed: boolean) {
+export function assertValidStream(stream: string, failed: boolean, relayed: boolean) {
   const frames = stream.split("\n\n");
   assert.equal(frames.pop(), "");
   const events = frames.map((frame) => {
@@ -30,7 +30,11 @@ export function assertValidStream(stream: string, failed: boolean) {
   const { calls, open } = checkBlocks(events);
   assert.equal(open, false);
   const reason = end.delta.stop_reason;
-  assert(STOP_REASONS.split(" ").includes(reason), `Unknown stop reason ${reason}`);
+  // Anthropic adds stop reasons, so a relay passes on those that it does not know.
+  assert(
+    relayed ? typeof reason === "string" : STOP_REASONS.split(" ").includes(reason),
+    `Unknown stop reason ${reason}`,
+  );
   if (reason === "tool_use" || reason === "end_turn") assert.equal(reason === "tool_use", calls > 0);
   for (const name of ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]) {
     assert(Number.isInteger(end.usage[name]) && end.usage[name] >= 0, `${name} is ${end.usage[name]}`);

@@ -22,7 +22,7 @@ const edit = fc.record({
 function read(exchange: Exchange, pieces: Uint8Array[]) {
   const reader = exchange.readReply();
   const stream = pieces.map((piece) => reader.push(piece)).join("") + reader.end();
-  assertValidStream(stream, reader.failure !== undefined);
+  assertValidStream(stream, reader.failure !== undefined, exchange.url.includes("/v1/messages"));
   return { stream, failure: reader.failure };
 }
 

@@ -38,7 +38,7 @@ class RelayDecoder implements Decoder {
     else if (event.type === "message_start") this.#messageStart(event.message);
     else if (event.type === "message_delta") this.#messageDelta(event);
     else if (event.type === "message_stop") this.#messageStop();
-    else if (/^\w+$/.test(event.type ?? "") && event.type !== "ping") this.#writer.relayEvent(event);
+    else if (/^\w+$/.test(asString(event.type) ?? "") && event.type !== "ping") this.#writer.relayEvent(event);
   }
 
   whole({ content, stop_reason, stop_sequence, ...message }: JsonObject): void {
@@ -71,8 +71,10 @@ class RelayDecoder implements Decoder {
       writer.relayBlock({ ...block, thinking: "", signature: "" });
       writer.thinking(asString(block.thinking) ?? "");
       if (block.signature) writer.signature(asString(block.signature) ?? "");
-    } else {
+    } else if (asString(block.type)) {
       writer.relayBlock(block);
+    } else {
+      throw new Error("a block has no type");
     }
   }
 
@@ -99,7 +101,7 @@ class RelayDecoder implements Decoder {
     const { relayed } = this.#writer;
     relayed.end = { ...relayed.end, ...event };
     this.#usage(event.usage);
-    if (event.delta?.stop_reason) this.#writer.finish(event.delta.stop_reason as StopReason);
+    if (asString(event.delta?.stop_reason)) this.#writer.finish(event.delta?.stop_reason as StopReason);
   }
 
   #messageStop(): void {

@@ -7,6 +7,7 @@ import type { StopReason } from "../messages.ts";
 import { uniqueId } from "../origin.ts";
 import { CallQueue, type PendingCall } from "./calls.ts";
 import { BlockEvents, sseEvent } from "./event-stream.ts";
+import { asString } from "./lenient.ts";
 import { MarkerSearch } from "./marker-search.ts";
 import { ThinkTags } from "./think-tags.ts";
 import { toAnthropicUsage, UsageMeter } from "./usage.ts";
@@ -92,7 +93,12 @@ export class ReplyWriter {
 
   /** Adds a delta of any type to the open block. */
   relayDelta(delta: JsonObject): void {
-    if (!this.#closed && this.#blocks.open) this.#blocks.otherDelta(delta);
+    const { open } = this.#blocks;
+    if (this.#closed || !open) return;
+    if (delta.type === "input_json_delta" && (open === "text" || open === "thinking")) {
+      throw new Error("it holds tool arguments outside a call");
+    }
+    this.#blocks.otherDelta(delta);
   }
 
   relayEvent(payload: JsonObject & { type: string }): void {
@@ -211,7 +217,7 @@ export class ReplyWriter {
         model: model.id,
         ...message,
         // The client merges turns that share an id, and only Anthropic is known never to repeat one.
-        id: (origin.native && betas && message?.id) || uniqueId("msg"),
+        id: origin.native && betas && /^[\w-]+$/.test(asString(message?.id) ?? "") ? message?.id : uniqueId("msg"),
         type: "message",
         role: "assistant",
         content: [],

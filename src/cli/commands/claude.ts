@@ -1,0 +1,95 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Command } from "commander";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { Core } from "../../core.ts";
+import { confinement } from "../../engines/claude-sdk/confinement.ts";
+import { sdkEnvironment } from "../../engines/claude-sdk/environment.ts";
+import { buildProviderEnv } from "../../engines/claude-sdk/provider-env.ts";
+import { checkWindow } from "../../engines/claude-sdk/window.ts";
+import { routingNotices } from "../../engines/routing-notices.ts";
+import { Reaper } from "../../processes/reaper.ts";
+import type { ResolvedModel } from "../../providers/resolved.ts";
+import { claudeBinary } from "../claude-binary.ts";
+import { showRouteEvent } from "../route-events.ts";
+
+type Exit = [code: number | null, signal: NodeJS.Signals | null];
+
+const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export function register(program: Command): void {
+  program
+    .command("claude")
+    .description("start the stock Claude Code terminal on any model")
+    .option("-m, --model <reference>", "provider/model (default: agentDefaults.model)")
+    .argument("[arguments...]", "for Claude Code, after --")
+    .action(runClaude);
+}
+
+async function runClaude(args: string[], { model }: { model?: string }): Promise<void> {
+  const { openCore } = await import("../../core.ts");
+  const core = await openCore();
+  const reaper = new Reaper(core.logger);
+  try {
+    const child = await startClaude(core, reaper, model ?? core.providers.defaultModel(), args);
+    const [code, signal] = await exitOf(child);
+    process.exitCode = code ?? 1;
+    if (signal) process.once("exit", () => process.kill(process.pid, signal));
+  } finally {
+    reaper.close();
+    await core.close();
+  }
+}
+
+async function startClaude(
+  core: Core,
+  reaper: Reaper,
+  model: string | undefined,
+  args: string[],
+): Promise<ChildProcess> {
+  if (model === undefined) {
+    throw new RoundhouseError("invalid_config", "No model is chosen.", {
+      remedy: "Add -m provider/model, or set agentDefaults.model in the config. `roundhouse models` lists them.",
+    });
+  }
+  // A line of ours would tear Claude Code's screen, which it draws unless it only prints.
+  const onEvent = args.includes("-p") || args.includes("--print") ? showRouteEvent : () => {};
+  const providerEnv = await buildProviderEnv(core.gateway, { model, onEvent });
+  const routing = providerEnv.route?.routing ?? (await core.providers.resolveRouting({ model }));
+  checkWindow(routing.model);
+  routingNotices(routing).forEach(showRouteEvent);
+  // The terminal asks the user to approve each new API key. The same token travels as ANTHROPIC_AUTH_TOKEN.
+  const { ANTHROPIC_API_KEY: _key, ...env } = await sdkEnvironment(core, providerEnv);
+  const guards = await guardArguments(core, routing.model);
+
+  const family = reaper.newFamily();
+  const child = spawn(claudeBinary(), [...guards, ...args], { stdio: "inherit", env: { ...env, ...family.env } });
+  family.adopt(child);
+  // When it ends by itself, it has ended its own commands, and spared those it was asked to leave running.
+  return child.once("exit", (_code, signal) => signal ?? family.release());
+}
+
+/** Claude Code asks about trust itself, so only the data folder needs guarding. */
+async function guardArguments({ home }: Core, { webSearch }: ResolvedModel): Promise<string[]> {
+  const surroundings = { cwd: process.cwd(), additionalDirectories: [], trusted: true, home, sandbox: false };
+  const { settings } = await confinement(surroundings);
+  const { permissions, disableAutoMode } = typeof settings === "object" ? settings : {};
+  // Unlike --settings, which the user's own would replace, these add up.
+  const denied = [...(permissions?.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
+  return [
+    ...denied.map((rule) => `--disallowedTools=${rule}`),
+    `--settings=${JSON.stringify({ permissions, disableAutoMode })}`,
+  ];
+}
+
+/** The gateway must outlive Claude Code, so a signal goes to it and leaves this process be. */
+async function exitOf(child: ChildProcess): Promise<Exit> {
+  // On Windows the console tells every process, and a signal would kill outright.
+  const forward = (signal: NodeJS.Signals): boolean => process.platform !== "win32" && child.kill(signal);
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  try {
+    return (await once(child, "exit")) as Exit;
+  } finally {
+    for (const signal of FORWARDED_SIGNALS) process.off(signal, forward);
+  }
+}

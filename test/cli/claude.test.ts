@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runCli, startCli } from "../support/cli.ts";
+import { byTag, calls, lastRequest, runs, silence, startWorld } from "../support/host.ts";
+
+test("runs Claude Code through a route, where it can reach neither the key nor the data folder", async () => {
+  const world = await startWorld((request, signal) =>
+    byTag({ pry: [runs("env"), calls("Read", { file_path: join(world.home, "config.json") })] })(request, signal),
+  );
+  const args = ["-p", "#pry", "--allowedTools", "Bash,Read", "--settings", "{}", "--disallowedTools", "Write"];
+  const run = await runCli(world, ["claude", "-m", "mock/other", "--", ...args]);
+  expect(run).toMatchObject({ code: 0, stdout: "Done.\n" });
+  const { model, tools, toolResults } = lastRequest(world);
+  expect([model, tools.filter((name) => /^(Read|Write|WebSearch)$/.test(name))]).toEqual(["other", ["Read"]]);
+  expect(toolResults.map(({ text }) => text)).toEqual([
+    expect.stringContaining("PATH="),
+    expect.stringMatching(/denied/),
+  ]);
+  expect(toolResults[0].text).not.toContain(world.env.MOCK_KEY);
+  expect(world.provider.rejections).toEqual([]);
+});
+
+test("passes on stdin and a failure's exit code, and tells of retries", async () => {
+  const replies = [{ error: "server" }, { error: "quota" }] as const;
+  const world = await startWorld(() => replies[world.provider.requests.length - 1]);
+  expect(await runCli(world, ["claude", "--", "-p"], { stdin: "From a pipe" })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("quota is spent"),
+    stderr: expect.stringContaining("attempt 2 of 8"),
+  });
+  expect(lastRequest(world).userText).toContain("From a pipe");
+});
+
+test("passes a signal to Claude Code, and ends as it does", async () => {
+  const world = await startWorld(silence);
+  const { child, exited } = startCli(world, ["claude", "--", "-p", "Hello"]);
+  await expect.poll(() => world.provider.requests).toHaveLength(1);
+  child.kill("SIGTERM");
+  expect(await exited).toMatchObject({ code: 143 });
+});
+
+test("dies of the signal that killed Claude Code", async () => {
+  const world = await startWorld(byTag({ die: [runs("kill -KILL $PPID")] }));
+  const run = await runCli(world, ["claude", "--", "-p", "#die", "--allowedTools", "Bash"]);
+  expect(run.signal).toBe("SIGKILL");
+});
+
+test("refuses a missing model or key before it starts", async () => {
+  const world = await startWorld(silence, { agentDefaults: {} });
+  const runs = await Promise.all([runCli(world, ["claude"]), runCli(world, ["claude", "-m", "deepseek/any"])]);
+  expect(runs).toMatchObject([
+    { code: 2, stderr: expect.stringContaining("-m provider/model") },
+    { code: 2, stderr: expect.stringContaining('API key not configured for provider "deepseek"') },
+  ]);
+});
