@@ -75,6 +75,7 @@ class History {
   private readonly translator = new Translator(
     (event) => this.emit(event),
     () => {},
+    () => undefined,
   );
   private readonly summary = new TurnSummary();
   private turn: { turnId: string; end: TurnEnd; start: { model: string } } | undefined;
