@@ -15,7 +15,7 @@ import type { Session } from "../../sessions/session.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { DialogDesk } from "../terminal/dialog-desk.ts";
 import { exactLine } from "../terminal/exact-text.ts";
-import { findSession, shortId } from "../terminal/find-session.ts";
+import { findSession, howToGoOn } from "../terminal/find-session.ts";
 import { attendWorkAhead, followTurn } from "../terminal/follow-turn.ts";
 import { printJson } from "../terminal/json-line.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
@@ -118,7 +118,7 @@ async function run(
     }
     view.show(event);
   });
-  if (!options.json) screen.line(screen.paint("dim", `To go on: roundhouse run --resume ${shortId(session.id)} "…"`));
+  if (!options.json) screen.line(screen.paint("dim", howToGoOn(session.id)));
   if (!result.ok) process.exitCode = result.error ? exitCodeFor(RoundhouseError.from(result.error)) : 1;
 }
 

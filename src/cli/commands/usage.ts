@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { resolveHome } from "../../config/home.ts";
-import { RoundhouseError } from "../../contracts/errors.ts";
 import {
   addUsage,
   NO_USAGE,
@@ -12,6 +11,7 @@ import {
 import { openStore } from "../../store/open-store.ts";
 import { plainText } from "../plain-text.ts";
 import { formatTable } from "../table.ts";
+import { matchId } from "../terminal/find-session.ts";
 
 interface UsageOptions {
   by: UsageGrouping;
@@ -33,7 +33,7 @@ export function register(program: Command): void {
       "a date (2026-03-01), a time (2026-03-01T09:30), an age (12h, 7d, 4w) or today",
       parseSince,
     )
-    .option("--session <id>", "only this session")
+    .option("--session <id>", "only this session; the start of its id is enough")
     .addOption(new Option("--json", "print JSON").conflicts("csv"))
     .option("--csv", "print CSV")
     .action(async (options: UsageOptions) => {
@@ -46,18 +46,13 @@ export function register(program: Command): void {
     });
 }
 
-async function readUsage({ by, since, session: sessionId }: UsageOptions): Promise<UsageRow[]> {
+async function readUsage({ by, since, session }: UsageOptions): Promise<UsageRow[]> {
   const store = await openStore({ home: resolveHome(process.env), databaseUrl: process.env.ROUNDHOUSE_DATABASE_URL });
   try {
-    if (
-      sessionId !== undefined &&
-      !(await store.sessions.get(sessionId)) &&
-      (await store.ledger.totals({ sessionId })).requests === 0
-    ) {
-      throw new RoundhouseError("not_found", `There is no session ${sessionId}.`, {
-        remedy: "See the ids with: roundhouse usage --by session",
-      });
-    }
+    const ids = session === undefined ? [] : (await store.sessions.list({})).map(({ sessionId }) => sessionId);
+    // Requests on an app's own route may name a session that is not stored here.
+    const isInLedger = session !== undefined && (await store.ledger.totals({ sessionId: session })).requests > 0;
+    const sessionId = session === undefined || isInLedger ? session : matchId(ids, session, "session", "roundhouse usage --by session");
     // Node names no usable zone for some values of TZ, and then keeps time in UTC.
     const { timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions() as { timeZone?: string };
     return await store.ledger.summarize({ since, sessionId }, by, timeZone === "Etc/Unknown" ? "UTC" : timeZone);

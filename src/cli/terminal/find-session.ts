@@ -1,10 +1,24 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
+import type { SessionInfo } from "../../contracts/sessions.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import { glimpse } from "./exact-text.ts";
 
 /** Enough of an id to tell it from the others of a data folder, and few enough characters to type. */
+export const SHORT_ID_LENGTH = 8;
+/** The help text of an argument. */
+export const SESSION_ID = "the session; the start of its id is enough";
+
 export function shortId(id: string): string {
-  return id.slice(0, 8);
+  return id.slice(0, SHORT_ID_LENGTH);
+}
+
+export function describeSession({ sessionId, title }: SessionInfo): string {
+  return title ? `${shortId(sessionId)} "${glimpse(title, 80)}"` : shortId(sessionId);
+}
+
+export function howToGoOn(sessionId: string): string {
+  return `To go on: roundhouse run --resume ${shortId(sessionId)} "…"`;
 }
 
 /** The one id that starts with what was typed. `listing` is the command that shows them. */

@@ -130,6 +130,8 @@ export class TurnView {
     if (ok && !screen.streamsToStdout && this.reply.length > 0) {
       process.stdout.write(`${plainText(this.reply.join("\n")).trimEnd()}\n`);
     }
+    // A slash command and an imported turn made no request here.
+    if (this.costs.length === 0) return;
     const count = (tokenCount: number): string => tokenCount.toLocaleString("en-US");
     const cached = tokens.cacheRead > 0 ? ` (${count(tokens.cacheRead)} cached)` : "";
     const input = `${count(tokens.input + tokens.cacheRead + tokens.cacheWrite)} tokens in${cached}`;

@@ -1,0 +1,97 @@
+import { isUtf8 } from "node:buffer";
+import { createReadStream } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { type Command, Option } from "commander";
+import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { type ExportFormat, exportFormatSchema, type ImportOptions } from "../../contracts/transfer.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import { checkImportSize } from "../../sessions/transfer/past.ts";
+import { plainText } from "../plain-text.ts";
+import { exactLine } from "../terminal/exact-text.ts";
+import { describeSession, findSession, howToGoOn, matchId, SESSION_ID } from "../terminal/find-session.ts";
+import { escapeControls, printJson } from "../terminal/json-line.ts";
+import { withHost } from "../terminal/with-host.ts";
+
+interface ExportOptions {
+  format?: ExportFormat;
+  output?: string;
+  force?: boolean;
+}
+
+export function registerTransfer(sessions: Command): void {
+  const formats = "markdown to read, json to import (default: json, or markdown for a file named .md)";
+  sessions
+    .command("export")
+    .description("write a session out as JSON or Markdown")
+    .argument("<id>", SESSION_ID)
+    .addOption(new Option("--format <format>", formats).choices(exportFormatSchema.options))
+    .option("-o, --output <file>", "write to this file (default: stdout)")
+    .option("--force", "replace the file if it exists")
+    .action((id: string, { output, force, format: chosen }: ExportOptions) =>
+      withHost(async (host) => {
+        const format = chosen ?? (/\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "json");
+        const exported = await (await findSession(host.sessions, id)).export(format);
+        const text = format === "json" ? escapeControls(exported) : plainText(exported);
+        if (output === undefined) process.stdout.write(text);
+        else await save(output, text, force);
+      }),
+    );
+
+  sessions
+    .command("import")
+    .description("copy in a JSON export or a Claude Code session")
+    .argument("<source>", "an export, a Claude Code .jsonl file, or - for stdin")
+    .option("--claude-code", "the source is an id from `sessions list --claude-code`")
+    .option("-C, --cwd <dir>", "the project folder (default: the one that it names)")
+    .option("-m, --model <ref>", "the model to go on with (default: the export's, or agentDefaults.model)")
+    .option("--json", "print the new session as JSON")
+    .action((source: string, { claudeCode, json, ...target }: ImportOptions & { claudeCode?: boolean; json?: boolean }) =>
+      withHost(async (host) => {
+        const session = claudeCode
+          ? await importFromClaudeCode(host.sessions, source, target)
+          : await host.sessions.import(await readSource(source), target);
+        const info = await session.info();
+        if (json) return printJson(info);
+        console.log(`Imported as ${describeSession(info)}, on ${exactLine(`${info.model} in ${info.cwd}`)}.`);
+        console.log(howToGoOn(session.id));
+      }),
+    );
+}
+
+async function save(path: string, text: string, replace = false): Promise<void> {
+  try {
+    await writeFile(path, text, { flag: replace ? "w" : "wx", mode: 0o600 });
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code === "EEXIST") {
+      throw new RoundhouseError("invalid_input", `${path} exists`, { remedy: "Choose another name, or add --force." });
+    }
+    throw new RoundhouseError("storage", `${path} cannot be written: ${toErrorInfo(cause).message}`, { cause });
+  }
+  console.log(`Wrote ${exactLine(path)}.`);
+}
+
+async function importFromClaudeCode(sessions: Sessions, typed: string, target: ImportOptions): Promise<Session> {
+  const ids = (await sessions.listClaudeCode()).map(({ id }) => id);
+  const id = matchId(ids, typed, "Claude Code session", "roundhouse sessions list --claude-code");
+  return sessions.importClaudeCode(id, target);
+}
+
+async function readSource(path: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
+      size += chunk.length;
+      checkImportSize(size);
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    throw new RoundhouseError("invalid_input", `${path} cannot be read: ${toErrorInfo(cause).message}`, { cause });
+  }
+  const bytes = Buffer.concat(chunks);
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new RoundhouseError("invalid_input", `${path} is not UTF-8 text`, {
+    remedy: "Save it as UTF-8. The > of Windows PowerShell writes UTF-16, so export with -o FILE there.",
+  });
+}
