@@ -17,8 +17,12 @@ import type { SessionParts } from "./sessions/parts.ts";
 import { Sessions } from "./sessions/sessions.ts";
 import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
+import type { Toolkit } from "./tools/toolkits/toolkit.ts";
 
-export interface HostOptions extends CoreOptions, DialogHandlers {}
+export interface HostOptions extends CoreOptions, DialogHandlers {
+  /** The app's own toolkits, offered beside the built-in ones. */
+  toolkits?: readonly Toolkit[];
+}
 
 export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
@@ -30,13 +34,14 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
   const { home, env, logger, config, store, providers, gateway } = core;
   const reaper = new Reaper(logger);
-  const tools = new McpProviderRegistry();
+  const tools = new McpProviderRegistry({ ...core, reaper }, [...(options.toolkits ?? [])]);
   const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger };
   const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices)]);
   const parts: SessionParts = {
     store,
     config,
     engines,
+    tools,
     logger,
     feed: new EventFeed(store.events),
     leases: new Leases(store.leases, logger),
@@ -68,6 +73,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
       new ClaudeCodeSessions(env, store.transcripts),
     ),
     dialogs: new Dialogs(parts, drivers),
+    tools,
     rules: store.rules,
     trust: new Trust(store.trust),
     setup: new ProviderSetup(core),

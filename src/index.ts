@@ -22,3 +22,10 @@ export type { Session } from "./sessions/session.ts";
 export type { Turn } from "./sessions/turn.ts";
 export { defineTool, type HostTool, type McpProvider, type ToolServer, textResult } from "./tools/provider.ts";
 export { McpProviderRegistry } from "./tools/registry.ts";
+export {
+  defineFunction,
+  type Toolkit,
+  type ToolkitCall,
+  type ToolkitFunction,
+  type ToolkitSession,
+} from "./tools/toolkits/toolkit.ts";

@@ -7,6 +7,7 @@ import type { Handlers } from "./handlers/handlers.ts";
 import { providerHandlers } from "./handlers/providers.ts";
 import { sessionHandlers } from "./handlers/sessions.ts";
 import { settingsHandlers } from "./handlers/settings.ts";
+import { toolHandlers } from "./handlers/tools.ts";
 import { usageHandlers } from "./handlers/usage.ts";
 import type { ApiServices } from "./services.ts";
 
@@ -23,6 +24,7 @@ export class Router {
     this.handlers = {
       ...sessionHandlers(services),
       ...dialogHandlers(services),
+      ...toolHandlers(services),
       ...providerHandlers(services),
       ...settingsHandlers(services),
       ...usageHandlers(services),

@@ -4,6 +4,7 @@ import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
 import type { Trust } from "../sessions/folders.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { LedgerTable, QuotaTable, RuleTable, Store } from "../store/store.ts";
+import type { McpProviderRegistry } from "../tools/registry.ts";
 import type { ProviderSetup } from "./settings/provider-setup.ts";
 
 /** What the API needs of a host. */
@@ -13,6 +14,7 @@ export interface ApiServices {
   /** The remembered "always" answers. */
   readonly rules: RuleTable;
   readonly trust: Trust;
+  readonly tools: Pick<McpProviderRegistry, "servers" | "presented" | "overview">;
   readonly config: ConfigSource;
   readonly setup: ProviderSetup;
   readonly ledger: Omit<LedgerTable, "add">;

@@ -1,19 +1,20 @@
 import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
 
-const VARIABLE = /\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))/g;
+/** `$NAME` and `${NAME}`, and as other apps write them: `${env:NAME}` and `${NAME:-default}`. */
+const VARIABLE = /\$(?:\{(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\}|([A-Za-z_]\w*))/g;
 const ONLY_A_VARIABLE = new RegExp(`^${VARIABLE.source}$`);
 
 /** The name in a value that is exactly `$NAME` or `${NAME}`. */
 export function variableOf(value: string): string | undefined {
   const match = ONLY_A_VARIABLE.exec(value.trim());
-  return match?.[1] ?? match?.[2];
+  return match?.[1] ?? match?.[3];
 }
 
 /** The key itself, or the value of the variable that it names. Empty if that is not set. */
 export function resolveApiKey(value: string, env: Environment): string {
   const variable = variableOf(value);
-  const key = (variable === undefined ? value : (env[variable] ?? "")).trim();
+  const key = (variable === undefined ? value : expandVariables(value, env)).trim();
   if (/[^\x20-\x7e]/.test(key)) {
     const subject = variable === undefined ? "An API key" : `The API key in ${variable}`;
     throw new RoundhouseError(
@@ -29,11 +30,22 @@ export function resolveApiKey(value: string, env: Environment): string {
 
 /** Fills in each `$NAME` or `${NAME}` of a text such as `Bearer $TOKEN`. One that is not set becomes empty. */
 export function expandVariables(text: string, env: Environment): string {
-  return text.replace(VARIABLE, (_, braced?: string, bare?: string) => env[braced ?? bare ?? ""]?.trim() ?? "");
+  return text.replace(
+    VARIABLE,
+    (_, braced?: string, fallback?: string, bare?: string) => env[braced ?? bare ?? ""]?.trim() || (fallback ?? ""),
+  );
+}
+
+/** The variables of a text that have neither a value nor a default. */
+export function unsetVariablesIn(text: string, env: Environment): string[] {
+  return [...text.matchAll(VARIABLE)].flatMap(([, braced, fallback, bare]) => {
+    const name = braced ?? bare ?? "";
+    return env[name] === undefined && fallback === undefined ? name : [];
+  });
 }
 
 /** Every variable that the strings in `value` refer to, at any depth. */
 export function variablesIn(value: unknown): string[] {
-  if (typeof value === "string") return [...value.matchAll(VARIABLE)].map((match) => match[1] ?? match[2] ?? "");
+  if (typeof value === "string") return [...value.matchAll(VARIABLE)].map((match) => match[1] ?? match[3] ?? "");
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(variablesIn) : [];
 }

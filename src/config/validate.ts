@@ -12,13 +12,21 @@ interface Problem {
 
 const MAX_PROBLEMS = 10;
 
-/** Fills in the defaults, or throws an error with a line for each bad field. */
 export function validateConfig(input: unknown, locate: (path: ConfigPath) => string): Config {
-  const parsed = configSchema.safeParse(input);
+  return validate(configSchema, input, locate);
+}
+
+/** Fills in the defaults, or throws an error with a line for each bad field. */
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+  locate: (path: ConfigPath) => string,
+): z.output<Schema> {
+  const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
   const lines = parsed.error.issues
     .slice(0, MAX_PROBLEMS)
-    .flatMap(problemsOf)
+    .flatMap((issue) => problemsOf(schema, issue))
     .slice(0, MAX_PROBLEMS)
     .map(({ path, message }) => [locate(path), fieldName(path), message].filter(Boolean).join(": "));
   throw new RoundhouseError("invalid_config", lines.join("\n"));
@@ -29,13 +37,13 @@ export function fieldName(path: ConfigPath): string {
   return z.core.toDotPath(path.map((part) => (typeof part === "string" && /^[\w-]{32,}$/.test(part) ? "…" : part)));
 }
 
-function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+function problemsOf(schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path.filter((part) => typeof part !== "symbol");
   if (issue.code !== "unrecognized_keys") {
     const { message } = (issue.code === "invalid_key" && issue.issues[0]) || issue;
     return [{ path, message: message.replace(/^Invalid (input|option): /, "") }];
   }
-  const known = fieldsAt(configSchema, path);
+  const known = fieldsAt(schema, path);
   return issue.keys.slice(0, MAX_PROBLEMS).map((key) => {
     const [nearest] = nearestNames(key, known);
     const hint = nearest ? `Did you mean "${nearest}"?` : `The fields here are ${known.join(", ")}.`;

@@ -3,6 +3,7 @@ import { splitModelReference } from "./model-reference.ts";
 import { effortSchema, formatNameSchema } from "./models.ts";
 import { quirksSchema } from "./quirks.ts";
 import { permissionModeSchema } from "./sessions.ts";
+import { mcpServerSchema, searchConfigSchema, serverNameSchema } from "./tools.ts";
 
 /** Node's timers overflow at about 24.8 days. */
 const MAX_SECONDS = 2_000_000;
@@ -131,6 +132,8 @@ export const configSchema = z.strictObject({
       timeout: z.number().positive().max(600).default(20),
     })
     .prefault({}),
+  mcpServers: z.record(serverNameSchema, mcpServerSchema).default({}),
+  search: searchConfigSchema.optional(),
   sandbox: z.boolean().default(false),
   gitBashPath: z.string().optional(),
 });

@@ -21,11 +21,15 @@ export const toolCallSchema = z.object({
 });
 export type ToolCall = z.infer<typeof toolCallSchema>;
 
+const stepSchema = toolCallSchema.omit({ toolUseId: true });
+
 export const permissionQuerySchema = toolCallSchema.extend({
   /** The subagent that asks. Absent for the main agent. */
   agent: z.object({ id: z.string(), name: z.string() }).optional(),
   reason: z.string().optional(),
   blockedPath: z.string().optional(),
+  /** Where a tool asks about one of its steps: the model's own call, and the steps of it that are allowed already. */
+  via: stepSchema.extend({ allowed: z.array(stepSchema) }).optional(),
 });
 export type PermissionQuery = z.infer<typeof permissionQuerySchema>;
 

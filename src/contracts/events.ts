@@ -11,6 +11,7 @@ import {
 import { errorInfoSchema } from "./errors.ts";
 import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
+import { presentedFileSchema } from "./tools.ts";
 
 function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.object({ type: z.literal(type), ...shape });
@@ -54,6 +55,7 @@ const storedEvents = [
     /** The call was cut short, and may or may not have had its effect. */
     outcomeUnknown: z.boolean().optional(),
   }),
+  event("file_presented", presentedFileSchema.shape),
   event("task_started", {
     taskId: z.string(),
     kind: taskKindSchema,
@@ -77,7 +79,7 @@ const storedEvents = [
   event("dialog_resolved", { requestId: z.string(), ...dialogResolutionSchema.shape }),
   /** A call was allowed without a dialog. */
   event("permission_granted", {
-    ...permissionQuerySchema.omit({ input: true }).shape,
+    ...permissionQuerySchema.omit({ input: true, via: true }).shape,
     by: z.enum(["bypass", "rule"]),
     rule: ruleSchema.optional(),
   }),

@@ -12,6 +12,8 @@ export type QuestionOutcome = { answered: true; answers: Answers } | { answered:
 export interface SessionContext {
   readonly sessionId: string;
   readonly cwd: string;
+  /** Whether the folder is trusted, for this session. */
+  readonly trusted: boolean;
   /** Never throws. Events are stored and delivered in the order of the calls. */
   emit(event: EventBody): void;
   /** Decides by mode, saved rule or dialog. Aborting `signal` cancels the dialog. */

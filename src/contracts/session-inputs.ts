@@ -7,6 +7,9 @@ export const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
 
 const titleSchema = z.string().trim().min(1).max(200);
 
+/** Null: all of the user's servers. */
+const allowedServers = z.array(z.string().max(100)).max(1000).nullish();
+
 export const createSessionInputSchema = z.strictObject({
   cwd: z.string().min(1),
   /** Default: `agentDefaults.model`. */
@@ -15,6 +18,7 @@ export const createSessionInputSchema = z.strictObject({
   permissionMode: permissionModeSchema.optional(),
   effort: effortSchema.optional(),
   title: titleSchema.optional(),
+  allowedServers,
 });
 export type CreateSessionInput = z.input<typeof createSessionInputSchema>;
 
@@ -31,6 +35,7 @@ export const sessionChangesInputSchema = z.strictObject({
   cwd: z.string().min(1).optional(),
   title: titleSchema.optional(),
   archived: z.boolean().optional(),
+  allowedServers,
 });
 export type SessionChangesInput = z.input<typeof sessionChangesInputSchema>;
 

@@ -17,6 +17,8 @@ export const sessionSettingsSchema = z.object({
   permissionMode: permissionModeSchema,
   title: z.string().nullable(),
   archived: z.boolean(),
+  /** The names of the user's MCP servers that it may use. Null or absent: all of them. */
+  allowedServers: z.array(z.string()).nullish(),
 });
 export type SessionSettings = z.infer<typeof sessionSettingsSchema>;
 

@@ -9,6 +9,18 @@ const SECRET_NAME = /auth|key|token|secret|cookie|password|signature/i;
 /** The config may build a path from one of these. They are no secret, and a shell needs them. */
 const EVERYDAY_VARIABLE = /^(HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TMPDIR|TE?MP|USERPROFILE|(LOCAL)?APPDATA|XDG_\w+)$/i;
 
+export function isEverydayVariable(name: string): boolean {
+  return EVERYDAY_VARIABLE.test(name);
+}
+
+/** The values among headers, variables or URL parameters whose names say that they are secrets. */
+export function credentialsAmong(named: Iterable<[string, unknown]>): string[] {
+  return [...named]
+    .filter(([name]) => SECRET_NAME.test(name))
+    .map(([, value]) => String(value).replace(/^\w+ /, ""))
+    .filter((value) => value.length >= SHORTEST_SECRET);
+}
+
 export function secretVariables(config: Config): string[] {
   const referred = variablesIn(config).filter((name) => !EVERYDAY_VARIABLE.test(name));
   return [...new Set([...[...PRESETS.values()].flatMap((preset) => preset.keyVariables), ...referred])];
@@ -18,10 +30,15 @@ export function secretVariables(config: Config): string[] {
 export function findSecrets(config: Config, env: Environment, keys: readonly string[]): string[] {
   const written = Object.values(config.providers).flatMap(({ apiKey = "", keys: pool = [], headers = {}, baseUrl }) => {
     const named = [...Object.entries(headers), ...(baseUrl ? new URL(baseUrl).searchParams : [])];
-    const credentials = named.filter(([name]) => SECRET_NAME.test(name)).map(([, value]) => value.replace(/^\w+ /, ""));
-    return [apiKey, ...pool.map(({ key }) => key), ...credentials].filter((value) => variableOf(value) === undefined);
+    return [apiKey, ...pool.map(({ key }) => key), ...credentialsAmong(named)].filter(
+      (value) => variableOf(value) === undefined,
+    );
   });
-  const all = [...written, ...secretVariables(config).map((name) => env[name] ?? ""), ...keys];
+  const ofServers = Object.values(config.mcpServers).flatMap(({ env, headers }) =>
+    credentialsAmong(Object.entries({ ...env, ...headers })),
+  );
+  const ofTools = [...ofServers, config.search?.apiKey ?? ""].filter((value) => variableOf(value) === undefined);
+  const all = [...written, ...ofTools, ...secretVariables(config).map((name) => env[name] ?? ""), ...keys];
   return [...new Set(all.map((secret) => secret.trim()))].filter((secret) => secret.length >= SHORTEST_SECRET);
 }
 

@@ -58,3 +58,13 @@ export async function heldToParent(
   feed.publish(await store.sessions.update(session.sessionId, changes, [{ type: "session_updated", changes }]));
   return { ...session, ...changes };
 }
+
+/** A new session's allow-list: the one that is wanted, less the servers that its parent may not use. */
+export async function serversWithin(
+  store: Store,
+  parentId: string | null,
+  wanted: SessionRecord["allowedServers"],
+): Promise<SessionRecord["allowedServers"]> {
+  const limit = parentId === null ? undefined : (await store.sessions.get(parentId))?.allowedServers;
+  return limit ? (wanted ?? limit).filter((name) => limit.includes(name)) : wanted;
+}

@@ -2,6 +2,7 @@ import type { ConfigSource } from "../config/config-source.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { EngineDispatcher } from "../engines/dispatcher.ts";
 import type { Store } from "../store/store.ts";
+import type { McpProviderRegistry } from "../tools/registry.ts";
 import type { Audience } from "./dialogs/audience.ts";
 import type { Leases } from "./driving/leases.ts";
 import type { Slots } from "./driving/slots.ts";
@@ -13,6 +14,7 @@ export interface SessionParts {
   store: Store;
   config: Pick<ConfigSource, "current">;
   engines: EngineDispatcher;
+  tools: Pick<McpProviderRegistry, "refresh" | "presented">;
   feed: EventFeed;
   leases: Leases;
   slots: Slots;

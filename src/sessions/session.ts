@@ -148,6 +148,7 @@ export class Session {
     await this.close();
     const { engine, conversationId } = await this.record();
     await engines.get(engine).forget(this.id, conversationId);
+    await this.parts.tools.presented.forget(this.id);
     await store.sessions.delete(this.id);
     feed.publishLive(this.id, { type: "session_deleted" }, 0);
   }

@@ -15,7 +15,7 @@ import type { EngineExtras } from "../engines/engine.ts";
 import type { Drivers } from "./driving/drivers.ts";
 import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
-import { narrower, widestMode } from "./lineage.ts";
+import { narrower, serversWithin, widestMode } from "./lineage.ts";
 import type { SessionParts } from "./parts.ts";
 import { Session } from "./session.ts";
 import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
@@ -57,6 +57,7 @@ export class Sessions {
       effort: given.effort ?? null,
       permissionMode: narrower(mode, await widestMode(store, { cwd, parentId })),
       title: given.title ?? null,
+      allowedServers: await serversWithin(store, parentId, given.allowedServers),
       archived: false,
       conversationId: null,
     });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ToolCall } from "../contracts/dialogs.ts";
 import { parseInput } from "../contracts/errors.ts";
 import type { ToolOutput } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
@@ -13,6 +14,8 @@ export interface ToolResult {
 export interface ToolInvocation {
   toolUseId: string;
   signal: AbortSignal;
+  /** The model's own call, where the tool is reached through another. */
+  via?: Omit<ToolCall, "toolUseId">;
 }
 
 /** A tool that runs in the host, the same for every engine. What `run` throws reaches the model as an error result. */
@@ -42,8 +45,15 @@ export interface ToolContext extends SessionContext {
 
 export interface McpProvider {
   readonly name: string;
+  /** How long a session's start waits for it. Default: 10 seconds. */
+  readonly timeoutMs?: number;
   /** No servers where it does not apply. Clean-up goes to `context.onEnd`. */
   provide(context: ToolContext): ToolServer[] | Promise<ToolServer[]>;
+}
+
+/** A provider made from settings. When `version` changes, sessions get their tools anew before their next turn. */
+export interface VersionedProvider extends McpProvider {
+  readonly version: string;
 }
 
 export interface ToolDefinition<Input extends z.ZodObject> extends Omit<HostTool, "inputSchema" | "run"> {
@@ -51,9 +61,14 @@ export interface ToolDefinition<Input extends z.ZodObject> extends Omit<HostTool
   run(input: z.output<Input>, call: ToolInvocation): Promise<ToolResult>;
 }
 
+export function jsonSchemaOf(input: z.ZodType): JsonObject {
+  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+  return schema;
+}
+
 /** A tool whose arguments are checked against a zod schema. */
 export function defineTool<Input extends z.ZodObject>({ input, run, ...rest }: ToolDefinition<Input>): HostTool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
+  const inputSchema = jsonSchemaOf(input);
   return { ...rest, inputSchema, run: async (given, call) => run(parseInput(input, given, "arguments"), call) };
 }
 

@@ -1,12 +1,95 @@
+import type { ToolsOverview } from "../contracts/tools.ts";
+import { Assembly } from "./assembly.ts";
 import { askProvider } from "./builtin/ask.ts";
-import type { McpProvider, ToolContext, ToolServer } from "./provider.ts";
+import { historyProvider } from "./builtin/history.ts";
+import { presentProvider } from "./builtin/present.ts";
+import { searchProvider } from "./builtin/search.ts";
+import { usageProvider } from "./builtin/usage.ts";
+import { PresentedFiles } from "./files/presented.ts";
+import { withValidNames } from "./names.ts";
+import { findPlugins, pluginFolder } from "./plugins/manifest.ts";
+import { pluginProvider } from "./plugins/provider.ts";
+import type { McpProvider, ToolContext, ToolServer, VersionedProvider } from "./provider.ts";
+import { UserServers } from "./servers/user-servers.ts";
+import type { ToolServices } from "./services.ts";
+import { metaTools } from "./toolkits/meta-tools.ts";
+import { shelveServer, shelveToolkit } from "./toolkits/shelf.ts";
+import type { Toolkit } from "./toolkits/toolkit.ts";
+import { checkToolkits, describeToolkit } from "./toolkits/toolkit-list.ts";
+
+/** In a window under this many tokens, the tools that can wait are offered as toolkits. */
+const SMALL_WINDOW = 16_384;
 
 /** Builds each session's tool servers from the providers that apply to it. */
 export class McpProviderRegistry {
-  readonly #providers: McpProvider[] = [askProvider];
+  /** The user's own servers. */
+  readonly servers: UserServers;
+  readonly presented: PresentedFiles;
+  readonly #builtIn: McpProvider[];
+  /** By session: what its live agent's tools were made from. */
+  readonly #live = new Map<string, { version: string; invalidate(): void }>();
+
+  constructor(
+    private readonly services: ToolServices,
+    private readonly toolkits: readonly Toolkit[] = [],
+  ) {
+    checkToolkits(toolkits);
+    this.servers = new UserServers(services);
+    this.presented = new PresentedFiles(services.home);
+    this.#builtIn = [historyProvider(services), presentProvider(services, this.presented), usageProvider(services)];
+  }
 
   /** `extra`: providers of this session alone. */
-  async assembleMcpForSession(context: ToolContext, extra: readonly McpProvider[] = []): Promise<ToolServer[]> {
-    return (await Promise.all([...this.#providers, ...extra].map((provider) => provider.provide(context)))).flat();
+  async assembleMcpForSession(session: ToolContext, extra: readonly McpProvider[] = []): Promise<ToolServer[]> {
+    const { sessionId, model, invalidate } = session;
+    const assembly = new Assembly(this.services, session);
+    const { context } = assembly;
+    const { search, own, version } = await this.#configured(sessionId);
+    const live = { version, invalidate };
+    this.#live.set(sessionId, live);
+    context.onEnd(() => void (this.#live.get(sessionId) === live && this.#live.delete(sessionId)));
+
+    const [direct, shelvable] = await Promise.all([
+      assembly.gather([askProvider, search, ...extra]),
+      assembly.gather([...this.#builtIn, ...own]),
+    ]);
+    const small = model.contextWindow < SMALL_WINDOW;
+    const shelf = [
+      ...this.toolkits.map((toolkit) => shelveToolkit(toolkit, context, this.services, this.presented)),
+      ...(small ? withValidNames(shelvable).map((server) => shelveServer(server, context)) : []),
+    ];
+    return withValidNames([...metaTools(shelf), ...direct, ...(small ? [] : shelvable)]);
+  }
+
+  /** Before a turn: outdates the session's agent if its servers, plugins or search have changed since it started. */
+  async refresh(sessionId: string): Promise<void> {
+    const live = this.#live.get(sessionId);
+    if (live && live.version !== (await this.#configured(sessionId)).version) live.invalidate();
+  }
+
+  async overview(): Promise<ToolsOverview> {
+    const { home, config } = this.services;
+    return {
+      servers: this.servers.list(),
+      pluginFolder: pluginFolder(home),
+      plugins: (await findPlugins(home)).map(({ name, manifest, problem }) => ({
+        name,
+        description: manifest?.description ?? "",
+        problem,
+      })),
+      toolkits: await Promise.all(this.toolkits.map(describeToolkit)),
+      search: config.current.search?.provider ?? null,
+    };
+  }
+
+  async #configured(sessionId: string): Promise<{ search: McpProvider; own: McpProvider[]; version: string }> {
+    const { services } = this;
+    const [record, plugins] = await Promise.all([services.store.sessions.get(sessionId), findPlugins(services.home)]);
+    const search = searchProvider(services);
+    const own: VersionedProvider[] = [
+      pluginProvider(services, plugins),
+      ...this.servers.providers(record?.allowedServers),
+    ];
+    return { search, own, version: JSON.stringify([search, ...own].map(({ name, version }) => [name, version])) };
   }
 }

@@ -3,12 +3,14 @@ import { dialogCommands } from "./dialogs.ts";
 import { providerCommands } from "./providers.ts";
 import { sessionCommands } from "./sessions.ts";
 import { settingsCommands } from "./settings.ts";
+import { toolCommands } from "./tools.ts";
 import { usageCommands } from "./usage.ts";
 
 /** The one table that gives the router, the typed client and the OpenAPI document. */
 export const COMMANDS = {
   ...sessionCommands,
   ...dialogCommands,
+  ...toolCommands,
   ...providerCommands,
   ...settingsCommands,
   ...usageCommands,

@@ -4,6 +4,7 @@ import type { StoredEventBody } from "../../contracts/events.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import type { Lease } from "../../store/store.ts";
 import type { AgentKeeper } from "../driving/agent-keeper.ts";
+import type { Continuation } from "../driving/continuation.ts";
 import { foldersOfLine, heldToParent, narrower, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { SessionParts } from "../parts.ts";
@@ -25,8 +26,8 @@ export interface GatekeeperSession {
   log: OwnerLog;
   watch: DialogWatch;
   keeper: AgentKeeper;
-  /** The stored answer for a call that is being replayed. */
-  takeResolution(toolUseId: string): DialogResolution | undefined;
+  /** Holds the stored answers, while calls are being replayed. */
+  continuation(): Continuation | undefined;
 }
 
 /** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
@@ -38,7 +39,10 @@ export class Gatekeeper {
 
   async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
     const kind = query.toolName === PLAN_TOOL ? "plan" : "permission";
-    const resolution = this.session.takeResolution(query.toolUseId) ?? (await this.decide(kind, query, signal));
+    const continuation = this.session.continuation();
+    const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
+    const resolution =
+      continuation?.takeResolution(query) ?? (await this.decide(kind, { ...query, toolUseId }, signal));
     const decision = toDecision(kind, resolution);
     if (decision.allowed && decision.permissionMode) {
       const { store } = this.parts;
@@ -55,7 +59,7 @@ export class Gatekeeper {
 
   async ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome> {
     return toQuestionOutcome(
-      this.session.takeResolution(call.toolUseId) ??
+      this.session.continuation()?.takeResolution(call) ??
         (await this.hold({ ...call, ...this.dialogFields(), kind: "question", questions }, signal)),
     );
   }
@@ -67,7 +71,7 @@ export class Gatekeeper {
   ): Promise<DialogResolution> {
     const { store } = this.parts;
     const { log, lease } = this.session;
-    const { input, ...diagnostics } = query;
+    const { input, via: _, ...diagnostics } = query;
     await log.flush();
     const session = await heldToParent(this.parts, await loadSession(store, lease.sessionId));
     const { cwd, permissionMode } = session;

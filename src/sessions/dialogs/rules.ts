@@ -1,26 +1,27 @@
-import { realpath } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Rule, ToolCall } from "../../contracts/dialogs.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
+import { realTarget } from "../../tools/files/paths.ts";
 
 const READ_ONLY_TOOLS: ReadonlySet<string> = new Set(["Read", "Glob", "Grep", "WebFetch", "WebSearch"]);
 
-/** Through symlinks, also for a file that does not exist yet: a rule names a file, not a link that can be repointed. */
-async function realTarget(path: string): Promise<string> {
-  return realpath(path).catch(async () =>
-    dirname(path) === path ? path : join(await realTarget(dirname(path)), basename(path)),
-  );
+function originOf(url: string): string {
+  const origin = URL.parse(url)?.origin ?? "null";
+  return origin === "null" ? url : origin;
 }
 
+/** Of every kind that the call has, so that an argument which the tool ignores cannot pass for the one that it uses. */
 async function subjectOf({ input }: ToolCall, cwd: string): Promise<string | null> {
-  if (typeof input.command === "string") return input.command;
-  const path = input.file_path ?? input.notebook_path ?? input.path;
-  if (typeof path === "string") return realTarget(resolve(cwd, path));
-  if (typeof input.url === "string") {
-    const origin = URL.canParse(input.url) ? new URL(input.url).origin : "null";
-    return origin === "null" ? input.url : origin;
-  }
-  return typeof input.skill === "string" ? input.skill : null;
+  const texts = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
+  // A rule names a file, not a link that can be repointed.
+  const paths = texts(input.file_path, input.notebook_path, input.path).map((path) => realTarget(resolve(cwd, path)));
+  const subjects = [
+    ...texts(input.command),
+    ...(await Promise.all(paths)),
+    ...texts(input.url).map(originOf),
+    ...texts(input.skill),
+  ];
+  return subjects.length > 1 ? JSON.stringify(subjects) : (subjects[0] ?? null);
 }
 
 /** The one rule that would allow this call. Undefined where no rule may: a write in plan mode, leaving the sandbox. */

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { DialogResolution, ToolCall } from "../../contracts/dialogs.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { Dialog, DialogResolution, PermissionQuery, ToolCall } from "../../contracts/dialogs.ts";
 import type { EventBody } from "../../contracts/events.ts";
 import type { DialogRecord } from "../../store/store.ts";
 import { refusalText } from "../dialogs/decisions.ts";
@@ -22,7 +23,8 @@ export class Continuation {
       if (isGranted(resolution)) {
         const toolUseId = `toolu_${randomUUID().replaceAll("-", "")}`;
         this.byFreshId.set(toolUseId, record);
-        this.replay.push({ toolUseId, toolName: dialog.toolName, input: dialog.input });
+        const { toolName, input } = viaOf(dialog) ?? dialog;
+        this.replay.push({ toolUseId, toolName, input });
       } else {
         lines.push(`Your ${dialog.toolName} call did not run. ${refusalText(dialog.kind, resolution)}`);
       }
@@ -30,10 +32,19 @@ export class Continuation {
     this.text = lines.join("\n");
   }
 
-  /** The stored answer for a replayed call, once. */
-  takeResolution(toolUseId: string): DialogResolution | undefined {
+  /** The id under which people know a call. */
+  originalId(toolUseId: string): string {
+    return this.byFreshId.get(toolUseId)?.dialog.toolUseId ?? toolUseId;
+  }
+
+  /** The stored answer for a replayed call, once. An answer about one step of a call holds for that step alone. */
+  takeResolution({ toolUseId, toolName, input }: ToolCall): DialogResolution | undefined {
     const record = this.byFreshId.get(toolUseId);
     if (!record || record.spent) return undefined;
+    const via = viaOf(record.dialog);
+    const isThis = (step: Omit<ToolCall, "toolUseId">): boolean =>
+      step.toolName === toolName && isDeepStrictEqual(step.input, input);
+    if (via && !isThis(record.dialog)) return via.allowed.some(isThis) ? { outcome: "allowed" } : undefined;
     record.spent = true;
     return record.resolution;
   }
@@ -47,6 +58,10 @@ export class Continuation {
       ? undefined
       : { ...event, toolUseId, parentToolUseId: summary.parentOf(toolUseId) };
   }
+}
+
+function viaOf(dialog: Dialog): PermissionQuery["via"] {
+  return dialog.kind === "question" ? undefined : dialog.via;
 }
 
 export function isGranted({ outcome }: DialogResolution): boolean {

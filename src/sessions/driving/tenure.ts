@@ -64,7 +64,7 @@ export class Tenure {
       log,
       watch,
       keeper,
-      takeResolution: (toolUseId) => this.turn?.continuation?.takeResolution(toolUseId),
+      continuation: () => this.turn?.continuation,
     });
   }
 
@@ -165,12 +165,14 @@ export class Tenure {
     const session = await heldToParent(this.parts, this.session);
     const { sessionId } = session;
     const cwd = await projectFolder(session.cwd, "If the project has moved, give the session its new folder.");
+    const [trusted] = await Promise.all([isTrusted(store, { ...session, cwd }), this.parts.tools.refresh(sessionId)]);
     return this.keeper.agentFor(engines.get(session.engine), {
       ...this.hooks.extras(),
       outfit: await this.parts.outfitOf(session),
       context: {
         sessionId,
         cwd,
+        trusted,
         emit: (event) => this.emit(event),
         authorize: (query, signal) => this.gatekeeper.authorize(query, signal),
         ask: (call, questions, signal) => this.gatekeeper.ask(call, questions, signal),
@@ -179,7 +181,7 @@ export class Tenure {
       model: modelReferenceOf(session),
       effort: session.effort ?? undefined,
       permissionMode: session.permissionMode,
-      trusted: await isTrusted(store, { ...session, cwd }),
+      trusted,
       conversationId: session.conversationId,
       saveConversationId: async (conversationId) => {
         await this.log.commit(() => store.sessions.update(lease, { conversationId }, []));

@@ -62,6 +62,7 @@ export async function forkSession(parts: SessionParts, sourceId: string, message
     kept,
     (turnId) => records.get(turnId)?.checkpoint ?? null,
   );
+  await parts.tools.presented.copy(sourceId, sessionId);
   parts.feed.publish(await parts.store.sessions.create({ ...snapshot, transcripts: branch?.transcripts }));
   return sessionId;
 }

@@ -16,6 +16,8 @@ export interface SessionRow {
   permission_mode: SessionRecord["permissionMode"];
   title: string | null;
   archived: number;
+  /** A JSON list. */
+  allowed_servers: string | null;
   conversation_id: string | null;
   created_at: number;
   updated_at: number;
@@ -39,6 +41,7 @@ export async function createSessions({ db, dialect: { text } }: Transaction): Pr
     .addColumn("permission_mode", text, required)
     .addColumn("title", text)
     .addColumn("archived", "integer", required)
+    .addColumn("allowed_servers", text)
     .addColumn("conversation_id", text)
     .addColumn("created_at", "double precision", required)
     .addColumn("updated_at", "double precision", required)
@@ -93,6 +96,7 @@ export async function changeSession(
     permission_mode: changes.permissionMode,
     title: changes.title,
     archived: flag(changes.archived),
+    allowed_servers: changes.allowedServers && JSON.stringify(changes.allowedServers),
     conversation_id: changes.conversationId,
   };
   if (Object.values(columns).every((value) => value === undefined)) return;

@@ -1,0 +1,18 @@
+import type { toolCommands } from "../../contracts/commands/tools.ts";
+import type { ApiServices } from "../services.ts";
+import type { Handlers } from "./handlers.ts";
+
+export function toolHandlers({ tools }: ApiServices): Handlers<typeof toolCommands> {
+  const { servers, presented } = tools;
+  return {
+    "tools:list": () => tools.overview(),
+    "tools:addServers": async ({ text, replace }) => ({ names: servers.add(text, { replace }) }),
+    "tools:setServerEnabled": async ({ name, enabled }) => servers.setEnabled(name, enabled),
+    "tools:removeServer": async ({ name }) => servers.remove(name),
+    "tools:checkServer": ({ name }) => servers.check(name),
+    "tools:readFile": async ({ sessionId, fileId, offset }) => {
+      const { bytes, next } = await presented.read(sessionId, fileId, offset);
+      return { data: bytes.toString("base64"), next };
+    },
+  };
+}

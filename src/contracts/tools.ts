@@ -1,0 +1,88 @@
+import { z } from "zod";
+
+const scalars = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+const address = z
+  .string()
+  .trim()
+  .regex(/^(https?:\/\/|\$)/i, "expected a URL that starts with http:// or https://");
+const transport = z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]);
+
+/** An entry of `mcpServers`, with the spellings that other apps use, so that it can be pasted from any of them. */
+export const mcpServerSchema = z
+  .strictObject({
+    command: z.string().trim().min(1).optional(),
+    args: z.array(z.union([z.string(), z.number()])).optional(),
+    env: scalars.optional(),
+    cwd: z.string().optional(),
+    url: address.optional(),
+    serverUrl: address.optional(),
+    httpUrl: address.optional(),
+    headers: scalars.optional(),
+    type: transport.optional(),
+    transport: transport.optional(),
+    disabled: z.boolean().optional(),
+    /** The seconds that a session's start waits for it. */
+    startupTimeout: z.number().positive().max(120).optional(),
+    // Other apps' settings, which have no effect here.
+    description: z.unknown().optional(),
+    timeout: z.unknown().optional(),
+    autoApprove: z.unknown().optional(),
+    alwaysAllow: z.unknown().optional(),
+    trust: z.unknown().optional(),
+  })
+  .refine(
+    ({ command, url, serverUrl, httpUrl }) => [command, url, serverUrl, httpUrl].filter(Boolean).length === 1,
+    'a server needs either a "command" or a "url"',
+  );
+export type McpServerConfig = z.infer<typeof mcpServerSchema>;
+
+export const serverNameSchema = z.string().min(1).max(100);
+
+export const searchConfigSchema = z
+  .strictObject({ provider: z.enum(["searxng", "brave"]), baseUrl: address.optional(), apiKey: z.string().optional() })
+  .refine(({ provider, baseUrl }) => provider !== "searxng" || baseUrl, 'SearXNG needs a "baseUrl"')
+  .refine(({ provider, apiKey }) => provider !== "brave" || apiKey, 'Brave needs an "apiKey"');
+export type SearchConfig = z.infer<typeof searchConfigSchema>;
+
+const toolSummarySchema = z.object({ name: z.string(), description: z.string() });
+
+export const serverStatusSchema = z.object({
+  name: z.string(),
+  transport: z.enum(["stdio", "http", "sse"]),
+  /** The command line or the URL's origin, without secrets. */
+  target: z.string(),
+  /** As this host last found it. `unknown`: it has not been tried with its present settings. */
+  health: z.enum(["unknown", "ok", "failed", "disabled"]),
+  problem: z.string().optional(),
+  checkedAt: z.number().optional(),
+  tools: z.array(toolSummarySchema),
+});
+export type ServerStatus = z.infer<typeof serverStatusSchema>;
+
+export const toolsOverviewSchema = z.object({
+  servers: z.array(serverStatusSchema),
+  pluginFolder: z.string(),
+  plugins: z.array(toolSummarySchema.extend({ problem: z.string().optional() })),
+  toolkits: z.array(
+    toolSummarySchema.extend({
+      /** Why it is not offered. */
+      problem: z.string().optional(),
+      functions: z.array(toolSummarySchema.extend({ needsPermission: z.boolean() })),
+    }),
+  ),
+  /** The service behind the `search` tool. */
+  search: z.enum(["searxng", "brave"]).nullable(),
+});
+export type ToolsOverview = z.infer<typeof toolsOverviewSchema>;
+
+export const presentedFileSchema = z.object({
+  toolUseId: z.string(),
+  /** Names the copy that was taken, for `tools:readFile`. */
+  fileId: z.string(),
+  name: z.string(),
+  path: z.string(),
+  mediaType: z.string(),
+  size: z.number(),
+  caption: z.string().optional(),
+});
+export type PresentedFile = z.infer<typeof presentedFileSchema>;

@@ -1,0 +1,67 @@
+import { describeError, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import type { McpProvider, ToolContext, ToolServer } from "./provider.ts";
+import type { ToolServices } from "./services.ts";
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+type CleanUp = Parameters<ToolContext["onEnd"]>[0];
+
+/** One agent's providers: it waits for each only so long, and cleans up after all of them, however late. */
+export class Assembly {
+  /** What the providers are given. */
+  readonly context: ToolContext;
+  readonly #cleanUps: CleanUp[] = [];
+  #ended = false;
+
+  constructor(
+    private readonly services: Pick<ToolServices, "providers" | "logger">,
+    context: ToolContext,
+  ) {
+    this.context = {
+      ...context,
+      emit: (event) => {
+        if (!this.#ended) context.emit(event);
+      },
+      onEnd: (cleanUp) => void (this.#ended ? this.#run(cleanUp) : this.#cleanUps.push(cleanUp)),
+    };
+    context.onEnd(async () => {
+      this.#ended = true;
+      await Promise.all(this.#cleanUps.splice(0).map((cleanUp) => this.#run(cleanUp)));
+    });
+  }
+
+  /** A provider that fails or hangs is reported and left out. */
+  async gather(providers: readonly McpProvider[]): Promise<ToolServer[]> {
+    return (await Promise.all(providers.map((provider) => this.#ask(provider)))).flat();
+  }
+
+  async #ask(provider: McpProvider): Promise<ToolServer[]> {
+    const { name, timeoutMs = DEFAULT_TIMEOUT_MS } = provider;
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      timer = setTimeout(
+        reject,
+        timeoutMs,
+        new RoundhouseError("upstream", `It was not ready in ${timeoutMs / 1000} s.`),
+      );
+    });
+    try {
+      return await Promise.race([provider.provide(this.context), late]);
+    } catch (error) {
+      const why = this.services.providers.redact(describeError(toErrorInfo(error)));
+      const text = `The session goes on without the tools of "${name}". ${why}`;
+      this.context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
+      return [];
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #run(cleanUp: CleanUp): Promise<void> {
+    try {
+      await cleanUp();
+    } catch (err) {
+      this.services.logger.warn({ err }, "a tool's clean-up failed");
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
+import { splitModelReference } from "../../contracts/model-reference.ts";
+import type { SessionRecord } from "../../store/store.ts";
+import { CallGate } from "../call-gate.ts";
+import {
+  defineTool,
+  type HostTool,
+  type McpProvider,
+  qualifiedName,
+  type ToolContext,
+  textResult,
+} from "../provider.ts";
+import type { ToolServices } from "../services.ts";
+
+const SERVER = "roundhouse-history";
+const MAX_HITS = 20;
+/** This session's own events are among those found, and are passed over. */
+const MAX_FOUND = 500;
+const MESSAGES_EACH_WAY = 4;
+const MESSAGE_CHARACTERS = 1500;
+const SPILL = "Earlier sessions on another provider would be sent to this session's provider.";
+
+export function historyProvider({ store }: ToolServices): McpProvider {
+  return {
+    name: "history",
+    provide: (context) => [{ name: SERVER, tools: [searchTool(store, context), readTool(store, context)] }],
+  };
+}
+
+/** A conversation goes only where the user sent it, so one that went to another provider needs their permission. */
+function wentElsewhere(session: SessionRecord | undefined, { model }: ToolContext): boolean {
+  return !session || splitModelReference(session.model).providerId !== model.provider.id;
+}
+
+function searchTool(store: ToolServices["store"], context: ToolContext): HostTool {
+  const toolName = qualifiedName({ name: SERVER }, { name: "search" });
+  return defineTool({
+    name: "search",
+    description: "Find messages in this project's earlier sessions that hold all the words.",
+    input: z.object({ query: z.string().trim().min(1).max(1000) }),
+    needsPermission: false,
+    async run(input, call) {
+      const found = await store.events.search(input.query, { cwd: context.cwd, limit: MAX_FOUND });
+      const hits = found.filter(({ sessionId }) => sessionId !== context.sessionId).slice(0, MAX_HITS);
+      const withheld = new Set<string>();
+      for (const id of new Set(hits.map(({ sessionId }) => sessionId))) {
+        if (wentElsewhere(await store.sessions.get(id), context)) withheld.add(id);
+      }
+      try {
+        if (withheld.size > 0) await new CallGate(context, call, { toolName, input }).require(toolName, input, SPILL);
+        withheld.clear();
+      } catch (error) {
+        if (!hasErrorCode(error, "forbidden")) throw error;
+      }
+      const lines = hits
+        .filter(({ sessionId }) => !withheld.has(sessionId))
+        .map(({ at, cwd: _, ...hit }) => JSON.stringify({ ...hit, at: new Date(at) }));
+      if (withheld.size > 0) lines.push("Sessions on other providers are left out: the user did not allow them.");
+      return textResult(lines.join("\n") || "Nothing was found.");
+    },
+  });
+}
+
+function readTool(store: ToolServices["store"], context: ToolContext): HostTool {
+  const toolName = qualifiedName({ name: SERVER }, { name: "read" });
+  return defineTool({
+    name: "read",
+    description: "Read the messages around a hit of the history search.",
+    input: z.object({ sessionId: z.string(), seq: z.number().min(0) }),
+    needsPermission: false,
+    async run(input, call) {
+      const { sessionId, seq } = input;
+      const session = await store.sessions.get(sessionId);
+      if (session?.cwd !== context.cwd) throw new RoundhouseError("not_found", "This project has no such session");
+      if (wentElsewhere(session, context)) {
+        await new CallGate(context, call, { toolName, input }).require(toolName, input, SPILL);
+      }
+      const range = { types: ["user_message" as const, "text" as const], limit: MESSAGES_EACH_WAY };
+      const sides = await Promise.all([
+        store.events.read(sessionId, { ...range, before: seq + 1, from: "newest" }),
+        store.events.read(sessionId, { ...range, after: seq, from: "oldest" }),
+      ]);
+      const messages = sides.flat().flatMap((event) => {
+        if (event.type !== "user_message" && event.type !== "text") return [];
+        const text =
+          event.text.length > MESSAGE_CHARACTERS ? `${event.text.slice(0, MESSAGE_CHARACTERS)}…` : event.text;
+        return JSON.stringify({ seq: event.seq, from: event.type === "text" ? "agent" : "user", text });
+      });
+      return textResult(messages.join("\n") || "That session has no messages.");
+    },
+  });
+}

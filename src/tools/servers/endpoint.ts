@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { expandVariables, unsetVariablesIn, variablesIn } from "../../config/api-key.ts";
+import type { Environment } from "../../contracts/environment.ts";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
+import { isEverydayVariable } from "../../providers/secrets.ts";
+
+/** A server's settings with their variables filled in. It holds secrets. */
+export type Endpoint =
+  | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string | undefined }
+  | { transport: "http" | "sse"; url: URL; headers: Record<string, string> };
+
+export function urlOf({ url, serverUrl, httpUrl }: McpServerConfig): string | undefined {
+  return url ?? serverUrl ?? httpUrl;
+}
+
+export function transportOf(config: McpServerConfig): ServerStatus["transport"] {
+  if (config.command) return "stdio";
+  const named = config.type ?? config.transport;
+  return named === "sse" || (!named && /\/sse\/?(\?|$)/.test(urlOf(config) ?? "")) ? "sse" : "http";
+}
+
+function invalid(problem: string, remedy: string): RoundhouseError {
+  return new RoundhouseError("invalid_config", problem, { remedy });
+}
+
+export function resolveEndpoint(config: McpServerConfig, env: Environment): Endpoint {
+  function fill(value: string | number | boolean, field: string): string {
+    const text = String(value);
+    if (text.includes("${input:")) throw invalid(`${field} asks for an input`, "Write the value, or a $VARIABLE.");
+    const [unset] = unsetVariablesIn(text, env);
+    if (unset === undefined) return expandVariables(text, env);
+    throw invalid(`${field} refers to $${unset}, which is not set`, "Set it where Roundhouse starts, and restart it.");
+  }
+
+  function fillAll(field: "env" | "headers"): Record<string, string> {
+    const entries = Object.entries(config[field] ?? {});
+    return Object.fromEntries(entries.map(([name, value]) => [name, fill(value, `${field}.${name}`)]));
+  }
+
+  /** Every process on the machine can read another's arguments. */
+  function fillArgument(value: string | number, field: string): string {
+    const text = String(value);
+    const variables = variablesIn(text);
+    // The server fills in those of its own environment by itself.
+    if (variables.some((name) => Object.hasOwn(config.env ?? {}, name))) return text;
+    const secret = variables.find((name) => !isEverydayVariable(name));
+    if (secret === undefined) return fillPath(text, field);
+    throw invalid(
+      `${field} refers to $${secret}, but any process can read a command's arguments`,
+      'Pass a secret in "env", and write out any other value.',
+    );
+  }
+
+  function fillPath(text: string, field: string): string {
+    const userHome = env.HOME ?? env.USERPROFILE;
+    const filled = fill(text, field);
+    return userHome && /^~([\\/]|$)/.test(filled) ? join(userHome, filled.slice(1)) : filled;
+  }
+
+  const transport = transportOf(config);
+  if (transport === "stdio") {
+    const { command = "", args = [], cwd } = config;
+    return {
+      transport,
+      command: fillPath(command, "command"),
+      args: args.map((value, index) => fillArgument(value, `args[${index}]`)),
+      env: fillAll("env"),
+      cwd: cwd && fillPath(cwd, "cwd"),
+    };
+  }
+  const url = URL.parse(fill(urlOf(config) ?? "", "url"));
+  if (!url || !/^https?:$/.test(url.protocol)) throw invalid("url is not a URL", "Start it with http:// or https://.");
+  return { transport, url, headers: fillAll("headers") };
+}

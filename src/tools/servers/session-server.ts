@@ -1,0 +1,63 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { JsonObject } from "../../contracts/json.ts";
+import type { ToolResult } from "../provider.ts";
+import type { Connection, Listing } from "./connection.ts";
+
+export interface Dialer {
+  /** A connection that is not open yet. */
+  create(): Promise<Connection>;
+  /** Told how each attempt went, and of a connection that broke. */
+  report(outcome: { listing: Listing } | { error: unknown }): void;
+}
+
+/** A server as one session uses it. After a failure, the next call connects again; no call is ever sent twice. */
+export class SessionServer {
+  #connection: Connection | undefined;
+  #opening: Promise<Listing> | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly dialer: Dialer,
+    private readonly timeoutMs: number,
+  ) {}
+
+  open(): Promise<Listing> {
+    this.#opening ??= this.#connect().finally(() => {
+      this.#opening = undefined;
+    });
+    return this.#opening;
+  }
+
+  async call(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolResult> {
+    if (this.#opening || !this.#connection?.usable) await this.open();
+    const connection = this.#connection as Connection;
+    try {
+      return await connection.call(name, input, signal);
+    } catch (error) {
+      if (!connection.usable && !this.#closed) this.dialer.report({ error });
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#connection?.close();
+  }
+
+  async #connect(): Promise<Listing> {
+    try {
+      await this.#connection?.close();
+      this.#connection = await this.dialer.create();
+      if (this.#closed) {
+        await this.#connection.close();
+        throw new RoundhouseError("closed", "The session has ended");
+      }
+      const listing = await this.#connection.open(this.timeoutMs);
+      this.dialer.report({ listing });
+      return listing;
+    } catch (error) {
+      if (!this.#closed) this.dialer.report({ error });
+      throw error;
+    }
+  }
+}

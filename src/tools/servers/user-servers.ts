@@ -1,0 +1,188 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
+import type { ToolContext, ToolServer, VersionedProvider } from "../provider.ts";
+import type { ToolServices } from "../services.ts";
+import type { Listing } from "./connection.ts";
+import { resolveEndpoint, transportOf, urlOf } from "./endpoint.ts";
+import { Health } from "./health.ts";
+import { parsePastedServers } from "./paste.ts";
+import { SessionServer } from "./session-server.ts";
+
+const DEFAULT_STARTUP_SECONDS = 15;
+/** A server that is still installing itself gets this long, though no session waits for it. */
+const CONNECT_MS = 120_000;
+const CHECK_MS = 60_000;
+
+/** The servers in the config's `mcpServers`. Each session has its own connection to each. */
+export class UserServers {
+  readonly #health = new Health();
+
+  constructor(private readonly services: ToolServices) {}
+
+  list(): ServerStatus[] {
+    return Object.entries(this.#configured).map(([name, config]) => this.#status(name, config));
+  }
+
+  /** Adds all the servers of a pasted block, or none, and returns their names. */
+  add(text: string, { replace = false }: { replace?: boolean } = {}): string[] {
+    const entries = Object.entries(parsePastedServers(text));
+    const taken = entries.filter(
+      ([name, config]) => Object.hasOwn(this.#configured, name) && !isDeepStrictEqual(this.#configured[name], config),
+    );
+    if (taken.length > 0 && !replace) {
+      const names = taken.map(([name]) => `"${name}"`).join(", ");
+      throw new RoundhouseError("conflict", `There is already a server named ${names}`, {
+        remedy: "Rename the new one, or replace the old.",
+      });
+    }
+    this.services.config.edit(entries.map(([name, value]) => ({ path: ["mcpServers", name], value })));
+    return entries.map(([name]) => name);
+  }
+
+  setEnabled(name: string, enabled: boolean): void {
+    this.#get(name);
+    this.services.config.edit([{ path: ["mcpServers", name, "disabled"], value: enabled ? undefined : true }]);
+  }
+
+  remove(name: string): void {
+    this.#get(name);
+    this.services.config.edit([{ path: ["mcpServers", name] }]);
+  }
+
+  /** Connects, lists the tools and disconnects. A failure is in the status, not thrown. */
+  async check(name: string): Promise<ServerStatus> {
+    const config = this.#get(name);
+    if (!config.disabled) {
+      const server = this.#server(name, config, CHECK_MS);
+      await server.open().catch(() => {});
+      await server.close();
+    }
+    return this.#status(name, config);
+  }
+
+  /** One for each server that is on, and in the allow-list if there is one. */
+  providers(allowed: readonly string[] | null | undefined): VersionedProvider[] {
+    return Object.entries(this.#configured)
+      .filter(([name, { disabled }]) => !disabled && (allowed?.includes(name) ?? true))
+      .map(([name, config]) => ({
+        name,
+        version: JSON.stringify(config),
+        timeoutMs: (config.startupTimeout ?? DEFAULT_STARTUP_SECONDS) * 1000,
+        provide: async (context) => [await this.#provide(name, config, context)],
+      }));
+  }
+
+  get #configured(): Record<string, McpServerConfig> {
+    return this.services.config.current.mcpServers;
+  }
+
+  #get(name: string): McpServerConfig {
+    const config = Object.hasOwn(this.#configured, name) && this.#configured[name];
+    if (!config) throw new RoundhouseError("not_found", `There is no server "${name}"`);
+    return config;
+  }
+
+  /** Only a server that has not been tried is waited for. The others connect while the session starts. */
+  async #provide(name: string, config: McpServerConfig, context: ToolContext): Promise<ToolServer> {
+    const known = this.#health.get(name, config);
+    // `npx` and `python -m` run code that they find in their folder, so an untrusted one is never theirs.
+    const server = this.#server(name, config, CONNECT_MS, context.trusted ? context.cwd : undefined);
+    context.onEnd(() => server.close());
+    const opening = server.open();
+    opening.catch(() => {});
+    const joinLater = (): void => context.onEnd(this.#health.onWorking(name, context.invalidate));
+    if (known?.problem !== undefined) {
+      joinLater();
+      throw new RoundhouseError("upstream", known.problem);
+    }
+    let listing: Listing;
+    if (known?.listing) {
+      listing = known.listing;
+      opening.then(
+        (fresh) => isDeepStrictEqual(fresh, listing) || context.invalidate(),
+        (error: unknown) => {
+          const text = `The tools of "${name}" will not work. ${this.#describe(error)}`;
+          context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
+        },
+      );
+    } else {
+      const waitMs = (config.startupTimeout ?? DEFAULT_STARTUP_SECONDS) * 1000;
+      const timer = setTimeout(() => {
+        this.#health.set(name, config, { problem: `It was not ready in ${waitMs / 1000} s.` });
+        joinLater();
+      }, waitMs);
+      context.onEnd(() => clearTimeout(timer));
+      listing = await opening
+        .finally(() => clearTimeout(timer))
+        .catch((error: unknown) => {
+          joinLater();
+          throw error;
+        });
+    }
+    return {
+      name,
+      guidance: listing.instructions && `About the tools of ${name}:\n${listing.instructions}`,
+      tools: listing.tools.map((tool) => ({
+        ...tool,
+        needsPermission: true,
+        run: async (input, { signal }) => {
+          await this.#mustBeAllowed(name, context.sessionId);
+          return server.call(tool.name, input, signal);
+        },
+      })),
+    };
+  }
+
+  /** Turning a server off holds at once, even in the middle of a turn. */
+  async #mustBeAllowed(name: string, sessionId: string): Promise<void> {
+    const { allowedServers } = (await this.services.store.sessions.get(sessionId)) ?? {};
+    if (this.providers(allowedServers).some((provider) => provider.name === name)) return;
+    throw new RoundhouseError("forbidden", `The user has turned off the server "${name}"`);
+  }
+
+  #server(name: string, config: McpServerConfig, timeoutMs: number, cwd?: string): SessionServer {
+    const { services } = this;
+    return new SessionServer(
+      {
+        create: async () => {
+          const endpoint = resolveEndpoint(config, services.env);
+          const [{ Connection }, folder] = await Promise.all([import("./connection.ts"), cwd ?? this.#neutralFolder()]);
+          return new Connection(services, endpoint, folder);
+        },
+        report: (outcome) =>
+          this.#health.set(name, config, "listing" in outcome ? outcome : { problem: this.#describe(outcome.error) }),
+      },
+      timeoutMs,
+    );
+  }
+
+  async #neutralFolder(): Promise<string> {
+    const folder = join(this.services.home, "servers");
+    await mkdir(folder, { recursive: true });
+    return folder;
+  }
+
+  #describe(error: unknown): string {
+    return this.services.providers.redact(describeError(toErrorInfo(error)));
+  }
+
+  #status(name: string, config: McpServerConfig): ServerStatus {
+    const { listing, problem, checkedAt } = this.#health.get(name, config) ?? {};
+    const url = urlOf(config);
+    // A URL's path and query may be its secret.
+    const target = url ? (URL.parse(url)?.origin ?? url) : [config.command, ...(config.args ?? [])].join(" ");
+    const found = listing ? "ok" : problem === undefined ? "unknown" : "failed";
+    return {
+      name,
+      transport: transportOf(config),
+      target: this.services.providers.redact(target),
+      health: config.disabled ? "disabled" : found,
+      problem,
+      checkedAt,
+      tools: listing?.tools.map(({ name, description }) => ({ name, description })) ?? [],
+    };
+  }
+}

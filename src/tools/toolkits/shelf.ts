@@ -1,0 +1,125 @@
+import { hasErrorCode, parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { JsonObject } from "../../contracts/json.ts";
+import { CallGate } from "../call-gate.ts";
+import { fileAccess } from "../files/access.ts";
+import type { PresentedFiles } from "../files/presented.ts";
+import {
+  jsonSchemaOf,
+  qualifiedName,
+  type ToolContext,
+  type ToolInvocation,
+  type ToolResult,
+  type ToolServer,
+  textResult,
+} from "../provider.ts";
+import type { ToolServices } from "../services.ts";
+import type { Toolkit, ToolkitFunction } from "./toolkit.ts";
+import { offerOf } from "./toolkit-list.ts";
+
+const DESCRIPTION_CHARACTERS = 200;
+
+export interface ShelvedFunction {
+  name: string;
+  description: string;
+  schema(): JsonObject;
+  /** Checks the arguments, asks for permission where it is needed, and runs. */
+  invoke(input: JsonObject, call: Required<ToolInvocation>): Promise<ToolResult>;
+}
+
+/** What the meta-tools of one session see: a toolkit, or a server that would not fit the model's window. */
+export interface Shelved extends Pick<Toolkit, "name" | "description" | "index" | "references"> {
+  offer(): Promise<{ problem?: string; functions: ShelvedFunction[] }>;
+}
+
+export function wrongArguments(problem: string, schema: JsonObject): RoundhouseError {
+  return new RoundhouseError("invalid_input", problem, { remedy: `The schema is ${JSON.stringify(schema)}` });
+}
+
+/** A misspelt argument is an error, not an option left at its default. */
+function parseArguments({ input }: ToolkitFunction<unknown>, given: JsonObject): JsonObject {
+  try {
+    return parseInput(input.def.catchall ? input : input.strict(), given, "arguments");
+  } catch (error) {
+    throw wrongArguments(toErrorInfo(error).message, jsonSchemaOf(input));
+  }
+}
+
+export function shelveToolkit(
+  toolkit: Toolkit,
+  context: ToolContext,
+  services: ToolServices,
+  presented: PresentedFiles,
+): Shelved {
+  let starting: Promise<unknown> | undefined;
+  function started(): Promise<unknown> {
+    starting ??= (async () => toolkit.start?.(context))().catch((error: unknown) => {
+      starting = undefined;
+      throw error;
+    });
+    return starting;
+  }
+
+  function shelve(definition: ToolkitFunction<unknown>): ShelvedFunction {
+    const fullName = `${toolkit.name}.${definition.name}`;
+    return {
+      name: definition.name,
+      description: definition.description,
+      schema: () => jsonSchemaOf(definition.input),
+      async invoke(given, call) {
+        const { toolUseId, signal } = call;
+        const input = parseArguments(definition, given);
+        const gate = new CallGate(context, call, call.via);
+        if (definition.needsPermission) await gate.require(fullName, input);
+        const state = await started();
+        signal.throwIfAborted();
+        const result = await definition.run(input, {
+          toolUseId,
+          signal,
+          session: context,
+          state,
+          files: fileAccess(services, context, gate, fullName),
+          present: (path, caption) => presented.present(context, { toolUseId, path, caption }),
+        });
+        return typeof result === "string" ? textResult(result) : result;
+      },
+    };
+  }
+
+  const { name, description, index, references } = toolkit;
+  return {
+    name,
+    description,
+    index,
+    references,
+    async offer() {
+      const { problem, functions } = await offerOf(toolkit);
+      return { problem, functions: functions.map(shelve) };
+    },
+  };
+}
+
+/** Its tools are asked for under their own names, so the same rules hold in any window. */
+export function shelveServer(server: ToolServer, context: ToolContext): Shelved {
+  const functions = server.tools.map(
+    (tool): ShelvedFunction => ({
+      name: tool.name,
+      description: tool.description.replace(/\s+/g, " ").slice(0, DESCRIPTION_CHARACTERS),
+      schema: () => tool.inputSchema,
+      async invoke(input, call) {
+        if (tool.needsPermission)
+          await new CallGate(context, call, call.via).require(qualifiedName(server, tool), input);
+        return tool.run(input, call).catch((error: unknown) => {
+          throw hasErrorCode(error, "invalid_input") ? wrongArguments(error.problem, tool.inputSchema) : error;
+        });
+      },
+    }),
+  );
+  const [first] = functions;
+  const summary = functions.length === 1 && first ? first.description : functions.map(({ name }) => name).join(", ");
+  return {
+    name: server.name,
+    description: summary.slice(0, DESCRIPTION_CHARACTERS),
+    index: server.guidance ?? "",
+    offer: async () => ({ functions }),
+  };
+}
