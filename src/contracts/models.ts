@@ -28,7 +28,7 @@ export function addTokens(a: TokenUsage, b: TokenUsage): TokenUsage {
 }
 
 /** Why the agent made a model request. */
-export const requestClassSchema = z.enum(["main", "subagent", "auxiliary", "compaction"]);
+export const requestClassSchema = z.enum(["main", "subagent", "auxiliary", "compaction", "media"]);
 export type RequestClass = z.infer<typeof requestClassSchema>;
 
 /** A part of a request that a provider could not be given. */

@@ -1,6 +1,8 @@
+import type { ConfigSource } from "../config/config-source.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import type { Call } from "./call.ts";
+import type { Ledger } from "./ledger.ts";
 
 /**
  * Throws if a spending cap forbids a request to this model. The ledger is the only count, so a cap holds across
@@ -19,7 +21,18 @@ export async function checkCaps({ services, sessionId }: Call, model: ResolvedMo
       remedy: `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps".`,
     });
   }
-  if (sessionUsd !== undefined) {
+  await checkSpending(config, ledger, sessionId);
+}
+
+/** Throws if a cap is reached. */
+export async function checkSpending(
+  config: ConfigSource,
+  ledger: Pick<Ledger, "spent">,
+  sessionId: string | undefined,
+): Promise<void> {
+  const { sessionUsd, dayUsd } = config.current.caps;
+  const file = config.file ?? "the config";
+  if (sessionUsd !== undefined && sessionId !== undefined) {
     const remedy = `Raise caps.sessionUsd in ${file}, or start a new session.`;
     check("This session's", sessionUsd, await ledger.spent({ sessionId }), remedy);
   }

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readdir, readFile } from "node:fs/promises";
+import { readdir, readFile, rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
@@ -10,6 +10,8 @@ export interface FamilyRecord {
   id: string;
   /** The first process, while it lives. Windows finds the others through it. */
   pid?: number;
+  /** A temporary folder of theirs, which is removed once they have ended. */
+  scratchFolder?: string;
 }
 
 const GRACE_MS = 2500;
@@ -40,8 +42,13 @@ function signal(pids: number[], name: NodeJS.Signals): void {
   }
 }
 
+export async function endFamily(family: FamilyRecord): Promise<void> {
+  await endMembers(family);
+  if (family.scratchFolder) await rm(family.scratchFolder, { recursive: true, force: true, maxRetries: 10 });
+}
+
 /** Asks every process of a family to end, and kills those that do not. */
-export async function endFamily({ id, pid }: FamilyRecord): Promise<void> {
+async function endMembers({ id, pid }: FamilyRecord): Promise<void> {
   if (process.platform === "win32") {
     if (pid) await run("taskkill", ["/pid", `${pid}`, "/t", "/f"], { windowsHide: true }).catch(() => {});
     return;

@@ -25,22 +25,24 @@ export class Reaper {
 
   constructor(private readonly logger: Logger) {}
 
-  newFamily(): ProcessFamily {
+  /** `scratchFolder` is removed when the family ends, also after a killed host. */
+  newFamily(scratchFolder?: string): ProcessFamily {
     const id = randomUUID();
-    const note = (record: FamilyRecord): void => {
+    const note = (pid?: number): void => {
+      const record = { id, pid, scratchFolder };
       this.#families.set(id, record);
       this.#tell(record);
     };
     const release = (): void => {
       if (this.#families.delete(id)) this.#tell({ id, released: true });
     };
-    note({ id });
+    note();
     return {
       env: { [FAMILY_VARIABLE]: id },
       adopt: (child) => {
-        note({ id, pid: child.pid });
+        note(child.pid);
         // Its number may go to a stranger.
-        child.once("exit", () => this.#families.has(id) && note({ id }));
+        child.once("exit", () => this.#families.has(id) && note());
       },
       end: async () => {
         const record = this.#families.get(id);

@@ -1,3 +1,4 @@
+import type { MediaApi } from "../contracts/config.ts";
 import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
 import { KIMI_RULE, type ModelRule, type ModelTraits, OPENAI_RULES } from "./model-traits.ts";
@@ -20,6 +21,10 @@ export interface Preset {
   /** A server that users run themselves, which needs a key only if they gave it one. */
   selfHosted?: boolean;
   passThrough?: boolean;
+  /** The API through which it makes images, speech and the like. */
+  mediaApi?: MediaApi;
+  /** It has no models to converse with, so its `format` only picks the URL. */
+  mediaOnly?: boolean;
   /** Its id in the price catalogue. */
   catalogue?: string;
   discovery?: Discovery;
@@ -64,6 +69,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       name: "OpenAI",
       urls: chatAndResponses("https://api.openai.com/v1"),
       keyVariables: ["OPENAI_API_KEY"],
+      mediaApi: "openai",
       catalogue: "openai",
     },
     azure: {
@@ -83,6 +89,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
         ...chat("https://generativelanguage.googleapis.com/v1beta/openai"),
       },
       keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+      mediaApi: "gemini",
       catalogue: "google",
       traits: { quirks: { reasoningControl: "reasoning_effort", reasoningReplay: "extra_content", thinkTags: false } },
       rules: [
@@ -268,6 +275,15 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       keyVariables: ["NVIDIA_API_KEY"],
       discovery: "listing",
       rules: OPEN_MODEL_RULES,
+    },
+    elevenlabs: {
+      name: "ElevenLabs",
+      format: "openai-chat",
+      urls: chat("https://api.elevenlabs.io/v1"),
+      keyVariables: ["ELEVENLABS_API_KEY"],
+      authHeader: "xi-api-key",
+      mediaApi: "elevenlabs",
+      mediaOnly: true,
     },
     ollama: {
       name: "Ollama",

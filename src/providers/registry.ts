@@ -55,9 +55,11 @@ export class ProviderRegistry {
     return this.#withCredentials(defineProvider(this.#config, id));
   }
 
-  /** Those in the config, then every other preset. It contacts no server. */
+  /** Those in the config, then every other preset, but for those that only make media. It contacts no server. */
   list(): ProviderSummary[] {
-    return providerIds(this.#config).map((id) => this.#summarize(id));
+    return providerIds(this.#config)
+      .map((id) => this.#summarize(id))
+      .filter(({ preset }) => !PRESETS.get(preset ?? "")?.mediaOnly);
   }
 
   defaultModel(): string | undefined {

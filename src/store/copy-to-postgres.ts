@@ -25,6 +25,7 @@ const COPIED: Record<DataTable, true> = {
   key_states: true,
   quotas: true,
   ledger: true,
+  media_jobs: true,
   request_bodies: true,
 };
 const TABLES = Object.keys(COPIED) as DataTable[];

@@ -5,6 +5,7 @@ import { createDialogs } from "./tables/dialogs.ts";
 import { createEvents } from "./tables/events.ts";
 import { createKeyStates } from "./tables/key-states.ts";
 import { createLedger } from "./tables/ledger.ts";
+import { createMediaJobs } from "./tables/media-jobs.ts";
 import { createQuotas } from "./tables/quotas.ts";
 import { createRequestBodies } from "./tables/request-bodies.ts";
 import { createRules } from "./tables/rules.ts";
@@ -29,6 +30,7 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createKeyStates,
   createQuotas,
   createLedger,
+  createMediaJobs,
   createRequestBodies,
 ];
 

@@ -6,6 +6,7 @@ import { type EventRow, eventTable } from "./tables/events.ts";
 import { type KeyStateRow, keyStateTable } from "./tables/key-states.ts";
 import { leaseTable } from "./tables/leases.ts";
 import { type LedgerRow, ledgerTable } from "./tables/ledger.ts";
+import { type MediaJobRow, mediaJobTable } from "./tables/media-jobs.ts";
 import { type QuotaRow, quotaTable } from "./tables/quotas.ts";
 import { type RequestBodyRow, requestBodyTable } from "./tables/request-bodies.ts";
 import { type RuleRow, ruleTable } from "./tables/rules.ts";
@@ -32,6 +33,7 @@ export interface Tables {
   key_states: KeyStateRow;
   quotas: QuotaRow;
   ledger: LedgerRow;
+  media_jobs: MediaJobRow;
   request_bodies: RequestBodyRow;
 }
 
@@ -48,6 +50,7 @@ export function createTables(database: Database): Omit<Store, "watch" | "close">
     keys: keyStateTable(database),
     quotas: quotaTable(database),
     ledger: ledgerTable(database),
+    mediaJobs: mediaJobTable(database),
     requestBodies: requestBodyTable(database),
   };
 }

@@ -4,6 +4,7 @@ import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
+import type { MediaJobTable } from "./tables/media-jobs.ts";
 
 /**
  * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
@@ -23,6 +24,7 @@ export interface Store {
   readonly keys: KeyStateTable;
   readonly quotas: QuotaTable;
   readonly ledger: LedgerTable;
+  readonly mediaJobs: MediaJobTable;
   readonly requestBodies: RequestBodyTable;
   /**
    * Calls back soon after another process has written. It is only a wake-up, and may be spurious or merged with others:

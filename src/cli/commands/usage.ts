@@ -52,7 +52,8 @@ async function readUsage({ by, since, session }: UsageOptions): Promise<UsageRow
     const ids = session === undefined ? [] : (await store.sessions.list({})).map(({ sessionId }) => sessionId);
     // Requests on an app's own route may name a session that is not stored here.
     const isInLedger = session !== undefined && (await store.ledger.totals({ sessionId: session })).requests > 0;
-    const sessionId = session === undefined || isInLedger ? session : matchId(ids, session, "session", "roundhouse usage --by session");
+    const sessionId =
+      session === undefined || isInLedger ? session : matchId(ids, session, "session", "roundhouse usage --by session");
     // Node names no usable zone for some values of TZ, and then keeps time in UTC.
     const { timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions() as { timeZone?: string };
     return await store.ledger.summarize({ since, sessionId }, by, timeZone === "Etc/Unknown" ? "UTC" : timeZone);

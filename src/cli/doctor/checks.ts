@@ -37,7 +37,9 @@ async function sdkProgram(): Promise<string> {
       resolve(command);
       throw new Error("Only the path was wanted.");
     };
-    query({ prompt: "", options: { env: {}, spawnClaudeCodeProcess } }).next().catch(reject);
+    query({ prompt: "", options: { env: {}, spawnClaudeCodeProcess } })
+      .next()
+      .catch(reject);
   });
 }
 

@@ -31,16 +31,26 @@ export async function examine(env: Environment): Promise<Finding[]> {
     finding("Node", () => checkNode(process.versions.node)),
     finding("SDK", () => checkSdk(env)),
     finding("Git Bash", async () => (await findGitBash(env, gitBashPath)) ?? "needed only on Windows"),
-    finding("Chromium", () => (browser.attach ? "the one at browser.attach" : findChromium(env, browser.path)), "warning"),
+    finding(
+      "Chromium",
+      () => (browser.attach ? "the one at browser.attach" : findChromium(env, browser.path)),
+      "warning",
+    ),
     configFinding,
-    config ? keyFindings(config, env, home) : problem("Keys", "warning", { message: "not checked until the config is mended" }),
+    config
+      ? keyFindings(config, env, home)
+      : problem("Keys", "warning", { message: "not checked until the config is mended" }),
     finding("Database", () => checkDatabase(home, env.ROUNDHOUSE_DATABASE_URL || undefined)),
   ]);
   return findings.flat();
 }
 
 /** `check` says what it found, or throws. */
-async function finding(name: string, check: () => string | Promise<string>, severity: Finding["status"] = "failed"): Promise<Finding> {
+async function finding(
+  name: string,
+  check: () => string | Promise<string>,
+  severity: Finding["status"] = "failed",
+): Promise<Finding> {
   try {
     return { name, status: "ok", detail: await check() };
   } catch (error) {

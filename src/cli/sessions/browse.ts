@@ -58,16 +58,25 @@ export function registerBrowsing(sessions: Command): void {
       withHost(async (host) => {
         const hits = await host.sessions.search({ query: words.join(" "), ...filter });
         if (json) return printJson(hits);
-        const rows = hits.map((hit) => [shortId(hit.sessionId), localTime(hit.at), glimpse(hit.title ?? "", 30), hit.snippet]);
+        const rows = hits.map((hit) => [
+          shortId(hit.sessionId),
+          localTime(hit.at),
+          glimpse(hit.title ?? "", 30),
+          hit.snippet,
+        ]);
         console.log(rows.length > 0 ? formatTable(["Id", "When", "Title", "Match"], rows) : "Nothing was found.");
       }),
     );
 }
 
-async function list({ sessions }: Host, { cwd, limit, archived = false, claudeCode, json }: ListOptions): Promise<void> {
+async function list(
+  { sessions }: Host,
+  { cwd, limit, archived = false, claudeCode, json }: ListOptions,
+): Promise<void> {
   const found = claudeCode ? await sessions.listClaudeCode({ cwd }) : await sessions.list({ cwd, archived });
   if (json) return printJson(found.slice(0, limit));
-  if (found.length === 0) return console.log(`There are no ${claudeCode ? "Claude Code " : archived ? "archived " : ""}sessions.`);
+  if (found.length === 0)
+    return console.log(`There are no ${claudeCode ? "Claude Code " : archived ? "archived " : ""}sessions.`);
   const rows = found.slice(0, limit ?? ROWS_SHOWN).map((each) => {
     const [id, ...own] = "sessionId" in each ? [each.sessionId, each.status, each.model] : [each.id];
     return [shortId(id), localTime(each.updatedAt), glimpse(each.title ?? "", 50), ...own, each.cwd ?? ""];

@@ -15,7 +15,10 @@ export function registerChanges(sessions: Command): void {
     .argument("<id>", SESSION_ID)
     .argument("<title...>")
     .action((id: string, words: string[]) =>
-      withSession(id, async (session) => `Renamed ${describeSession(await session.update({ title: words.join(" ") }))}.`),
+      withSession(
+        id,
+        async (session) => `Renamed ${describeSession(await session.update({ title: words.join(" ") }))}.`,
+      ),
     );
 
   sessions

@@ -46,16 +46,17 @@ export function registerTransfer(sessions: Command): void {
     .option("-C, --cwd <dir>", "the project folder (default: the one that it names)")
     .option("-m, --model <ref>", "the model to go on with (default: the export's, or agentDefaults.model)")
     .option("--json", "print the new session as JSON")
-    .action((source: string, { claudeCode, json, ...target }: ImportOptions & { claudeCode?: boolean; json?: boolean }) =>
-      withHost(async (host) => {
-        const session = claudeCode
-          ? await importFromClaudeCode(host.sessions, source, target)
-          : await host.sessions.import(await readSource(source), target);
-        const info = await session.info();
-        if (json) return printJson(info);
-        console.log(`Imported as ${describeSession(info)}, on ${exactLine(`${info.model} in ${info.cwd}`)}.`);
-        console.log(howToGoOn(session.id));
-      }),
+    .action(
+      (source: string, { claudeCode, json, ...target }: ImportOptions & { claudeCode?: boolean; json?: boolean }) =>
+        withHost(async (host) => {
+          const session = claudeCode
+            ? await importFromClaudeCode(host.sessions, source, target)
+            : await host.sessions.import(await readSource(source), target);
+          const info = await session.info();
+          if (json) return printJson(info);
+          console.log(`Imported as ${describeSession(info)}, on ${exactLine(`${info.model} in ${info.cwd}`)}.`);
+          console.log(howToGoOn(session.id));
+        }),
     );
 }
 
