@@ -16,6 +16,7 @@ const program = new Command("roundhouse")
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   run: () => import("./commands/run.ts"),
   demo: () => import("./commands/demo.ts"),
+  sessions: () => import("./commands/sessions.ts"),
   trust: () => import("./commands/trust.ts"),
   rules: () => import("./commands/rules.ts"),
   models: () => import("./commands/models.ts"),
@@ -23,6 +24,9 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   gateway: () => import("./commands/gateway.ts"),
   claude: () => import("./commands/claude.ts"),
   serve: () => import("./commands/serve.ts"),
+  usage: () => import("./commands/usage.ts"),
+  doctor: () => import("./commands/doctor.ts"),
+  "copy-to-postgres": () => import("./commands/copy-to-postgres.ts"),
 };
 
 for (const output of [process.stdout, process.stderr]) {
