@@ -16,6 +16,7 @@ import { EventFeed } from "./sessions/log/feed.ts";
 import type { SessionParts } from "./sessions/parts.ts";
 import { Sessions } from "./sessions/sessions.ts";
 import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
+import { Vitals } from "./sessions/vitals.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 import type { Toolkit } from "./tools/toolkits/toolkit.ts";
 
@@ -74,6 +75,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     ),
     dialogs: new Dialogs(parts, drivers),
     tools,
+    vitals: new Vitals(parts),
     rules: store.rules,
     trust: new Trust(store.trust),
     setup: new ProviderSetup(core),

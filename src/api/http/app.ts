@@ -7,6 +7,7 @@ import { Router } from "../router.ts";
 import type { ApiServices } from "../services.ts";
 import { eventStream } from "./event-stream.ts";
 import { bearerToken, sameOriginOnly } from "./guards.ts";
+import { operations } from "./operations.ts";
 
 const MAX_BODY_MEGABYTES = 64;
 
@@ -62,6 +63,7 @@ export function createApp(host: ApiServices, { token, allowedHosts = [] }: AppOp
     const fields = { method, path, status, ms: Math.round(performance.now() - started), error: context.error?.message };
     logger[status < 400 ? "debug" : "warn"](fields, "request");
   });
+  app.route("/", operations(host.vitals, token));
   app.use(sameOriginOnly(allowedHosts));
   app.use("/api/*", bearerToken(token));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument()));

@@ -15,7 +15,7 @@ export function sameOriginOnly(allowedHosts: readonly string[]): MiddlewareHandl
     const host = req.header("host")?.toLowerCase() ?? "";
     if (!names.has(parseUrl(`http://${host}`)?.hostname ?? "")) {
       throw new RoundhouseError("forbidden", `This server does not answer to the name "${host}"`, {
-        remedy: "Reach it as 127.0.0.1 or localhost.",
+        remedy: "Reach it as 127.0.0.1 or localhost, or start it with --allow-host and the name of the proxy in front.",
       });
     }
     const origin = req.header("origin");

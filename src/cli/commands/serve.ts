@@ -8,6 +8,7 @@ const DEFAULT_PORT = 4780;
 interface ServeFlags {
   port: number;
   open: boolean;
+  allowHost?: string[];
   logLevel: string;
 }
 
@@ -16,6 +17,7 @@ export function register(program: Command): void {
     .command("serve")
     .description("serve the API")
     .option("--port <number>", "the port to listen on; 0 takes any free one", parsePort, DEFAULT_PORT)
+    .option("--allow-host <names...>", "host names to answer to besides loopback, for a proxy in front")
     .option("--no-open", "do not open a browser")
     .addOption(new Option("--log-level <level>").choices(["debug", "info", "warn", "error", "silent"]).default("info"))
     .action(serve);
@@ -30,7 +32,7 @@ async function createLogger(home: string, level: string): Promise<Logger> {
   return pino<never>({ level }, stream);
 }
 
-async function serve({ port, logLevel }: ServeFlags): Promise<void> {
+async function serve({ port, allowHost, logLevel }: ServeFlags): Promise<void> {
   const [{ createHost }, { serveApi }, { loadAccessToken }, { resolveHome }] = await Promise.all([
     import("../../host.ts"),
     import("../../api/http/server.ts"),
@@ -42,7 +44,7 @@ async function serve({ port, logLevel }: ServeFlags): Promise<void> {
   const { token, source } = loadAccessToken(home, process.env);
   const logger = await createLogger(home, logLevel);
   const host = await createHost({ home, logger });
-  const server = await serveApi(host, { token, port }).catch(async (error: unknown) => {
+  const server = await serveApi(host, { token, port, allowedHosts: allowHost }).catch(async (error: unknown) => {
     await host.close();
     throw error;
   });

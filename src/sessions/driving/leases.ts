@@ -43,6 +43,10 @@ export class Leases {
     return space === this.space && !isRunning(Number(pid));
   }
 
+  get count(): number {
+    return this.held.size;
+  }
+
   holds(sessionId: string): boolean {
     return this.held.has(sessionId);
   }

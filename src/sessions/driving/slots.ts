@@ -24,6 +24,10 @@ export class Slots {
     });
   }
 
+  usage(): { subprocesses: number; queued: number } {
+    return { subprocesses: this.tenants.size, queued: this.queue.size };
+  }
+
   leave(tenant: Tenant): void {
     this.queue.get(tenant)?.();
     this.queue.delete(tenant);

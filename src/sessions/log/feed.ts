@@ -13,12 +13,21 @@ export class EventFeed {
     string,
     { event: EventOf<"text_delta" | "thinking_delta">; afterSeq: number }
   >();
+  private readonly taps = new Set<(event: StoredEvent) => void>();
   private closed = false;
 
   constructor(private readonly table: EventTable) {}
 
+  /** Hears what this process stores, but for the past that a fork or an import starts with. */
+  tap(listener: (event: StoredEvent) => void): () => void {
+    this.taps.add(listener);
+    return () => void this.taps.delete(listener);
+  }
+
   publish(events: StoredEvent[] | undefined): void {
+    const isPast = events?.[0]?.type === "session_created";
     for (const event of events ?? []) {
+      if (!isPast || event.seq === 1) for (const listener of this.taps) listener(event);
       if (endsBlock(event) && !("parentToolUseId" in event && event.parentToolUseId)) {
         this.openBlocks.delete(event.sessionId);
       }

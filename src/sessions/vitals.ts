@@ -1,0 +1,43 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { StoredEvent } from "../contracts/events.ts";
+import type { SessionParts } from "./parts.ts";
+
+export interface Load {
+  /** Sessions whose lease this process holds: those with work under way. */
+  owned: number;
+  subprocesses: number;
+  /** Sessions that wait for the cap on subprocesses. */
+  queued: number;
+}
+
+const READY_WITHIN_MS = 2000;
+
+/** How this process is doing, for its operator. */
+export class Vitals {
+  #probe: Promise<unknown> | undefined;
+
+  constructor(private readonly parts: Pick<SessionParts, "store" | "feed" | "leases" | "slots">) {}
+
+  load(): Load {
+    const { leases, slots } = this.parts;
+    return { owned: leases.count, ...slots.usage() };
+  }
+
+  /** Calls back with each event that this process stores, so that several processes' counts add up. */
+  onStored(listener: (event: StoredEvent) => void): () => void {
+    return this.parts.feed.tap(listener);
+  }
+
+  /** Throws unless the database answers now. */
+  async checkReady(): Promise<void> {
+    // A read waits out a restart of the database, and probes must not pile up behind it.
+    this.#probe ??= this.parts.store.leases.holder("").finally(() => {
+      this.#probe = undefined;
+    });
+    let timer: NodeJS.Timeout | undefined;
+    const silence = new Promise((_, reject) => {
+      timer = setTimeout(reject, READY_WITHIN_MS, new RoundhouseError("storage", "The database does not answer"));
+    });
+    await Promise.race([this.#probe, silence]).finally(() => clearTimeout(timer));
+  }
+}
