@@ -1,0 +1,59 @@
+import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
+import type { Agent, TurnEnd, TurnInput } from "../engine.ts";
+import { SLASH_COMMANDS } from "./commands.ts";
+import type { AgentSetup, AgentState } from "./setup.ts";
+import { Shell } from "./shell.ts";
+import { runTurn } from "./turn.ts";
+
+/** A session's tool loop. Each turn reads the conversation from the store, so an idle agent holds none of it. */
+export class LightAgent implements Agent {
+  readonly hasBackgroundWork = false;
+  readonly #state: AgentState;
+  #turn: { stop: AbortController; end: Promise<TurnEnd> } | undefined;
+  #closed = false;
+
+  constructor(
+    setup: AgentSetup,
+    private readonly isOutdated: () => boolean,
+  ) {
+    const { context, permissionMode: mode, conversationId, sdkOptions } = setup.launch;
+    const warned = new Set<string>();
+    const warn = (code: string, text: string): void => {
+      if (!warned.has(text)) context.emit({ type: "notice", level: "warning", code, text });
+      warned.add(text);
+    };
+    const shell = new Shell(setup.services, context.cwd, sdkOptions?.env);
+    this.#state = { ...setup, mode, conversationId, shell, warn };
+  }
+
+  get alive(): boolean {
+    return !this.#closed && (this.#turn !== undefined || !this.isOutdated());
+  }
+
+  async runTurn(input: TurnInput): Promise<TurnEnd> {
+    const stop = new AbortController();
+    if (this.#closed) stop.abort();
+    this.#turn = { stop, end: runTurn(this.#state, input, stop.signal) };
+    const end = await this.#turn.end;
+    this.#turn = undefined;
+    return end;
+  }
+
+  interrupt(): void {
+    this.#turn?.stop.abort();
+  }
+
+  async setPermissionMode(mode: PermissionMode): Promise<void> {
+    this.#state.mode = mode;
+  }
+
+  async slashCommands(): Promise<SlashCommand[]> {
+    return SLASH_COMMANDS;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.interrupt();
+    await Promise.all([this.#turn?.end, this.#state.shell.end()]);
+  }
+}

@@ -1,0 +1,54 @@
+import { rm } from "node:fs/promises";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
+import { routingNotices } from "../routing-notices.ts";
+import type { EngineServices } from "../services.ts";
+import { attachmentFolder } from "./files/project.ts";
+import { checkModel, checkOptions } from "./requirements.ts";
+import { branchTranscript } from "./transcript.ts";
+
+/** Runs sessions in the host's own process, with a prompt that fits a small model. */
+export class LightEngine implements Engine {
+  readonly name = "light";
+  readonly inProcess = true;
+
+  constructor(private readonly services: EngineServices) {}
+
+  async check(model: string, { providerEnv, sdkOptions = {} }: EngineExtras): Promise<void> {
+    if (providerEnv && !providerEnv.route) {
+      throw new RoundhouseError("unsupported", "The light engine needs a route, and this providerEnv has none", {
+        remedy: "Give buildProviderEnv a model and an onEvent listener, or leave providerEnv out.",
+      });
+    }
+    checkOptions(sdkOptions);
+    checkModel(providerEnv?.route?.routing.model ?? (await this.services.providers.resolveModel(model)));
+  }
+
+  async start(launch: EngineLaunch): Promise<Agent> {
+    const { context, model, effort } = launch;
+    const { gateway, tools } = this.services;
+    await this.check(model, launch);
+    const { LightAgent } = await import("./agent.ts");
+    const prebuilt = launch.providerEnv?.route;
+    const route = prebuilt ?? (await gateway.openRoute({ model, effort, sessionId: context.sessionId }));
+    context.onEnd(route.listen(context.emit));
+    if (!prebuilt) context.onEnd(() => route.close());
+
+    let outdated = false;
+    const invalidate = (): void => {
+      outdated = true;
+    };
+    const toolContext = { ...context, model: route.routing.model, invalidate };
+    const servers = await tools.assembleMcpForSession(toolContext, launch.mcpProviders);
+    for (const notice of routingNotices(route.routing)) context.emit(notice);
+    return new LightAgent({ services: this.services, launch, route, servers }, () => outdated);
+  }
+
+  branch(source: { sessionId: string; conversationId: string }, checkpoint?: string): ReturnType<Engine["branch"]> {
+    return branchTranscript(this.services.store.transcripts, source, checkpoint);
+  }
+
+  forget(sessionId: string): Promise<void> {
+    return rm(attachmentFolder(this.services.home, sessionId), { recursive: true, force: true });
+  }
+}

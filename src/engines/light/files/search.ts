@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { RoundhouseError } from "../../../contracts/errors.ts";
+
+export interface SearchJob {
+  cwd: string;
+  /** The real path of a file or folder. */
+  start: string;
+  closed: string[];
+  glob: string | undefined;
+  /** Without it, the files themselves are listed. */
+  regex: RegExp | undefined;
+  maxBytes: number;
+}
+
+const TIME_LIMIT_S = 20;
+/** A thread takes some 10 MB, so hundreds of sessions share a few lanes. */
+const lanes: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
+
+/** On a thread of its own, since nothing but the end of its thread stops a pattern that backtracks for ever. */
+export function search(job: SearchJob, signal: AbortSignal): Promise<string> {
+  const result = Promise.resolve(lanes.shift()).then(() => searchOnThread(job, signal));
+  lanes.push(result.then(ignore, ignore));
+  return result;
+}
+
+function ignore(): void {}
+
+async function searchOnThread(workerData: SearchJob, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  const script = createRequire(import.meta.url).resolve("#dist/engines/light/files/search-worker.js");
+  const worker = new Worker(script, { workerData, execArgv: [], env: {} });
+  const tooSlow = new RoundhouseError("too_large", `The search was stopped after ${TIME_LIMIT_S} s`, {
+    remedy: "Use a simpler pattern or a narrower path.",
+  });
+  const timer = setTimeout(() => worker.emit("error", tooSlow), TIME_LIMIT_S * 1000);
+  try {
+    const [text] = await once(worker, "message", { signal });
+    return text;
+  } finally {
+    clearTimeout(timer);
+    await worker.on("error", ignore).terminate();
+  }
+}

@@ -1,0 +1,50 @@
+import type { SessionSdkOptions } from "../engine.ts";
+import type { Project } from "./files/project.ts";
+import { decodeText, readPlainFile } from "./files/text-file.ts";
+import type { AgentState } from "./setup.ts";
+import { newEntry } from "./transcript.ts";
+import { tokensIn } from "./window.ts";
+
+const BASE =
+  "You are a coding agent. Use the tools to do what the user asks, then answer briefly. Read a file before you " +
+  "change it. Never guess a tool's result. If a call is denied, do not try another way to do the same.";
+const PLANNING =
+  "Plan mode is on: read and search, but change nothing. When you have a plan, call ExitPlanMode with it.";
+const INSTRUCTION_FILES = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+
+function opening(given: SessionSdkOptions["systemPrompt"]): (string | undefined)[] {
+  if (typeof given === "string" || Array.isArray(given)) return [given].flat();
+  return given?.type === "custom" ? [given.prompt].flat() : [BASE, given?.append];
+}
+
+export function systemPrompt({ launch, mode }: AgentState, additions: string[]): string {
+  const today = new Date().toLocaleDateString("sv");
+  const place = `Project folder: ${launch.context.cwd} (paths are relative to it). Platform: ${process.platform}. Date: ${today}.`;
+  const parts = [...opening(launch.sdkOptions?.systemPrompt), place, ...additions, mode === "plan" && PLANNING];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** The project's instruction files, each whole or not at all: half of a rule can say the opposite. */
+export async function projectInstructions(state: AgentState, project: Project, maxTokens: number): Promise<string[]> {
+  const parts: string[] = [];
+  let left = maxTokens;
+  for (const name of INSTRUCTION_FILES) {
+    const bytes = await project
+      .locate(name, "read")
+      .then(readPlainFile)
+      .catch(() => undefined);
+    const text = bytes && decodeText(bytes)?.text.replaceAll("\r\n", "\n").trim();
+    if (!text) continue;
+    // No token is this long, so a huge file need not be counted.
+    const tokens = text.length > left * 20 ? Number.POSITIVE_INFINITY : tokensIn([newEntry("user", text)]);
+    if (tokens <= left) {
+      left -= tokens;
+      parts.push(`Follow these instructions from ${name}:\n${text}`);
+    } else {
+      parts.push(`${name} holds the project's instructions. Search it for what concerns your task.`);
+      const why = `${name} is too long for this model's window, so the model is only told where it is.`;
+      state.warn("instructions_too_long", why);
+    }
+  }
+  return parts;
+}

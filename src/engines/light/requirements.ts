@@ -1,0 +1,33 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { SessionSdkOptions } from "../engine.ts";
+
+const SMALLEST_WINDOW = 4096;
+const SDK_ONLY_OPTIONS = ["hooks", "mcpServers", "agents", "plugins", "outputFormat"] as const;
+
+export const WIDEN_THE_WINDOW =
+  "Give the model a larger window (llama-server -c, OLLAMA_CONTEXT_LENGTH, or its contextWindow in config.json).";
+
+export function checkModel({ reference, provider, contextWindow }: ResolvedModel): void {
+  if (provider.passThrough) {
+    const problem = `${reference} is a Claude subscription, whose login only Claude Code itself may use`;
+    throw new RoundhouseError("unsupported", problem, {
+      remedy: "Use the claude-sdk engine for it, or give the light engine a provider with a key or a local model.",
+    });
+  }
+  if (contextWindow < SMALLEST_WINDOW) {
+    const problem = `The context window of ${reference} is ${contextWindow} tokens, and the light engine needs ${SMALLEST_WINDOW}`;
+    throw new RoundhouseError("invalid_config", problem, { remedy: WIDEN_THE_WINDOW });
+  }
+}
+
+/** A hook or a rule that was quietly ignored would leave an app believing in a guard that is not there. */
+export function checkOptions(options: SessionSdkOptions): void {
+  const given = SDK_ONLY_OPTIONS.filter((name) => Object.keys(options[name] ?? {}).length > 0);
+  const patterns = options.disallowedTools?.filter((rule) => rule.includes("(")) ?? [];
+  const refused = [...given, ...patterns.map((rule) => `the rule ${rule}`)];
+  if (refused.length === 0) return;
+  throw new RoundhouseError("unsupported", `The light engine cannot honour these sdkOptions: ${refused.join(", ")}`, {
+    remedy: "Use the claude-sdk engine, or leave them out. Here, mcpProviders adds tools, and rules name whole tools.",
+  });
+}

@@ -1,0 +1,87 @@
+import { stat } from "node:fs/promises";
+import { z } from "zod";
+import { RoundhouseError } from "../../../contracts/errors.ts";
+import { type ToolResult, textResult } from "../../../tools/provider.ts";
+import { clip } from "../clip.ts";
+import { search } from "../files/search.ts";
+import { decodeText, readPlainFile } from "../files/text-file.ts";
+import { type CallScope, lightTool, optionalNumber } from "./tool.ts";
+
+/** By their first bytes: a provider refuses an image under the wrong type, in this request and every later one. */
+const IMAGE_TYPES: [RegExp, string][] = [
+  [/^89504e47/, "image/png"],
+  [/^ffd8ff/, "image/jpeg"],
+  [/^474946383[79]61/, "image/gif"],
+  [/^52494646.{8}57454250/, "image/webp"],
+];
+/** Five megabytes as base64, the least that a provider allows. */
+const MAX_IMAGE_BYTES = 3_750_000;
+const NOTE_BYTES = 100;
+
+export function notFound(path: string): RoundhouseError {
+  return new RoundhouseError("not_found", `${path} does not exist`, { remedy: "Find the right path with Glob." });
+}
+
+export const read = lightTool(
+  "Read",
+  "Read a file, with line numbers. offset is the first line and limit the number of lines.",
+  z.object({ file_path: z.string(), offset: optionalNumber, limit: optionalNumber }),
+  async ({ file_path, offset = 1, limit = 0 }, { project, maxBytes }) => {
+    const bytes = await readPlainFile(await project.locate(file_path, "read"));
+    if (!bytes) throw notFound(file_path);
+    const mediaType = IMAGE_TYPES.find(([start]) => start.test(bytes.toString("hex", 0, 12)))?.[1];
+    if (mediaType && bytes.length <= MAX_IMAGE_BYTES) {
+      return { content: [{ type: "image", mediaType, data: bytes.toString("base64") }] };
+    }
+    const text = mediaType ? undefined : decodeText(bytes)?.text;
+    if (text === undefined) return textResult(`${file_path} is not text, or an image small enough to show.`, true);
+    return textResult(numbered(text, Math.max(Math.floor(offset), 1), limit, maxBytes - NOTE_BYTES));
+  },
+);
+
+function numbered(text: string, first: number, limit: number, maxBytes: number): string {
+  const lines = text.split(/\r?\n/);
+  if (lines.at(-1) === "") lines.pop();
+  if (first > lines.length) return `The file has ${lines.length} lines.`;
+  const shown: string[] = [];
+  let bytes = 0;
+  for (const line of lines.slice(first - 1, limit >= 1 ? first - 1 + limit : undefined)) {
+    const row = clip(`${first + shown.length}\t${line}`, maxBytes);
+    bytes += Buffer.byteLength(row) + 1;
+    if (bytes > maxBytes && shown.length > 0) break;
+    shown.push(row);
+  }
+  const next = first + shown.length;
+  if (next <= lines.length) shown.push(`[The file has ${lines.length} lines. Read on with offset ${next}.]`);
+  return shown.join("\n");
+}
+
+export const glob = lightTool(
+  "Glob",
+  "List the files that match a pattern, such as **/*.ts.",
+  z.object({ pattern: z.string(), path: z.string().optional() }),
+  ({ pattern, path }, scope) => searchIn(scope, path, pattern),
+);
+
+export const grep = lightTool(
+  "Grep",
+  "Find the lines that match a regular expression. glob narrows the files, and -i ignores case.",
+  z.object({
+    pattern: z.string(),
+    path: z.string().optional(),
+    glob: z.string().optional(),
+    "-i": z.boolean().optional(),
+  }),
+  (input, scope) => searchIn(scope, input.path, input.glob, new RegExp(input.pattern, input["-i"] ? "i" : "")),
+);
+
+async function searchIn(
+  { project, maxBytes, signal }: CallScope,
+  path = ".",
+  glob?: string,
+  regex?: RegExp,
+): Promise<ToolResult> {
+  const start = await project.locate(path, "read");
+  if (!(await stat(start).catch(() => undefined))) throw notFound(path);
+  return textResult(await search({ cwd: project.cwd, closed: project.closed, start, glob, regex, maxBytes }, signal));
+}

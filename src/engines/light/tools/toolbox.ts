@@ -1,0 +1,113 @@
+import { addAbortListener } from "node:events";
+import { z } from "zod";
+import type { ToolCall } from "../../../contracts/dialogs.ts";
+import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
+import type { RequestTool } from "../../../gateway/formats/messages.ts";
+import { type HostTool, qualifiedName, type ToolResult, type ToolServer, textResult } from "../../../tools/provider.ts";
+import { clip } from "../clip.ts";
+import type { Project } from "../files/project.ts";
+import type { AgentState } from "../setup.ts";
+import { bash, NO_SANDBOX } from "./bash.ts";
+import { glob, grep, read } from "./read.ts";
+import { type CallScope, type LightTool, lightTool } from "./tool.ts";
+import { edit, write } from "./write.ts";
+
+const BUILT_IN = [read, write, edit, glob, grep, bash];
+const LEAST_OUTPUT_BYTES = 400;
+
+const exitPlanMode = lightTool(
+  "ExitPlanMode",
+  "Put your plan to the user for approval.",
+  z.object({ plan: z.string() }),
+  async (_input, { state, authorize }) => {
+    // An approval sets the mode, which a model must not be able to do from any other.
+    if (state.mode !== "plan") return textResult("Plan mode is not on. Go ahead.", true);
+    await authorize();
+    return textResult("The user approved the plan. Carry it out.");
+  },
+);
+
+function fromServer(server: ToolServer, tool: HostTool): LightTool {
+  return {
+    name: qualifiedName(server, tool),
+    description: tool.description,
+    inputSchema: { ...tool.inputSchema, type: "object" },
+    async run(input, { toolUseId, signal, preApproved, authorize }) {
+      if (tool.needsPermission && !preApproved) await authorize();
+      return tool.run(input, { toolUseId, signal });
+    },
+  };
+}
+
+/** As in the SDK, a list names a tool, a whole server, or with `*` every tool whose name starts so. */
+function isListed(list: string[] | undefined, name: string): boolean {
+  const covers = (rule: string): boolean =>
+    rule === name || name.startsWith(rule.endsWith("*") ? rule.slice(0, -1) : `${rule}__`);
+  return list?.some(covers) ?? false;
+}
+
+/** The tools of one turn: the engine's own and the registry's, less those that the app has turned off. */
+export class Toolbox {
+  readonly guidance: string[];
+  readonly #tools: LightTool[];
+
+  constructor(
+    private readonly state: AgentState,
+    private readonly project: Project,
+    private readonly signal: AbortSignal,
+  ) {
+    const { tools: chosen, disallowedTools } = state.launch.sdkOptions ?? {};
+    const isOn = ({ name }: LightTool): boolean => !isListed(disallowedTools, name);
+    const own = BUILT_IN.filter(({ name }) => !Array.isArray(chosen) || chosen.includes(name));
+    const served = state.servers.map((server) => server.tools.map((tool) => fromServer(server, tool)).filter(isOn));
+    this.#tools = [...[...own, exitPlanMode].filter(isOn), ...served.flat()];
+    this.guidance = state.servers.flatMap(({ guidance }, index) => (served[index]?.length && guidance) || []);
+    if (state.services.config.current.sandbox && this.#tools.includes(bash)) state.warn("no_sandbox", NO_SANDBOX);
+  }
+
+  offered(): RequestTool[] {
+    const { mode, services } = this.state;
+    return this.#tools
+      .filter(
+        (tool) => (tool !== exitPlanMode || mode === "plan") && (tool !== bash || !services.config.current.sandbox),
+      )
+      .map(({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }));
+  }
+
+  /** Whatever goes wrong is a result for the model. It rejects only when the turn is stopped, and then at once. */
+  async run(call: ToolCall, outputBytes: number): Promise<ToolResult> {
+    const { signal } = this;
+    const maxBytes = Math.max(outputBytes, LEAST_OUTPUT_BYTES);
+    const { content, isError } = await new Promise<ToolResult>((resolve, reject) => {
+      const listener = addAbortListener(signal, () => reject(signal.reason));
+      this.#make(call, maxBytes)
+        .then(resolve, reject)
+        .finally(() => listener[Symbol.dispose]());
+    }).catch(async (error: unknown) => {
+      if (!signal.aborted) return textResult(describeError(toErrorInfo(error)), true);
+      await this.state.shell.settled();
+      throw error;
+    });
+    const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+    const images = content.filter(({ type }) => type === "image");
+    return { content: [...(text ? textResult(clip(text, maxBytes)).content : []), ...images], isError };
+  }
+
+  async #make(call: ToolCall, maxBytes: number): Promise<ToolResult> {
+    const { state, project, signal } = this;
+    const { toolName, toolUseId, input } = call;
+    const tool = this.#tools.find(({ name }) => name === toolName);
+    if (!tool) {
+      const names = this.offered().map(({ name }) => name);
+      return textResult(`There is no tool named ${toolName}. The tools are: ${names.join(", ")}.`, true);
+    }
+    const authorize: CallScope["authorize"] = async (reason) => {
+      const decision = await state.launch.context.authorize({ ...call, reason }, signal);
+      signal.throwIfAborted();
+      if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
+      state.mode = decision.permissionMode ?? state.mode;
+    };
+    const preApproved = isListed(state.launch.sdkOptions?.allowedTools, toolName);
+    return tool.run(input, { state, project, toolUseId, signal, maxBytes, preApproved, authorize });
+  }
+}

@@ -1,0 +1,190 @@
+import type { ToolCall } from "../../contracts/dialogs.ts";
+import { hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { RequestBlock, RequestMessage, ToolUseBlock } from "../../gateway/formats/messages.ts";
+import type { ToolResult } from "../../tools/provider.ts";
+import type { TurnEnd, TurnInput } from "../engine.ts";
+import { commandIn } from "./commands.ts";
+import { type Compaction, compact } from "./compaction.ts";
+import { Project } from "./files/project.ts";
+import { LoopGuard } from "./loop-guard.ts";
+import { askModel, type Reply } from "./model.ts";
+import { projectInstructions, systemPrompt } from "./prompt.ts";
+import type { AgentState } from "./setup.ts";
+import { Toolbox } from "./tools/toolbox.ts";
+import { type Entry, newEntry, Transcript } from "./transcript.ts";
+import { missingEntries } from "./user-entries.ts";
+import { type Preamble, Window } from "./window.ts";
+
+const CACHED = { cache_control: { type: "ephemeral" } };
+const MOST_CONTINUATIONS = 2;
+const CONTINUE = "Your reply reached the length limit. Go on from there, in smaller steps.";
+const STOPPED = "[The work above was interrupted. Do not take it up again unless you are asked to.]";
+const CLEARED = "The model's context was cleared. It no longer sees the messages above.";
+
+/** Never rejects. */
+export async function runTurn(state: AgentState, input: TurnInput, signal: AbortSignal): Promise<TurnEnd> {
+  let transcript: Transcript | undefined;
+  try {
+    signal.throwIfAborted();
+    state.route.beginTurn();
+    transcript = await Transcript.open(state);
+    const { context, sdkOptions } = state.launch;
+    const project = await Project.open(context, state.services.home, sdkOptions?.additionalDirectories);
+    const text = await new Turn(state, input, signal, transcript, project).run();
+    return { outcome: "completed", text, checkpoint: transcript.checkpoint };
+  } catch (error) {
+    if (signal.aborted) {
+      // If the store fails here, it fails the session's next write too, which reports it.
+      if (transcript?.checkpoint) await transcript.add(newEntry("user", STOPPED)).catch(() => {});
+      return { outcome: "interrupted", text: "", checkpoint: transcript?.checkpoint ?? null };
+    }
+    return { outcome: "failed", text: "", error: toErrorInfo(error), checkpoint: transcript?.checkpoint ?? null };
+  }
+}
+
+/** Asks the model and makes its calls until it has no more. Each step is stored before the next begins. */
+class Turn {
+  readonly #toolbox: Toolbox;
+  #instructions: string[] = [];
+  #window: Window;
+
+  constructor(
+    private readonly state: AgentState,
+    private readonly input: TurnInput,
+    private readonly signal: AbortSignal,
+    private readonly transcript: Transcript,
+    private readonly project: Project,
+  ) {
+    this.#toolbox = new Toolbox(state, project, signal);
+    this.#window = new Window(state.route.routing.model, this.#preamble());
+  }
+
+  async run(): Promise<string> {
+    const { state, transcript } = this;
+    const { message, unconfirmed } = this.input;
+    const { emit } = state.launch.context;
+    const command = commandIn(message);
+    if (command?.name === "clear") {
+      // An empty entry tells a cleared conversation from a lost one, which would be restored from the log.
+      await transcript.restart([newEntry("user", [])]);
+      emit({ type: "notice", level: "info", code: "conversation_cleared", text: CLEARED });
+      return "";
+    }
+    const { room } = this.#window;
+    this.#instructions = await projectInstructions(state, this.project, Math.min(room / 4, room - 1100));
+    this.#window = new Window(state.route.routing.model, this.#preamble());
+    await transcript.add(...(await missingEntries(state, transcript, [...unconfirmed, message], this.#window.room)));
+    if (!command) return this.#loop();
+    if (await this.#compact({ trigger: "manual", focus: command.argument })) return "";
+    emit({ type: "command_output", text: "There is nothing to compact yet." });
+    return "";
+  }
+
+  async #loop(): Promise<string> {
+    const { transcript } = this;
+    const { replay } = this.input;
+    const guard = new LoopGuard(this.state.launch.sdkOptions?.maxTurns);
+    if (replay.length > 0) {
+      await transcript.add(newEntry("assistant", replay.map(toBlock)));
+      await this.#makeCalls(replay);
+    }
+    for (let cutReplies: string[] = []; ; ) {
+      const { content, text, stopReason, tokens } = await this.#nextReply();
+      if (stopReason === "refusal") {
+        throw new RoundhouseError("upstream", "The model declined to answer", { remedy: "Reword the message." });
+      }
+      await transcript.add(newEntry("assistant", content, { tokens }));
+      const calls = content.filter(({ type }) => type === "tool_use").map(toCall);
+      if (calls.length > 0) {
+        cutReplies = [];
+        const began = Date.now();
+        const results = await this.#makeCalls(calls);
+        const warning = guard.note([calls.map((call) => [call.toolName, call.input]), results], Date.now() - began);
+        if (warning) await transcript.add(newEntry("user", warning));
+        continue;
+      }
+      if (stopReason !== "max_tokens" && stopReason !== "model_context_window_exceeded") {
+        return cutReplies.join("") + text;
+      }
+      if (cutReplies.push(text) > MOST_CONTINUATIONS) {
+        throw new RoundhouseError("upstream", "The model's reply reached its length limit again and again", {
+          remedy: 'Ask for less at a time, or raise the model\'s "maxOutput" in config.json.',
+        });
+      }
+      await transcript.add(newEntry("user", CONTINUE));
+    }
+  }
+
+  async #nextReply(): Promise<Reply> {
+    if (this.#window.isFull(this.#window.used(this.transcript.entries))) await this.#compact({ trigger: "auto" });
+    try {
+      return await this.#ask();
+    } catch (error) {
+      if (!hasErrorCode(error, "too_large") || !(await this.#compact({ trigger: "auto", tight: true }))) throw error;
+      return this.#ask();
+    }
+  }
+
+  #ask(): Promise<Reply> {
+    const { route, launch } = this.state;
+    const { entries } = this.transcript;
+    const max_tokens = this.#window.maxTokens(this.#window.used(entries));
+    const body = { ...this.#preamble(), messages: toMessages(entries), max_tokens };
+    return askModel({ route, requestClass: "main", body, signal: this.signal, emit: launch.context.emit });
+  }
+
+  /** Built for each request, since the mode can change within a turn. */
+  #preamble(): Preamble {
+    const text = systemPrompt(this.state, [...this.#toolbox.guidance, ...this.#instructions]);
+    return { system: [{ type: "text", text, ...CACHED }], tools: this.#toolbox.offered() };
+  }
+
+  #compact(how: Omit<Compaction, "messageIds">): Promise<boolean> {
+    const { state, transcript, signal, input } = this;
+    const messageIds = [...input.unconfirmed, input.message].map(({ messageId }) => messageId);
+    return compact({ state, transcript, signal, window: this.#window }, { ...how, messageIds });
+  }
+
+  /** In order. One that is cut short gets no result: the session and the gateway each report its outcome as unknown. */
+  async #makeCalls(calls: ToolCall[]): Promise<ToolResult[]> {
+    const { emit } = this.state.launch.context;
+    const results: ToolResult[] = [];
+    for (const call of calls) {
+      const { toolUseId } = call;
+      this.signal.throwIfAborted();
+      emit({ type: "tool_call", ...call });
+      const result = await this.#toolbox.run(call, this.#window.outputBytes(calls.length));
+      emit({ type: "tool_result", toolUseId, content: result.content, isError: result.isError ?? false });
+      await this.transcript.add(newEntry("user", [resultBlock(toolUseId, result)]));
+      results.push(result);
+    }
+    return results;
+  }
+}
+
+function toCall(block: RequestBlock): ToolCall {
+  const { id, name, input } = block as RequestBlock & ToolUseBlock;
+  return { toolUseId: id, toolName: name, input };
+}
+
+function toBlock({ toolUseId, toolName, input }: ToolCall): RequestBlock {
+  return { type: "tool_use", id: toolUseId, name: toolName, input };
+}
+
+function resultBlock(toolUseId: string, { content, isError }: ToolResult): RequestBlock {
+  const parts = content.map((part) =>
+    part.type === "text"
+      ? part
+      : { type: "image", source: { type: "base64", media_type: part.mediaType, data: part.data } },
+  );
+  return { type: "tool_result", tool_use_id: toolUseId, content: parts, ...(isError && { is_error: true }) };
+}
+
+/** The marker on the last block lets the next request find all of this one in the provider's cache. */
+function toMessages(entries: Entry[]): RequestMessage[] {
+  const last = entries.at(-1)?.content.at(-1);
+  return entries.map(({ role, content }) => ({
+    role,
+    content: content.map((block) => (block === last ? { ...block, ...CACHED } : block)),
+  }));
+}
