@@ -4,6 +4,7 @@ import { DEMO_PROVIDER } from "./contracts/model-reference.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "./engines/dispatcher.ts";
+import { LightEngine } from "./engines/light/engine.ts";
 import { HostedDemo } from "./hosted-demo.ts";
 import { Reaper } from "./processes/reaper.ts";
 import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
@@ -37,7 +38,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   const reaper = new Reaper(logger);
   const tools = new McpProviderRegistry({ ...core, reaper }, [...(options.toolkits ?? [])]);
   const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger };
-  const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices)]);
+  const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices), new LightEngine(engineServices)]);
   const parts: SessionParts = {
     store,
     config,
