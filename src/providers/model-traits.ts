@@ -42,6 +42,7 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   },
   { match: /(^|\/)gpt-5[\d.]*-chat/, maxOutput: 16_384, reasoning: false },
   { match: /gemini-(2\.5|[3-9])|gemini-.*-latest/, maxOutput: 65_536 },
+  { match: /gemini-[3-9]/, quirks: { thinkingLevels: true } },
   { match: /grok/, maxOutput: 32_000, quirks: { stopSequences: false } },
   { match: /deepseek-(reasoner|flash|v[4-9])|gpt-oss|kimi|glm-?(4[.p][5-9]|[5-9])|minimax-m/, maxOutput: 32_000 },
 

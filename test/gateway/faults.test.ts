@@ -1,9 +1,8 @@
 import { EventEmitter, once } from "node:events";
-import { createServer, request } from "node:http";
-import type { AddressInfo } from "node:net";
+import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { formatNameSchema } from "../../src/contracts/models.ts";
 import {
   chatChunk,
@@ -15,18 +14,11 @@ import {
   startGateway,
   startUpstream,
 } from "../support/gateway.ts";
+import { startServer } from "../support/loopback.ts";
 
 const hi = () => ({ text: "Hi" });
 const never = () => new Promise<never>(() => {});
 const errorBody = (message: string, more = {}) => JSON.stringify({ error: { message, ...more } });
-
-/** A provider on loopback for what the scripted one does not do. */
-async function startServer(listener: Parameters<typeof createServer>[1]) {
-  const server = createServer(listener).listen(0, "127.0.0.1");
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server, "listening");
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
 
 async function readUntil(response: Response, pattern: RegExp) {
   let seen = "";

@@ -1,7 +1,5 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { onTestFinished } from "vitest";
+import { listen } from "./loopback.ts";
 
 /** A proxy that lets nothing through, for a program that holds a made-up login and must not leave this machine. */
 export async function startTrapProxy() {
@@ -13,8 +11,6 @@ export async function startTrapProxy() {
     caught.push(request.url);
     socket.destroy();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `http://127.0.0.1:${await listen(server)}`;
   return { caught, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
 }
