@@ -14,7 +14,7 @@ export const MODEL = "mock/big";
 /** A sandbox whose config names a scripted provider, as `mock/big` and `mock/other`. */
 export async function startWorld(script: Script, settings: object = {}, variables: Record<string, string> = {}) {
   const sandbox = createSandbox({ MOCK_KEY: "made-up-provider-key", ...variables });
-  const provider = await startScriptedProvider({ script, keys: ["made-up-provider-key"] });
+  const provider = await startScriptedProvider({ script, keys: ["made-up-provider-key", "another-made-up-key"] });
   onTestFinished(() => provider.close());
   const model = { contextWindow: 200_000, maxOutput: 8192, vision: true, price: { input: 1, output: 2 } };
   const mock = { format: "openai-chat", baseUrl: provider.baseUrl("openai-chat"), apiKey: "$MOCK_KEY" };
