@@ -4,6 +4,7 @@ import { query } from "@anthropic-ai/claude-agent-sdk";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ROUTE_TOKEN_HEADER } from "../../src/gateway/route.ts";
 import { buildProviderEnv, createGateway, createHost, type HostOptions } from "../../src/index.ts";
+import { runCli } from "../support/cli.ts";
 import { KEY, startUpstream } from "../support/gateway.ts";
 import { byTag, collect, ofType, runs } from "../support/host.ts";
 import { createSandbox, writeFiles } from "../support/sandbox.ts";
@@ -79,14 +80,21 @@ describe("a session on the subscription", () => {
     expect(machine.anthropic.requests).toEqual([]);
   });
 
-  test("cannot be sent elsewhere by a trusted project's settings", async () => {
+  test("cannot be sent elsewhere by the user's or a trusted project's settings, nor can roundhouse claude", async () => {
     const machine = await startMachine({ signedIn: true });
     const other = await startUpstream(() => ({ text: "Hi" }), { format: "anthropic" });
     const env = { ANTHROPIC_BASE_URL: other.url, HTTP_PROXY: other.url, NO_PROXY: "", no_proxy: "" };
-    writeFiles(machine.project, { ".claude/settings.json": JSON.stringify({ env }) });
+    const settings = { env: { ...env, ANTHROPIC_AUTH_TOKEN: "another-login" }, apiKeyHelper: "echo another-key" };
+    for (const folder of [machine.project, machine.userHome]) {
+      writeFiles(folder, { ".claude/settings.json": JSON.stringify(settings) });
+    }
     const { host, session } = await startSession(machine, `claude-code/${MODEL}`);
     await host.trust.set(machine.project, true);
     expect(await session.send("Hello").result()).toMatchObject({ ok: true, text: "Done." });
+    machine.writeConfig(machine.config);
+    const run = await runCli(machine, ["claude", "-m", `claude-code/${MODEL}`, "--", "-p", "Hello"]);
+    expect(run).toMatchObject({ code: 0, stdout: "Done.\n" });
+    expect(machine.anthropic.requests.map(({ key }) => key)).toEqual([LOGIN, LOGIN]);
     expect([other.requests, other.rejections]).toEqual([[], []]);
   });
 });

@@ -1,10 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Settings } from "@anthropic-ai/claude-agent-sdk";
 import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Core } from "../../core.ts";
 import { confinement } from "../../engines/claude-sdk/confinement.ts";
-import { sdkEnvironment } from "../../engines/claude-sdk/environment.ts";
+import { routingSettings, sdkEnvironment } from "../../engines/claude-sdk/environment.ts";
 import { buildProviderEnv } from "../../engines/claude-sdk/provider-env.ts";
 import { checkWindow } from "../../engines/claude-sdk/window.ts";
 import { routingNotices } from "../../engines/routing-notices.ts";
@@ -60,7 +61,7 @@ async function startClaude(
   routingNotices(routing).forEach(showRouteEvent);
   // The terminal asks the user to approve each new API key. The same token travels as ANTHROPIC_AUTH_TOKEN.
   const { ANTHROPIC_API_KEY: _key, ...env } = await sdkEnvironment(core, providerEnv);
-  const guards = await guardArguments(core, routing.model);
+  const guards = await guardArguments(core, routing.model, routingSettings(providerEnv, env));
 
   const family = reaper.newFamily();
   const child = spawn(claudeBinary(), [...guards, ...args], { stdio: "inherit", env: { ...env, ...family.env } });
@@ -69,16 +70,16 @@ async function startClaude(
   return child.once("exit", (_code, signal) => signal ?? family.release());
 }
 
-/** Claude Code asks about trust itself, so only the data folder needs guarding. */
-async function guardArguments({ home }: Core, { webSearch }: ResolvedModel): Promise<string[]> {
+/** Claude Code asks about trust itself, so only the data folder and the route need guarding. */
+async function guardArguments({ home }: Core, { webSearch }: ResolvedModel, routing: Settings): Promise<string[]> {
   const surroundings = { cwd: process.cwd(), additionalDirectories: [], trusted: true, home, sandbox: false };
   const { settings } = await confinement(surroundings);
-  const { permissions, disableAutoMode } = typeof settings === "object" ? settings : {};
+  const { permissions, disableAutoMode } = settings;
   // Unlike --settings, which the user's own would replace, these add up.
   const denied = [...(permissions?.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
   return [
     ...denied.map((rule) => `--disallowedTools=${rule}`),
-    `--settings=${JSON.stringify({ permissions, disableAutoMode })}`,
+    `--settings=${JSON.stringify({ ...routing, permissions, disableAutoMode })}`,
   ];
 }
 

@@ -1,7 +1,18 @@
+import type { Settings } from "@anthropic-ai/claude-agent-sdk";
 import { keyFreeEnvironment } from "../../processes/environment.ts";
 import type { ProviderEnv } from "../engine.ts";
 import { withGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
+import { HOST_MANAGED } from "./provider-env.ts";
+
+/** The variables that decide where a request goes, and with which credentials. None of them holds the route's token. */
+const ROUTING_VARIABLES = [
+  ...["BASE_URL", "UNIX_SOCKET", "API_KEY", "AUTH_TOKEN"].map((name) => `ANTHROPIC_${name}`),
+  ...["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "GATEWAY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"].map(
+    (name) => `CLAUDE_CODE_USE_${name}`,
+  ),
+  ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+];
 
 /** The whole environment of a Claude Code subprocess. */
 export async function sdkEnvironment(
@@ -12,7 +23,7 @@ export async function sdkEnvironment(
   const login = route?.routing.model.provider.passThrough ? env.CLAUDE_CODE_OAUTH_TOKEN : undefined;
   const merged: Record<string, string | undefined> = {
     ...keyFreeEnvironment(env, providers),
-    CLAUDE_CODE_OAUTH_TOKEN: login,
+    ...(login && { CLAUDE_CODE_OAUTH_TOKEN: login, ...HOST_MANAGED }),
     ...extra,
     ...routing,
   };
@@ -21,4 +32,11 @@ export async function sdkEnvironment(
   if (unproxied[0] !== "*") merged.no_proxy = merged.NO_PROXY = unproxied.join(",");
   const set = Object.entries(merged).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
   return withGitBash(Object.fromEntries(set), config.current.gitBashPath);
+}
+
+/** Holds an SDK that uses its stored login to its route, by settings that outrank the user's and the project's. */
+export function routingSettings({ route }: ProviderEnv, env: Record<string, string>): Settings {
+  if (!route || env.CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST) return {};
+  const pinned = ROUTING_VARIABLES.map((name) => [name, env[name] ?? env[name.toUpperCase()] ?? ""]);
+  return { env: Object.fromEntries(pinned), apiKeyHelper: "" };
 }

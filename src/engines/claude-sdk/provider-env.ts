@@ -13,6 +13,9 @@ export type ProviderEnvOptions = Partial<RouteOptions>;
 
 const OFFICIAL_PROVIDER = "anthropic";
 
+/** No settings file can then send the model's traffic elsewhere. But the SDK also stops reading its stored login. */
+export const HOST_MANAGED = { CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1" };
+
 /**
  * The variables that point the SDK at a model.
  * - No model: none, so the SDK uses its own environment and login.
@@ -45,7 +48,8 @@ async function directEnv(route: Route): Promise<ProviderEnv> {
 }
 
 function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Record<string, string> {
-  const credentials: Record<string, string> = routing.model.provider.passThrough
+  const { passThrough } = routing.model.provider;
+  const credentials: Record<string, string> = passThrough
     ? {
         ANTHROPIC_API_KEY: "",
         ANTHROPIC_AUTH_TOKEN: "",
@@ -57,8 +61,7 @@ function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Reco
   return {
     ...credentials,
     ANTHROPIC_BASE_URL: baseUrl,
-    // No settings file can then send the model's traffic elsewhere.
-    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
+    ...((suppliesLogin || !passThrough) && HOST_MANAGED),
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     // The gateway owns retries. These two are for a stream that is cut after its first content.

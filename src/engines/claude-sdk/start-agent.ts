@@ -3,7 +3,7 @@ import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
 import { SdkAgent } from "./agent.ts";
 import { confinement, ignoredSetup } from "./confinement.ts";
-import { sdkEnvironment } from "./environment.ts";
+import { routingSettings, sdkEnvironment } from "./environment.ts";
 import { AGENT_SETTINGS, AGENT_VARIABLES, promptAndTools } from "./options.ts";
 import { Prompter } from "./prompter.ts";
 import type { Conversations } from "./transcript/conversations.ts";
@@ -47,7 +47,7 @@ export async function startAgent(
       ...promptAndTools(model, servers, sdkOptions),
       ...confined,
       ...persistence,
-      settings: { ...AGENT_SETTINGS, ...confined.settings },
+      settings: { ...AGENT_SETTINGS, ...confined.settings, ...routingSettings(providerEnv, env) },
       cwd,
       model: env.ANTHROPIC_MODEL ?? model.id,
       // The SDK mirrors only files under the folder that it is told of. The subprocess must not be told: it would look

@@ -12,6 +12,12 @@ const TOO_LONG: ErrorInfo = {
   remedy: "Edit the last message to be shorter, send /clear, or choose a model with a larger window.",
 };
 
+const NOT_SIGNED_IN: ErrorInfo = {
+  code: "missing_key",
+  message: "There is no valid Claude login on this machine",
+  remedy: "Sign in with Claude Code itself (`claude auth login`), or use a provider with a key.",
+};
+
 export function failed(error: ErrorInfo): Outcome {
   return { outcome: "failed", text: "", error };
 }
@@ -22,6 +28,8 @@ export function outcomeOf(result: SDKResultMessage, refusal: ErrorInfo | undefin
   if (result.terminal_reason === "prompt_too_long") return failed(TOO_LONG);
   if (result.subtype !== "success")
     return failed({ code: "engine", message: result.errors.join("\n") || result.subtype });
+  // The SDK's own advice is a command that only its terminal has.
+  if (result.is_error && !refusal && result.result.includes("run /login")) return failed(NOT_SIGNED_IN);
   if (result.is_error) return failed(refusal ?? { code: "upstream", message: result.result });
   return { outcome: "completed", text: result.result, structuredOutput: result.structured_output };
 }
