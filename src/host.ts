@@ -20,6 +20,7 @@ import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts"
 import { Vitals } from "./sessions/vitals.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 import type { Toolkit } from "./tools/toolkits/toolkit.ts";
+import { checkToolkits } from "./tools/toolkits/toolkit-list.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {
   /** The app's own toolkits, offered beside the built-in ones. */
@@ -32,6 +33,8 @@ export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "ga
 }
 
 export async function createHost(options: HostOptions = {}): Promise<Host> {
+  // Before anything is opened that a failure would leave open.
+  checkToolkits(options.toolkits ?? []);
   const demo = new HostedDemo();
   const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
   const { home, env, logger, config, store, providers, gateway } = core;

@@ -30,11 +30,12 @@ const TELLTALES: readonly [RegExp, string][] = [
 /** A config file's JSON with comments, which knows the line of each field. Its errors never quote a value. */
 export class ConfigText {
   readonly value: unknown;
-  readonly #file: string;
+  readonly #file: string | undefined;
   readonly #text: string;
   readonly #tree: Node | undefined;
 
-  constructor(file: string, text: string) {
+  /** `file` is undefined for text that was pasted. */
+  constructor(file: string | undefined, text: string) {
     this.#file = file;
     this.#text = text.replace(/^\uFEFF/, "");
     try {
@@ -43,7 +44,8 @@ export class ConfigText {
       if (errors[0]) throw this.#syntaxError(errors[0]);
       this.value = this.#tree ? this.#valueOf(this.#tree) : {};
     } catch (error) {
-      if (error instanceof RangeError) throw new RoundhouseError("invalid_config", `${file} is nested too deeply`);
+      if (error instanceof RangeError)
+        throw new RoundhouseError("invalid_config", `${file ?? "The text"} is nested too deeply`);
       throw error;
     }
   }
@@ -56,7 +58,8 @@ export class ConfigText {
   }
 
   #place(offset: number): string {
-    return `${this.#file}:${this.#text.slice(0, offset).split(/\r\n?|\n/).length}`;
+    const line = this.#text.slice(0, offset).split(/\r\n?|\n/).length;
+    return this.#file === undefined ? `line ${line}` : `${this.#file}:${line}`;
   }
 
   #syntaxError({ error, offset }: ParseError): RoundhouseError {

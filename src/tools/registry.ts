@@ -15,7 +15,7 @@ import type { ToolServices } from "./services.ts";
 import { metaTools } from "./toolkits/meta-tools.ts";
 import { shelveServer, shelveToolkit } from "./toolkits/shelf.ts";
 import type { Toolkit } from "./toolkits/toolkit.ts";
-import { checkToolkits, describeToolkit } from "./toolkits/toolkit-list.ts";
+import { describeToolkit } from "./toolkits/toolkit-list.ts";
 
 /** In a window under this many tokens, the tools that can wait are offered as toolkits. */
 const SMALL_WINDOW = 16_384;
@@ -25,15 +25,17 @@ export class McpProviderRegistry {
   /** The user's own servers. */
   readonly servers: UserServers;
   readonly presented: PresentedFiles;
+  readonly #toolkits: Toolkit[];
   readonly #builtIn: McpProvider[];
   /** By session: what its live agent's tools were made from. */
   readonly #live = new Map<string, { version: string; invalidate(): void }>();
 
   constructor(
     private readonly services: ToolServices,
-    private readonly toolkits: readonly Toolkit[] = [],
+    toolkits: readonly Toolkit[] = [],
   ) {
-    checkToolkits(toolkits);
+    // An app's toolkit comes later, and takes the place of a built-in one of its name.
+    this.#toolkits = [...new Map(toolkits.map((toolkit) => [toolkit.name, toolkit])).values()];
     this.servers = new UserServers(services);
     this.presented = new PresentedFiles(services.home);
     this.#builtIn = [historyProvider(services), presentProvider(services, this.presented), usageProvider(services)];
@@ -55,7 +57,7 @@ export class McpProviderRegistry {
     ]);
     const small = model.contextWindow < SMALL_WINDOW;
     const shelf = [
-      ...this.toolkits.map((toolkit) => shelveToolkit(toolkit, context, this.services, this.presented)),
+      ...this.#toolkits.map((toolkit) => shelveToolkit(toolkit, context, this.services, this.presented)),
       ...(small ? withValidNames(shelvable).map((server) => shelveServer(server, context)) : []),
     ];
     return withValidNames([...metaTools(shelf), ...direct, ...(small ? [] : shelvable)]);
@@ -77,7 +79,7 @@ export class McpProviderRegistry {
         description: manifest?.description ?? "",
         problem,
       })),
-      toolkits: await Promise.all(this.toolkits.map(describeToolkit)),
+      toolkits: await Promise.all(this.#toolkits.map(describeToolkit)),
       search: config.current.search?.provider ?? null,
     };
   }

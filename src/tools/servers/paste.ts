@@ -13,7 +13,7 @@ const serversSchema = z.record(serverNameSchema, mcpServerSchema);
 export function parsePastedServers(pasted: string): Record<string, McpServerConfig> {
   // Web pages indent with non-breaking spaces. Lines keep their numbers, for the errors.
   const text = pasted.replace(/^[^\S\r\n]+/gm, "").replace(/^```\w*[^\S\r\n]*$/gm, "");
-  const parsed = new ConfigText("line", /^\s*"/.test(text) ? `{${text}\n}` : text);
+  const parsed = new ConfigText(undefined, /^\s*"/.test(text) ? `{${text}\n}` : text);
   for (const place of PLACES) {
     const block = place.reduce((value, key) => (isJsonObject(value) ? value[key] : undefined), parsed.value);
     if (!isJsonObject(block)) continue;
