@@ -1,7 +1,7 @@
 # The programs that the tests need. Sourced by .ci/run.
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/roundhouse-ci
-debian_packages=(postgresql bubblewrap socat)
+debian_packages=(chromium postgresql bubblewrap socat)
 
 conda_install() {
   [ -x "$tools/$1/bin/$2" ] || micromamba create --yes --quiet --prefix "$tools/$1" --override-channels -c conda-forge "$3"

@@ -27,6 +27,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   usage: () => import("./commands/usage.ts"),
   doctor: () => import("./commands/doctor.ts"),
   "copy-to-postgres": () => import("./commands/copy-to-postgres.ts"),
+  link: () => import("./commands/link.ts"),
 };
 
 for (const output of [process.stdout, process.stderr]) {
@@ -37,6 +38,8 @@ for (const output of [process.stdout, process.stderr]) {
 }
 
 try {
+  // With no command, or only options of its own, it serves.
+  if (/^(--port|--allow-host|--no-open|--log-level|$)/.test(process.argv[2] ?? "")) process.argv.splice(2, 0, "serve");
   const asked = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
   for (const [, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) (await load()).register(program);
   await program.parseAsync();

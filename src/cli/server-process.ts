@@ -1,5 +1,7 @@
 import { InvalidArgumentError } from "commander";
 
+export const WEB_PORT = 4780;
+
 export function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError("A port is a whole number from 0 to 65535.");

@@ -19,6 +19,23 @@ async function errorOf(response: Response): Promise<RoundhouseError> {
   return RoundhouseError.from(info ?? { code: "internal", message: `The server answered ${response.status}` });
 }
 
+async function reach(baseUrl: string, path: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(`${baseUrl.replace(/\/$/, "")}/${path}`, init).catch((cause) => {
+    throw new RoundhouseError("closed", `Roundhouse does not answer at ${baseUrl}`, {
+      remedy: "Check that `roundhouse serve` is running.",
+      cause,
+    });
+  });
+  if (!response.ok) throw await errorOf(response);
+  return response;
+}
+
+/** Spends the one-use code of a launch link, for the access token. */
+export async function exchangeLaunchCode(baseUrl: string, code: string): Promise<string> {
+  const response = await reach(baseUrl, "launch", { method: "POST", body: code });
+  return ((await response.json()) as { token: string }).token;
+}
+
 function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve) => {
     const done = (): void => {
@@ -35,16 +52,8 @@ function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
 export function createClient({ baseUrl, token }: HttpClientOptions): Client {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
 
-  async function request(path: string, init: RequestInit): Promise<Response> {
-    const response = await fetch(`${baseUrl.replace(/\/$/, "")}/api/${path}`, { ...init, headers }).catch((cause) => {
-      throw new RoundhouseError("closed", `Roundhouse does not answer at ${baseUrl}`, {
-        remedy: "Check that `roundhouse serve` is running.",
-        cause,
-      });
-    });
-    if (!response.ok) throw await errorOf(response);
-    return response;
-  }
+  const request = (path: string, init: RequestInit): Promise<Response> =>
+    reach(baseUrl, `api/${path}`, { ...init, headers });
 
   async function* readOnce(options: StreamOptions): AsyncGenerator<SessionEvent> {
     const { sessionId, after = 0, signal } = options;

@@ -143,6 +143,11 @@ export function isLive(body: EventBody): body is LiveEventBody {
   return LIVE_TYPES.has(body.type);
 }
 
+/** After one of these, the deltas before it are history. */
+export function endsBlock({ type }: StoredEvent): boolean {
+  return type === "text" || type === "thinking" || type === "retry" || type === "result";
+}
+
 export const CHANNELS = ["agent:event", "agent:permissionRequest", "agent:askUserQuestion"] as const;
 export type Channel = (typeof CHANNELS)[number];
 

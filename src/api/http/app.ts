@@ -8,6 +8,7 @@ import type { ApiServices } from "../services.ts";
 import { eventStream } from "./event-stream.ts";
 import { bearerToken, sameOriginOnly } from "./guards.ts";
 import { operations } from "./operations.ts";
+import { pageProtection, webApp } from "./web-app.ts";
 
 const MAX_BODY_MEGABYTES = 64;
 
@@ -64,13 +65,14 @@ export function createApp(host: ApiServices, { token, allowedHosts = [] }: AppOp
     logger[status < 400 ? "debug" : "warn"](fields, "request");
   });
   app.route("/", operations(host.vitals, token));
-  app.use(sameOriginOnly(allowedHosts));
+  app.use(pageProtection, sameOriginOnly(allowedHosts));
   app.use("/api/*", bearerToken(token));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument()));
   app.get("/api/events", (context) => eventStream(context, router, logger));
   app.post("/api/:name", limit, async (context) =>
     context.json(await router.call(context.req.param("name"), parseBody(await context.req.text()))),
   );
+  app.route("/", webApp(token));
   app.notFound(({ req }) => {
     throw new RoundhouseError("not_found", `There is nothing at ${req.method} ${req.path}`, {
       remedy: "Commands are POST /api/<name>. GET /api/openapi.json lists them.",

@@ -34,7 +34,8 @@ export async function serveApi(host: ApiServices, options: ServerOptions): Promi
   const server = createServer(listener).listen(options.port ?? 0, "127.0.0.1");
   await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
     throw new RoundhouseError("invalid_config", `Port ${options.port} cannot be used (${error.code})`, {
-      remedy: "Stop what listens there, or choose another port with --port.",
+      remedy:
+        "If Roundhouse is already there, `roundhouse link` signs you in. Otherwise choose another port with --port.",
       cause: error,
     });
   });

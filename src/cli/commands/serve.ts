@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import { launchLink, PRINTED_LINK_MS } from "../../api/launch-codes.ts";
 import type { Logger } from "../../contracts/logger.ts";
-import { parsePort, stopSignal } from "../server-process.ts";
+import { parsePort, stopSignal, WEB_PORT } from "../server-process.ts";
 
-const DEFAULT_PORT = 4780;
+/** Other users of the machine can read the arguments of the browser that is started, so its link soon expires. */
+const OPENED_LINK_MS = 60_000;
 
 interface ServeFlags {
   port: number;
@@ -15,8 +17,8 @@ interface ServeFlags {
 export function register(program: Command): void {
   program
     .command("serve")
-    .description("serve the API")
-    .option("--port <number>", "the port to listen on; 0 takes any free one", parsePort, DEFAULT_PORT)
+    .description("serve the web app and the API (also what `roundhouse` alone does)")
+    .option("--port <number>", "the port to listen on; 0 takes any free one", parsePort, WEB_PORT)
     .option("--allow-host <names...>", "host names to answer to besides loopback, for a proxy in front")
     .option("--no-open", "do not open a browser")
     .addOption(new Option("--log-level <level>").choices(["debug", "info", "warn", "error", "silent"]).default("info"))
@@ -32,7 +34,13 @@ async function createLogger(home: string, level: string): Promise<Logger> {
   return pino<never>({ level }, stream);
 }
 
-async function serve({ port, allowHost, logLevel }: ServeFlags): Promise<void> {
+async function openBrowser(link: string, logger: Logger): Promise<void> {
+  const failed = (err: unknown): void => logger.warn({ err }, "no browser could be opened");
+  const { default: open } = await import("open");
+  await open(link).then((child) => child.on("error", failed), failed);
+}
+
+async function serve({ port, open, allowHost, logLevel }: ServeFlags): Promise<void> {
   const [{ createHost }, { serveApi }, { loadAccessToken }, { resolveHome }] = await Promise.all([
     import("../../host.ts"),
     import("../../api/http/server.ts"),
@@ -49,7 +57,9 @@ async function serve({ port, allowHost, logLevel }: ServeFlags): Promise<void> {
     throw error;
   });
   logger.info({ url: server.url }, "listening");
-  console.log(`Roundhouse is at ${server.url}\nIts access token is in ${source}`);
+  console.log(`Roundhouse is at ${launchLink(server.url, token, PRINTED_LINK_MS)}
+That link signs one browser in; \`roundhouse link\` prints another. The API's access token is in ${source}`);
+  if (open) await openBrowser(launchLink(server.url, token, OPENED_LINK_MS), logger);
 
   await stopRequested;
   logger.info({}, "shutting down");

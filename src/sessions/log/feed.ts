@@ -1,6 +1,12 @@
-import type { EventOf, LiveEventBody, SessionEvent, StoredEvent } from "../../contracts/events.ts";
+import {
+  type EventOf,
+  endsBlock,
+  type LiveEventBody,
+  type SessionEvent,
+  type StoredEvent,
+} from "../../contracts/events.ts";
 import type { EventTable, StoreChange } from "../../store/store.ts";
-import { endsBlock, type FeedItem, Follower } from "./follower.ts";
+import { type FeedItem, Follower } from "./follower.ts";
 
 const EVERY_SESSION = Symbol("every session");
 type Topic = string | typeof EVERY_SESSION;
@@ -70,8 +76,10 @@ export class EventFeed {
   }
 
   /** Every session's events, from the first call of `next` on. */
-  followAll(signal?: AbortSignal): AsyncGenerator<SessionEvent> {
-    return this.serve(EVERY_SESSION, new Follower(this.table), signal);
+  async *followAll(signal?: AbortSignal): AsyncGenerator<SessionEvent> {
+    const follower = new Follower(this.table);
+    for (const open of this.openBlocks.values()) follower.push({ kind: "live", ...open });
+    yield* this.serve(EVERY_SESSION, follower, signal);
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { LiveEvent, SessionEvent, StoredEvent } from "../../contracts/events.ts";
+import { endsBlock, type LiveEvent, type SessionEvent, type StoredEvent } from "../../contracts/events.ts";
 import type { EventTable } from "../../store/store.ts";
 import { readEvents } from "./read-events.ts";
 
@@ -12,11 +12,6 @@ export type FeedItem =
   | { kind: "failed"; error: unknown };
 
 const MAX_BACKLOG = 2000;
-
-/** After one of these, the deltas before it are history. */
-export function endsBlock({ type }: StoredEvent): boolean {
-  return type === "text" || type === "thinking" || type === "retry" || type === "result";
-}
 
 /**
  * One reader's place in the feed. It gets each stored event once and in order, whatever it missed being read from the

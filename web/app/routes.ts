@@ -1,0 +1,13 @@
+import type * as icons from "lucide-react";
+import { type ComponentType, lazy } from "react";
+
+interface PageRoute {
+  /** A wouter pattern, such as `/things/:id` or `/things/*?`. The page reads its parts with `useParams`. */
+  path: string;
+  page: ComponentType;
+  /** Its entry in the sidebar: above the sessions, or below them. */
+  nav?: { label: string; href: string; icon: icons.LucideIcon; place: "top" | "bottom" };
+}
+
+/** Every page, loaded when it is first shown. The first match wins. */
+export const ROUTES: PageRoute[] = [{ path: "/", page: lazy(() => import("../chat/new-session-page.tsx")) }];

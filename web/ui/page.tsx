@@ -1,0 +1,72 @@
+import { PanelLeft } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { Observable } from "../api/observable.ts";
+import { IconButton } from "./button.tsx";
+import { cn } from "./cn.ts";
+
+/** Whether the sidebar is drawn out, on a screen too narrow to keep it. */
+export const drawerOpen = new Observable(false);
+export const pageTitle = new Observable("");
+
+interface HeaderProps {
+  /** Also the tab's title. */
+  title: string;
+  /** Beside the title. */
+  detail?: ReactNode;
+  /** At the far end. */
+  actions?: ReactNode;
+}
+
+/** The bar at the top of every page. */
+export function PageHeader({ title, detail, actions }: HeaderProps) {
+  useEffect(() => pageTitle.set(title), [title]);
+  return (
+    <header className="flex h-12 shrink-0 items-center gap-2 border-b px-2 md:pr-3 md:pl-5">
+      <IconButton
+        icon={PanelLeft}
+        label="Open the sidebar"
+        className="md:hidden"
+        onClick={() => drawerOpen.set(true)}
+      />
+      <h1 className="truncate font-medium">{title}</h1>
+      {detail}
+      <div className="ml-auto flex shrink-0 items-center gap-1.5">{actions}</div>
+    </header>
+  );
+}
+
+/** A header above a centred column that scrolls. */
+export function Page({ wide, children, ...header }: HeaderProps & { wide?: boolean; children: ReactNode }) {
+  return (
+    <>
+      <PageHeader {...header} />
+      <div className="relative min-h-0 flex-1 overflow-y-auto">
+        <div className={cn("mx-auto flex flex-col gap-8 px-4 py-6 md:px-8 md:py-8", wide ? "max-w-6xl" : "max-w-3xl")}>
+          {children}
+        </div>
+      </div>
+    </>
+  );
+}
+
+interface SectionProps {
+  title: string;
+  description?: ReactNode;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Section({ title, description, actions, children }: SectionProps) {
+  return (
+    <section className="flex flex-col gap-3">
+      <div className="flex items-end justify-between gap-4">
+        <div className="min-w-0">
+          <h2 className="font-semibold text-base">{title}</h2>
+          {description && <p className="text-muted">{description}</p>}
+        </div>
+        {actions}
+      </div>
+      {children}
+    </section>
+  );
+}
