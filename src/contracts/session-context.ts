@@ -16,6 +16,8 @@ export interface SessionContext {
   readonly trusted: boolean;
   /** Never throws. Events are stored and delivered in the order of the calls. */
   emit(event: EventBody): void;
+  /** Resolves once all that was emitted is stored. Rejects if another process has taken the session over. */
+  recorded(): Promise<void>;
   /** Decides by mode, saved rule or dialog. Aborting `signal` cancels the dialog. */
   authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision>;
   ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome>;

@@ -6,6 +6,7 @@ import type { Route } from "../../gateway/route.ts";
 import type { Reaper } from "../../processes/reaper.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
+import { withHostHooks } from "./hooks.ts";
 import { permissionCallback, sdkMode } from "./permissions.ts";
 import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
@@ -79,6 +80,7 @@ export class SdkAgent implements Agent {
         ...setup.options,
         permissionMode: sdkMode(permissionMode),
         canUseTool: permissionCallback(context, setup.servers, this.#translator),
+        hooks: withHostHooks(setup.options.hooks, context, this.#translator),
         spawnClaudeCodeProcess: this.#subprocess.spawn,
         includePartialMessages: true,
         forwardSubagentText: true,

@@ -174,6 +174,7 @@ export class Tenure {
         cwd,
         trusted,
         emit: (event) => this.emit(event),
+        recorded: () => this.log.flush(),
         authorize: (query, signal) => this.gatekeeper.authorize(query, signal),
         ask: (call, questions, signal) => this.gatekeeper.ask(call, questions, signal),
       },

@@ -1,0 +1,23 @@
+import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
+import type { SessionContext } from "../../contracts/session-context.ts";
+import type { Translator } from "./translator.ts";
+
+/** Every tool but those that only look. */
+const TOOLS_WITH_EFFECTS = "^(?!(Read|Glob|Grep|TodoWrite|ToolSearch)$).*";
+/** The host may be paused for any time, and a hook that times out lets the call through. */
+const PATIENCE_SECONDS = 2_000_000;
+
+/** The app's hooks, after one that lets no call act before the log has it: an owner that was replaced does nothing. */
+export function withHostHooks(
+  app: Options["hooks"],
+  context: SessionContext,
+  translator: Translator,
+): Options["hooks"] {
+  const fence: HookCallback = async (_input, toolUseId) => {
+    if (toolUseId) await translator.callReported(toolUseId);
+    await context.recorded();
+    return {};
+  };
+  const own = { matcher: TOOLS_WITH_EFFECTS, hooks: [fence], timeout: PATIENCE_SECONDS, onFailure: "block" as const };
+  return { ...app, PreToolUse: [own, ...(app?.PreToolUse ?? [])] };
+}
