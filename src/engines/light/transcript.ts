@@ -5,10 +5,26 @@ import type { TranscriptKey, TranscriptTable } from "../../store/store.ts";
 import type { Engine } from "../engine.ts";
 import type { AgentState } from "./setup.ts";
 
+const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
+const mediaBlock = z.looseObject({
+  type: z.enum(["image", "document"]),
+  source: z.object({ type: z.literal("base64"), media_type: z.string(), data: z.string() }),
+});
+const READ_BLOCKS = ["text", "image", "document", "thinking", "tool_use", "tool_result"];
+const blockSchema = z.union([
+  textBlock,
+  mediaBlock,
+  z.looseObject({ type: z.literal("thinking"), thinking: z.string() }),
+  z.looseObject({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.looseObject({}) }),
+  z.looseObject({ type: z.literal("tool_result"), tool_use_id: z.string(), content: z.array(textBlock.or(mediaBlock)) }),
+  // A provider's own blocks go back to it unread.
+  z.looseObject({ type: z.string().refine((type) => !READ_BLOCKS.includes(type)) }),
+]);
+
 const entrySchema = z.object({
   uuid: z.string(),
   role: z.enum(["user", "assistant"]),
-  content: z.array(z.looseObject({ type: z.string() })),
+  content: z.array(blockSchema),
   /** The user's messages that it holds, or that it stands for as their summary. */
   messageIds: z.array(z.string()).optional(),
   /** On a reply: the size of the conversation up to its end, as the provider counted. */
@@ -26,7 +42,8 @@ export function newEntry(role: Entry["role"], content: string | RequestBlock[], 
 /** An imported transcript can hold anything. One that is not this engine's counts as lost. */
 async function load(table: TranscriptTable, scope: string, conversationId: string): Promise<Entry[]> {
   const stored = await table.load({ scope, conversationId, subpath: "" });
-  return z.array(entrySchema).safeParse(stored).data ?? [];
+  // As they were stored: parsing would reorder their fields, and a provider caches bytes.
+  return z.array(entrySchema).safeParse(stored).success ? (stored as Entry[]) : [];
 }
 
 /**

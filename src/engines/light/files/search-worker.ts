@@ -50,12 +50,12 @@ async function* filesIn(folder: string, above: Ignores[]): AsyncGenerator<string
 }
 
 async function* hits(): AsyncGenerator<string> {
-  const matches = glob ? picomatch(glob, { dot: true }) : () => true;
+  const excludes = glob?.startsWith("!") ?? false;
+  const matches = glob ? picomatch(glob.slice(Number(excludes)), { dot: true }) : () => true;
   const files = (await stat(start)).isDirectory() ? filesIn(start, await gitignoresAbove(start)) : [start];
   for await (const path of files) {
     const name = contains(cwd, path) ? way(cwd, path) : path;
-    const spellings = glob?.startsWith("!") ? [name] : [basename(path), way(start, path), name, path];
-    if (!spellings.some((each) => each && matches(each))) continue;
+    if ([basename(path), way(start, path), name, path].some((each) => each && matches(each)) === excludes) continue;
     if (!regex) {
       yield name;
       continue;

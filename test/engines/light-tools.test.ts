@@ -1,0 +1,184 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { collect, lastRequest, next, ofType } from "../support/host.ts";
+import { isAlive, procFolder } from "../support/processes.ts";
+import { need } from "../support/requirements.ts";
+import { writeFiles } from "../support/sandbox.ts";
+import { startLight } from "./light-support.ts";
+
+const failure = (text: string) => ({ isError: true, text: expect.stringContaining(text) });
+
+test("the file tools hold to the project, through links too, even with permissions bypassed", async () => {
+  const { world, session, use } = await startLight();
+  await session.update({ permissionMode: "bypassPermissions" });
+  const outside = join(world.root, "project-next-door");
+  writeFiles(outside, { "note.txt": "next-door text" });
+  const links = { folder: outside, file: join(outside, "note.txt"), dangling: join(outside, "new.txt"), "CLAUDE.md": join(outside, "note.txt") };
+  for (const [name, target] of Object.entries(links)) symlinkSync(target, join(world.project, name));
+
+  for (const file_path of ["../project-next-door/note.txt", join(outside, "note.txt"), "folder/note.txt", "file", "~/x"]) {
+    expect(await use("Read", { file_path })).toMatchObject(failure("outside the project"));
+  }
+  for (const file_path of ["dangling", "folder/deep/new.txt", "file"]) {
+    expect(await use("Write", { file_path, content: "x" })).toMatchObject(failure("outside the project"));
+  }
+  expect(await use("Edit", { file_path: "file", old_string: "text", new_string: "" })).toMatchObject(failure("outside"));
+  expect(await use("Grep", { pattern: "text", path: "folder" })).toMatchObject(failure("outside"));
+  expect((await use("Grep", { pattern: "text" })).text).toBe("Nothing matches.");
+  expect((await use("Glob", { pattern: "../**" })).text).toBe("Nothing matches.");
+  expect(readdirSync(outside)).toEqual(["note.txt"]);
+  expect(JSON.stringify(lastRequest(world).body)).not.toContain("next-door text");
+});
+
+test("the data folder is closed to a session whose project holds it", async () => {
+  const { world, create, use } = await startLight();
+  const session = await create({ cwd: world.userHome, permissionMode: "bypassPermissions" });
+  writeFiles(world.userHome, { "mine.txt": "MOCK_KEY" });
+  expect(await use("Read", { file_path: ".roundhouse/config.json" }, session)).toMatchObject(failure("holds keys"));
+  expect(await use("Write", { file_path: ".roundhouse/x", content: "" }, session)).toMatchObject(failure("holds keys"));
+  expect((await use("Grep", { pattern: "MOCK_KEY" }, session)).text).toBe("mine.txt:1:MOCK_KEY");
+});
+
+test("a write goes nowhere if its link is repointed while the user decides, and a link into .git asks", async () => {
+  let meanwhile = () => {};
+  const { world, session, use } = await startLight({ handlers: { onPermission: () => meanwhile() ?? true } });
+  writeFiles(world.project, { "a.txt": "a", ".git/config": "kept" });
+  const link = join(world.project, "link");
+  symlinkSync("a.txt", link);
+  meanwhile = () => rmSync(link) ?? symlinkSync(".git/config", link);
+  expect(await use("Write", { file_path: "link", content: "x" })).toMatchObject(failure("another file"));
+  expect(readFileSync(link, "utf8")).toBe("kept");
+
+  await session.update({ permissionMode: "acceptEdits" });
+  for (const file_path of ["link", ".mcp.json", ".Claude/settings.json", "sub/.git/hooks/x", "b.txt", ".gitignore"]) {
+    expect(await use("Write", { file_path, content: "x" })).toMatchObject({ isError: false, asked: !/^(b|\.giti)/.test(file_path) });
+  }
+});
+
+test("a pipe, a folder, a huge file and a binary one are refused, and passed over by a search", async () => {
+  const { world, use } = await startLight();
+  writeFiles(world.project, { huge: "", binary: "a\0b", "sub/a.txt": "a" });
+  truncateSync(join(world.project, "huge"), 2 ** 32);
+  execFileSync("mkfifo", [join(world.project, "pipe")], { env: world.env });
+  const reasons = { pipe: "not a plain file", sub: "is a folder", huge: "larger than", binary: "not text", nothing: "does not exist" };
+  for (const [file_path, reason] of Object.entries(reasons)) expect(await use("Read", { file_path })).toMatchObject(failure(reason));
+  expect(await use("Write", { file_path: "pipe", content: "x" })).toMatchObject({ ...failure("plain file"), asked: false });
+  expect((await use("Grep", { pattern: "a" })).text).toMatch(/^sub\/a.txt:1:a\n\[1 files.*too large/);
+});
+
+test("a pattern that backtracks for ever blocks neither the host nor an interrupt", async () => {
+  const { world, session, create, begin, use } = await startLight();
+  writeFiles(world.project, { "a.txt": `${"a".repeat(80)}!` });
+  const turn = begin("Grep", { pattern: "^(a+)+$" });
+  await next(turn, "tool_call");
+  expect((await use("Grep", { pattern: "a!" }, await create())).text).toContain("a.txt:1:");
+  await session.interrupt();
+  expect(await turn.result()).toMatchObject({ outcome: "interrupted" });
+  expect(await use("Grep", { pattern: "(" })).toMatchObject(failure("Invalid regular expression"));
+});
+
+test("searches take globs as models write them, and leave out what Git ignores", async () => {
+  const { world, use } = await startLight();
+  const files = ["a.ts", "src/b.ts", "src/c.js", "src/d.log", "dist/e.ts", "node_modules/f.ts"];
+  writeFiles(world.project, { ...Object.fromEntries(files.map((name) => [name, "one\r\nTwo\r\n"])), ".gitignore": "\uFEFFdist/\r\n*.log\r\n" });
+  const listed = async (input) => (await use("Glob", input)).text.split("\n");
+  expect(await listed({ pattern: "*.ts" })).toEqual(["a.ts", "src/b.ts"]);
+  expect(await listed({ pattern: "./src/**/*.{ts,js}" })).toEqual(["src/b.ts", "src/c.js"]);
+  expect(await listed({ pattern: `${world.project}/*.ts`, path: null })).toEqual(["a.ts"]);
+  expect(await listed({ pattern: "*", path: "src" })).toEqual(["src/b.ts", "src/c.js"]);
+  expect(await listed({ pattern: "*", path: "dist" })).toEqual(["dist/e.ts"]);
+  expect((await use("Grep", { pattern: "two$", "-i": true, glob: "*.js" })).text).toBe("src/c.js:2:Two");
+  expect((await use("Grep", { pattern: "Two", glob: "!*.ts" })).text).toBe("src/c.js:2:Two");
+  expect((await use("Grep", { pattern: "one", path: "src/d.log" })).text).toBe("src/d.log:1:one");
+});
+
+test("a file keeps its line endings, byte order mark, encoding and mode", async () => {
+  const { world, use } = await startLight();
+  const path = join(world.project, "a.txt");
+  const utf16 = (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
+  const ways = [
+    (text) => Buffer.from(text),
+    (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`),
+    utf16,
+    (text) => utf16(text).swap16(),
+    (text) => Buffer.from(text, "latin1"),
+  ];
+  for (const saved of ways) {
+    writeFileSync(path, saved("café\none\ntwo\n"));
+    chmodSync(path, 0o775);
+    expect((await use("Read", { file_path: "a.txt" })).text).toBe("1\tcafé\n2\tone\n3\ttwo");
+    await use("Edit", { file_path: "a.txt", old_string: "one\ntwo", new_string: "$&\n1\n2" });
+    expect(readFileSync(path)).toEqual(saved("café\n$&\n1\n2\n"));
+    await use("Write", { file_path: "a.txt", content: "thé\nend\n" });
+    expect(readFileSync(path)).toEqual(saved("thé\nend\n"));
+    expect(statSync(path).mode & 0o777).toBe(0o775);
+  }
+  expect(await use("Write", { file_path: "a.txt", content: "茶" })).toMatchObject(failure("not UTF-8"));
+
+  writeFileSync(path, "x\r\ny\nx\nz\r\n");
+  const edit = { file_path: "a.txt", old_string: "x", new_string: "" };
+  expect(await use("Edit", edit)).toMatchObject({ ...failure("occurs 2 times"), asked: false });
+  expect(await use("Edit", { ...edit, old_string: "" })).toMatchObject(failure("not in the file"));
+  await use("Edit", { ...edit, replace_all: true });
+  expect(readFileSync(path, "utf8")).toBe("\r\ny\n\nz\r\n");
+  expect(readdirSync(world.project)).toEqual(["a.txt"]);
+});
+
+test("output is bounded in proportion to the window, and says how to get the rest", async () => {
+  const { world, create, use } = await startLight();
+  writeFiles(world.project, { "long.txt": "一行の文字\n".repeat(20_000) });
+  const small = await use("Read", { file_path: "long.txt", offset: "10" });
+  expect(Buffer.byteLength(small.text)).toBeLessThan(5000);
+  expect(small.text).toMatch(/^10\t.*\n(\d+)\t一行の文字\n\[The file has 20000 lines. Read on with offset \d+.\]$/s);
+  const roomy = await use("Read", { file_path: "long.txt" }, await create({ model: "mock/roomy" }));
+  expect(Buffer.byteLength(roomy.text)).toBeGreaterThan(40_000);
+
+  const { text } = await use("Bash", { command: "echo first; yes 語 | head -c 20000000; echo last > /dev/stderr" }, await create());
+  expect(text).toMatch(/^first\n[語\n]+\[… \d+ bytes left out …\]\n[語\n]+last$/);
+  expect(Buffer.byteLength(text)).toBeLessThan(5000);
+  expect((await use("Grep", { pattern: "行" }, await create())).text).toMatch(/There are more.*\]$/);
+});
+
+test("a wrong tool or argument is an error that tells the model what is right", async () => {
+  const { use } = await startLight();
+  expect(await use("read_file", { path: "a" })).toMatchObject(failure("The tools are: Read, Write"));
+  expect(await use("Read", { path: "a" })).toMatchObject(failure("file_path"));
+  expect(await use("ExitPlanMode", { plan: "" })).toMatchObject({ ...failure("not on"), asked: false });
+});
+
+test("the shell asks even in a trusted folder and when an app allows it, and is off under the sandbox setting", async () => {
+  const { world, host, create, begin, use } = await startLight();
+  await host.trust.set(world.project, true);
+  const session = await create({ permissionMode: "acceptEdits", sdkOptions: { allowedTools: ["Bash"] } });
+  expect(await use("Bash", { command: "pwd" }, session)).toEqual({ text: world.project, isError: false, asked: true });
+
+  host.config.edit([{ path: ["sandbox"], value: true }]);
+  const events = await collect(begin("Bash", { command: "touch made" }, session));
+  expect(ofType(events, "notice")).toMatchObject([{ code: "no_sandbox" }]);
+  expect(lastRequest(world).tools).not.toContain("Bash");
+  expect(existsSync(join(world.project, "made"))).toBe(false);
+});
+
+test("what a command starts ends with an interrupt, a time-out or the session", async (context) => {
+  need(context, procFolder, "Linux's /proc");
+  const { world, session, begin, use } = await startLight();
+  const file = join(world.project, "pid");
+  const pid = () => (existsSync(file) ? Number(readFileSync(file, "utf8")) : 0);
+  const background = "setsid sleep 600 & echo $! > pid";
+
+  const turn = begin("Bash", { command: `${background}; wait` });
+  await expect.poll(pid).toBeGreaterThan(0);
+  await session.interrupt();
+  await turn.result();
+  expect(isAlive(pid())).toBe(false);
+
+  expect(await use("Bash", { command: `${background}; wait`, timeout: 1000 })).toMatchObject(failure("timed out"));
+  await expect.poll(() => isAlive(pid())).toBe(false);
+
+  expect(await use("Bash", { command: `${background}; echo started` })).toMatchObject({ text: "started" });
+  expect(isAlive(pid())).toBe(true);
+  await session.close();
+  expect(isAlive(pid())).toBe(false);
+});
