@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { assistantConfigSchema } from "./assistant.ts";
 import { splitModelReference } from "./model-reference.ts";
 import { effortSchema, formatNameSchema } from "./models.ts";
 import { quirksSchema } from "./quirks.ts";
@@ -134,6 +135,13 @@ export const configSchema = z.strictObject({
     .prefault({}),
   mcpServers: z.record(serverNameSchema, mcpServerSchema).default({}),
   search: searchConfigSchema.optional(),
+  assistant: assistantConfigSchema.prefault({}),
+  channels: z
+    .strictObject({
+      /** `token`: the bot's token itself, or `$NAME`. `apiRoot`: a Bot API server of your own. */
+      telegram: z.strictObject({ token: z.string().optional(), apiRoot: baseUrl.optional() }).prefault({}),
+    })
+    .prefault({}),
   sandbox: z.boolean().default(false),
   gitBashPath: z.string().optional(),
 });

@@ -26,6 +26,16 @@ const COPIED: Record<DataTable, true> = {
   quotas: true,
   ledger: true,
   media_jobs: true,
+  roles: true,
+  current_conversation: true,
+  errands: true,
+  receipts: true,
+  tasks: true,
+  notifications: true,
+  channel_leases: true,
+  pairing_codes: true,
+  paired_users: true,
+  outbox: true,
   request_bodies: true,
 };
 const TABLES = Object.keys(COPIED) as DataTable[];

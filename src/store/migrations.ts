@@ -1,4 +1,5 @@
 import { RoundhouseError } from "../contracts/errors.ts";
+import { createAssistant } from "./assistant/schema.ts";
 import type { Database, Queries, Transaction } from "./database.ts";
 import { createChanges } from "./tables/changes.ts";
 import { createDialogs } from "./tables/dialogs.ts";
@@ -31,6 +32,7 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createQuotas,
   createLedger,
   createMediaJobs,
+  createAssistant,
   createRequestBodies,
 ];
 

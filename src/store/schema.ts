@@ -1,3 +1,4 @@
+import { type AssistantTables, assistantTables } from "./assistant/schema.ts";
 import type { Database } from "./database.ts";
 import type { Store } from "./store.ts";
 import type { ChangeRow } from "./tables/changes.ts";
@@ -18,7 +19,7 @@ import { type TrustRow, trustTable } from "./tables/trust.ts";
 import { type TurnRow, turnTable } from "./tables/turns.ts";
 
 /** Times are doubles, flags are 0 or 1, and a column named `id` is assigned by the database only to keep order. */
-export interface Tables {
+export interface Tables extends AssistantTables {
   schema_version: { version: number };
   changes: ChangeRow;
   sessions: SessionRow;
@@ -51,6 +52,7 @@ export function createTables(database: Database): Omit<Store, "watch" | "close">
     quotas: quotaTable(database),
     ledger: ledgerTable(database),
     mediaJobs: mediaJobTable(database),
+    ...assistantTables(database),
     requestBodies: requestBodyTable(database),
   };
 }

@@ -5,6 +5,7 @@ import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals }
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
 import type { MediaJobTable } from "./tables/media-jobs.ts";
+import type { AssistantStore } from "./assistant/assistant-store.ts";
 
 /**
  * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
@@ -12,7 +13,7 @@ import type { MediaJobTable } from "./tables/media-jobs.ts";
  * A method that takes a `Lease` throws `lease_lost`, and writes nothing, once another owner has acquired the session.
  * A write to an unknown session throws `not_found`; a failure of the database throws `storage`.
  */
-export interface Store {
+export interface Store extends AssistantStore {
   readonly sessions: SessionTable;
   readonly leases: LeaseTable;
   readonly events: EventTable;

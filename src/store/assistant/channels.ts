@@ -1,0 +1,121 @@
+import { sql } from "kysely";
+import type { Database, Transaction } from "../database.ts";
+import { primaryKey, required } from "../tables/columns.ts";
+import type { ChannelTable } from "./assistant-store.ts";
+
+export interface ChannelLeaseRow {
+  name: string;
+  owner: string;
+  expires_at: number;
+  state: string;
+}
+
+export interface PairingCodeRow {
+  channel: string;
+  code_hash: string;
+  expires_at: number;
+}
+
+export interface PairedUserRow {
+  channel: string;
+  user_id: string;
+  name: string;
+  paired_at: number;
+}
+
+export async function createChannels({ db, dialect: { text } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("channel_leases")
+    .addColumn("name", text, primaryKey)
+    .addColumn("owner", text, required)
+    .addColumn("expires_at", "double precision", required)
+    .addColumn("state", text, required)
+    .execute();
+  await db.schema
+    .createTable("pairing_codes")
+    .addColumn("channel", text, primaryKey)
+    .addColumn("code_hash", text, required)
+    .addColumn("expires_at", "double precision", required)
+    .execute();
+  await db.schema
+    .createTable("paired_users")
+    .addColumn("channel", text, required)
+    .addColumn("user_id", text, required)
+    .addColumn("name", text, required)
+    .addColumn("paired_at", "double precision", required)
+    .addPrimaryKeyConstraint("paired_users_key", ["channel", "user_id"])
+    .execute();
+}
+
+export function channelTable({ read, write, dialect: { now } }: Database): ChannelTable {
+  return {
+    hold: (name, owner, ttlMs, state) =>
+      write(async ({ db }) => {
+        const lease = { owner, expires_at: sql<number>`${now} + ${ttlMs}`, state: JSON.stringify(state) };
+        const held = await db
+          .insertInto("channel_leases")
+          .values({ name, ...lease })
+          .onConflict((conflict) =>
+            conflict
+              .column("name")
+              .doUpdateSet(lease)
+              .where((eb) => eb("channel_leases.owner", "=", owner).or("channel_leases.expires_at", "<", now)),
+          )
+          .returning("name")
+          .executeTakeFirst();
+        return held !== undefined;
+      }),
+
+    release: (name, owner) =>
+      write(async ({ db }) => {
+        await db.deleteFrom("channel_leases").where("name", "=", name).where("owner", "=", owner).execute();
+      }),
+
+    running: () =>
+      read(async (db) => {
+        const rows = await db.selectFrom("channel_leases").selectAll().where("expires_at", ">=", now).execute();
+        return rows.map(({ name, state }) => ({ ...JSON.parse(state), name }));
+      }),
+
+    offerCode: (channel, codeHash, expiresAt) =>
+      write(async ({ db }) => {
+        const row = { channel, code_hash: codeHash, expires_at: expiresAt };
+        await db
+          .insertInto("pairing_codes")
+          .values(row)
+          .onConflict((conflict) => conflict.column("channel").doUpdateSet(row))
+          .execute();
+      }),
+
+    pair: ({ channel, userId, name, pairedAt }, codeHash) =>
+      write(async ({ db }) => {
+        const { numDeletedRows } = await db
+          .deleteFrom("pairing_codes")
+          .where("channel", "=", channel)
+          .where("code_hash", "=", codeHash)
+          .where("expires_at", ">", pairedAt)
+          .executeTakeFirst();
+        if (numDeletedRows === 0n) return false;
+        await db
+          .insertInto("paired_users")
+          .values({ channel, user_id: userId, name, paired_at: pairedAt })
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+        return true;
+      }),
+
+    unpair: ({ channel, userId }) =>
+      write(async ({ db }) => {
+        await db.deleteFrom("paired_users").where("channel", "=", channel).where("user_id", "=", userId).execute();
+      }),
+
+    users: () =>
+      read((db) =>
+        db
+          .selectFrom("paired_users")
+          .select(["channel", "user_id as userId", "name", "paired_at as pairedAt"])
+          .orderBy("paired_at")
+          .execute(),
+      ),
+  };
+}

@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import type { Generated } from "kysely";
+import type { Database, Transaction } from "../database.ts";
+import { primaryKey, required } from "../tables/columns.ts";
+import type { Delivery, Errand, ErrandTable } from "./assistant-store.ts";
+import { addNotification } from "./notifications.ts";
+import { addOutgoing } from "./outbox.ts";
+
+export interface ErrandRow {
+  id: Generated<number>;
+  message_id: string;
+  errand: string;
+}
+
+export interface ReceiptRow {
+  receipt_id: string;
+  at: number;
+}
+
+/** Telegram keeps an update for a day. */
+const RECEIPT_KEPT_MS = 3 * 24 * 60 * 60 * 1000;
+
+export async function createErrands({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("errands")
+    .addColumn("id", serial)
+    .addColumn("message_id", text, (column) => column.notNull().unique())
+    .addColumn("errand", text, required)
+    .execute();
+  await db.schema
+    .createTable("receipts")
+    .addColumn("receipt_id", text, primaryKey)
+    .addColumn("at", "double precision", required)
+    .execute();
+  await db.schema.createIndex("receipts_by_age").on("receipts").column("at").execute();
+}
+
+export function errandTable({ read, write }: Database): ErrandTable {
+  return {
+    add: (errand) => write((transaction) => addErrand(transaction, errand)),
+
+    list: () =>
+      read(async (db) => {
+        const rows = await db.selectFrom("errands").select("errand").orderBy("id").execute();
+        return rows.map(({ errand }) => JSON.parse(errand));
+      }),
+
+    close: (messageId, delivery) =>
+      write(async (transaction) => {
+        const removal = transaction.db.deleteFrom("errands").where("message_id", "=", messageId);
+        if ((await removal.executeTakeFirst()).numDeletedRows === 0n) return false;
+        await deliver(transaction, delivery);
+        return true;
+      }),
+
+    isNew: (id) => write((transaction) => addReceipt(transaction, id)),
+  };
+}
+
+export async function deliver(transaction: Transaction, { notification, message, errand }: Delivery): Promise<void> {
+  if (notification) await addNotification(transaction, notification);
+  if (message) await addOutgoing(transaction, [{ ...message, key: randomUUID() }]);
+  if (errand) await addErrand(transaction, errand);
+}
+
+async function addErrand(transaction: Transaction, errand: Errand): Promise<boolean> {
+  if (!(await addReceipt(transaction, errand.messageId))) return false;
+  await transaction.db
+    .insertInto("errands")
+    .values({ message_id: errand.messageId, errand: JSON.stringify(errand) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return true;
+}
+
+async function addReceipt({ db }: Transaction, id: string): Promise<boolean> {
+  const at = Date.now();
+  await db
+    .deleteFrom("receipts")
+    .where("at", "<", at - RECEIPT_KEPT_MS)
+    .execute();
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto("receipts")
+    .values({ receipt_id: id, at })
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirst();
+  return Boolean(numInsertedOrUpdatedRows);
+}

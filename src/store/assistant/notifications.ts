@@ -1,0 +1,70 @@
+import { randomUUID } from "node:crypto";
+import type { Generated } from "kysely";
+import type { Database, Transaction } from "../database.ts";
+import { toInteger } from "../queries.ts";
+import { required } from "../tables/columns.ts";
+import type { NewNotification, NotificationTable } from "./assistant-store.ts";
+import { addOutgoing } from "./outbox.ts";
+
+export interface NotificationRow {
+  id: Generated<number>;
+  at: number;
+  session_id: string | null;
+  text: string;
+  is_read: number;
+}
+
+const KEPT = 200;
+
+export async function createNotifications({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("notifications")
+    .addColumn("id", serial)
+    .addColumn("at", "double precision", required)
+    .addColumn("session_id", text, (column) => column.references("sessions.session_id").onDelete("cascade"))
+    .addColumn("text", text, required)
+    .addColumn("is_read", "integer", required)
+    .execute();
+}
+
+export function notificationTable({ read, write }: Database): NotificationTable {
+  return {
+    add: (notification) => write((transaction) => addNotification(transaction, notification)),
+
+    list: () =>
+      read(async (db) => {
+        const rows = await db.selectFrom("notifications").selectAll().orderBy("id", "desc").limit(KEPT).execute();
+        return rows.map(({ id, at, session_id: sessionId, text, is_read }) => ({
+          notificationId: id,
+          at,
+          sessionId,
+          text,
+          read: is_read === 1,
+        }));
+      }),
+
+    markRead: (upTo) =>
+      write(async ({ db }) => {
+        await db.updateTable("notifications").set({ is_read: 1 }).where("id", "<=", toInteger(upTo)).execute();
+      }),
+  };
+}
+
+export async function addNotification(transaction: Transaction, { sessionId, text }: NewNotification): Promise<number> {
+  const { db } = transaction;
+  const { id } = await db
+    .insertInto("notifications")
+    .values({ at: Date.now(), session_id: sessionId, text, is_read: 0 })
+    .returning("id")
+    .executeTakeFirstOrThrow();
+  await db
+    .deleteFrom("notifications")
+    .where("id", "<=", id - KEPT)
+    .execute();
+  const users = await db.selectFrom("paired_users").select(["channel", "user_id as userId"]).execute();
+  await addOutgoing(
+    transaction,
+    users.map((user) => ({ ...user, key: randomUUID(), text })),
+  );
+  return users.length;
+}

@@ -1,0 +1,65 @@
+import type { Database, Transaction } from "../database.ts";
+import { ownedBySession, primaryKey, required } from "../tables/columns.ts";
+import type { Role, RoleTable } from "./assistant-store.ts";
+
+export interface RoleRow {
+  session_id: string;
+  role: Role;
+}
+
+/** At most one row. */
+export interface CurrentConversationRow {
+  only_row: 1;
+  session_id: string;
+}
+
+export async function createRoles({ db, dialect: { text } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("roles")
+    .addColumn("session_id", text, (column) => ownedBySession(column).primaryKey())
+    .addColumn("role", text, required)
+    .execute();
+  await db.schema
+    .createTable("current_conversation")
+    .addColumn("only_row", "integer", primaryKey)
+    .addColumn("session_id", text, ownedBySession)
+    .execute();
+}
+
+export function roleTable({ read, write }: Database): RoleTable {
+  return {
+    get: (sessionId) =>
+      read(async (db) => {
+        const row = await db.selectFrom("roles").select("role").where("session_id", "=", sessionId).executeTakeFirst();
+        return row?.role;
+      }),
+
+    current: () =>
+      read(async (db) => (await db.selectFrom("current_conversation").selectAll().executeTakeFirst())?.session_id),
+
+    succeed: (sessionId, replacing) =>
+      write(async (transaction) => {
+        const won = await transaction.db
+          .insertInto("current_conversation")
+          .values({ only_row: 1, session_id: sessionId })
+          .onConflict((conflict) =>
+            conflict
+              .column("only_row")
+              .doUpdateSet({ session_id: sessionId })
+              .where("current_conversation.session_id", "=", replacing ?? ""),
+          )
+          .returning("session_id")
+          .executeTakeFirst();
+        if (won) await giveRole(transaction, sessionId, "assistant");
+        return won !== undefined;
+      }),
+  };
+}
+
+export async function giveRole({ db }: Transaction, sessionId: string, role: Role): Promise<void> {
+  await db
+    .insertInto("roles")
+    .values({ session_id: sessionId, role })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}

@@ -1,0 +1,44 @@
+import type { Database, Transaction } from "../database.ts";
+import type { AssistantStore } from "./assistant-store.ts";
+import {
+  type ChannelLeaseRow,
+  channelTable,
+  createChannels,
+  type PairedUserRow,
+  type PairingCodeRow,
+} from "./channels.ts";
+import { createErrands, type ErrandRow, errandTable, type ReceiptRow } from "./errands.ts";
+import { createNotifications, type NotificationRow, notificationTable } from "./notifications.ts";
+import { createOutbox, type OutboxRow, outboxTable } from "./outbox.ts";
+import { type CurrentConversationRow, createRoles, type RoleRow, roleTable } from "./roles.ts";
+import { createTasks, type TaskRow, taskTable } from "./tasks.ts";
+
+export interface AssistantTables {
+  roles: RoleRow;
+  current_conversation: CurrentConversationRow;
+  errands: ErrandRow;
+  receipts: ReceiptRow;
+  tasks: TaskRow;
+  notifications: NotificationRow;
+  channel_leases: ChannelLeaseRow;
+  pairing_codes: PairingCodeRow;
+  paired_users: PairedUserRow;
+  outbox: OutboxRow;
+}
+
+export async function createAssistant(transaction: Transaction): Promise<void> {
+  for (const create of [createRoles, createErrands, createTasks, createNotifications, createChannels, createOutbox]) {
+    await create(transaction);
+  }
+}
+
+export function assistantTables(database: Database): AssistantStore {
+  return {
+    roles: roleTable(database),
+    errands: errandTable(database),
+    tasks: taskTable(database),
+    notifications: notificationTable(database),
+    channels: channelTable(database),
+    outbox: outboxTable(database),
+  };
+}

@@ -1,0 +1,101 @@
+import type { Generated, Selectable } from "kysely";
+import type { Task } from "../../contracts/assistant.ts";
+import type { Database, Transaction } from "../database.ts";
+import { required } from "../tables/columns.ts";
+import type { TaskTable } from "./assistant-store.ts";
+import { deliver } from "./errands.ts";
+import { giveRole } from "./roles.ts";
+
+export interface TaskRow {
+  id: Generated<number>;
+  task_id: string;
+  /** What never changes, as JSON. */
+  definition: string;
+  paused: number;
+  next_run_at: number | null;
+  last_run_at: number | null;
+  session_id: string | null;
+}
+
+export async function createTasks({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+  await db.schema
+    .createTable("tasks")
+    .addColumn("id", serial)
+    .addColumn("task_id", text, (column) => column.notNull().unique())
+    .addColumn("definition", text, required)
+    .addColumn("paused", "integer", required)
+    .addColumn("next_run_at", "double precision")
+    .addColumn("last_run_at", "double precision")
+    .addColumn("session_id", text, (column) => column.references("sessions.session_id").onDelete("set null"))
+    .execute();
+}
+
+export function taskTable({ read, write }: Database): TaskTable {
+  return {
+    add: ({ taskId, paused, nextRunAt, lastRunAt, sessionId, ...definition }) =>
+      write(async ({ db }) => {
+        await db
+          .insertInto("tasks")
+          .values({
+            task_id: taskId,
+            definition: JSON.stringify(definition),
+            paused: Number(paused),
+            next_run_at: nextRunAt,
+            last_run_at: lastRunAt,
+            session_id: sessionId,
+          })
+          .execute();
+      }),
+
+    list: (dueBy) =>
+      read(async (db) => {
+        let query = db.selectFrom("tasks").selectAll().orderBy("id");
+        if (dueBy !== undefined) query = query.where("paused", "=", 0).where("next_run_at", "<=", dueBy);
+        return (await query.execute()).map(toTask);
+      }),
+
+    update: (taskId, { paused, nextRunAt }) =>
+      write(async ({ db }) => {
+        await db
+          .updateTable("tasks")
+          .set({ paused: Number(paused), next_run_at: nextRunAt })
+          .where("task_id", "=", taskId)
+          // A last run that was taken meanwhile must not come back.
+          .where("next_run_at", "is not", null)
+          .execute();
+      }),
+
+    remove: (taskId) =>
+      write(async ({ db }) => {
+        const { numDeletedRows } = await db.deleteFrom("tasks").where("task_id", "=", taskId).executeTakeFirst();
+        return numDeletedRows > 0n;
+      }),
+
+    claim: (task, { nextRunAt, lastRunAt }, delivery) =>
+      write(async (transaction) => {
+        const sessionId = delivery.errand?.sessionId;
+        const { numUpdatedRows } = await transaction.db
+          .updateTable("tasks")
+          .set({ next_run_at: nextRunAt, last_run_at: lastRunAt, session_id: sessionId })
+          .where("task_id", "=", task.taskId)
+          .where("paused", "=", 0)
+          .where("next_run_at", "=", task.nextRunAt)
+          .executeTakeFirst();
+        if (numUpdatedRows === 0n) return false;
+        if (sessionId) await giveRole(transaction, sessionId, "task");
+        await deliver(transaction, delivery);
+        return true;
+      }),
+  };
+}
+
+function toTask(row: Selectable<TaskRow>): Task {
+  return {
+    ...JSON.parse(row.definition),
+    taskId: row.task_id,
+    paused: row.paused === 1,
+    nextRunAt: row.next_run_at,
+    lastRunAt: row.last_run_at,
+    sessionId: row.session_id,
+  };
+}
