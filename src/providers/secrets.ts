@@ -37,7 +37,9 @@ export function findSecrets(config: Config, env: Environment, keys: readonly str
   const ofServers = Object.values(config.mcpServers).flatMap(({ env, headers }) =>
     credentialsAmong(Object.entries({ ...env, ...headers })),
   );
-  const ofTools = [...ofServers, config.search?.apiKey ?? "", config.channels.telegram.token ?? ""].filter((value) => variableOf(value) === undefined);
+  const ofTools = [...ofServers, config.search?.apiKey ?? "", config.channels.telegram.token ?? ""].filter(
+    (value) => variableOf(value) === undefined,
+  );
   const all = [...written, ...ofTools, ...secretVariables(config).map((name) => env[name] ?? ""), ...keys];
   return [...new Set(all.map((secret) => secret.trim()))].filter((secret) => secret.length >= SHORTEST_SECRET);
 }

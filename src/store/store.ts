@@ -4,8 +4,8 @@ import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
-import type { MediaJobTable } from "./tables/media-jobs.ts";
 import type { AssistantStore } from "./assistant/assistant-store.ts";
+import type { MediaJobTable } from "./tables/media-jobs.ts";
 
 /**
  * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
