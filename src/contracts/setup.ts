@@ -35,8 +35,10 @@ export type ProviderDraft = z.infer<typeof providerDraftSchema>;
 
 export const trialSchema = z.object({
   models: z.array(modelSummarySchema),
-  /** The raw id of the one that was tried. */
+  /** The raw id of the one that was tried, or is proposed. */
   model: z.string().nullable(),
+  /** False with no problem: the model was not asked. */
+  answered: z.boolean(),
   /** Why it gave no answer. Another model may still do. */
   problem: errorInfoSchema.optional(),
 });

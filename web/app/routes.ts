@@ -1,4 +1,4 @@
-import type * as icons from "lucide-react";
+import * as icons from "lucide-react";
 import { type ComponentType, lazy } from "react";
 
 interface PageRoute {
@@ -10,4 +10,18 @@ interface PageRoute {
 }
 
 /** Every page, loaded when it is first shown. The first match wins. */
-export const ROUTES: PageRoute[] = [{ path: "/", page: lazy(() => import("../chat/new-session-page.tsx")) }];
+export const ROUTES: PageRoute[] = [
+  { path: "/", page: lazy(() => import("../chat/new-session-page.tsx")) },
+  { path: "/welcome", page: lazy(() => import("../first-run/first-run-page.tsx")) },
+  { path: "/sessions/:sessionId/requests", page: lazy(() => import("../inspector/inspector-page.tsx")) },
+  {
+    path: "/usage",
+    page: lazy(() => import("../usage/usage-page.tsx")),
+    nav: { label: "Usage", href: "/usage", icon: icons.ChartColumn, place: "bottom" },
+  },
+  {
+    path: "/settings/:tab?",
+    page: lazy(() => import("../settings/settings-page.tsx")),
+    nav: { label: "Settings", href: "/settings", icon: icons.Settings, place: "bottom" },
+  },
+];

@@ -49,16 +49,15 @@ export class ProviderSetup {
     return { defaultModel: providers.defaultModel() ?? null, providers: await Promise.all(offers) };
   }
 
-  async test(draft: ProviderDraft): Promise<Trial> {
-    const { scratch } = planDraft(this.#parts, draft);
-    return runTrial(this.#parts, scratch, draft.id, draft.model ?? this.#defaultOn(draft.id));
+  test(draft: ProviderDraft): Promise<Trial> {
+    return this.#try(draft, draft.model !== undefined);
   }
 
   /** Returns the reference of the model that answered. */
   async save(draft: ProviderDraft, makeDefault: boolean): Promise<string> {
     const { config, providers } = this.#parts;
     const { id } = draft;
-    const { model, problem } = await this.test(draft);
+    const { model, problem } = await this.#try(draft, true);
     if (problem) throw RoundhouseError.from(problem);
     const reference = `${id}/${model}`;
     // Planned again, since the config may have changed while the provider was answering.
@@ -97,6 +96,11 @@ export class ProviderSetup {
     const path = ["providers", providerId, "models", model];
     const isNamed = Object.hasOwn(defineProvider(config, providerId).config.models, model);
     config.edit([...(isNamed ? [] : [{ path, value: {} }]), ...changesAt(path, settings)]);
+  }
+
+  async #try(draft: ProviderDraft, mayLoad: boolean): Promise<Trial> {
+    const { id, model = this.#defaultOn(id) } = draft;
+    return runTrial(this.#parts, planDraft(this.#parts, draft).scratch, { id, wanted: model, mayLoad });
   }
 
   #defaultOn(id: string): string | undefined {

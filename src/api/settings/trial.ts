@@ -1,11 +1,11 @@
 import type { ConfigSource } from "../../config/config-source.ts";
-import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { type ErrorInfo, hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
 import type { Trial } from "../../contracts/setup.ts";
 import { askThrough, RequestFailed } from "../../gateway/ask-through.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { isForChat } from "../../providers/catalogue.ts";
-import { providerConfig } from "../../providers/definition.ts";
+import { defineProvider } from "../../providers/definition.ts";
 import { ServerModels } from "../../providers/discovery/server-models.ts";
 import { likelyModel } from "../../providers/likely-model.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
@@ -15,6 +15,11 @@ import type { SettingsParts } from "./parts.ts";
 
 const GREETING = { max_tokens: 256, messages: [{ role: "user", content: "Say OK." }] };
 const PATIENCE_MS = 60_000;
+const NO_MODELS: ErrorInfo = {
+  code: "invalid_input",
+  message: "The server gave no list of models",
+  remedy: "Check the address and the key, or type the name of a model.",
+};
 const REMEDIES: Record<number, string> = {
   400: "Choose another model, or check the format.",
   404: "Choose another model, or check the address.",
@@ -23,6 +28,13 @@ const REMEDIES: Record<number, string> = {
   529: "Wait a little and test again, or choose another model.",
 };
 
+interface Subject {
+  id: string;
+  wanted: string | undefined;
+  /** A server of the user's own may be made to load the model, which can take minutes and push out another. */
+  mayLoad: boolean;
+}
+
 /**
  * Lists a provider's models and asks one for a word, through a gateway of its own. The list alone proves nothing:
  * several vendors give it to anyone. Throws if the provider has no key that it accepts.
@@ -30,47 +42,47 @@ const REMEDIES: Record<number, string> = {
 export async function runTrial(
   parts: SettingsParts,
   scratch: ConfigSource,
-  id: string,
-  wanted?: string,
+  { id, wanted, mayLoad }: Subject,
 ): Promise<Trial> {
   const provider = registryOver(parts, scratch).provider(id);
   const { served, refusal } = await servedModels(parts, provider);
+  if (refusal && provider.local) throw refusal;
   const config = withModels(scratch, id, served);
   const providers = registryOver(parts, config);
-  const named = Object.keys(providerConfig(scratch, id)?.models ?? {});
-  const idOf = (reference: string): string => splitModelReference(reference).model;
+  const definition = defineProvider(scratch, id);
+  const named = Object.keys(definition.config.models);
   const offered = new Set([...named, ...served]);
   const known = await providers.listModels(id).catch(() => []);
-  const models = served.length > 0 ? known.filter(({ reference }) => offered.has(idOf(reference))) : known;
-  const model = wanted ?? named[0] ?? likelyModel(models.map(({ reference }) => idOf(reference)));
-  if (model === undefined) {
+  const models = served.length > 0 ? known.filter((each) => offered.has(idOf(each))) : known;
+  const model = wanted ?? named[0] ?? likelyModel(models.map(idOf)) ?? null;
+  const unanswered = { models, model, answered: false };
+  if (model === null) {
     if (refusal) throw refusal;
-    const problem: ErrorInfo = {
-      code: "invalid_input",
-      message: "The server lists no models",
-      remedy: "Type the name of one.",
-    };
-    return { models, model: null, problem };
+    return { ...unanswered, problem: NO_MODELS };
   }
   // Only Claude Code holds the subscription's login.
-  if (provider.passThrough) return { models, model };
+  if (provider.passThrough || (definition.preset?.selfHosted && !mayLoad)) return unanswered;
 
   const gateway = await Gateway.start({ ...parts, config, providers, retryPolicy: { maxAttempts: 1 } });
   try {
     await greet(gateway, `${id}/${model}`);
-    return { models, model };
+    return { models, model, answered: true };
   } catch (error) {
-    return { models, model, problem: explain(error, provider) };
+    return { ...unanswered, problem: explain(error, provider) };
   } finally {
     await gateway.close();
   }
+}
+
+function idOf({ reference }: { reference: string }): string {
+  return splitModelReference(reference).model;
 }
 
 function registryOver({ env, upstream }: SettingsParts, config: ConfigSource): ProviderRegistry {
   return new ProviderRegistry({ config, env, upstream });
 }
 
-/** A key may be allowed to chat and not to list, so a refusal counts only where no model is known without the list. */
+/** A key may be allowed to chat and not to list, so a refusal is not thrown here. */
 async function servedModels(
   { upstream }: SettingsParts,
   provider: ResolvedProvider,
@@ -97,6 +109,9 @@ async function greet(gateway: Gateway, model: string): Promise<void> {
 }
 
 function explain(error: unknown, { keys }: ResolvedProvider): ErrorInfo {
+  if (hasErrorCode(error, "invalid_config")) {
+    return { ...toErrorInfo(error), remedy: "Enter the context window that the server runs it with." };
+  }
   if (!(error instanceof RequestFailed)) return toErrorInfo(error);
   if (error.status !== 401)
     return { code: "upstream", message: error.message, remedy: REMEDIES[error.status] ?? error.remedy };

@@ -1,0 +1,158 @@
+import { CircleCheck } from "lucide-react";
+import { type FormEvent, useEffect, useEffectEvent, useState } from "react";
+import { providerIdSchema } from "../../src/contracts/config.ts";
+import { hasErrorCode } from "../../src/contracts/errors.ts";
+import { splitModelReference } from "../../src/contracts/model-reference.ts";
+import type { ProviderStatus, Trial } from "../../src/contracts/setup.ts";
+import { useAction } from "../api/queries.ts";
+import { Button, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
+import { IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
+import { type Connection, connectionOf, draftOf } from "./connection.ts";
+import { ConnectionFields } from "./connection-fields.tsx";
+import { ModelSelect } from "./model-select.tsx";
+import type { Picked } from "./provider-picker.tsx";
+
+interface ConnectFormProps {
+  picked: Picked;
+  providers: ProviderStatus[];
+  purpose: "first-run" | "add" | "edit";
+  onSaved(): void;
+  onBack(): void;
+}
+
+const SMALLEST_SDK_WINDOW = 65_536;
+
+export function describeTrial({ answered, model, models }: Trial): string {
+  const count = plural(models.length, "model");
+  return answered ? `${model} answered. ${count} available.` : `${count} available.`;
+}
+
+/** Tests a provider, offers its models, and saves it. A pasted key is tested at once. */
+export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: ConnectFormProps) {
+  const [fields, setFields] = useState(() => connectionOf(picked));
+  const [chosen, setChosen] = useState<string>();
+  const [window, setWindow] = useState("");
+  const test = useAction("providers:test", { inlineError: true });
+  const save = useAction("providers:save", IN_A_FORM);
+  const taken = providers.map(({ id }) => id);
+  const nameProblem = save.isIdle || save.isError ? problemOfName(fields.name.trim(), taken) : undefined;
+  const trial = test.data;
+  const model = chosen ?? trial?.model ?? "";
+  const failure = test.error ?? save.error ?? (save.isIdle && chosen === undefined && window === "" && trial?.problem);
+
+  function change(changed: Partial<Connection>, testNow = false): void {
+    // Consent is given for one address.
+    const next = { ...fields, ...("address" in changed && { moveCredentials: false }), ...changed };
+    setFields(next);
+    setChosen(undefined);
+    save.reset();
+    if (testNow && !nameProblem && next.address.trim()) test.mutate(draftOf(picked, next, taken));
+    else test.reset();
+  }
+
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    if (nameProblem || tokensProblem(window) || test.isPending) return;
+    if (!trial) {
+      change({}, true);
+      return;
+    }
+    const choice = { model: model.trim(), contextWindow: readNumber(window) ?? undefined };
+    save.mutate(
+      { ...draftOf(picked, fields, taken), ...choice, makeDefault: purpose === "first-run" },
+      { onSuccess: onSaved },
+    );
+  }
+
+  const testIfReady = useEffectEvent(() => {
+    if (purpose === "edit" || picked === "custom" || !picked.usable) return;
+    if (picked.keys.length > 0 || picked.selfHosted || picked.keyVariables.length === 0) change({}, true);
+  });
+  useEffect(() => testIfReady(), []);
+
+  return (
+    <form onSubmit={submit} className="grid grid-cols-1 gap-4">
+      <ConnectionFields {...{ picked, fields, taken, nameProblem }} editing={purpose === "edit"} onChange={change} />
+      <p role="status" className="flex gap-2 text-success empty:hidden">
+        {trial && !trial.problem && !save.isError && (
+          <>
+            <CircleCheck className="mt-0.5" />
+            <span className="wrap-anywhere">{describeTrial(trial)}</span>
+          </>
+        )}
+      </p>
+      <ErrorNote error={failure}>
+        {hasErrorCode(failure, "conflict") && (
+          <Button size="sm" onClick={() => change({ moveCredentials: true }, true)}>
+            Send them there
+          </Button>
+        )}
+      </ErrorNote>
+      {trial && <ModelFields {...{ trial, model, window }} onModel={setChosen} onWindow={setWindow} />}
+      <DialogActions>
+        <Button onClick={onBack}>{purpose === "edit" ? "Cancel" : "Back"}</Button>
+        <Button
+          type="submit"
+          variant="primary"
+          busy={test.isPending || save.isPending}
+          disabled={trial && !model.trim()}
+        >
+          {test.isPending ? "Testing" : !trial ? "Test" : purpose === "first-run" ? "Start" : "Save"}
+        </Button>
+      </DialogActions>
+    </form>
+  );
+}
+
+function problemOfName(name: string, taken: string[]): string | undefined {
+  if (taken.includes(name)) return "Another provider has this name.";
+  return name === "" || providerIdSchema.safeParse(name).success ? undefined : "Use letters, digits, dots and dashes.";
+}
+
+interface ModelFieldsProps {
+  trial: Trial;
+  model: string;
+  window: string;
+  onModel(model: string): void;
+  onWindow(window: string): void;
+}
+
+function ModelFields({ trial, model, window, onModel, onWindow }: ModelFieldsProps) {
+  const models = trial.models.map((each) => ({ ...each, id: splitModelReference(each.reference).model }));
+  const { contextWindow, limitsFrom, price } = models.find(({ id }) => id === model) ?? {};
+  const known = limitsFrom === "assumed" ? undefined : contextWindow;
+  const facts = [
+    known && `${formatCount(known)} tokens of context.`,
+    known && known < SMALLEST_SDK_WINDOW && "That may be too little for the Claude Agent SDK: give it 65,536 or more.",
+    price && `$${price.input} in and $${price.output} out per million tokens.`,
+  ];
+  return (
+    <>
+      <Field label="Model" hint={facts.filter(Boolean).join(" ")}>
+        <ModelSelect
+          groups={[{ name: "Available", options: models.map(({ id }) => ({ value: id, label: id })) }]}
+          value={model}
+          placeholder="The model's name"
+          onChange={(next) => {
+            onModel(next);
+            onWindow("");
+          }}
+        />
+      </Field>
+      {!known && (
+        <Field
+          label="Context window"
+          hint="In tokens. The server has not told it for this model."
+          error={tokensProblem(window)}
+        >
+          <Input
+            inputMode="numeric"
+            placeholder={contextWindow ? `${contextWindow}, assumed` : undefined}
+            value={window}
+            onChange={({ target }) => onWindow(target.value)}
+          />
+        </Field>
+      )}
+    </>
+  );
+}

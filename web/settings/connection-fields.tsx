@@ -1,0 +1,87 @@
+import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
+import { Field, Input, Select } from "../ui/index.ts";
+import { type Connection, FORMATS, freeName } from "./connection.ts";
+import { KeyInput } from "./key-input.tsx";
+import type { Picked } from "./provider-picker.tsx";
+
+interface ConnectionFieldsProps {
+  picked: Picked;
+  fields: Connection;
+  taken: string[];
+  /** Shows the address and format of a provider that comes with its own. */
+  editing: boolean;
+  nameProblem: string | undefined;
+  onChange(changed: Partial<Connection>, keyWasPasted?: boolean): void;
+}
+
+export function ConnectionFields({ picked, fields, taken, editing, nameProblem, onChange }: ConnectionFieldsProps) {
+  const provider = picked === "custom" ? undefined : picked;
+  if (provider?.id === SUBSCRIPTION_PROVIDER) {
+    return (
+      <p className="text-muted">
+        This relays the login of Claude Code on this machine. Your first message shows whether it is signed in.
+      </p>
+    );
+  }
+  const keyLabels = provider?.keys.map(({ label }) => label).join(", ");
+  const keyIsOptional = !provider || provider.selfHosted;
+  const kept = "It is kept on this machine, where the agent's file tools cannot read it.";
+  return (
+    <>
+      {(editing || !provider?.baseUrl || provider.selfHosted) && (
+        <Field label="Address">
+          <Input
+            required
+            autoFocus={!provider?.baseUrl}
+            inputMode="url"
+            spellCheck={false}
+            autoCapitalize="none"
+            placeholder="https://llm.example.com/v1"
+            value={fields.address}
+            onChange={({ target }) => onChange({ address: target.value })}
+          />
+        </Field>
+      )}
+      {(editing || !provider) && (
+        <div className="grid gap-4 sm:auto-cols-fr sm:grid-flow-col">
+          <Field label="Format">
+            <Select
+              value={fields.format}
+              onChange={({ target }) => onChange({ format: target.value as Connection["format"] })}
+            >
+              {!provider && <option value="">From the address</option>}
+              {Object.entries(FORMATS).map(([format, label]) => (
+                <option key={format} value={format}>
+                  {label}
+                </option>
+              ))}
+            </Select>
+          </Field>
+          {!provider && (
+            <Field label="Name" error={nameProblem}>
+              <Input
+                placeholder={freeName(taken)}
+                value={fields.name}
+                onChange={({ target }) => onChange({ name: target.value })}
+              />
+            </Field>
+          )}
+        </div>
+      )}
+      <Field
+        label="API key"
+        hint={
+          keyLabels ? `Leave it empty to use ${keyLabels}.` : keyIsOptional ? "Only if the server asks for one." : kept
+        }
+      >
+        <KeyInput
+          autoFocus={!editing && !keyLabels && !keyIsOptional && Boolean(provider?.baseUrl)}
+          value={fields.key}
+          onChange={({ target, nativeEvent }) =>
+            onChange({ key: target.value }, (nativeEvent as InputEvent).inputType === "insertFromPaste")
+          }
+        />
+      </Field>
+    </>
+  );
+}

@@ -1,0 +1,82 @@
+import { Folder, Trash2 } from "lucide-react";
+import { type FormEvent, useState } from "react";
+import { refresh, useAction, useCommand } from "../api/queries.ts";
+import { Badge, Button, Card, ErrorNote, IconButton, Input, Section, Switch } from "../ui/index.ts";
+
+export function PermissionsTab() {
+  return (
+    <>
+      <Rules />
+      <TrustedFolders />
+    </>
+  );
+}
+
+function Rules() {
+  const { data, error } = useCommand("rules:list", {});
+  const revoke = useAction("rules:revoke", { refreshes: ["rules:list"] });
+  return (
+    <Section title="Rules" description="Calls that you chose to always allow. Each rule holds in one folder.">
+      <ErrorNote error={error} />
+      <Card className="divide-y empty:hidden">
+        {data?.rules.map(({ ruleId, toolName, subject, cwd }) => (
+          <div key={ruleId} className="flex items-center gap-3 p-3">
+            <div className="wrap-anywhere min-w-0 flex-1">
+              <p className="whitespace-pre-wrap">
+                <Badge className="mr-2">{toolName}</Badge>
+                {subject === null ? "Any call" : <code className="text-xs">{subject}</code>}
+              </p>
+              <p className="mt-1 text-muted text-xs">{cwd}</p>
+            </div>
+            <Button size="sm" onClick={() => revoke.mutate({ ruleId })}>
+              Revoke <span className="sr-only">{subject ?? toolName}</span>
+            </Button>
+          </div>
+        ))}
+        {data?.rules.length === 0 && <p className="p-3 text-muted">No rules. A permission card offers to save one.</p>}
+      </Card>
+    </Section>
+  );
+}
+
+function TrustedFolders() {
+  const [typed, setTyped] = useState("");
+  const { data, error } = useCommand("trust:list", {});
+  const trust = useAction("trust:set", { inlineError: true });
+  const set = (folder: string, trusted: boolean | null, onSuccess?: () => void): void =>
+    trust.mutate({ folder, trusted }, { onSuccess, onSettled: () => refresh() });
+  function add(event: FormEvent): void {
+    event.preventDefault();
+    set(typed.trim(), true, () => setTyped(""));
+  }
+  return (
+    <Section
+      title="Trusted folders"
+      description="A trusted folder's settings, hooks, skills and MCP servers apply. Elsewhere they do not, and every command asks."
+    >
+      <Card className="divide-y">
+        {data?.folders.map(({ folder, trusted }) => (
+          <div key={folder} className="flex items-center gap-3 px-3 py-2">
+            <Folder className="text-muted" />
+            <p className="wrap-anywhere min-w-0 flex-1">{folder}</p>
+            <Switch aria-label={`Trust ${folder}`} checked={trusted} onCheckedChange={(next) => set(folder, next)} />
+            <IconButton icon={Trash2} size="sm" label={`Forget ${folder}`} onClick={() => set(folder, null)} />
+          </div>
+        ))}
+        <form onSubmit={add} className="flex gap-2 p-3">
+          <Input
+            aria-label="Folder to trust"
+            placeholder="The full path of a folder"
+            spellCheck={false}
+            value={typed}
+            onChange={({ target }) => setTyped(target.value)}
+          />
+          <Button type="submit" disabled={!typed.trim()}>
+            Trust
+          </Button>
+        </form>
+      </Card>
+      <ErrorNote error={error ?? trust.error} />
+    </Section>
+  );
+}

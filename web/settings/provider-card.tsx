@@ -1,0 +1,86 @@
+import { Ellipsis, KeyRound, Pencil, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
+import type { ProviderStatus } from "../../src/contracts/setup.ts";
+import { useAction } from "../api/queries.ts";
+import { Button, Card, Confirm, Dialog, ErrorNote, IconButton, Menu, MenuItem, toast } from "../ui/index.ts";
+import { IN_A_FORM, SETTINGS } from "./changes.ts";
+import { ConnectForm, describeTrial } from "./connect-form.tsx";
+import { FORMATS } from "./connection.ts";
+import { AddKey, KeyRow } from "./keys.tsx";
+import { Monogram } from "./provider-picker.tsx";
+
+export function ProviderCard({ provider, providers }: { provider: ProviderStatus; providers: ProviderStatus[] }) {
+  const { id, name, baseUrl, format, keys, inConfig } = provider;
+  const [open, setOpen] = useState<"edit" | "key" | "remove">();
+  const close = (): void => setOpen(undefined);
+  const test = useAction("providers:test", IN_A_FORM);
+  const remove = useAction("providers:remove", { refreshes: SETTINGS });
+  const problem = provider.problem ?? test.error ?? test.data?.problem;
+  const hasOwnKeys = id !== SUBSCRIPTION_PROVIDER;
+  function saved(): void {
+    test.reset();
+    toast("Saved");
+    close();
+  }
+  return (
+    <Card role="group" aria-label={name} className="divide-y">
+      <div className="flex items-center gap-3 p-3">
+        <Monogram>{name}</Monogram>
+        <div className="min-w-0 flex-1">
+          <h3 className="truncate font-medium">{name}</h3>
+          <p className="truncate text-muted text-xs">{[baseUrl, FORMATS[format]].filter(Boolean).join(" · ")}</p>
+        </div>
+        {hasOwnKeys && (
+          <Button
+            size="sm"
+            busy={test.isPending}
+            onClick={() => test.mutate({ id }, { onSuccess: (trial) => trial.problem ?? toast(describeTrial(trial)) })}
+          >
+            Test
+          </Button>
+        )}
+        <Menu trigger={<IconButton icon={Ellipsis} size="sm" label={`More for ${name}`} />}>
+          <MenuItem icon={KeyRound} disabled={!hasOwnKeys} onSelect={() => setOpen("key")}>
+            Add a key
+          </MenuItem>
+          <MenuItem icon={Pencil} disabled={!hasOwnKeys} onSelect={() => setOpen("edit")}>
+            Edit
+          </MenuItem>
+          <MenuItem
+            icon={Trash2}
+            danger
+            disabled={!inConfig && !keys.some(({ keyId }) => keyId)}
+            onSelect={() => setOpen("remove")}
+          >
+            Remove
+          </MenuItem>
+        </Menu>
+      </div>
+      {[...keys.entries()].map(([place, status]) => (
+        <KeyRow key={status.keyId ?? place} status={status} />
+      ))}
+      {problem && (
+        <div className="p-3">
+          <ErrorNote error={problem} />
+        </div>
+      )}
+      {open === "key" && <AddKey provider={provider} onSaved={saved} onClose={close} />}
+      {open === "edit" && (
+        <Dialog title={`Edit ${name}`} onClose={close}>
+          <ConnectForm purpose="edit" picked={provider} providers={providers} onSaved={saved} onBack={close} />
+        </Dialog>
+      )}
+      {open === "remove" && (
+        <Confirm
+          title={`Remove ${name}?`}
+          description="Its settings and saved keys are deleted, and its models stop being defaults. Its sessions stay."
+          action="Remove"
+          busy={remove.isPending}
+          onConfirm={() => remove.mutate({ id }, { onSettled: close })}
+          onClose={close}
+        />
+      )}
+    </Card>
+  );
+}
