@@ -1,5 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { collect, lastRequest, next, ofType } from "../support/host.ts";
@@ -15,16 +25,29 @@ test("the file tools hold to the project, through links too, even with permissio
   await session.update({ permissionMode: "bypassPermissions" });
   const outside = join(world.root, "project-next-door");
   writeFiles(outside, { "note.txt": "next-door text" });
-  const links = { folder: outside, file: join(outside, "note.txt"), dangling: join(outside, "new.txt"), "CLAUDE.md": join(outside, "note.txt") };
+  const links = {
+    folder: outside,
+    file: join(outside, "note.txt"),
+    dangling: join(outside, "new.txt"),
+    "CLAUDE.md": join(outside, "note.txt"),
+  };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(world.project, name));
 
-  for (const file_path of ["../project-next-door/note.txt", join(outside, "note.txt"), "folder/note.txt", "file", "~/x"]) {
+  for (const file_path of [
+    "../project-next-door/note.txt",
+    join(outside, "note.txt"),
+    "folder/note.txt",
+    "file",
+    "~/x",
+  ]) {
     expect(await use("Read", { file_path })).toMatchObject(failure("outside the project"));
   }
   for (const file_path of ["dangling", "folder/deep/new.txt", "file"]) {
     expect(await use("Write", { file_path, content: "x" })).toMatchObject(failure("outside the project"));
   }
-  expect(await use("Edit", { file_path: "file", old_string: "text", new_string: "" })).toMatchObject(failure("outside"));
+  expect(await use("Edit", { file_path: "file", old_string: "text", new_string: "" })).toMatchObject(
+    failure("outside"),
+  );
   expect(await use("Grep", { pattern: "text", path: "folder" })).toMatchObject(failure("outside"));
   expect((await use("Grep", { pattern: "text" })).text).toBe("Nothing matches.");
   expect((await use("Glob", { pattern: "../**" })).text).toBe("Nothing matches.");
@@ -53,7 +76,10 @@ test("a write goes nowhere if its link is repointed while the user decides, and 
 
   await session.update({ permissionMode: "acceptEdits" });
   for (const file_path of ["link", ".mcp.json", ".Claude/settings.json", "sub/.git/hooks/x", "b.txt", ".gitignore"]) {
-    expect(await use("Write", { file_path, content: "x" })).toMatchObject({ isError: false, asked: !/^(b|\.giti)/.test(file_path) });
+    expect(await use("Write", { file_path, content: "x" })).toMatchObject({
+      isError: false,
+      asked: !/^(b|\.giti)/.test(file_path),
+    });
   }
 });
 
@@ -62,9 +88,19 @@ test("a pipe, a folder, a huge file and a binary one are refused, and passed ove
   writeFiles(world.project, { huge: "", binary: "a\0b", "sub/a.txt": "a" });
   truncateSync(join(world.project, "huge"), 2 ** 32);
   execFileSync("mkfifo", [join(world.project, "pipe")], { env: world.env });
-  const reasons = { pipe: "not a plain file", sub: "is a folder", huge: "larger than", binary: "not text", nothing: "does not exist" };
-  for (const [file_path, reason] of Object.entries(reasons)) expect(await use("Read", { file_path })).toMatchObject(failure(reason));
-  expect(await use("Write", { file_path: "pipe", content: "x" })).toMatchObject({ ...failure("plain file"), asked: false });
+  const reasons = {
+    pipe: "not a plain file",
+    sub: "is a folder",
+    huge: "larger than",
+    binary: "not text",
+    nothing: "does not exist",
+  };
+  for (const [file_path, reason] of Object.entries(reasons))
+    expect(await use("Read", { file_path })).toMatchObject(failure(reason));
+  expect(await use("Write", { file_path: "pipe", content: "x" })).toMatchObject({
+    ...failure("plain file"),
+    asked: false,
+  });
   expect((await use("Grep", { pattern: "a" })).text).toMatch(/^sub\/a.txt:1:a\n\[1 files.*too large/);
 });
 
@@ -82,7 +118,10 @@ test("a pattern that backtracks for ever blocks neither the host nor an interrup
 test("searches take globs as models write them, and leave out what Git ignores", async () => {
   const { world, use } = await startLight();
   const files = ["a.ts", "src/b.ts", "src/c.js", "src/d.log", "dist/e.ts", "node_modules/f.ts"];
-  writeFiles(world.project, { ...Object.fromEntries(files.map((name) => [name, "one\r\nTwo\r\n"])), ".gitignore": "\uFEFFdist/\r\n*.log\r\n" });
+  writeFiles(world.project, {
+    ...Object.fromEntries(files.map((name) => [name, "one\r\nTwo\r\n"])),
+    ".gitignore": "\uFEFFdist/\r\n*.log\r\n",
+  });
   const listed = async (input) => (await use("Glob", input)).text.split("\n");
   expect(await listed({ pattern: "*.ts" })).toEqual(["a.ts", "src/b.ts"]);
   expect(await listed({ pattern: "./src/**/*.{ts,js}" })).toEqual(["src/b.ts", "src/c.js"]);
@@ -135,7 +174,11 @@ test("output is bounded in proportion to the window, and says how to get the res
   const roomy = await use("Read", { file_path: "long.txt" }, await create({ model: "mock/roomy" }));
   expect(Buffer.byteLength(roomy.text)).toBeGreaterThan(40_000);
 
-  const { text } = await use("Bash", { command: "echo first; yes 語 | head -c 20000000; echo last > /dev/stderr" }, await create());
+  const { text } = await use(
+    "Bash",
+    { command: "echo first; yes 語 | head -c 20000000; echo last > /dev/stderr" },
+    await create(),
+  );
   expect(text).toMatch(/^first\n[語\n]+\[… \d+ bytes left out …\]\n[語\n]+last$/);
   expect(Buffer.byteLength(text)).toBeLessThan(5000);
   expect((await use("Grep", { pattern: "行" }, await create())).text).toMatch(/There are more.*\]$/);

@@ -15,7 +15,18 @@ test("the fixed prompt and tools, the registry's among them, take under 2,000 to
   for (const model of ["mock/big", "mock/roomy"]) {
     await (await create({ model, permissionMode: "plan" })).send("Hi").result();
     const { body, tools, inputTokens } = lastRequest(world);
-    expect(tools).toEqual(expect.arrayContaining(["Read", "Write", "Edit", "Glob", "Grep", "Bash", "ExitPlanMode", "mcp__roundhouse-ask__ask"]));
+    expect(tools).toEqual(
+      expect.arrayContaining([
+        "Read",
+        "Write",
+        "Edit",
+        "Glob",
+        "Grep",
+        "Bash",
+        "ExitPlanMode",
+        "mcp__roundhouse-ask__ask",
+      ]),
+    );
     console.log(model, inputTokens, estimateInputTokens(body), tools.join());
     expect(Math.max(inputTokens, estimateInputTokens(body))).toBeLessThan(2000);
   }
@@ -38,7 +49,9 @@ test("a long task stays within an 8K window, keeps its request, and can be edite
   expect(ofType(events, "tool_result")).toHaveLength(12);
   expect(ofType(events, "compaction").length).toBeGreaterThan(1);
   expect(ofType(events, "text")).toMatchObject([{ text: "Done." }]);
-  expect(Math.max(...world.provider.requests.map(({ inputTokens, maxTokens }) => inputTokens + maxTokens))).toBeLessThanOrEqual(8192);
+  expect(
+    Math.max(...world.provider.requests.map(({ inputTokens, maxTokens }) => inputTokens + maxTokens)),
+  ).toBeLessThanOrEqual(8192);
   expect(lastRequest(world).userText).toMatch(/parts are read.\s*word-task$/);
   await session.edit("task", "word-other").result();
   expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-early", "word-other"]);
@@ -47,10 +60,14 @@ test("a long task stays within an 8K window, keeps its request, and can be edite
 
 test("a conversation from a large window is summarised in parts, and a failed summary loses nothing", async () => {
   let summary = " ";
-  const { world, create } = await startLight({ script: (request) => ({ text: isSummary(request) ? summary : "Done." }) });
+  const { world, create } = await startLight({
+    script: (request) => ({ text: isSummary(request) ? summary : "Done." }),
+  });
   const session = await create({ model: "mock/roomy" });
   await session.send(`word-first ${"and so on ".repeat(5000)} word-last`).result();
-  expect(await session.send("word-two", { model: "mock/big" }).result()).toMatchObject({ text: expect.stringContaining("empty summary") });
+  expect(await session.send("word-two", { model: "mock/big" }).result()).toMatchObject({
+    text: expect.stringContaining("empty summary"),
+  });
 
   summary = "the-gist";
   world.provider.requests.length = 0;
@@ -65,7 +82,8 @@ test("a conversation from a large window is summarised in parts, and a failed su
 test("a message that is too long for the window becomes a file, and a provider that always overflows is an error", async () => {
   const { world, session } = await startLight({
     script: byTag({
-      long: ({ userText, step }) => (step ? { text: "Seen." } : calls("Grep", { pattern: "needle", path: /is in (.+)/.exec(userText)[1] })),
+      long: ({ userText, step }) =>
+        step ? { text: "Seen." } : calls("Grep", { pattern: "needle", path: /is in (.+)/.exec(userText)[1] }),
       never: () => ({ error: "overflow" }),
     }),
   });
@@ -88,8 +106,13 @@ test("CLAUDE.md is given where it fits, and named where it does not", async () =
 });
 
 test("a model that goes round in circles is warned and then stopped", async () => {
-  const { world, session, create } = await startLight({ script: ({ step }) => calls("Read", { file_path: `file-${step % 2}` }) });
-  expect(await session.send("Go").result()).toMatchObject({ ok: false, text: expect.stringContaining("kept repeating") });
+  const { world, session, create } = await startLight({
+    script: ({ step }) => calls("Read", { file_path: `file-${step % 2}` }),
+  });
+  expect(await session.send("Go").result()).toMatchObject({
+    ok: false,
+    text: expect.stringContaining("kept repeating"),
+  });
   expect(world.provider.requests).toHaveLength(6);
   expect(lastRequest(world).userText).toContain("Do something else");
   expect((await (await create({ sdkOptions: { maxTurns: 2 } })).send("Go").result()).text).toContain("after 2 steps");
@@ -97,7 +120,9 @@ test("a model that goes round in circles is warned and then stopped", async () =
 
 test("a reply that reaches its limit is continued, but not for ever, and a refusal is a failure", async () => {
   const cut = { text: "Half ", stop: "max_tokens" };
-  const { create } = await startLight({ script: byTag({ once: [cut, { text: "and half." }], always: () => cut, no: [{ text: "No", stop: "refusal" }] }) });
+  const { create } = await startLight({
+    script: byTag({ once: [cut, { text: "and half." }], always: () => cut, no: [{ text: "No", stop: "refusal" }] }),
+  });
   const resultOf = async (text) => (await create()).send(text).result();
   expect(await resultOf("#once")).toMatchObject({ ok: true, text: "Half and half." });
   expect(await resultOf("#always")).toMatchObject({ ok: false, text: expect.stringContaining("maxOutput") });
@@ -106,11 +131,24 @@ test("a reply that reaches its limit is continued, but not for ever, and a refus
 
 test("an interrupt keeps the text so far, and does not wait for a tool that ignores it", async () => {
   const { world, create } = await startLight({
-    script: byTag({ talk: () => ({ text: "Once upon a time", fault: "stall" }), wait: [calls("mcp__app__wait", {})], plain: [] }),
+    script: byTag({
+      talk: () => ({ text: "Once upon a time", fault: "stall" }),
+      wait: [calls("mcp__app__wait", {})],
+      plain: [],
+    }),
   });
-  const tool = { name: "wait", description: "", inputSchema: {}, needsPermission: false, run: () => new Promise(() => {}) };
+  const tool = {
+    name: "wait",
+    description: "",
+    inputSchema: {},
+    needsPermission: false,
+    run: () => new Promise(() => {}),
+  };
   const session = await create({ mcpProviders: [{ name: "app", provide: () => [{ name: "app", tools: [tool] }] }] });
-  for (const [text, reached, left] of [["#talk", "text_delta", "text"], ["#wait", "tool_call", "tool_result"]] as const) {
+  for (const [text, reached, left] of [
+    ["#talk", "text_delta", "text"],
+    ["#wait", "tool_call", "tool_result"],
+  ] as const) {
     const turn = session.send(text);
     await next(turn, reached);
     await session.interrupt();
@@ -123,19 +161,40 @@ test("an interrupt keeps the text so far, and does not wait for a tool that igno
 test("an app's prompt and tool lists apply, and its providers ask for permission and can be renewed", async () => {
   const { world, create, use } = await startLight();
   const contexts = [];
-  const tool = { name: "go", description: "", inputSchema: {}, needsPermission: true, run: async () => ({ content: [{ type: "text", text: `run ${contexts.length}` }] }) };
-  const mcpProviders = [{ name: "app", provide: (context) => contexts.push(context) && [{ name: "app", tools: [tool], guidance: "Go often." }] }];
-  const sdkOptions = { systemPrompt: "You are a lighthouse.", tools: ["Read", "Write", "Bash"], allowedTools: ["Write"], disallowedTools: ["Bash", "mcp__roundhouse-*"] };
+  const tool = {
+    name: "go",
+    description: "",
+    inputSchema: {},
+    needsPermission: true,
+    run: async () => ({ content: [{ type: "text", text: `run ${contexts.length}` }] }),
+  };
+  const mcpProviders = [
+    {
+      name: "app",
+      provide: (context) => contexts.push(context) && [{ name: "app", tools: [tool], guidance: "Go often." }],
+    },
+  ];
+  const sdkOptions = {
+    systemPrompt: "You are a lighthouse.",
+    tools: ["Read", "Write", "Bash"],
+    allowedTools: ["Write"],
+    disallowedTools: ["Bash", "mcp__roundhouse-*"],
+  };
   const session = await create({ mcpProviders, sdkOptions });
 
   expect(await use("mcp__app__go", {}, session)).toMatchObject({ text: "run 1", asked: true });
-  expect(lastRequest(world)).toMatchObject({ tools: ["Read", "Write", "mcp__app__go"], system: expect.stringMatching(/^You are a lighthouse.\n\nProject[^\n]*\n\nGo often.$/) });
+  expect(lastRequest(world)).toMatchObject({
+    tools: ["Read", "Write", "mcp__app__go"],
+    system: expect.stringMatching(/^You are a lighthouse.\n\nProject[^\n]*\n\nGo often.$/),
+  });
   expect(await use("Write", { file_path: "a", content: "" }, session)).toMatchObject({ isError: false, asked: false });
   expect(await use("Bash", { command: "true" }, session)).toMatchObject({ isError: true, asked: false });
   contexts[0].invalidate();
   expect((await use("mcp__app__go", {}, session)).text).toBe("run 2");
 
-  await (await create({ sdkOptions: { systemPrompt: { type: "preset", preset: "claude_code", append: "Rhyme." } } })).send("Hi").result();
+  await (await create({ sdkOptions: { systemPrompt: { type: "preset", preset: "claude_code", append: "Rhyme." } } }))
+    .send("Hi")
+    .result();
   expect(lastRequest(world).system).toMatch(/^You are a coding agent.*Rhyme\./s);
 });
 
@@ -144,7 +203,9 @@ test("what the engine cannot honour is refused with the reason", async () => {
   host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 2048 } }]);
   await expect(create({ model: "claude-code/claude-sonnet-4-5" })).rejects.toThrow("is a Claude subscription");
   await expect(create({ model: "mock/tiny" })).rejects.toThrow("is 2048 tokens");
-  await expect(create({ sdkOptions: { hooks: { Stop: [] }, disallowedTools: ["Bash(rm:*)"] } })).rejects.toThrow("hooks, the rule Bash(rm:*)");
+  await expect(create({ sdkOptions: { hooks: { Stop: [] }, disallowedTools: ["Bash(rm:*)"] } })).rejects.toThrow(
+    "hooks, the rule Bash(rm:*)",
+  );
   await expect(create({ providerEnv: { env: {}, isOfficialProvider: true } })).rejects.toThrow("needs a route");
   const wordy = await create({ sdkOptions: { systemPrompt: "word ".repeat(6000) } });
   expect((await wordy.send("Hi").result()).text).toContain("The prompt and tools take");
@@ -163,7 +224,9 @@ test("each turn reads its history from the store: an export carries it, and a da
   const store = await openStore({ home: world.home });
   onTestFinished(() => store.close());
   const [{ conversationId }] = await store.transcripts.listConversations(session.id);
-  await store.transcripts.replace({ scope: session.id, conversationId, subpath: "" }, [{ uuid: "x", role: "user", content: [{ type: "tool_result", content: 5 }] }]);
+  await store.transcripts.replace({ scope: session.id, conversationId, subpath: "" }, [
+    { uuid: "x", role: "user", content: [{ type: "tool_result", content: 5 }] },
+  ]);
   for (const text of ["One", "Two"]) await session.send(text).result();
   expect(lastRequest(world).toolResults).toEqual([]);
   expect(occurrences(lastRequest(world).userText, "Result: 1\tapple")).toBe(1);
@@ -173,10 +236,13 @@ test("more sessions than the cap on subprocesses run at once", async () => {
   const waiting = [];
   const { create } = await startLight({
     settings: { sessions: { maxLive: 1 } },
-    script: ({ userText }) => new Promise((resolve) => {
-      if (waiting.push(() => resolve({ text: userText })) === 25) for (const answer of waiting) answer();
-    }),
+    script: ({ userText }) =>
+      new Promise((resolve) => {
+        if (waiting.push(() => resolve({ text: userText })) === 25) for (const answer of waiting) answer();
+      }),
   });
   const texts = Array.from({ length: 25 }, (_, index) => `word-${index}`);
-  expect(await Promise.all(texts.map(async (text) => (await (await create()).send(text).result()).text))).toEqual(texts);
+  expect(await Promise.all(texts.map(async (text) => (await (await create()).send(text).result()).text))).toEqual(
+    texts,
+  );
 });

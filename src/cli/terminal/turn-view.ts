@@ -36,6 +36,9 @@ export class TurnView {
       case "tool_result":
         this.showOutput(event);
         break;
+      case "file_presented":
+        this.note("cyan", `File: ${event.path}${event.caption ? ` (${event.caption})` : ""}`);
+        break;
       case "task_started":
         if (event.background) this.backgroundTasks.set(event.taskId, event.description);
         break;

@@ -16,7 +16,11 @@ const blockSchema = z.union([
   mediaBlock,
   z.looseObject({ type: z.literal("thinking"), thinking: z.string() }),
   z.looseObject({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.looseObject({}) }),
-  z.looseObject({ type: z.literal("tool_result"), tool_use_id: z.string(), content: z.array(textBlock.or(mediaBlock)) }),
+  z.looseObject({
+    type: z.literal("tool_result"),
+    tool_use_id: z.string(),
+    content: z.array(textBlock.or(mediaBlock)),
+  }),
   // A provider's own blocks go back to it unread.
   z.looseObject({ type: z.string().refine((type) => !READ_BLOCKS.includes(type)) }),
 ]);

@@ -32,6 +32,8 @@ function eventBlocks(event: StoredEvent): string[] {
       return [`**${inline(event.toolName)}**`, fenced(JSON.stringify(event.input, null, 2), "json")];
     case "tool_result":
       return [event.isError ? "Failed:" : "Result:", fenced(outputText(event))];
+    case "file_presented":
+      return [`*Presented: ${inline(event.name)}*`];
     case "command_output":
       return [fenced(event.text)];
     case "plan_request":

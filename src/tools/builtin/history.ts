@@ -42,7 +42,9 @@ function searchTool(store: ToolServices["store"], context: ToolContext): HostToo
     needsPermission: false,
     async run(input, call) {
       const found = await store.events.search(input.query, { cwd: context.cwd, limit: MAX_FOUND });
-      const hits = found.filter(({ sessionId }) => sessionId !== context.sessionId).slice(0, MAX_HITS);
+      // A title repeats its session's first message.
+      const distinct = new Map(found.map((hit) => [`${hit.sessionId} ${hit.snippet}`, hit]));
+      const hits = [...distinct.values()].filter(({ sessionId }) => sessionId !== context.sessionId).slice(0, MAX_HITS);
       const withheld = new Set<string>();
       for (const id of new Set(hits.map(({ sessionId }) => sessionId))) {
         if (wentElsewhere(await store.sessions.get(id), context)) withheld.add(id);

@@ -27,7 +27,11 @@ export class Connection {
   #usable = true;
 
   /** `folder`: where a command runs unless it names its own. */
-  constructor(services: ToolServices, endpoint: Endpoint, folder: string) {
+  constructor(
+    private readonly services: ToolServices,
+    endpoint: Endpoint,
+    folder: string,
+  ) {
     const local = endpoint.transport === "stdio";
     const named = local
       ? Object.entries(endpoint.env)
@@ -108,6 +112,10 @@ export class Connection {
       });
     }
     const problem = typeof status === "number" && status > 0 ? `The server answered ${status}. ${message}` : message;
-    return new RoundhouseError("upstream", redact(problem, this.#secrets).slice(0, 2500), { remedy });
+    return new RoundhouseError(
+      "upstream",
+      redact(problem, [...this.#secrets, ...this.services.providers.secrets()]).slice(0, 2500),
+      { remedy },
+    );
   }
 }

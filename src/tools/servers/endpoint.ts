@@ -30,7 +30,10 @@ export function resolveEndpoint(config: McpServerConfig, env: Environment): Endp
     if (text.includes("${input:")) throw invalid(`${field} asks for an input`, "Write the value, or a $VARIABLE.");
     const [unset] = unsetVariablesIn(text, env);
     if (unset === undefined) return expandVariables(text, env);
-    throw invalid(`${field} refers to $${unset}, which is not set`, "Set it where Roundhouse starts, and restart it.");
+    throw invalid(
+      `${field} refers to $${unset}, which is not set`,
+      "Set it where Roundhouse starts. A value that holds a $ itself must come from a variable.",
+    );
   }
 
   function fillAll(field: "env" | "headers"): Record<string, string> {

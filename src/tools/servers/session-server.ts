@@ -10,6 +10,15 @@ export interface Dialer {
   report(outcome: { listing: Listing } | { error: unknown }): void;
 }
 
+function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
 /** A server as one session uses it. After a failure, the next call connects again; no call is ever sent twice. */
 export class SessionServer {
   #connection: Connection | undefined;
@@ -29,7 +38,7 @@ export class SessionServer {
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolResult> {
-    if (this.#opening || !this.#connection?.usable) await this.open();
+    if (this.#opening || !this.#connection?.usable) await unlessAborted(this.open(), signal);
     const connection = this.#connection as Connection;
     try {
       return await connection.call(name, input, signal);
