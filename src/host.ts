@@ -1,5 +1,7 @@
 import type { ApiServices } from "./api/services.ts";
 import { ProviderSetup } from "./api/settings/provider-setup.ts";
+import { Assistant } from "./assistant/assistant.ts";
+import type { Channel } from "./assistant/channels/channel.ts";
 import { DEMO_PROVIDER } from "./contracts/model-reference.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
@@ -25,6 +27,8 @@ import { checkToolkits } from "./tools/toolkits/toolkit-list.ts";
 export interface HostOptions extends CoreOptions, DialogHandlers {
   /** The app's own toolkits, offered beside the built-in ones. */
   toolkits?: readonly Toolkit[];
+  /** The app's own chat channels. They run once `host.assistant.start()` is called. */
+  channels?: readonly Channel[];
 }
 
 export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "gateway"> {
@@ -52,12 +56,21 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     leases: new Leases(store.leases, logger),
     slots: new Slots(() => config.current.sessions.maxLive),
     audience: new Audience(options),
-    outfitOf: async () => undefined,
+    outfitOf: (session) => assistant.outfitOf(session),
   };
   const drivers = new Drivers(parts);
+  const sessions = new Sessions(
+    parts,
+    drivers,
+    () => providers.defaultModel(),
+    new ClaudeCodeSessions(env, store.transcripts),
+  );
+  const dialogs = new Dialogs(parts, drivers);
+  const assistant: Assistant = new Assistant({ ...core, reaper, sessions, dialogs }, options.channels);
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
+    await assistant.close();
     await drivers.close();
     reaper.close();
     parts.feed.close();
@@ -71,13 +84,9 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     providers,
     gateway,
     logger,
-    sessions: new Sessions(
-      parts,
-      drivers,
-      () => providers.defaultModel(),
-      new ClaudeCodeSessions(env, store.transcripts),
-    ),
-    dialogs: new Dialogs(parts, drivers),
+    sessions,
+    dialogs,
+    assistant,
     tools,
     vitals: new Vitals(parts),
     rules: store.rules,

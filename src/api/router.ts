@@ -2,6 +2,7 @@ import { z } from "zod";
 import { COMMANDS, type CommandName } from "../contracts/commands/index.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
+import { assistantHandlers } from "./handlers/assistant.ts";
 import { dialogHandlers } from "./handlers/dialogs.ts";
 import type { Handlers } from "./handlers/handlers.ts";
 import { providerHandlers } from "./handlers/providers.ts";
@@ -24,6 +25,7 @@ export class Router {
     this.handlers = {
       ...sessionHandlers(services),
       ...dialogHandlers(services),
+      ...assistantHandlers(services),
       ...toolHandlers(services),
       ...providerHandlers(services),
       ...settingsHandlers(services),

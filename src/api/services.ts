@@ -1,3 +1,4 @@
+import type { Assistant } from "../assistant/assistant.ts";
 import type { ConfigSource } from "../config/config-source.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
@@ -12,6 +13,7 @@ import type { ProviderSetup } from "./settings/provider-setup.ts";
 export interface ApiServices {
   readonly sessions: Sessions;
   readonly dialogs: Dialogs;
+  readonly assistant: Assistant;
   /** The remembered "always" answers. */
   readonly rules: RuleTable;
   readonly trust: Trust;

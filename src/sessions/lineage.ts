@@ -1,7 +1,7 @@
-import { isAbsolute, relative, sep } from "node:path";
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { PermissionMode } from "../contracts/sessions.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
+import { contains } from "../tools/files/paths.ts";
 import type { SessionParts } from "./parts.ts";
 
 type Place = Pick<SessionRecord, "cwd" | "parentId">;
@@ -10,11 +10,6 @@ const NARROWEST_FIRST: readonly PermissionMode[] = ["plan", "default", "acceptEd
 
 export function narrower(a: PermissionMode, b: PermissionMode): PermissionMode {
   return NARROWEST_FIRST.indexOf(a) <= NARROWEST_FIRST.indexOf(b) ? a : b;
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
 /** The parent first. The line ends at a session that was deleted. */
@@ -36,7 +31,7 @@ export async function isTrusted(store: Store, session: Place): Promise<boolean> 
 /** The widest mode that a session may have. A session accepts edits only in its own folder, and so passes on no more. */
 export async function widestMode(store: Store, session: Place): Promise<PermissionMode> {
   return (await ancestorsOf(store, session))
-    .map(({ permissionMode: mode, cwd }) => (mode === "acceptEdits" && !isWithin(cwd, session.cwd) ? "default" : mode))
+    .map(({ permissionMode: mode, cwd }) => (mode === "acceptEdits" && !contains(cwd, session.cwd) ? "default" : mode))
     .reduce(narrower, "bypassPermissions");
 }
 
@@ -48,18 +43,23 @@ export async function refuseWiderMode(store: Store, session: Place, mode: Permis
   });
 }
 
-/** The session, after storing a narrower mode if those above it now call for one. */
+/** The session, after storing a narrower mode or allow-list if those above it now call for one. */
 export async function heldToParent(
   { store, feed }: Pick<SessionParts, "store" | "feed">,
   session: SessionRecord,
 ): Promise<SessionRecord> {
-  const changes = { permissionMode: narrower(session.permissionMode, await widestMode(store, session)) };
-  if (changes.permissionMode === session.permissionMode) return session;
+  const permissionMode = narrower(session.permissionMode, await widestMode(store, session));
+  const allowedServers = await serversWithin(store, session.parentId, session.allowedServers);
+  const changes = {
+    ...(permissionMode !== session.permissionMode && { permissionMode }),
+    ...(allowedServers?.length !== session.allowedServers?.length && { allowedServers }),
+  };
+  if (Object.keys(changes).length === 0) return session;
   feed.publish(await store.sessions.update(session.sessionId, changes, [{ type: "session_updated", changes }]));
   return { ...session, ...changes };
 }
 
-/** A new session's allow-list: the one that is wanted, less the servers that its parent may not use. */
+/** A session's allow-list: the one that is wanted, less the servers that its parent may not use. */
 export async function serversWithin(
   store: Store,
   parentId: string | null,

@@ -98,7 +98,7 @@ export class Session {
     }
     if (Object.keys(changes).length > 0) await this.change(changes);
     this.drivers.find(this.id)?.noticeChange();
-    if (changes.permissionMode || changes.cwd) await this.drivers.narrowBelow(this.id);
+    if (changes.permissionMode || changes.cwd || "allowedServers" in changes) await this.drivers.narrowBelow(this.id);
     return this.info();
   }
 

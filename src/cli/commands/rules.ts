@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { exactLine } from "../../contracts/exact-text.ts";
 import { formatTable } from "../table.ts";
-import { exactLine } from "../terminal/exact-text.ts";
 import { matchId, shortId } from "../terminal/find-session.ts";
 import { printJson } from "../terminal/json-line.ts";
 import { describeRule } from "../terminal/prompts.ts";

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SessionEvent } from "../../contracts/events.ts";
+import { exactLine } from "../../contracts/exact-text.ts";
 import { type Effort, effortSchema } from "../../contracts/models.ts";
 import type { MessageInput } from "../../contracts/session-inputs.ts";
 import {
@@ -14,9 +15,8 @@ import { projectFolder } from "../../sessions/folders.ts";
 import type { Session } from "../../sessions/session.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { DialogDesk } from "../terminal/dialog-desk.ts";
-import { exactLine } from "../terminal/exact-text.ts";
 import { findSession, howToGoOn } from "../terminal/find-session.ts";
-import { attendWorkAhead, followTurn } from "../terminal/follow-turn.ts";
+import { attendDelegates, attendWorkAhead, followTurn } from "../terminal/follow-turn.ts";
 import { printJson } from "../terminal/json-line.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
 import { readMessage } from "../terminal/message-input.ts";
@@ -109,6 +109,7 @@ async function run(
     if (!options.json) screen.busy("Waiting");
     if (keyboard) await attendWorkAhead(session, lastSeq, turn, desk);
   }
+  const stopAttending = attendDelegates(host.sessions, session.id, desk);
   const result = await followTurn(turn, desk, (event: SessionEvent) => {
     // Without a terminal only this turn's dialogs are ours to refuse.
     if (event.type === "turn_started" && !keyboard) host.dialogs.attend();
@@ -117,7 +118,7 @@ async function run(
       screen.line(screen.paint("dim", exactLine(`${event.model} · ${event.permissionMode} mode · ${cwd}`)));
     }
     view.show(event);
-  });
+  }).finally(stopAttending);
   if (!options.json) screen.line(screen.paint("dim", howToGoOn(session.id)));
   if (!result.ok) process.exitCode = result.error ? exitCodeFor(RoundhouseError.from(result.error)) : 1;
 }

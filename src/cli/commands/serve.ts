@@ -56,6 +56,7 @@ async function serve({ port, open, allowHost, logLevel }: ServeFlags): Promise<v
     await host.close();
     throw error;
   });
+  await host.assistant.start();
   logger.info({ url: server.url }, "listening");
   console.log(`Roundhouse is at ${launchLink(server.url, token, PRINTED_LINK_MS)}
 That link signs one browser in; \`roundhouse link\` prints another. The API's access token is in ${source}`);

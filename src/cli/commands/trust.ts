@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import { exactLine } from "../../contracts/exact-text.ts";
 import { folderName } from "../../sessions/folders.ts";
 import { formatTable } from "../table.ts";
-import { exactLine } from "../terminal/exact-text.ts";
 import { printJson } from "../terminal/json-line.ts";
 import { withHost } from "../terminal/with-host.ts";
 

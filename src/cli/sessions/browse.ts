@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { conversationOf } from "../../contracts/conversation.ts";
 import type { StoredEvent } from "../../contracts/events.ts";
+import { exactLine, glimpse } from "../../contracts/exact-text.ts";
 import type { Host } from "../../host.ts";
 import type { Session } from "../../sessions/session.ts";
 import { plainText } from "../plain-text.ts";
 import { formatTable } from "../table.ts";
-import { exactLine, glimpse } from "../terminal/exact-text.ts";
 import { findSession, SESSION_ID, shortId } from "../terminal/find-session.ts";
 import { printJson } from "../terminal/json-line.ts";
 import { Screen } from "../terminal/screen.ts";

@@ -1,9 +1,9 @@
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
 import { hasErrorCode } from "../../contracts/errors.ts";
 import type { SessionEvent } from "../../contracts/events.ts";
+import { glimpse } from "../../contracts/exact-text.ts";
 import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import { plainText } from "../plain-text.ts";
-import { glimpse } from "./exact-text.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { Prompt } from "./prompts.ts";
 import type { Screen } from "./screen.ts";

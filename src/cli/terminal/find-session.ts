@@ -1,8 +1,8 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
+import { glimpse } from "../../contracts/exact-text.ts";
 import type { SessionInfo } from "../../contracts/sessions.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import { glimpse } from "./exact-text.ts";
 
 /** Enough of an id to tell it from the others of a data folder, and few enough characters to type. */
 export const SHORT_ID_LENGTH = 8;

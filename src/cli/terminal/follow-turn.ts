@@ -1,5 +1,6 @@
 import type { EventOf, SessionEvent } from "../../contracts/events.ts";
 import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { Turn } from "../../sessions/turn.ts";
 import type { DialogDesk } from "./dialog-desk.ts";
 
@@ -29,4 +30,25 @@ export async function attendWorkAhead(session: Session, after: number, turn: Tur
     if ("turnId" in event && event.turnId === turn.messageId) return;
     desk.observe(event);
   }
+}
+
+/** Offers the dialogs of the sessions below one, for which it may be waiting. Returns the way to stop. */
+export function attendDelegates(sessions: Sessions, sessionId: string, desk: DialogDesk): () => Promise<void> {
+  const over = new AbortController();
+  const isBelow = async (id: string): Promise<boolean> => {
+    const { parentId } = await (await sessions.get(id)).info();
+    return parentId !== null && (parentId === sessionId || isBelow(parentId));
+  };
+  const attend = async (): Promise<void> => {
+    for await (const event of sessions.events({ signal: over.signal })) {
+      if ("requestId" in event && (await isBelow(event.sessionId).catch(() => false))) desk.observe(event);
+    }
+  };
+  // Should the stream fail, those dialogs wait for the web app or their time limit.
+  const attending = attend().catch(() => {});
+  return async () => {
+    over.abort();
+    await attending;
+    await desk.close();
+  };
 }

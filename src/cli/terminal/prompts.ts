@@ -7,7 +7,7 @@ import type {
   QuestionDialog,
   Rule,
 } from "../../contracts/dialogs.ts";
-import { exactLine, exactText } from "./exact-text.ts";
+import { exactLine, exactText } from "../../contracts/exact-text.ts";
 import type { Keyboard } from "./keyboard.ts";
 import type { Screen, Style } from "./screen.ts";
 

@@ -1,8 +1,8 @@
 import { sep } from "node:path";
 import type { ToolCall } from "../../contracts/dialogs.ts";
 import type { EventOf } from "../../contracts/events.ts";
+import { glimpse } from "../../contracts/exact-text.ts";
 import { plainText } from "../plain-text.ts";
-import { glimpse } from "./exact-text.ts";
 import type { Style } from "./screen.ts";
 
 export type StyledLine = [style: Style, text: string];

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { assistantCommands } from "./assistant.ts";
 import { dialogCommands } from "./dialogs.ts";
 import { providerCommands } from "./providers.ts";
 import { sessionCommands } from "./sessions.ts";
@@ -10,6 +11,7 @@ import { usageCommands } from "./usage.ts";
 export const COMMANDS = {
   ...sessionCommands,
   ...dialogCommands,
+  ...assistantCommands,
   ...toolCommands,
   ...providerCommands,
   ...settingsCommands,

@@ -1,0 +1,97 @@
+import type { Dialog, QuestionDialog } from "../../contracts/dialogs.ts";
+import { hasErrorCode } from "../../contracts/errors.ts";
+import type { Outgoing } from "../../store/assistant/assistant-store.ts";
+import type { AssistantParts } from "../parts.ts";
+import { questionButtons } from "./dialog-messages.ts";
+import type { Sender } from "./sender.ts";
+
+const OVER = "This is no longer open.";
+
+/** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
+export class Answers {
+  constructor(
+    private readonly parts: Pick<AssistantParts, "store" | "dialogs">,
+    private readonly sender: Sender,
+  ) {}
+
+  /** Resolves with a few words for the user, where they need any. */
+  async press(asked: Outgoing[], data: string): Promise<string | undefined> {
+    const { dialogs } = this.parts;
+    const message = asked.find(({ buttons }) => buttons?.some((button) => button.data === data));
+    const dialog = await this.#pending(message);
+    if (!message || !dialog) return OVER;
+    const action = data.slice(message.key.length + 1);
+    if (dialog.kind !== "question") {
+      return unlessOver(
+        dialogs.respondPermission(dialog.requestId, { behavior: action === "allow" ? "allow" : "deny" }),
+      );
+    }
+    if (action === "skip") return unlessOver(dialogs.respondQuestion(dialog.requestId, { cancelled: true }));
+    const { question: index = 0, chosen = [] } = message.dialog ?? {};
+    if (action === "done")
+      return chosen.length > 0 ? this.#note(asked, message, dialog, chosen, true) : "Choose one first.";
+    const question = dialog.questions[index];
+    const label = question?.options[Number(action)]?.label ?? "";
+    if (!question?.multiSelect) return this.#note(asked, message, dialog, [label], true);
+    const toggled = chosen.includes(label) ? chosen.filter((each) => each !== label) : [...chosen, label];
+    return this.#note(asked, message, dialog, toggled, false);
+  }
+
+  /** False unless `sentId` is a question that is still open. */
+  async reply(asked: Outgoing[], sentId: string, text: string): Promise<boolean> {
+    const message = asked.find((each) => each.sentId === sentId);
+    const dialog = await this.#pending(message);
+    if (!message || dialog?.kind !== "question") return false;
+    const { question = 0, chosen = [] } = message.dialog ?? {};
+    await this.#note(
+      asked,
+      message,
+      dialog,
+      dialog.questions[question]?.multiSelect ? [...chosen, text] : [text],
+      true,
+    );
+    return true;
+  }
+
+  async #pending(message: Outgoing | undefined): Promise<Dialog | undefined> {
+    const record = message?.dialog && (await this.parts.store.dialogs.get(message.dialog.requestId));
+    return record?.resolution === null ? record.dialog : undefined;
+  }
+
+  /** Keeps the choice, and answers the dialog once every question has one. */
+  async #note(
+    asked: Outgoing[],
+    message: Outgoing,
+    { requestId, questions }: QuestionDialog,
+    chosen: string[],
+    answered: boolean,
+  ): Promise<string | undefined> {
+    const index = message.dialog?.question ?? 0;
+    const buttons = questions[index] && questionButtons(message.key, questions[index], chosen);
+    const noted: Outgoing = { ...message, buttons, dialog: { requestId, question: index, chosen, answered } };
+    await this.parts.store.outbox.update(noted);
+    const states = asked
+      .map((each) => (each === message ? noted : each).dialog)
+      .filter((state) => state?.requestId === requestId && state.answered);
+    if (states.length < questions.length) {
+      // The ticks are a nicety: the choice is stored.
+      await this.sender.rewrite(noted).catch(() => {});
+      return undefined;
+    }
+    const answers = questions.map(({ question }, at) => [
+      question,
+      states.find((state) => state?.question === at)?.chosen,
+    ]);
+    return unlessOver(this.parts.dialogs.respondQuestion(requestId, { answers: Object.fromEntries(answers) }));
+  }
+}
+
+async function unlessOver(answering: Promise<void>): Promise<string | undefined> {
+  try {
+    await answering;
+    return undefined;
+  } catch (error) {
+    if (hasErrorCode(error, "conflict") || hasErrorCode(error, "not_found")) return OVER;
+    throw error;
+  }
+}

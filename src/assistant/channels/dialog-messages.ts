@@ -1,0 +1,73 @@
+import type { Dialog, DialogResolution, PermissionDialog, Question } from "../../contracts/dialogs.ts";
+import { exactLine, exactText } from "../../contracts/exact-text.ts";
+import type { SessionInfo } from "../../contracts/sessions.ts";
+import type { Button, Outgoing, Recipient } from "../../store/assistant/assistant-store.ts";
+import { derivedId } from "../../store/tables/derived-id.ts";
+
+/** More than this is not read on a phone, and what was not read must not be approved. */
+const MOST_SHOWN = 12_000;
+
+export const ENDINGS: Record<DialogResolution["outcome"], string> = {
+  allowed: "Allowed.",
+  denied: "Denied.",
+  answered: "Answered.",
+  cancelled: "Skipped.",
+  timed_out: "Nobody answered in time.",
+  abandoned: "The work was stopped.",
+};
+
+/** A dialog as chat messages for one user: one for each question, or else one in all. */
+export function dialogMessages(dialog: Dialog, session: SessionInfo, { channel, userId }: Recipient): Outgoing[] {
+  const { requestId } = dialog;
+  const who = session.parentId === null ? "The assistant" : `The session "${exactLine(session.title ?? "")}"`;
+  const keyOf = (index: number): string => derivedId(requestId, channel, userId, `${index}`);
+  if (dialog.kind === "question") {
+    return dialog.questions.map((question, index) => {
+      const key = keyOf(index);
+      const choices = question.options.map(
+        ({ label, description }) => `- ${label}${description && `: ${description}`}`,
+      );
+      const text = [`${who} asks: ${question.question}`, ...choices, "For another answer, reply to this message."].join(
+        "\n",
+      );
+      return {
+        key,
+        channel,
+        userId,
+        text,
+        buttons: questionButtons(key, question, []),
+        dialog: { requestId, question: index },
+      };
+    });
+  }
+  const key = keyOf(0);
+  const heading =
+    dialog.kind === "plan"
+      ? `${who} has a plan.`
+      : `${who} asks to use ${exactLine(dialog.toolName)} in ${exactLine(session.cwd)}`;
+  const details = exactText(dialog.kind === "plan" ? dialog.plan : detailsOf(dialog));
+  const fits = details.length <= MOST_SHOWN;
+  const text = `${heading}\n\n${fits ? details : "It is too long to show here. Read and allow it in the web app."}`;
+  const buttons = [...(fits ? [{ label: "Allow", data: `${key}:allow` }] : []), { label: "Deny", data: `${key}:deny` }];
+  return [{ key, channel, userId, text, buttons, dialog: { requestId } }];
+}
+
+export function questionButtons(key: string, { options, multiSelect }: Question, chosen: string[]): Button[] {
+  const choices = options.map(({ label }, index) => {
+    const shown = [...label].slice(0, 60).join("").trim() || `${index + 1}`;
+    return { label: chosen.includes(label) ? `✓ ${shown}` : shown, data: `${key}:${index}` };
+  });
+  return [
+    ...choices,
+    ...(multiSelect ? [{ label: "Done", data: `${key}:done` }] : []),
+    { label: "Skip", data: `${key}:skip` },
+  ];
+}
+
+/** Every argument is shown, but for those that the diff shows. */
+function detailsOf({ input, diff, reason }: PermissionDialog): string {
+  const shown = Object.entries(input)
+    .filter(([name]) => !diff || !["content", "old_string", "new_string"].includes(name))
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+  return [reason, ...shown, diff].filter(Boolean).join("\n");
+}

@@ -1,0 +1,97 @@
+import { hasErrorCode } from "../../contracts/errors.ts";
+import type { Outgoing } from "../../store/assistant/assistant-store.ts";
+import { standingOf } from "../family.ts";
+import type { AssistantParts } from "../parts.ts";
+import type { Channel } from "./channel.ts";
+import { dialogMessages, ENDINGS } from "./dialog-messages.ts";
+import { splitText } from "./split-text.ts";
+
+/** Room for the line that says how a dialog ended. */
+const MARGIN = 40;
+
+/** Sends what waits in a channel's outbox, and keeps its messages about dialogs up to date. */
+export class Sender {
+  /** Pending dialogs of sessions that have nothing to do with the assistant. */
+  #foreign = new Set<string>();
+
+  /** `permit` throws unless this process still has the channel, and gives the signal for one call. */
+  constructor(
+    private readonly parts: AssistantParts,
+    private readonly channel: Channel,
+    private readonly permit: () => AbortSignal,
+  ) {}
+
+  async round(): Promise<void> {
+    const { outbox, dialogs } = this.parts.store;
+    await this.#queueDialogs();
+    for (const message of await outbox.list(this.channel.name)) {
+      const record = message.dialog && (await dialogs.get(message.dialog.requestId));
+      if (message.dialog && record?.resolution !== null) {
+        await this.rewrite({ ...message, buttons: undefined }, ENDINGS[record?.resolution?.outcome ?? "abandoned"]);
+        await outbox.remove(message.key);
+      } else if (message.sentId === undefined) {
+        const sent = await this.#send(message);
+        await (message.dialog ? outbox.update(sent) : outbox.remove(message.key));
+      }
+    }
+  }
+
+  /** Gives a sent message its present buttons, and a last line. */
+  async rewrite(message: Outgoing, ending?: string): Promise<void> {
+    const { userId, sentId, buttons } = message;
+    if (!sentId) return;
+    const text = [this.#partsOf(message).at(-1), ending].filter(Boolean).join("\n\n");
+    await this.channel.edit(userId, sentId, { text, buttons }, this.permit()).catch((error: unknown) => {
+      if (!hasErrorCode(error, "forbidden")) throw error;
+    });
+  }
+
+  async #queueDialogs(): Promise<void> {
+    const { store, dialogs } = this.parts;
+    const users = (await store.channels.users()).filter(({ channel }) => channel === this.channel.name);
+    const pending = users.length > 0 ? await dialogs.list() : [];
+    const queued = pending.length > 0 ? await store.outbox.list(this.channel.name) : [];
+    const foreign = new Set<string>();
+    for (const dialog of pending) {
+      const { requestId } = dialog;
+      const untold = users.filter(
+        ({ userId }) => !queued.some((message) => message.userId === userId && message.dialog?.requestId === requestId),
+      );
+      if (untold.length === 0) continue;
+      const session = this.#foreign.has(requestId) ? undefined : await store.sessions.get(dialog.sessionId);
+      if (session && (await standingOf(store, session))) {
+        await store.outbox.add(untold.flatMap((user) => dialogMessages(dialog, session, user)));
+      } else {
+        foreign.add(requestId);
+      }
+    }
+    this.#foreign = foreign;
+  }
+
+  async #send(message: Outgoing): Promise<Outgoing> {
+    const { store, logger } = this.parts;
+    const parts = this.#partsOf(message);
+    let sentId = "";
+    try {
+      for (const [index, text] of parts.entries()) {
+        if (index < (message.partsSent ?? 0)) continue;
+        const last = index === parts.length - 1;
+        sentId = await this.channel.send(
+          message.userId,
+          { text, buttons: last ? message.buttons : undefined },
+          this.permit(),
+        );
+        if (!last) await store.outbox.update({ ...message, partsSent: index + 1 });
+      }
+      return { ...message, sentId };
+    } catch (error) {
+      if (!hasErrorCode(error, "forbidden")) throw error;
+      logger.warn({ channel: this.channel.name, problem: error.problem }, "a channel refused a message");
+      return { ...message, sentId: "" };
+    }
+  }
+
+  #partsOf({ text }: Outgoing): string[] {
+    return splitText(this.parts.providers.redact(text), this.channel.maxTextLength - MARGIN);
+  }
+}

@@ -1,0 +1,91 @@
+import { mkdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { type ConversationInput, conversationInputSchema } from "../contracts/assistant.ts";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import type { EngineName } from "../contracts/sessions.ts";
+import { folderName, projectFolder } from "../sessions/folders.ts";
+import type { Session } from "../sessions/session.ts";
+import { modelReferenceOf } from "../sessions/session-record.ts";
+import type { CreateSessionOptions } from "../sessions/sessions.ts";
+import type { SessionRecord } from "../store/store.ts";
+import { contains } from "../tools/files/paths.ts";
+import type { AssistantParts } from "./parts.ts";
+import { PROFILES } from "./profiles.ts";
+
+const SMALLEST_SDK_WINDOW = 64_000;
+
+/** The engine for a model where nobody has chosen one. */
+export async function engineFor({ providers }: AssistantParts, model: string | undefined): Promise<EngineName> {
+  const small = model !== undefined && (await providers.resolveModel(model)).contextWindow < SMALLEST_SDK_WINDOW;
+  return small ? "light" : "claude-sdk";
+}
+
+export async function workingFolder({ home }: AssistantParts, path: string): Promise<string> {
+  const folder = await projectFolder(path);
+  if (!contains(await folderName(home), folder)) return folder;
+  throw new RoundhouseError("forbidden", `${folder} lies in Roundhouse's data folder, which is closed to agents`, {
+    remedy: "Choose another folder.",
+  });
+}
+
+/** A profile with fewer tools fits a smaller window, which the check at creation must know. */
+export async function createInProfile(
+  { sessions, config }: AssistantParts,
+  options: CreateSessionOptions,
+): Promise<Session> {
+  const { tools } = PROFILES[config.current.assistant.profile];
+  const session = await sessions.create({ ...options, sdkOptions: { tools } });
+  // This forgets the options: each turn is given the profile as it is then.
+  await session.close();
+  return session;
+}
+
+/** The session in which the assistant is talking now. */
+export class Conversation {
+  constructor(private readonly parts: AssistantParts) {}
+
+  async current(): Promise<SessionRecord | undefined> {
+    const { roles, sessions } = this.parts.store;
+    const sessionId = await roles.current();
+    return sessionId === undefined ? undefined : sessions.get(sessionId);
+  }
+
+  /** Begins the first one if need be. */
+  async open(): Promise<Session> {
+    const current = await this.current();
+    return current ? this.parts.sessions.get(current.sessionId) : this.#begin({}, undefined);
+  }
+
+  /** The one before is archived. */
+  async restart(input: ConversationInput = {}): Promise<Session> {
+    return this.#begin(parseInput(conversationInputSchema, input, "conversation"), await this.current());
+  }
+
+  async #begin(given: ConversationInput, before: SessionRecord | undefined): Promise<Session> {
+    const { sessions, store, providers } = this.parts;
+    const model = given.model ?? (before ? modelReferenceOf(before) : providers.defaultModel());
+    const session = await createInProfile(this.parts, {
+      title: "Assistant",
+      model,
+      engine: given.engine ?? before?.engine ?? (await engineFor(this.parts, model)),
+      cwd: await workingFolder(this.parts, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
+      // Never the config's default, which may be a bypass meant for someone at the keyboard.
+      permissionMode: given.permissionMode ?? before?.permissionMode ?? "default",
+      allowedServers: before ? (before.allowedServers ?? null) : [],
+    });
+    if (!(await store.roles.succeed(session.id, before?.sessionId))) {
+      await session.delete();
+      return this.open();
+    }
+    if (before) await (await sessions.get(before.sessionId)).update({ archived: true });
+    return session;
+  }
+
+  async #defaultFolder(): Promise<string> {
+    const { HOME, USERPROFILE } = this.parts.env;
+    const folder = join(HOME || USERPROFILE || homedir(), "roundhouse-assistant");
+    await mkdir(folder, { recursive: true });
+    return folder;
+  }
+}

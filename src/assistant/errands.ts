@@ -1,0 +1,89 @@
+import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
+import type { Delivery, Errand } from "../store/assistant/assistant-store.ts";
+import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
+import type { AssistantParts } from "./parts.ts";
+
+/** A refusal of the message itself, as opposed to trouble that will pass. */
+export function isRefusal(error: unknown): error is RoundhouseError {
+  return error instanceof RoundhouseError && !hasErrorCode(error, "storage") && !hasErrorCode(error, "closed");
+}
+
+/**
+ * Sends messages whose results someone is owed, and passes those results on. Every step is safe to repeat, so any
+ * process may take up what another has left.
+ */
+export class Errands {
+  constructor(private readonly parts: AssistantParts) {}
+
+  /** Does nothing for a `messageId` that it has had before. Throws if the session refuses the message. */
+  async run(errand: Errand): Promise<void> {
+    const { errands } = this.parts.store;
+    if (!(await errands.add(errand))) return;
+    await this.#send(errand).catch(async (error: unknown) => {
+      if (isRefusal(error) && !(await errands.close(errand.messageId, {}))) return;
+      throw error;
+    });
+  }
+
+  /** Undefined while it is under way. One that was stored and never sent is sent now. */
+  async outcome(errand: Errand): Promise<Outcome | undefined> {
+    const { store } = this.parts;
+    const turn = await store.turns.get(errand.sessionId, errand.messageId);
+    if (turn) return outcomeOf(store, turn);
+    try {
+      await this.#send(errand);
+      return undefined;
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return { outcome: "failed", text: error.code === "not_found" ? "The session was deleted." : error.message };
+    }
+  }
+
+  /** Passes on the results that have come in. True while some are still owed. */
+  async settle(): Promise<boolean> {
+    const { store, logger } = this.parts;
+    const open = await store.errands.list();
+    for (const errand of open) {
+      await this.#settle(errand).catch((err: unknown) =>
+        logger.warn({ err, sessionId: errand.sessionId }, "a result could not be passed on"),
+      );
+    }
+    return open.length > 0;
+  }
+
+  async #send({ sessionId, messageId, text }: Errand): Promise<void> {
+    await (await this.parts.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
+  }
+
+  async #settle(errand: Errand): Promise<void> {
+    const outcome = await this.outcome(errand);
+    const delivery = outcome && (await this.#deliveryOf(errand, outcome));
+    if (!delivery || !(await this.parts.store.errands.close(errand.messageId, delivery))) return;
+    if (delivery.errand) await this.outcome(delivery.errand);
+  }
+
+  /** Undefined where it must wait. */
+  async #deliveryOf({ messageId, sessionId, replyTo }: Errand, outcome: Outcome): Promise<Delivery | undefined> {
+    const { sessions, roles } = this.parts.store;
+    const text = outcome.text.trim() || "Done.";
+    if (replyTo.kind === "channel") return { message: { channel: replyTo.channel, userId: replyTo.userId, text } };
+    if (replyTo.kind === "user") {
+      if (replyTo.quiet && outcome.outcome === "completed") return {};
+      const about = (await sessions.get(sessionId)) ? sessionId : null;
+      return { notification: { sessionId: about, text: replyTo.heading ? `${replyTo.heading}\n${text}` : text } };
+    }
+    const parent = await sessions.get(replyTo.sessionId);
+    if (!parent) return {};
+    // One that is at work may yet collect the result by itself.
+    if (parent.status !== "idle") return undefined;
+    const above = (await roles.get(parent.sessionId)) ? null : parent.parentId;
+    return {
+      errand: {
+        messageId: `${messageId}+`,
+        sessionId: parent.sessionId,
+        text: `[A report, not a message from the user] ${reportOf(sessionId, outcome)}`,
+        replyTo: above === null ? { kind: "user" } : { kind: "parent", sessionId: above },
+      },
+    };
+  }
+}

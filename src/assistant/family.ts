@@ -1,0 +1,44 @@
+import type { DelegatedSession } from "../contracts/assistant.ts";
+import { addUsage } from "../contracts/ledger.ts";
+import type { SessionInfo } from "../contracts/sessions.ts";
+import { ancestorsOf } from "../sessions/lineage.ts";
+import { loadSession, toSessionInfo } from "../sessions/session-record.ts";
+import type { Role } from "../store/assistant/assistant-store.ts";
+import type { Store } from "../store/store.ts";
+
+/** Where a session stands in the assistant's family. */
+export interface Standing {
+  role: Role | "delegate";
+  /** Sessions above it. */
+  depth: number;
+  /** The conversation that it all began with. */
+  rootId: string;
+}
+
+/** Undefined for a session that is neither the assistant nor below it. */
+export async function standingOf(
+  store: Store,
+  session: Pick<SessionInfo, "sessionId" | "parentId">,
+): Promise<Standing | undefined> {
+  const ancestors = await ancestorsOf(store, session);
+  const rootId = (ancestors.at(-1) ?? session).sessionId;
+  if ((await store.roles.get(rootId)) !== "assistant") return undefined;
+  return { role: (await store.roles.get(session.sessionId)) ?? "delegate", depth: ancestors.length, rootId };
+}
+
+/** The session, then each child followed by its own. */
+export async function treeOf(store: Store, sessionId: string): Promise<DelegatedSession[]> {
+  async function branch(session: SessionInfo, depth: number): Promise<DelegatedSession[]> {
+    const [usage, children] = await Promise.all([
+      store.ledger.totals({ sessionId: session.sessionId }),
+      store.sessions.list({ parentId: session.sessionId }),
+    ]);
+    children.sort((a, b) => b.createdAt - a.createdAt);
+    const below = (await Promise.all(children.map((child) => branch(toSessionInfo(child), depth + 1)))).flat();
+    return [
+      { ...session, depth, usage, totalUsage: below.map((each) => each.usage).reduce(addUsage, usage) },
+      ...below,
+    ];
+  }
+  return branch(toSessionInfo(await loadSession(store, sessionId)), 0);
+}

@@ -1,0 +1,40 @@
+import type { EventOf } from "../contracts/events.ts";
+import { readEvents } from "../sessions/log/read-events.ts";
+import type { Store, TurnRecord } from "../store/store.ts";
+
+export type Outcome = Pick<EventOf<"result">, "outcome" | "text">;
+
+/**
+ * How a message's work ended, or undefined while it goes on. A turn that a restart cut short at a dialog has not
+ * ended: the turn that takes up the answer speaks for it.
+ */
+export async function outcomeOf(
+  store: Store,
+  { sessionId, turnId, seq, state }: TurnRecord,
+): Promise<Outcome | undefined> {
+  if (state !== "done") return undefined;
+  // Read before the events, since a dialog is spent only after the turn that takes it up has started.
+  const dialogsLeft = (await store.dialogs.unspent(sessionId)).length > 0;
+  let awaited = turnId;
+  let cutShort: Outcome | undefined;
+  for await (const event of readEvents(store.events, sessionId, { after: seq, types: ["turn_started", "result"] })) {
+    if (event.type === "result" && event.turnId === awaited) {
+      if (event.outcome !== "interrupted") return event;
+      cutShort = event;
+    } else if (event.type === "turn_started" && cutShort) {
+      if (event.cause !== "dialog") return cutShort;
+      awaited = event.turnId;
+      cutShort = undefined;
+    }
+  }
+  return dialogsLeft ? undefined : cutShort;
+}
+
+const REPORT_CHARACTERS = 12_000;
+
+/** For the session that handed out the work. */
+export function reportOf(sessionId: string, { outcome, text }: Outcome): string {
+  const rest = text.length - REPORT_CHARACTERS;
+  const shown = rest > 0 ? `${text.slice(0, REPORT_CHARACTERS)}\n[${rest} more characters are left out]` : text;
+  return `Session ${sessionId} ${outcome === "interrupted" ? "was interrupted" : outcome}. It says:\n${shown}`;
+}

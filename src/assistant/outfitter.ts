@@ -1,0 +1,64 @@
+import type { PairedUser } from "../contracts/assistant.ts";
+import { buildProviderEnv } from "../engines/claude-sdk/provider-env.ts";
+import type { Outfit } from "../sessions/outfit.ts";
+import { modelReferenceOf } from "../sessions/session-record.ts";
+import type { SessionRecord } from "../store/store.ts";
+import type { McpProvider } from "../tools/provider.ts";
+import type { Delegation } from "./delegation.ts";
+import { standingOf } from "./family.ts";
+import type { Memory } from "./memory.ts";
+import type { AssistantParts } from "./parts.ts";
+import { PROFILES, profileOptions } from "./profiles.ts";
+import { channelProvider } from "./providers/channel.ts";
+import { memoryProvider } from "./providers/memory.ts";
+import { notifyProvider } from "./providers/notify.ts";
+import { scheduleProvider } from "./providers/schedule.ts";
+import { sessionsProvider } from "./providers/sessions.ts";
+import type { Schedule } from "./schedule.ts";
+import type { TextFile } from "./text-file.ts";
+
+export interface OutfitSources extends AssistantParts {
+  persona: TextFile;
+  memory: Memory;
+  schedule: Schedule;
+  delegation: Delegation;
+  probeChannels(): Promise<PairedUser[]>;
+}
+
+/** The prompt, tools and route of the assistant or a session below it. All of it follows from what is stored. */
+export async function outfitOf(sources: OutfitSources, session: SessionRecord): Promise<Outfit | undefined> {
+  const { store, config, gateway, schedule, probeChannels } = sources;
+  const standing = await standingOf(store, session);
+  if (!standing) return undefined;
+  const { role, depth } = standing;
+  const { profile: name, maxDepth } = config.current.assistant;
+  const profile = PROFILES[name];
+  const isAssistant = role === "assistant";
+
+  const offered: (McpProvider | false)[] = [
+    profile.delegates && depth < maxDepth && sessionsProvider(sources, sources.delegation),
+    role !== "delegate" && memoryProvider(sources.memory),
+    profile.delegates && isAssistant && scheduleProvider(schedule),
+    notifyProvider(store.notifications),
+    isAssistant && channelProvider(probeChannels, store.outbox),
+  ];
+  const mcpProviders = offered.filter((provider) => provider !== false);
+  const names = mcpProviders.map((provider) => provider.name);
+  if (role === "delegate") return { mcpProviders, version: names.join() };
+
+  const sdkOptions = profileOptions(profile, sources.persona.read().text, session.cwd);
+  const { sessionId, effort } = session;
+  return {
+    mcpProviders,
+    sdkOptions,
+    version: JSON.stringify([names, sdkOptions, isAssistant && [schedule.timeZone, await probeChannels()]]),
+    // With no listener, the official provider's key would be handed to the agent. The engine adds its own.
+    buildRoute: () =>
+      buildProviderEnv(gateway, {
+        model: modelReferenceOf(session),
+        effort: effort ?? undefined,
+        sessionId,
+        onEvent() {},
+      }),
+  };
+}

@@ -1,0 +1,141 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
+import { loadSession, modelReferenceOf } from "../../sessions/session-record.ts";
+import { contains } from "../../tools/files/paths.ts";
+import {
+  defineTool,
+  type HostTool,
+  type McpProvider,
+  qualifiedName,
+  type ToolContext,
+  textResult,
+} from "../../tools/provider.ts";
+import { workingFolder } from "../conversation.ts";
+import type { Delegation } from "../delegation.ts";
+import { treeOf } from "../family.ts";
+import type { AssistantParts } from "../parts.ts";
+
+const SERVER = "roundhouse-sessions";
+const LISTED = 20;
+
+export function sessionsProvider(parts: AssistantParts, delegation: Delegation): McpProvider {
+  return {
+    name: "sessions",
+    provide: (context) => [
+      {
+        name: SERVER,
+        guidance:
+          "A session that you start knows only its prompt. Wait for it, or end your turn and its report will wake you.",
+        tools: [startTool(parts, delegation, context), ...controlTools(delegation, context), listTool(parts, context)],
+      },
+    ],
+  };
+}
+
+function startTool(parts: AssistantParts, delegation: Delegation, context: ToolContext): HostTool {
+  return defineTool({
+    name: "start",
+    description: "Start a session on a job. Defaults are your own folder, model and mode.",
+    input: z.object({
+      prompt: z.string().trim().min(1),
+      path: z.string().optional().describe("its folder"),
+      model: z.string().optional().describe("provider/model"),
+      engine: engineNameSchema.optional(),
+      mode: permissionModeSchema.optional(),
+      worktree: z.boolean().optional().describe("in a new git worktree of path"),
+    }),
+    needsPermission: false,
+    async run(input, { toolUseId, signal }) {
+      const self = await loadSession(parts.store, context.sessionId);
+      if (input.worktree && self.permissionMode === "plan") {
+        throw new RoundhouseError("forbidden", "No worktree can be made in plan mode");
+      }
+      const cwd = await workingFolder(parts, resolve(context.cwd, input.path ?? "."));
+      const model = input.model || modelReferenceOf(self);
+      const { provider } = await parts.providers.resolveModel(model);
+      const reason = [
+        !contains(context.cwd, cwd) && `The new session could read ${cwd}, which is outside this one's folder.`,
+        input.worktree && "It adds a branch and a worktree to the repository.",
+        context.model.provider.local &&
+          !provider.local &&
+          `It sends text from a local model's session to ${provider.id}.`,
+      ]
+        .filter(Boolean)
+        .join(" ");
+      if (reason) {
+        const toolName = qualifiedName({ name: SERVER }, { name: "start" });
+        const decision = await context.authorize(
+          { toolUseId, toolName, input: { ...input, path: cwd }, reason },
+          signal,
+        );
+        if (!decision.allowed) return textResult(decision.message, true);
+      }
+      const { sessionId, worktree } = await delegation.start(context.sessionId, { ...input, cwd, model });
+      return textResult(
+        `Started session ${sessionId}${worktree ? ` in ${worktree.cwd}, on branch ${worktree.branch}` : ""}`,
+      );
+    },
+  });
+}
+
+function controlTools(delegation: Delegation, { sessionId: self }: ToolContext): HostTool[] {
+  return [
+    defineTool({
+      name: "send",
+      description: "Message one of your sessions.",
+      input: z.object({ id: z.string(), text: z.string().trim().min(1) }),
+      needsPermission: false,
+      async run({ id, text }) {
+        await delegation.send(self, id, text);
+        return textResult("Sent.");
+      },
+    }),
+    defineTool({
+      name: "wait",
+      description: "Wait for your sessions' results: all, or those in ids.",
+      input: z.object({ ids: z.array(z.string()).optional(), seconds: z.number().max(3600).default(600) }),
+      needsPermission: false,
+      async run({ ids, seconds }, { signal }) {
+        const reports = await delegation.wait(self, ids?.length ? ids : undefined, seconds * 1000, signal);
+        return textResult(reports.join("\n\n") || "No session owes you a result.");
+      },
+    }),
+    defineTool({
+      name: "stop",
+      description: "Stop one of your sessions.",
+      input: z.object({ id: z.string() }),
+      needsPermission: false,
+      async run({ id }) {
+        await delegation.stop(self, id);
+        return textResult("Stopped.");
+      },
+    }),
+  ];
+}
+
+function listTool({ store, config }: AssistantParts, context: ToolContext): HostTool {
+  return defineTool({
+    name: "list",
+    description: "List your sessions, their cost, and models.",
+    input: z.object({}),
+    needsPermission: false,
+    async run() {
+      const children = (await treeOf(store, context.sessionId)).filter(({ depth }) => depth === 1);
+      const lines = children
+        .slice(0, LISTED)
+        .map(({ sessionId, status, model, title, totalUsage: { costUsd } }) =>
+          [sessionId, status, model, costUsd === null ? "cost unknown" : `$${costUsd.toFixed(4)}`, title].join(" | "),
+        );
+      const { providers, agentDefaults } = config.current;
+      const named = Object.entries(providers).flatMap(([id, { models }]) =>
+        Object.keys(models).map((model) => `${id}/${model}`),
+      );
+      const models = new Set(
+        [context.model.reference, agentDefaults.model, agentDefaults.background, ...named].filter(Boolean),
+      );
+      return textResult(`${lines.join("\n") || "You have started no session."}\nModels: ${[...models].join(", ")}`);
+    },
+  });
+}

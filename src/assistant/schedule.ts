@@ -1,0 +1,136 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { type Task, type TaskInput, taskInputSchema } from "../contracts/assistant.ts";
+import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import { narrower } from "../sessions/lineage.ts";
+import { titleFrom } from "../sessions/messages.ts";
+import type { Session } from "../sessions/session.ts";
+import { loadSession, modelReferenceOf } from "../sessions/session-record.ts";
+import type { Errand } from "../store/assistant/assistant-store.ts";
+import { type Conversation, createInProfile } from "./conversation.ts";
+import { isOwedTo } from "./delegation.ts";
+import { isRefusal } from "./errands.ts";
+import type { AssistantParts } from "./parts.ts";
+import { firstRun, localTime, nextRun } from "./timing.ts";
+
+const MAX_TASKS = 100;
+
+/** One-off and repeating tasks. Each runs in a session of its own below the assistant, so the chat stays free. */
+export class Schedule {
+  constructor(
+    private readonly parts: AssistantParts,
+    private readonly conversation: Conversation,
+  ) {}
+
+  get timeZone(): string {
+    return this.parts.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  }
+
+  list(): Promise<Task[]> {
+    return this.parts.store.tasks.list();
+  }
+
+  /** `makerId`: the session that asks, whose mode no run will exceed. By default the assistant. */
+  async add(input: TaskInput, makerId?: string): Promise<Task> {
+    const { store } = this.parts;
+    const given = parseInput(taskInputSchema, input, "task");
+    const { prompt, timeZone = this.timeZone, quiet = false } = given;
+    const nextRunAt = await firstRun(given, timeZone);
+    if ((await this.list()).filter((task) => task.nextRunAt !== null).length >= MAX_TASKS) {
+      throw new RoundhouseError("too_large", `There are already ${MAX_TASKS} tasks`, { remedy: "Remove one." });
+    }
+    const { permissionMode } = await loadSession(store, makerId ?? (await this.conversation.open()).id);
+    const task: Task = {
+      taskId: randomUUID(),
+      prompt,
+      cron: given.cron || null,
+      timeZone,
+      quiet,
+      paused: false,
+      permissionMode,
+      nextRunAt,
+      lastRunAt: null,
+      sessionId: null,
+    };
+    await store.tasks.add(task);
+    return task;
+  }
+
+  /** A repeating task does not make up for the runs that fell in its pause. */
+  async pause(taskId: string, paused: boolean): Promise<void> {
+    const task = (await this.list()).find((each) => each.taskId === taskId);
+    if (!task) throw noSuchTask(taskId);
+    if (task.paused === paused) return;
+    await this.parts.store.tasks.update(taskId, {
+      paused,
+      nextRunAt: (await nextRun(task, Date.now())) ?? task.nextRunAt,
+    });
+  }
+
+  /** A run that has begun goes on. */
+  async remove(taskId: string): Promise<void> {
+    if (!(await this.parts.store.tasks.remove(taskId))) throw noSuchTask(taskId);
+  }
+
+  /** Turns each task that is due into one errand, however many of its runs were missed. */
+  async startDue(): Promise<void> {
+    const { store, logger } = this.parts;
+    for (const task of await store.tasks.list(Date.now())) {
+      await this.#start(task).catch((err: unknown) =>
+        logger.warn({ err, taskId: task.taskId }, "a task could not start"),
+      );
+    }
+  }
+
+  async #start(task: Task): Promise<void> {
+    const { tasks, errands } = this.parts.store;
+    const { sessionId: earlier, timeZone } = task;
+    const isUnderWay = (errand: Errand): boolean => errand.sessionId === earlier || isOwedTo(earlier ?? "", errand);
+    if ((await errands.list()).some(isUnderWay)) return;
+    const now = Date.now();
+    const times = { lastRunAt: now, nextRunAt: await nextRun(task, now) };
+    const heading = `Scheduled: ${titleFrom(task.prompt)}`;
+    let session: Session;
+    try {
+      session = await this.#sessionFor(task, heading);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      await tasks.claim(task, times, {
+        notification: { sessionId: null, text: `${heading}\nIt could not run. ${error.message}` },
+      });
+      return;
+    }
+    const delivery = task.quiet ? "The user hears from you only if you notify them" : "Your reply is sent to the user";
+    const errand: Errand = {
+      messageId: `task:${task.taskId}:${task.nextRunAt}`,
+      sessionId: session.id,
+      text: `[A task that was due ${localTime(task.nextRunAt ?? now, timeZone)}. It is now ${localTime(now, timeZone)}. ${delivery}.]\n${task.prompt}`,
+      replyTo: { kind: "user", heading, quiet: task.quiet },
+    };
+    if (!(await tasks.claim(task, times, { errand })) && session.id !== earlier) await session.delete();
+  }
+
+  /** It follows the assistant's model, folder, servers and mode as they are now. */
+  async #sessionFor(task: Task, title: string): Promise<Session> {
+    const { sessions, store } = this.parts;
+    const parent = await (await this.conversation.open()).info();
+    const settings = {
+      cwd: parent.cwd,
+      model: modelReferenceOf(parent),
+      allowedServers: parent.allowedServers ?? null,
+      permissionMode: narrower(task.permissionMode, parent.permissionMode),
+    };
+    const earlier = task.sessionId === null ? undefined : await store.sessions.get(task.sessionId);
+    if (earlier?.parentId !== parent.sessionId) {
+      return createInProfile(this.parts, { ...settings, title, engine: parent.engine, parentId: parent.sessionId });
+    }
+    const session = await sessions.get(earlier.sessionId);
+    const before = { ...earlier, model: modelReferenceOf(earlier), allowedServers: earlier.allowedServers ?? null };
+    if (!isDeepStrictEqual(before, { ...before, ...settings })) await session.update(settings);
+    return session;
+  }
+}
+
+function noSuchTask(taskId: string): RoundhouseError {
+  return new RoundhouseError("not_found", `There is no task ${taskId}`);
+}

@@ -1,0 +1,50 @@
+import { readPrivateFile, writePrivateFile } from "../config/private-file.ts";
+import type { Document } from "../contracts/assistant.ts";
+import { RoundhouseError } from "../contracts/errors.ts";
+import { derivedId } from "../store/tables/derived-id.ts";
+
+/** A Markdown file that people edit too, by hand or in the web app. */
+export class TextFile {
+  constructor(
+    readonly path: string,
+    private readonly maxCharacters: number,
+  ) {}
+
+  /** A missing file is empty, and so is its version. */
+  read(): Document {
+    const saved = readPrivateFile(this.path);
+    if (saved === undefined) return { text: "", version: "" };
+    if (saved.includes("\0")) {
+      throw new RoundhouseError("invalid_config", `${this.path} is not UTF-8 text: it may be UTF-16`, {
+        remedy: "Save it again with the encoding UTF-8.",
+      });
+    }
+    const text = saved.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    this.#checkLength(text);
+    return { text, version: derivedId(text) };
+  }
+
+  /** With a `version`, only if that is still the file's. */
+  write(text: string, version?: string): Document {
+    this.#checkLength(text);
+    if (text.includes("\0")) throw new RoundhouseError("invalid_input", "The text holds a NUL character");
+    if (version !== undefined && version !== this.read().version) {
+      throw new RoundhouseError(
+        "conflict",
+        `${this.path} ${version ? "has changed since it was read" : "already exists"}`,
+        {
+          remedy: "Nothing was saved. Read it again, and make the change there.",
+        },
+      );
+    }
+    writePrivateFile(this.path, text);
+    return this.read();
+  }
+
+  #checkLength({ length }: string): void {
+    if (length <= this.maxCharacters) return;
+    throw new RoundhouseError("too_large", `${this.path} may hold ${this.maxCharacters} characters, not ${length}`, {
+      remedy: "Shorten it.",
+    });
+  }
+}

@@ -1,0 +1,51 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { mkdir, realpath, writeFile } from "node:fs/promises";
+import { devNull } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { RoundhouseError } from "../contracts/errors.ts";
+import { keyFreeEnvironment } from "../processes/environment.ts";
+import type { AssistantParts } from "./parts.ts";
+
+export interface Worktree {
+  /** The place in the worktree that matches the folder it was made from. */
+  cwd: string;
+  branch: string;
+}
+
+/** Checks out the `HEAD` of `source` on a new branch. It lies in the parent's own folder, so that the parent can read it. */
+export async function addWorktree(parts: AssistantParts, source: string, parentFolder: string): Promise<Worktree> {
+  const prefix = await git(parts, source, ["rev-parse", "--show-prefix"]);
+  // Given no commit to start from, git would make an empty worktree.
+  const commit = await git(parts, source, ["rev-parse", "--verify", "HEAD"]);
+  const folder = join(parentFolder, ".roundhouse-worktrees");
+  if (await mkdir(folder, { recursive: true })) await writeFile(join(folder, ".gitignore"), "*\n");
+  if ((await realpath(folder)) !== folder) {
+    throw new RoundhouseError("forbidden", `${folder} is a link to another folder`, { remedy: "Remove the link." });
+  }
+  const name = randomUUID().slice(0, 8);
+  const branch = `roundhouse/${name}`;
+  await git(parts, source, ["worktree", "add", "-b", branch, join(folder, name), commit]);
+  return { cwd: join(folder, name, prefix), branch };
+}
+
+async function git({ env, providers, reaper }: AssistantParts, cwd: string, args: string[]): Promise<string> {
+  const family = reaper.newFamily();
+  const withoutHooks = ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false"];
+  const run = promisify(execFile)("git", ["-C", cwd, ...withoutHooks, ...args], {
+    env: { ...keyFreeEnvironment(env, providers), ...family.env },
+    windowsHide: true,
+  });
+  family.adopt(run.child);
+  try {
+    return (await run).stdout.trim();
+  } catch (cause) {
+    const { stderr, message } = cause as Error & { stderr?: string };
+    throw new RoundhouseError("invalid_input", `No worktree can be made of ${cwd}: ${stderr?.trim() || message}`, {
+      remedy: "It needs git, and a repository with at least one commit.",
+    });
+  } finally {
+    await family.end();
+  }
+}
