@@ -22,6 +22,7 @@ const SYNTAX_PROBLEMS: Record<string, string> = {
 const TELLTALES: readonly [RegExp, string][] = [
   [/^[“”„‘’«»]/, 'this is a curly (smart) quote: use straight quotes (")'],
   [/^'/, 'use double quotes ("), not single ones'],
+  [/^``/, "this is a Markdown fence: remove the lines of backticks"],
   [/^#/, "a comment starts with //, not #"],
   [/^.?\0/s, "the file looks like UTF-16: save it as UTF-8"],
   [/^[^\S \t\r\n]|^\p{Cf}/u, "there is an invisible character here, such as a non-breaking space: type the line again"],

@@ -31,10 +31,13 @@ export class SavedKeys {
   read(): SavedKey[] {
     const text = this.#file && readPrivateFile(this.#file);
     if (!this.#file || !text) return [];
-    const parsed = savedKeysSchema.safeParse(new ConfigText(this.#file, text).value);
+    const written = new ConfigText(this.#file, text);
+    const parsed = savedKeysSchema.safeParse(written.value);
     if (parsed.success) return parsed.data;
-    throw new RoundhouseError("invalid_config", `${this.#file} is damaged`, {
-      remedy: "Delete it and save the keys again.",
+    const path = parsed.error.issues[0]?.path.filter((part) => typeof part !== "symbol") ?? [];
+    throw new RoundhouseError("invalid_config", `${written.locate(path)}: the saved keys are damaged`, {
+      remedy:
+        'The file is a list in which each key has "id", "providerId", "label" and "key" as text. Mend it, or delete it.',
     });
   }
 

@@ -85,7 +85,7 @@ function findKeys(
     }
     if (secret === "" || keys.has(secret)) continue;
     const fingerprint = createHash("sha256").update(`${baseUrl}\n${secret}`).digest("hex").slice(0, 32);
-    keys.set(secret, { secret, fingerprint, weight, label: label ?? variableOf(key) ?? labelOfKey(secret) });
+    keys.set(secret, { secret, fingerprint, weight, label: label?.trim() || variableOf(key) || labelOfKey(secret) });
   }
   return [...keys.values()];
 }

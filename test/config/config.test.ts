@@ -50,6 +50,7 @@ describe("reading", () => {
     [CLEAN.replace('"apiKey"', `"${KEY}"`), ":4: providers.work"],
     [CLEAN.replace('"caps"', '"providers"'), ':6: "providers" is written twice'],
     ['{\n"agentDefaults": { "model": "big" } }', ":2: agentDefaults.model: expected provider/model"],
+    [["```json", CLEAN, "```"].join("\n"), ":1: this is a Markdown fence"],
     ["[".repeat(200_000), " is nested too deeply"],
     [" ".repeat(2 ** 20 + 1), ": it is larger than 1 MB"],
     [Buffer.from(`\uFEFF${CLEAN}`, "utf16le"), " is not UTF-8 text"],
@@ -130,7 +131,9 @@ describe("saved keys", () => {
   test("are not overwritten when their file is damaged", () => {
     const file = join(tempFolder(), "keys.json");
     writeFileSync(file, `{ "key": "${KEY}" }`);
-    expect(() => new SavedKeys(join(file, "..")).add("work", "another-key")).toThrow("keys.json is damaged");
+    expect(() => new SavedKeys(join(file, "..")).add("work", "another-key")).toThrow(
+      "keys.json:1: the saved keys are damaged",
+    );
     expect(readFileSync(file, "utf8")).toContain(KEY);
   });
 });
