@@ -159,7 +159,8 @@ export class ProviderRegistry {
     if (!limits) throw this.#unknownWindow(providerId, id, silence);
     if (tariff) this.#tariffs.set(reference, tariff);
     else this.#tariffs.delete(reference);
-    return { reference, provider, id, ...limits, ...abilities };
+    const effort = abilities.effort ?? this.#config.current.agentDefaults.effort;
+    return { reference, provider, id, ...limits, ...abilities, effort };
   }
 
   async #askServer(

@@ -20,6 +20,13 @@ test("runs Claude Code through a route, where it can reach neither the key nor t
   expect(world.provider.rejections).toEqual([]);
 });
 
+test("keeps auto mode from a model that cannot check commands", async () => {
+  const world = await startWorld(byTag({}));
+  const args = ["-p", "Hello", "--permission-mode", "auto", "--output-format", "stream-json", "--verbose"];
+  const { stdout } = await runCli(world, ["claude", "--", ...args]);
+  expect(stdout).toContain('"permissionMode":"default"');
+});
+
 test("passes on stdin and a failure's exit code, and tells of retries", async () => {
   const replies = [{ error: "server" }, { error: "quota" }] as const;
   const world = await startWorld(() => replies[world.provider.requests.length - 1]);

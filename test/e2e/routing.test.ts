@@ -79,6 +79,16 @@ test.for(formatNameSchema.options)("an overflow on %s makes the SDK compact and 
   expect(upstream.rejections).toEqual([]);
 });
 
+test("effort is the session's, else the model's, else the default", async () => {
+  const models = { ...MODELS, small: { ...MODELS.small, effort: "medium" } } as const;
+  const upstream = await startUpstream(byTag({}), { models, quirks: { reasoningControl: "reasoning_effort" } });
+  const { session } = await startSession(upstream.config, { effort: "low" });
+  for (const options of [{}, { model: "work/small" }, { effort: "high" }] as const) {
+    await session.send("Hello", options).result();
+  }
+  expect(upstream.requests.map(({ body }) => body.reasoning_effort)).toEqual(["low", "medium", "high"]);
+});
+
 test("a subagent that asks for the small model gets the background one, and no Claude name leaks", async () => {
   const ask = (prompt: string, more: object) =>
     calls("Agent", { description: "Help", prompt, run_in_background: false, ...more });

@@ -71,10 +71,16 @@ async function startClaude(
 }
 
 /** Claude Code asks about trust itself, so only the data folder and the route need guarding. */
-async function guardArguments({ home }: Core, { webSearch }: ResolvedModel, routing: Settings): Promise<string[]> {
+async function guardArguments(
+  { home }: Core,
+  { webSearch, claude }: ResolvedModel,
+  routing: Settings,
+): Promise<string[]> {
   const surroundings = { cwd: process.cwd(), additionalDirectories: [], trusted: true, home, sandbox: false };
   const { settings } = await confinement(surroundings);
-  const { permissions, disableAutoMode } = settings;
+  const { permissions } = settings;
+  // The terminal starts in auto mode, which counts on Anthropic's servers to check each command.
+  const disableAutoMode = claude ? undefined : "disable";
   // Unlike --settings, which the user's own would replace, these add up.
   const denied = [...(permissions?.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
   return [

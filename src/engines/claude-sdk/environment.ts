@@ -8,9 +8,16 @@ import { HOST_MANAGED } from "./provider-env.ts";
 /** The variables that decide where a request goes, and with which credentials. None of them holds the route's token. */
 const ROUTING_VARIABLES = [
   ...["BASE_URL", "UNIX_SOCKET", "API_KEY", "AUTH_TOKEN"].map((name) => `ANTHROPIC_${name}`),
-  ...["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "GATEWAY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"].map(
-    (name) => `CLAUDE_CODE_USE_${name}`,
-  ),
+  ...[
+    "BEDROCK",
+    "VERTEX",
+    "FOUNDRY",
+    "MANTLE",
+    "GATEWAY",
+    "GATEWAY_AUTH",
+    "ANTHROPIC_AWS",
+    "ANTHROPIC_GOOGLE_CLOUD",
+  ].map((name) => `CLAUDE_CODE_USE_${name}`),
   ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
 ];
 
