@@ -15,6 +15,11 @@ export const ROUTES: PageRoute[] = [
   { path: "/welcome", page: lazy(() => import("../first-run/first-run-page.tsx")) },
   { path: "/sessions/:sessionId/requests", page: lazy(() => import("../inspector/inspector-page.tsx")) },
   {
+    path: "/tools",
+    page: lazy(() => import("../tools/tools-page.tsx")),
+    nav: { label: "Tools", href: "/tools", icon: icons.Wrench, place: "bottom" },
+  },
+  {
     path: "/usage",
     page: lazy(() => import("../usage/usage-page.tsx")),
     nav: { label: "Usage", href: "/usage", icon: icons.ChartColumn, place: "bottom" },
