@@ -17,6 +17,7 @@ import { Slots } from "./sessions/driving/slots.ts";
 import { Trust } from "./sessions/folders.ts";
 import { EventFeed } from "./sessions/log/feed.ts";
 import type { SessionParts } from "./sessions/parts.ts";
+import { Projects } from "./sessions/projects.ts";
 import { Sessions } from "./sessions/sessions.ts";
 import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
 import { Vitals } from "./sessions/vitals.ts";
@@ -91,6 +92,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     vitals: new Vitals(parts),
     rules: store.rules,
     trust: new Trust(store.trust),
+    projects: new Projects(parts, home),
     setup: new ProviderSetup(core),
     ledger: store.ledger,
     quotas: store.quotas,

@@ -5,6 +5,7 @@ import type { SessionEvent } from "../contracts/events.ts";
 import { assistantHandlers } from "./handlers/assistant.ts";
 import { dialogHandlers } from "./handlers/dialogs.ts";
 import type { Handlers } from "./handlers/handlers.ts";
+import { projectHandlers } from "./handlers/projects.ts";
 import { providerHandlers } from "./handlers/providers.ts";
 import { sessionHandlers } from "./handlers/sessions.ts";
 import { settingsHandlers } from "./handlers/settings.ts";
@@ -25,6 +26,7 @@ export class Router {
     this.handlers = {
       ...sessionHandlers(services),
       ...dialogHandlers(services),
+      ...projectHandlers(services),
       ...assistantHandlers(services),
       ...toolHandlers(services),
       ...providerHandlers(services),

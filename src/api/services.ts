@@ -3,6 +3,7 @@ import type { ConfigSource } from "../config/config-source.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
 import type { Trust } from "../sessions/folders.ts";
+import type { Projects } from "../sessions/projects.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Vitals } from "../sessions/vitals.ts";
 import type { LedgerTable, QuotaTable, RuleTable, Store } from "../store/store.ts";
@@ -17,6 +18,7 @@ export interface ApiServices {
   /** The remembered "always" answers. */
   readonly rules: RuleTable;
   readonly trust: Trust;
+  readonly projects: Projects;
   readonly tools: Pick<McpProviderRegistry, "servers" | "presented" | "overview">;
   readonly config: ConfigSource;
   readonly setup: ProviderSetup;

@@ -56,6 +56,17 @@ const storedEvents = [
     outcomeUnknown: z.boolean().optional(),
   }),
   event("file_presented", presentedFileSchema.shape),
+  /** A file tool changed a file. `lines` and the unified `diff` are absent for one that is not text, or is very large. */
+  event("file_changed", {
+    turnId: z.string(),
+    toolUseId: z.string(),
+    path: z.string(),
+    created: z.boolean(),
+    lines: z.object({ added: z.number(), removed: z.number() }).optional(),
+    diff: z.string().optional(),
+  }),
+  /** The user put these files back as they were before that turn. */
+  event("files_restored", { turnId: z.string(), paths: z.array(z.string()) }),
   event("task_started", {
     taskId: z.string(),
     kind: taskKindSchema,

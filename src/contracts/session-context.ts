@@ -21,6 +21,8 @@ export interface SessionContext {
   /** Decides by mode, saved rule or dialog. Aborting `signal` cancels the dialog. */
   authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision>;
   ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome>;
+  /** Call just before a file tool writes, and call what it returns once it has, so that the change can be undone. */
+  watchFile(absolutePath: string): Promise<(toolUseId: string) => Promise<void>>;
   /** Runs when the engine that was given this context has closed. */
   onEnd(cleanUp: () => void | Promise<void>): void;
 }

@@ -111,6 +111,8 @@ export interface Engine {
   /** Throws what would stop `start` for this model, such as a missing key or too small a window. Starts nothing. */
   check(model: string, extras: EngineExtras): Promise<void>;
   start(launch: EngineLaunch): Promise<Agent>;
+  /** Those that a new agent would have in this folder. Asks nothing of the model. */
+  slashCommands(model: string, project: { cwd: string; trusted: boolean }): Promise<SlashCommand[]>;
   /**
    * A copy of a conversation up to `checkpoint` (all of it without one) under a new id, for the caller to store.
    * Earlier checkpoints stay good in the copy. Undefined where there is nothing to copy.

@@ -8,12 +8,14 @@ import {
   type SessionChangesInput,
   sessionChangesInputSchema,
 } from "../contracts/session-inputs.ts";
-import type { SessionInfo, SessionSettings, SlashCommand } from "../contracts/sessions.ts";
+import type { SessionInfo, SessionSettings, SlashCommand, UserMessage } from "../contracts/sessions.ts";
 import type { ExportFormat } from "../contracts/transfer.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { Drivers } from "./driving/drivers.ts";
+import { messageOf } from "./driving/turn-input.ts";
 import { projectFolder } from "./folders.ts";
 import { forkSession, rewindSession } from "./history/branching.ts";
+import { undoFiles } from "./history/file-changes.ts";
 import { refuseWiderMode } from "./lineage.ts";
 import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
 import { withOutfit } from "./outfit.ts";
@@ -76,6 +78,20 @@ export class Session {
         await rewindSession(this.parts, tenure, messageId, message);
       });
     });
+  }
+
+  /** The messages that wait for their turn, in order. */
+  async queued(): Promise<UserMessage[]> {
+    const { store } = this.parts;
+    const waiting = (await store.turns.list(this.id, "open")).filter(
+      ({ state, cause }) => state === "queued" && cause === "message",
+    );
+    return Promise.all(waiting.map((turn) => messageOf(store, turn)));
+  }
+
+  /** Puts back the files that a turn's file tools changed, or some of them. Refuses to overwrite any later change. */
+  undoFiles(turnId: string, paths?: string[]): Promise<void> {
+    return this.drivers.inOrder(this.id, () => undoFiles(this.parts, this.id, turnId, paths));
   }
 
   /** Takes back a queued message. False if its turn has started. */

@@ -26,6 +26,7 @@ const COPIED: Record<DataTable, true> = {
   quotas: true,
   ledger: true,
   media_jobs: true,
+  file_changes: true,
   roles: true,
   current_conversation: true,
   errands: true,

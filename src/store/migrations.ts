@@ -4,6 +4,7 @@ import type { Database, Queries, Transaction } from "./database.ts";
 import { createChanges } from "./tables/changes.ts";
 import { createDialogs } from "./tables/dialogs.ts";
 import { createEvents } from "./tables/events.ts";
+import { createFileChanges } from "./tables/file-changes.ts";
 import { createKeyStates } from "./tables/key-states.ts";
 import { createLedger } from "./tables/ledger.ts";
 import { createMediaJobs } from "./tables/media-jobs.ts";
@@ -32,6 +33,7 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createQuotas,
   createLedger,
   createMediaJobs,
+  createFileChanges,
   createAssistant,
   createRequestBodies,
 ];

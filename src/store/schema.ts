@@ -4,6 +4,7 @@ import type { Store } from "./store.ts";
 import type { ChangeRow } from "./tables/changes.ts";
 import { type DialogRow, dialogTable } from "./tables/dialogs.ts";
 import { type EventRow, eventTable } from "./tables/events.ts";
+import { type FileChangeRow, fileChangeTable } from "./tables/file-changes.ts";
 import { type KeyStateRow, keyStateTable } from "./tables/key-states.ts";
 import { leaseTable } from "./tables/leases.ts";
 import { type LedgerRow, ledgerTable } from "./tables/ledger.ts";
@@ -35,6 +36,7 @@ export interface Tables extends AssistantTables {
   quotas: QuotaRow;
   ledger: LedgerRow;
   media_jobs: MediaJobRow;
+  file_changes: FileChangeRow;
   request_bodies: RequestBodyRow;
 }
 
@@ -52,6 +54,7 @@ export function createTables(database: Database): Omit<Store, "watch" | "close">
     quotas: quotaTable(database),
     ledger: ledgerTable(database),
     mediaJobs: mediaJobTable(database),
+    fileChanges: fileChangeTable(database),
     ...assistantTables(database),
     requestBodies: requestBodyTable(database),
   };

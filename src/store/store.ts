@@ -5,6 +5,7 @@ import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals }
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
 import type { AssistantStore } from "./assistant/assistant-store.ts";
+import type { FileChangeTable } from "./tables/file-changes.ts";
 import type { MediaJobTable } from "./tables/media-jobs.ts";
 
 /**
@@ -26,6 +27,7 @@ export interface Store extends AssistantStore {
   readonly quotas: QuotaTable;
   readonly ledger: LedgerTable;
   readonly mediaJobs: MediaJobTable;
+  readonly fileChanges: FileChangeTable;
   readonly requestBodies: RequestBodyTable;
   /**
    * Calls back soon after another process has written. It is only a wake-up, and may be spurious or merged with others:

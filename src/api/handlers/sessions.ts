@@ -19,6 +19,8 @@ export function sessionHandlers({ sessions }: ApiServices): Handlers<typeof sess
       acknowledge((await sessions.get(sessionId)).send(text, options)),
     "agent:editMessage": async ({ sessionId, replaces, text, ...options }) =>
       acknowledge((await sessions.get(sessionId)).edit(replaces, text, options)),
+    "agent:listQueued": async ({ sessionId }) => ({ messages: await (await sessions.get(sessionId)).queued() }),
+    "agent:undoFiles": async ({ sessionId, turnId, paths }) => (await sessions.get(sessionId)).undoFiles(turnId, paths),
     "agent:withdrawMessage": async ({ sessionId, messageId }) => ({
       withdrawn: await (await sessions.get(sessionId)).withdraw(messageId),
     }),

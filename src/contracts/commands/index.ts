@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { assistantCommands } from "./assistant.ts";
 import { dialogCommands } from "./dialogs.ts";
+import { projectCommands } from "./projects.ts";
 import { providerCommands } from "./providers.ts";
 import { sessionCommands } from "./sessions.ts";
 import { settingsCommands } from "./settings.ts";
@@ -11,6 +12,7 @@ import { usageCommands } from "./usage.ts";
 export const COMMANDS = {
   ...sessionCommands,
   ...dialogCommands,
+  ...projectCommands,
   ...assistantCommands,
   ...toolCommands,
   ...providerCommands,

@@ -8,7 +8,7 @@ import {
   sessionChangesInputSchema,
   sessionFilterSchema,
 } from "../session-inputs.ts";
-import { searchHitSchema, sessionInfoSchema, slashCommandSchema } from "../sessions.ts";
+import { searchHitSchema, sessionInfoSchema, slashCommandSchema, userMessageSchema } from "../sessions.ts";
 import { claudeCodeSessionSchema } from "../transfer.ts";
 import { command, inSession, nothing } from "./command.ts";
 
@@ -39,6 +39,16 @@ export const sessionCommands = {
     "Replace an earlier message and go on from there.",
     messageInputSchema.extend({ ...inSession, replaces: z.string() }),
     sent,
+  ),
+  "agent:listQueued": command(
+    "The messages that wait for their turn.",
+    session,
+    z.object({ messages: z.array(userMessageSchema) }),
+  ),
+  "agent:undoFiles": command(
+    "Put back the files that a turn's file tools changed, or some of them. If any has changed since, none is touched.",
+    session.extend({ turnId: z.string(), paths: z.array(z.string()).optional() }),
+    nothing,
   ),
   "agent:withdrawMessage": command(
     "Take back a queued message.",

@@ -6,11 +6,12 @@ import type { Route } from "../../gateway/route.ts";
 import type { Reaper } from "../../processes/reaper.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
+import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
 import { permissionCallback, sdkMode } from "./permissions.ts";
 import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
-import { isReplaced, replacementFor } from "./slash-commands.ts";
+import { offeredCommands, replacementFor } from "./slash-commands.ts";
 import { Subprocess } from "./subprocess.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { Translator } from "./translator.ts";
@@ -74,13 +75,14 @@ export class SdkAgent implements Agent {
       () => setup.route?.lastRefusal(),
     );
     this.#subprocess = new Subprocess(setup.reaper, setup.spawnOverrides, () => this.#markGone());
+    const files = new FileWatch(context);
     this.#query = query({
       prompt: this.#input,
       options: {
         ...setup.options,
         permissionMode: sdkMode(permissionMode),
-        canUseTool: permissionCallback(context, setup.servers, this.#translator),
-        hooks: withHostHooks(setup.options.hooks, context, this.#translator),
+        canUseTool: permissionCallback(files, setup.servers, this.#translator),
+        hooks: files.addTo(withHostHooks(setup.options.hooks, context, this.#translator)),
         spawnClaudeCodeProcess: this.#subprocess.spawn,
         includePartialMessages: true,
         forwardSubagentText: true,
@@ -127,10 +129,7 @@ export class SdkAgent implements Agent {
   }
 
   async slashCommands(): Promise<SlashCommand[]> {
-    const commands = await this.#query.supportedCommands();
-    return commands
-      .filter(({ name }) => !isReplaced(name))
-      .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+    return offeredCommands(await this.#query.supportedCommands());
   }
 
   close(): Promise<void> {

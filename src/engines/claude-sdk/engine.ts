@@ -1,3 +1,4 @@
+import type { SlashCommand } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
 import { findGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
@@ -33,6 +34,12 @@ export class ClaudeSdkEngine implements Engine {
     const leaveRoute = (prebuilt ? prebuilt.route?.listen(emit) : providerEnv.onSessionEnd) ?? (() => {});
     context.onEnd(leaveRoute);
     return startAgent(this.services, this.#conversations, launch, { providerEnv, leaveRoute });
+  }
+
+  async slashCommands(model: string, project: { cwd: string; trusted: boolean }): Promise<SlashCommand[]> {
+    const { listCommands } = await import("./list-commands.ts");
+    const providerEnv = await buildProviderEnv(this.services.gateway, { model, onEvent: () => {} });
+    return listCommands(this.services, providerEnv, project).finally(providerEnv.onSessionEnd);
   }
 
   branch(source: ConversationKey, checkpoint?: string): ReturnType<Engine["branch"]> {

@@ -9,7 +9,11 @@ export function sdkMode(mode: PermissionMode): SdkMode {
   return mode === "bypassPermissions" ? "default" : mode;
 }
 
-export function permissionCallback(context: SessionContext, servers: ToolServer[], translator: Translator): CanUseTool {
+export function permissionCallback(
+  context: Pick<SessionContext, "authorize">,
+  servers: ToolServer[],
+  translator: Translator,
+): CanUseTool {
   const unasked = new Set(
     servers.flatMap((server) =>
       server.tools.filter((tool) => !tool.needsPermission).map((tool) => qualifiedName(server, tool)),

@@ -1,3 +1,5 @@
+import type { SlashCommand } from "../../contracts/sessions.ts";
+
 const SPENDING = "`roundhouse usage` shows what sessions cost, at each provider's own prices.";
 const setting = (name: string): string => `The ${name} is a setting of the session: change it there, not by a message.`;
 
@@ -19,8 +21,10 @@ const REPLACED: ReadonlyMap<string, string> = new Map([
   ["rename", setting("title")],
 ]);
 
-export function isReplaced(name: string): boolean {
-  return REPLACED.has(name);
+export function offeredCommands(commands: SlashCommand[]): SlashCommand[] {
+  return commands
+    .filter(({ name }) => !REPLACED.has(name))
+    .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
 }
 
 export function replacementFor(text: string): string | undefined {

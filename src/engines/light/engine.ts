@@ -1,8 +1,10 @@
 import { rm } from "node:fs/promises";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import type { SlashCommand } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
+import { SLASH_COMMANDS } from "./commands.ts";
 import { attachmentFolder } from "./files/project.ts";
 import { checkModel, checkOptions } from "./requirements.ts";
 import { branchTranscript } from "./transcript.ts";
@@ -22,6 +24,10 @@ export class LightEngine implements Engine {
     }
     checkOptions(sdkOptions);
     checkModel(providerEnv?.route?.routing.model ?? (await this.services.providers.resolveModel(model)));
+  }
+
+  async slashCommands(): Promise<SlashCommand[]> {
+    return SLASH_COMMANDS;
   }
 
   async start(launch: EngineLaunch): Promise<Agent> {

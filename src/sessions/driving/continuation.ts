@@ -51,6 +51,7 @@ export class Continuation {
 
   /** People see one call with one result, under the id that the dialog named. */
   relabel(event: EventBody, summary: TurnSummary): EventBody | undefined {
+    if (event.type === "file_changed") return { ...event, toolUseId: this.originalId(event.toolUseId) };
     if (event.type !== "tool_call" && event.type !== "tool_result") return event;
     const toolUseId = this.byFreshId.get(event.toolUseId)?.dialog.toolUseId;
     if (toolUseId === undefined) return event;

@@ -6,6 +6,7 @@ import type { Lease, SessionRecord, TurnRecord } from "../../store/store.ts";
 import { DialogWatch } from "../dialogs/dialog-watch.ts";
 import { Gatekeeper } from "../dialogs/gatekeeper.ts";
 import { projectFolder } from "../folders.ts";
+import { watchFile } from "../history/file-changes.ts";
 import { recap } from "../history/recap.ts";
 import { heldToParent, isTrusted } from "../lineage.ts";
 import { OwnerLog } from "../log/owner-log.ts";
@@ -44,6 +45,8 @@ export class Tenure {
   private turn: ActiveTurn | undefined;
   /** A turn that the agent began by itself. */
   private unprompted: Promise<unknown> | undefined;
+  /** Work in the background counts toward the turn before it. */
+  private latestTurnId = "";
   private ending = false;
 
   constructor(
@@ -134,6 +137,7 @@ export class Tenure {
   private start(turn: ActiveTurn, { cause, changes }: Pick<TurnRecord, "cause" | "changes">): Promise<unknown> {
     const { turnId } = turn;
     const { model, permissionMode } = this.session;
+    this.latestTurnId = turnId;
     const started: StoredEventBody = { type: "turn_started", turnId, cause, model, permissionMode };
     turn.summary.observe(started);
     const events: StoredEventBody[] = changes ? [{ type: "session_updated", changes }, started] : [started];
@@ -177,6 +181,10 @@ export class Tenure {
         recorded: () => this.log.flush(),
         authorize: (query, signal) => this.gatekeeper.authorize(query, signal),
         ask: (call, questions, signal) => this.gatekeeper.ask(call, questions, signal),
+        watchFile: async (path) => {
+          const changed = await watchFile(this.parts, sessionId, this.latestTurnId, path);
+          return (toolUseId) => changed(toolUseId).then((event) => event && this.emit(event));
+        },
       },
       lease,
       model: modelReferenceOf(session),

@@ -64,6 +64,7 @@ export async function forkSession(parts: SessionParts, sourceId: string, message
   );
   await parts.tools.presented.copy(sourceId, sessionId);
   parts.feed.publish(await parts.store.sessions.create({ ...snapshot, transcripts: branch?.transcripts }));
+  await parts.store.fileChanges.copy(sourceId, sessionId);
   return sessionId;
 }
 

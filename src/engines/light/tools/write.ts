@@ -78,9 +78,11 @@ async function changeFile(
   if ((await project.locate(path, "write")) !== real) {
     throw new RoundhouseError("conflict", `${path} now leads to another file, so nothing was written`);
   }
+  const changed = await state.launch.context.watchFile(real);
   const before = await readPlainFile(real);
   const after = change(before);
   signal.throwIfAborted();
   await replaceContents(real, after);
+  await changed(scope.toolUseId);
   return textResult(`${before ? "Updated" : "Created"} ${path}.`);
 }

@@ -1,0 +1,11 @@
+import type { projectCommands } from "../../contracts/commands/projects.ts";
+import type { ApiServices } from "../services.ts";
+import type { Handlers } from "./handlers.ts";
+
+export function projectHandlers({ projects }: ApiServices): Handlers<typeof projectCommands> {
+  return {
+    "project:browse": ({ path }) => projects.browse(path),
+    "project:listFiles": async ({ cwd }) => ({ files: await projects.files(cwd) }),
+    "project:listSlashCommands": async (input) => ({ commands: await projects.slashCommands(input) }),
+  };
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { engineNameSchema, slashCommandSchema } from "../sessions.ts";
+import { command } from "./command.ts";
+
+const path = z.string().min(1).max(4096);
+
+export const projectCommands = {
+  "project:browse": command(
+    "A folder's real path, its trust and the folders in it. Default: the folder that the host was started in.",
+    z.strictObject({ path: path.optional() }),
+    z.object({
+      folder: z.string(),
+      parent: z.string().nullable(),
+      /** Null if the user has not been asked. */
+      trusted: z.boolean().nullable(),
+      folders: z.array(z.object({ name: z.string(), path: z.string() })),
+    }),
+  ),
+  "project:listFiles": command(
+    "The relative paths of a project's files, less what .gitignore names, up to 2 MB of them.",
+    z.strictObject({ cwd: path }),
+    z.object({ files: z.array(z.string()) }),
+  ),
+  "project:listSlashCommands": command(
+    "The slash commands that a new agent would have in a folder.",
+    z.strictObject({ cwd: path, model: z.string(), engine: engineNameSchema }),
+    z.object({ commands: z.array(slashCommandSchema) }),
+  ),
+};

@@ -1,0 +1,51 @@
+import { resolve } from "node:path";
+import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
+import type { SessionContext } from "../../contracts/session-context.ts";
+
+const FILE_TOOLS = "Write|Edit|NotebookEdit";
+
+/** Tells the session of each change that a file tool makes. The SDK's own checkpoints do not work with a store. */
+export class FileWatch {
+  readonly #calls = new Map<string, { path: string; changed(toolUseId: string): Promise<void> }>();
+
+  constructor(private readonly context: SessionContext) {}
+
+  /** The user may change the file while deciding, so it is read again once the call is allowed. */
+  readonly authorize: SessionContext["authorize"] = async (query, signal) => {
+    const call = this.#take(query.toolUseId);
+    const decision = await this.context.authorize(query, signal);
+    if (call && decision.allowed) await this.#watch(query.toolUseId, call.path);
+    return decision;
+  };
+
+  addTo(hooks: Options["hooks"]): Options["hooks"] {
+    const own = { matcher: FILE_TOOLS, hooks: [this.#hook] };
+    return {
+      ...hooks,
+      PreToolUse: [...(hooks?.PreToolUse ?? []), own],
+      PostToolUse: [own, ...(hooks?.PostToolUse ?? [])],
+      PostToolUseFailure: [own, ...(hooks?.PostToolUseFailure ?? [])],
+    };
+  }
+
+  readonly #hook: HookCallback = async (input, toolUseId = "") => {
+    const call = this.#take(toolUseId);
+    if (input.hook_event_name === "PostToolUse") await call?.changed(toolUseId);
+    if (input.hook_event_name === "PreToolUse") {
+      const { file_path, notebook_path } = input.tool_input as Record<string, unknown>;
+      const path = file_path ?? notebook_path;
+      if (typeof path === "string") await this.#watch(toolUseId, resolve(input.cwd, path));
+    }
+    return {};
+  };
+
+  async #watch(toolUseId: string, path: string): Promise<void> {
+    this.#calls.set(toolUseId, { path, changed: await this.context.watchFile(path) });
+  }
+
+  #take(toolUseId: string) {
+    const call = this.#calls.get(toolUseId);
+    this.#calls.delete(toolUseId);
+    return call;
+  }
+}

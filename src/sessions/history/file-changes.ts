@@ -1,0 +1,109 @@
+import { createHash } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { BodyOf } from "../../contracts/events.ts";
+import { decodeText, readPlainFile, replaceContents } from "../../engines/light/files/text-file.ts";
+import type { FileChange } from "../../store/tables/file-changes.ts";
+import { realTarget } from "../../tools/files/paths.ts";
+import type { SessionParts } from "../parts.ts";
+
+const DIFF_TIMEOUT_MS = 500;
+const MAX_DIFF_CHARACTERS = 200_000;
+
+type Contents = Buffer | undefined;
+
+function digestOf(contents: Contents): string {
+  return contents ? createHash("sha256").update(contents).digest("hex") : "absent";
+}
+
+/** Null for a file that is too large or cannot be read. */
+function contentsOf(path: string): Promise<Contents | null> {
+  return readPlainFile(path).catch(() => null);
+}
+
+async function describe(earlier: Contents, later: Contents): Promise<Pick<BodyOf<"file_changed">, "diff" | "lines">> {
+  const [before, after] = [earlier, later].map((contents) => (contents ? decodeText(contents)?.text : ""));
+  if (before === undefined || after === undefined) return {};
+  const { structuredPatch, formatPatch, OMIT_HEADERS } = await import("diff");
+  const patch = structuredPatch("", "", before, after, undefined, undefined, { context: 3, timeout: DIFF_TIMEOUT_MS });
+  if (!patch) return {};
+  const count = (sign: string): number =>
+    patch.hunks.flatMap(({ lines }) => lines).filter(([first]) => first === sign).length;
+  const diff = formatPatch(patch, OMIT_HEADERS);
+  return { lines: { added: count("+"), removed: count("-") }, ...(diff.length <= MAX_DIFF_CHARACTERS && { diff }) };
+}
+
+/** Reads a file that is about to be written. What it returns stores the change, and gives its event if there was one. */
+export async function watchFile({ store, logger }: SessionParts, sessionId: string, turnId: string, file: string) {
+  const path = await realTarget(file).catch(() => file);
+  const earlier = await contentsOf(path);
+  return async (toolUseId: string): Promise<BodyOf<"file_changed"> | undefined> => {
+    const event = { type: "file_changed", turnId, toolUseId, path, created: earlier === undefined } as const;
+    const later = await contentsOf(path);
+    if (earlier === null || later === null) return event;
+    const [earlierDigest, laterDigest] = [digestOf(earlier), digestOf(later)];
+    if (earlierDigest === laterDigest) return undefined;
+    await store.fileChanges
+      .add(sessionId, turnId, { path, earlier: earlier?.toString("base64") ?? null, laterDigest }, earlierDigest)
+      .catch((err: unknown) => logger.warn({ err, sessionId }, "a file's earlier contents were not saved"));
+    return { ...event, ...(await describe(earlier, later)) };
+  };
+}
+
+function earlierOf({ earlier }: FileChange): Contents {
+  return earlier === null ? undefined : Buffer.from(earlier, "base64");
+}
+
+async function isUntouched(change: FileChange): Promise<boolean> {
+  const now = (await realTarget(change.path)) === change.path ? await contentsOf(change.path) : null;
+  return now !== null && [change.laterDigest, digestOf(earlierOf(change))].includes(digestOf(now));
+}
+
+async function restore(change: FileChange): Promise<void> {
+  const earlier = earlierOf(change);
+  await (earlier ? replaceContents(change.path, earlier) : rm(change.path, { force: true })).catch((cause: unknown) => {
+    throw new RoundhouseError("storage", `Cannot restore ${change.path}: ${toErrorInfo(cause).message}`, { cause });
+  });
+}
+
+/** Puts files back as they were before a turn. If any has been changed since, none is touched. */
+export async function undoFiles(
+  { store, feed }: SessionParts,
+  sessionId: string,
+  turnId: string,
+  only?: string[],
+): Promise<void> {
+  if ((await store.turns.list(sessionId, "open")).length > 0) {
+    throw new RoundhouseError("conflict", "Files cannot be restored while the session is working", {
+      remedy: "Stop it, or wait until it has finished.",
+    });
+  }
+  const changes = (await store.fileChanges.list(sessionId, turnId)).filter(({ path }) => only?.includes(path) ?? true);
+  const missing = only?.filter((path) => !changes.some((change) => change.path === path)) ?? [];
+  if (missing.length > 0) {
+    throw new RoundhouseError("not_found", `Nothing was undone: there is no earlier copy of ${missing.join(", ")}`, {
+      remedy: "Copies are kept of files up to 16 MB, and do not travel with an export.",
+    });
+  }
+  const touched: string[] = [];
+  for (const change of changes) if (!(await isUntouched(change))) touched.push(change.path);
+  if (touched.length > 0) {
+    throw new RoundhouseError(
+      "conflict",
+      `Nothing was undone: that would overwrite other changes to ${touched.join(", ")}`,
+      {
+        remedy: "Undo later turns first, or undo the other files one at a time.",
+      },
+    );
+  }
+  const paths: string[] = [];
+  try {
+    for (const change of changes) {
+      await restore(change);
+      paths.push(change.path);
+    }
+  } finally {
+    if (paths.length > 0)
+      feed.publish(await store.sessions.update(sessionId, {}, [{ type: "files_restored", turnId, paths }]));
+  }
+}

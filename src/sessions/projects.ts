@@ -1,0 +1,57 @@
+import { readdir, realpath, stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import type { CommandOutput } from "../contracts/commands/index.ts";
+import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import type { EngineName, SlashCommand } from "../contracts/sessions.ts";
+import { search } from "../engines/light/files/search.ts";
+import { projectFolder } from "./folders.ts";
+import type { SessionParts } from "./parts.ts";
+
+const FILE_LIST_BYTES = 2_000_000;
+/** The lines of a search's answer that name no file. */
+const REMARK = /^(\[.*\.\]|Nothing matches\.)$/;
+
+/** What a person needs to know of a folder to start work in it. */
+export class Projects {
+  constructor(
+    private readonly parts: Pick<SessionParts, "store" | "engines">,
+    private readonly dataFolder: string,
+  ) {}
+
+  /** Takes a path as people paste it: in quotes, with spaces around it, or starting with `~`. */
+  async browse(path = "."): Promise<CommandOutput<"project:browse">> {
+    const tidied = path
+      .trim()
+      .replace(/^(["'])(.*)\1$/, "$2")
+      .replace(/^~(?=$|[\\/])/, homedir);
+    const folder = await projectFolder(path).catch(() => projectFolder(tidied));
+    const entries = await readdir(folder, { withFileTypes: true }).catch((cause: unknown) => {
+      throw new RoundhouseError("forbidden", `Cannot list ${folder}: ${toErrorInfo(cause).message}`, { cause });
+    });
+    const folders: { name: string; path: string }[] = [];
+    for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
+      const inside = join(folder, entry.name);
+      const target = entry.isSymbolicLink() ? await stat(inside).catch(() => undefined) : entry;
+      if (target?.isDirectory()) folders.push({ name: entry.name, path: inside });
+    }
+    folders.sort((a, b) => a.name.localeCompare(b.name));
+    const parent = dirname(folder) === folder ? null : dirname(folder);
+    return { folder, parent, trusted: await this.parts.store.trust.get(folder), folders };
+  }
+
+  async files(path: string): Promise<string[]> {
+    const cwd = await projectFolder(path);
+    const closed = [await realpath(this.dataFolder)];
+    const job = { cwd, start: cwd, closed, glob: undefined, regex: undefined, maxBytes: FILE_LIST_BYTES };
+    return (await search(job, new AbortController().signal)).split("\n").filter((line) => !REMARK.test(line));
+  }
+
+  async slashCommands(input: { cwd: string; model: string; engine: EngineName }): Promise<SlashCommand[]> {
+    const { store, engines } = this.parts;
+    const cwd = await projectFolder(input.cwd);
+    return engines
+      .get(input.engine)
+      .slashCommands(input.model, { cwd, trusted: (await store.trust.get(cwd)) === true });
+  }
+}
