@@ -22,6 +22,8 @@ import { Sessions } from "./sessions/sessions.ts";
 import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
 import { Vitals } from "./sessions/vitals.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
+import { chromeUseToolkit } from "./tools/toolkits/chrome-use/index.ts";
+import { mediaToolkit } from "./tools/toolkits/media/index.ts";
 import type { Toolkit } from "./tools/toolkits/toolkit.ts";
 import { checkToolkits } from "./tools/toolkits/toolkit-list.ts";
 
@@ -44,7 +46,11 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
   const { home, env, logger, config, store, providers, gateway } = core;
   const reaper = new Reaper(logger);
-  const tools = new McpProviderRegistry({ ...core, reaper }, [...(options.toolkits ?? [])]);
+  const tools = new McpProviderRegistry({ ...core, reaper }, [
+    chromeUseToolkit({ ...core, reaper }),
+    mediaToolkit(core),
+    ...(options.toolkits ?? []),
+  ]);
   const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger };
   const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices), new LightEngine(engineServices)]);
   const parts: SessionParts = {

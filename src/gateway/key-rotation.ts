@@ -22,7 +22,7 @@ const CONDITIONS: Partial<Record<FailureKind, Condition>> = {
 const KINDS: Readonly<Record<Condition, FailureKind>> = { cooling: "rate_limit", rejected: "auth", spent: "quota" };
 
 /** Undefined where the key is not to blame. A 503 is the whole service's trouble. */
-export function keyConditionAfter({ kind, status }: Failure): Condition | undefined {
+export function keyConditionAfter({ kind, status }: Pick<Failure, "kind" | "status">): Condition | undefined {
   return status === 503 ? undefined : CONDITIONS[kind];
 }
 

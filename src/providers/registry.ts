@@ -149,6 +149,11 @@ export class ProviderRegistry {
     const { providerId, model: id } = parts;
     const reference = `${providerId}/${id}`;
     const definition = await this.#define(providerId);
+    if (definition.preset?.mediaOnly) {
+      throw new RoundhouseError("invalid_config", `${definition.preset.name} has no models that can run an agent`, {
+        remedy: "The agent uses it through the media toolkit. `roundhouse models` lists the models to choose from.",
+      });
+    }
     const provider = this.#withCredentials(definition);
     let silence: unknown;
     const server = await this.#askServer(definition, serverQuery(definition, provider, load), id).catch((error) => {

@@ -11,7 +11,7 @@ export interface MediaJob {
   /** Where the provider works on after answering: its name for the job, and the key that may ask about it. */
   operation?: { name: string; keyFingerprint: string | null };
   /** Set once the result is saved. With neither this nor an operation, the outcome is unknown. */
-  files?: string[];
+  file?: string;
 }
 
 export interface MediaJobTable {

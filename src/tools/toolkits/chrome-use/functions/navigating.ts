@@ -1,0 +1,131 @@
+import type { Page, Response } from "playwright-core";
+import { z } from "zod";
+import { RoundhouseError, toErrorInfo } from "../../../../contracts/errors.ts";
+import { browserFunction, type Scene } from "../scene.ts";
+import { excerpt } from "../text.ts";
+import { within } from "../within.ts";
+import { snapshotOf } from "./reading.ts";
+
+/** A page whose images or trackers never arrive is still usable. */
+const LOAD_WAIT_MS = 3000;
+
+const url = z
+  .string()
+  .trim()
+  .refine(
+    (text) => /^(https?:\/\/|file:|data:|about:blank$)/i.test(text) && URL.canParse(text),
+    "expected a whole http, https, file or data URL, such as http://localhost:3000",
+  );
+
+type Move = (page: Page, options: Scene["limits"] & { waitUntil: "domcontentloaded" }) => Promise<Response | null>;
+
+/** Answers with the start of the new page's snapshot, which spares the model a call. */
+async function move(scene: Scene, how: Move): Promise<string> {
+  const { page } = await scene.tabs.current();
+  let response: Response | null;
+  try {
+    response = await how(page, { ...scene.limits, waitUntil: "domcontentloaded" });
+  } catch (error) {
+    const { message } = toErrorInfo(error);
+    if (message.includes("Download is starting")) return "The address is a download.";
+    // Chromium shows its error page a moment later, which would interrupt the next navigation.
+    if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, page.waitForURL(/^chrome-error:/));
+    throw error;
+  }
+  await within(LOAD_WAIT_MS, page.waitForLoadState("load", scene.limits));
+  const status = response && response.status() >= 400 ? `HTTP ${response.status()}\n` : "";
+  return status + (excerpt(await snapshotOf(scene), 0, scene.room) || "The page is empty.");
+}
+
+async function checked(address: string, scene: Scene): Promise<string> {
+  const { protocol, href } = new URL(address);
+  if (protocol === "file:") await scene.checkFile(href);
+  return href;
+}
+
+async function travel(scene: Scene, step: 1 | -1): Promise<string> {
+  const devtools = await (await scene.tabs.current()).devtools;
+  const { currentIndex, entries } = await devtools.send("Page.getNavigationHistory");
+  const entry = entries[currentIndex + step];
+  if (!entry) throw new RoundhouseError("not_found", `This tab has no ${step < 0 ? "earlier" : "later"} page`);
+  await checked(entry.url, scene);
+  return move(scene, (page, options) => (step < 0 ? page.goBack(options) : page.goForward(options)));
+}
+
+export const NAVIGATING = [
+  browserFunction({
+    name: "list_tabs",
+    description: "List the open tabs.",
+    input: z.object({}),
+    harmless: true,
+    despiteDialog: true,
+    async run(_, { tabs, room }) {
+      const lines = tabs.all.map(async (tab) => `${await tab.describe()}${tab === tabs.selected ? " (current)" : ""}`);
+      return excerpt((await Promise.all(lines)).join("\n"), 0, room) || "No tab is open.";
+    },
+  }),
+  browserFunction({
+    name: "new_tab",
+    description: "Open a tab and make it the current one.",
+    input: z.object({ url: url.optional() }),
+    async run(input, scene) {
+      const address = input.url && (await checked(input.url, scene));
+      await scene.tabs.open();
+      return address ? move(scene, (page, options) => page.goto(address, options)) : "Opened a blank tab.";
+    },
+  }),
+  browserFunction({
+    name: "select_tab",
+    description: "Make a tab the current one.",
+    input: z.object({ tab: z.int() }),
+    harmless: true,
+    async run(input, { tabs }) {
+      const tab = tabs.get(input.tab);
+      tabs.select(tab);
+      await tab.page.bringToFront();
+      return tab.describe();
+    },
+  }),
+  browserFunction({
+    name: "close_tab",
+    description: "Close a tab, by default the current one.",
+    input: z.object({ tab: z.int().optional() }),
+    harmless: true,
+    despiteDialog: true,
+    async run(input, { tabs }) {
+      const tab = input.tab === undefined ? tabs.selected : tabs.get(input.tab);
+      if (!tab) throw new RoundhouseError("not_found", "There is no current tab");
+      // A browser with a window exits with its last tab, and its cookies would go with it.
+      if (tabs.all.length === 1) await tabs.open();
+      await tab.page.close();
+      return `Closed tab ${tab.id}.${tabs.selected ? ` Tab ${tabs.selected.id} is the current one.` : ""}`;
+    },
+  }),
+  browserFunction({
+    name: "navigate",
+    description: "Open a URL in the current tab, and return its snapshot.",
+    input: z.object({ url }),
+    async run(input, scene) {
+      const address = await checked(input.url, scene);
+      return move(scene, (page, options) => page.goto(address, options));
+    },
+  }),
+  browserFunction({
+    name: "go_back",
+    description: "Go to the tab's previous page.",
+    input: z.object({}),
+    run: (_, scene) => travel(scene, -1),
+  }),
+  browserFunction({
+    name: "go_forward",
+    description: "Go to the tab's next page.",
+    input: z.object({}),
+    run: (_, scene) => travel(scene, 1),
+  }),
+  browserFunction({
+    name: "reload",
+    description: "Load the page again.",
+    input: z.object({}),
+    run: (_, scene) => move(scene, (page, options) => page.reload(options)),
+  }),
+];

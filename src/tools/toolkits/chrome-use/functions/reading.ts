@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Page } from "playwright-core";
+import { z } from "zod";
+import { RoundhouseError } from "../../../../contracts/errors.ts";
+import { browserFunction, element, locate, pageOf, type Scene, target } from "../scene.ts";
+import { excerpt, offset } from "../text.ts";
+import { within } from "../within.ts";
+
+const POLL_MS = 100;
+/** A frame that is still loading, or stuck, must not hold up the rest of the page. */
+const FRAME_WAIT_MS = 3000;
+
+export async function snapshotOf(scene: Scene): Promise<string> {
+  return (await pageOf(scene)).ariaSnapshot({ ...scene.limits, mode: "ai" });
+}
+
+/** Undefined where the page cannot say, as between two documents. */
+async function showsText(page: Page, text: string): Promise<boolean | undefined> {
+  const counts = await Promise.all(
+    page.frames().map((frame) => within(FRAME_WAIT_MS, frame.getByText(text).filter({ visible: true }).count())),
+  );
+  return counts.some(Boolean) || (counts[0] === undefined ? undefined : false);
+}
+
+export const READING = [
+  browserFunction({
+    name: "wait_for",
+    description: "Wait until a text or an element shows (or is gone), or the URL contains a text. With none, pause.",
+    input: z.object({
+      text: z.string().min(1).optional(),
+      target: target.optional(),
+      url_contains: z.string().min(1).optional(),
+      gone: z.boolean().default(false),
+      seconds: z.number().positive().max(120).default(10).describe("at most"),
+    }),
+    harmless: true,
+    extraTime: ({ seconds }) => seconds,
+    async run({ text, target, url_contains: address, gone, seconds }, scene) {
+      const { signal } = scene.limits;
+      const awaited = [text, target, address].filter(Boolean).map((part) => JSON.stringify(part));
+      if (awaited.length === 0) return sleep(seconds * 1000, `Waited ${seconds} s.`, { signal });
+      for (const end = Date.now() + seconds * 1000; ; await sleep(POLL_MS, undefined, { signal })) {
+        const page = await pageOf(scene);
+        const present = [
+          ...(text ? [await showsText(page, text)] : []),
+          ...(target ? [(await locate(page, target).filter({ visible: true }).count()) > 0] : []),
+          ...(address ? [page.url().includes(address)] : []),
+        ];
+        if (present.every((is) => is === !gone)) return gone ? "It is gone." : "It is there.";
+        if (Date.now() < end) continue;
+        const problem = `After ${seconds} s, ${awaited.join(" and ")} ${gone ? "is still" : "is not"} there`;
+        throw new RoundhouseError("not_found", problem);
+      }
+    },
+  }),
+  browserFunction({
+    name: "snapshot",
+    description: "The page as an accessibility tree with element refs, including frames and shadow roots.",
+    input: z.object({ find: z.string().min(1).optional().describe("only the lines with this text"), offset }),
+    harmless: true,
+    async run({ find, offset }, scene) {
+      const tree = await snapshotOf(scene);
+      if (find === undefined) return excerpt(tree, offset, scene.room) || "The page is empty.";
+      const found = tree.split("\n").filter((line) => line.toLowerCase().includes(find.toLowerCase()));
+      return excerpt(found.map((line) => line.trim()).join("\n"), offset, scene.room) || "No line has that text.";
+    },
+  }),
+  browserFunction({
+    name: "get_text",
+    description: "The visible text of an element, or of the page and its frames.",
+    input: z.object({ target: target.optional(), offset }),
+    harmless: true,
+    async run({ target, offset }, scene) {
+      if (target) return excerpt(await (await element(scene, target)).innerText(scene.limits), offset, scene.room);
+      const page = await pageOf(scene);
+      const texts = page.frames().map((frame) => {
+        const text = frame.evaluate<string>("document.body?.innerText ?? document.documentElement.textContent");
+        return frame === page.mainFrame() ? text : within(FRAME_WAIT_MS, text);
+      });
+      return excerpt((await Promise.all(texts)).filter(Boolean).join("\n\n"), offset, scene.room);
+    },
+  }),
+];

@@ -1,0 +1,71 @@
+import type { Locator, Page } from "playwright-core";
+import { z } from "zod";
+import { RoundhouseError } from "../../../contracts/errors.ts";
+import type { ToolOutput } from "../../../contracts/events.ts";
+import { freePath, withExtension, writeNewFile } from "../local-file.ts";
+import type { ToolkitCall } from "../toolkit.ts";
+import type { Tabs } from "./tabs.ts";
+
+/** What one function works with. */
+export interface Scene extends Pick<ToolkitCall, "files" | "session" | "present"> {
+  tabs: Tabs;
+  /** For Playwright's calls. The signal is their only time limit. */
+  limits: { signal: AbortSignal; timeout: 0 };
+  /** How many characters a result may have. */
+  room: number;
+  /** Throws unless the session may open this `file:` URL. */
+  checkFile(url: string): Promise<void>;
+}
+
+export interface BrowserFunction<Input extends z.ZodObject = z.ZodObject> {
+  name: string;
+  description: string;
+  input: Input;
+  /** It sends no input to a page and opens no address, so it needs no permission in the session's own browser. */
+  harmless?: boolean;
+  /** It does not need the page to answer, so it also works while a dialog is open. */
+  despiteDialog?: boolean;
+  /** Seconds on top of the usual time limit. */
+  extraTime?(input: z.output<Input>): number;
+  run(input: z.output<Input>, scene: Scene): Promise<string | ToolOutput[]>;
+}
+
+export function browserFunction<Input extends z.ZodObject>(definition: BrowserFunction<Input>): BrowserFunction {
+  return definition;
+}
+
+const REF = /^\[?(?:ref=)?((?:f\d+)?e\d+)\]?$/;
+
+/** A ref from a snapshot, or a CSS selector. */
+export const target = z.string().trim().min(1);
+
+export async function pageOf({ tabs }: Scene): Promise<Page> {
+  return (await tabs.usable()).page;
+}
+
+export function locate(page: Page, refOrSelector: string): Locator {
+  const ref = REF.exec(refOrSelector)?.[1];
+  return ref ? page.getByRef(ref) : page.locator(refOrSelector);
+}
+
+/** The one element that is meant. It fails at once where Playwright would wait for it to appear. */
+export async function element(scene: Scene, refOrSelector: string): Promise<Locator> {
+  const locator = locate(await pageOf(scene), refOrSelector);
+  const count = await locator.count().catch((error: unknown) => {
+    // The frame of a ref may have gone.
+    if (REF.test(refOrSelector)) return 0;
+    throw error;
+  });
+  if (count === 1) return locator;
+  throw new RoundhouseError("not_found", `${refOrSelector} matches ${count === 0 ? "no" : count} elements`, {
+    remedy: "Take a new snapshot and use a ref from it.",
+  });
+}
+
+/** Writes a new file and shows it in the chat. */
+export async function save(scene: Scene, path: string, extension: string, bytes: Uint8Array): Promise<string> {
+  const free = await freePath(scene.files, scene.session.cwd, withExtension(path, extension));
+  const saved = await writeNewFile(free, bytes);
+  await scene.present(saved);
+  return `Saved ${saved}`;
+}

@@ -1,0 +1,43 @@
+import { stripVTControlCharacters } from "node:util";
+import { z } from "zod";
+
+export const offset = z.int().nonnegative().default(0);
+
+/** Half of a surrogate pair is not text, and some providers refuse a request that holds one. */
+export function wellFormed(text: string): string {
+  return Buffer.from(text).toString();
+}
+
+export function shorten(text: string, limit: number): string {
+  return text.length > limit ? `${text.slice(0, limit)}…` : text;
+}
+
+/** A part of a long text, which ends at a line's end where it can and says where the next part starts. */
+export function excerpt(text: string, start: number, limit: number): string {
+  if (start > 0 && start >= text.length) return `[There are only ${text.length} characters.]`;
+  if (text.length - start <= limit) return text.slice(start);
+  const most = text.slice(start, start + limit).replace(/[\ud800-\udbff]$/, "");
+  const lineEnd = most.lastIndexOf("\n");
+  const part = lineEnd > limit / 2 ? most.slice(0, lineEnd + 1) : most;
+  return `${part}\n[Cut: there are ${text.length} characters. Go on with offset ${start + part.length}.]`;
+}
+
+/** The last lines that fit. */
+export function newest(lines: string[], limit: number): string {
+  let used = 0;
+  const left = lines.findLastIndex((line) => {
+    used += line.length + 1;
+    return used > limit;
+  });
+  return [...(left < 0 ? [] : [`[${left + 1} earlier lines are left out.]`]), ...lines.slice(left + 1)].join("\n");
+}
+
+/** Playwright ends a message with a log of its attempts, which tells why an element could not be used. */
+export function readFailure(message: string): { problem: string; obstacle: string | undefined } {
+  const [problem = "", log = ""] = stripVTControlCharacters(message).split("\nCall log:");
+  const obstacles = log.match(/(?<=- ).*(intercepts pointer|is not |outside of the viewport|did not find some).*/g);
+  return {
+    problem: shorten(problem.replace(/^\w+\.\w+: /, "").trim(), 1000),
+    obstacle: obstacles ? shorten(obstacles.at(-1) ?? "", 300) : undefined,
+  };
+}

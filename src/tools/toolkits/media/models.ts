@@ -1,0 +1,68 @@
+import { type MediaApi, type MediaKind, type MediaModelConfig, mediaKindSchema } from "../../../contracts/config.ts";
+import { RoundhouseError } from "../../../contracts/errors.ts";
+import { defineProvider, providerIds } from "../../../providers/definition.ts";
+import type { ResolvedProvider } from "../../../providers/resolved.ts";
+import type { MediaServices } from "./services.ts";
+import type { Vendor } from "./vendor.ts";
+import { elevenlabs } from "./vendors/elevenlabs.ts";
+import { gemini } from "./vendors/gemini.ts";
+import { openai } from "./vendors/openai.ts";
+
+const VENDORS: Record<MediaApi, Vendor> = { openai, gemini, elevenlabs };
+
+export interface MediaModel extends MediaModelConfig {
+  /** `provider/model`. */
+  reference: string;
+  id: string;
+  provider: ResolvedProvider;
+  vendor: Vendor;
+  /** The provider's id in the price catalogue, where its prices apply. */
+  catalogue: string | undefined;
+}
+
+function modelsOf({ config, providers }: MediaServices, providerId: string): MediaModel[] {
+  const { config: own, preset, vendor: maker, local } = defineProvider(config, providerId);
+  const api = own.mediaApi ?? preset?.mediaApi;
+  if (!api) return [];
+  const vendor = VENDORS[api];
+  const resolved = providers.provider(providerId);
+  const provider = { ...resolved, ...vendor.endpoint?.(resolved) };
+  // A server that only borrows the API has just the models that the config gives it.
+  const stock = mediaKindSchema.options.flatMap((kind) =>
+    maker?.mediaApi === api ? (vendor.services[kind]?.models ?? []).map((id) => [id, { kind }] as const) : [],
+  );
+  const catalogue = local ? undefined : maker?.catalogue;
+  return Object.entries<MediaModelConfig>({ ...own.mediaModels, ...Object.fromEntries(stock), ...own.mediaModels })
+    .filter(([, { kind }]) => vendor.services[kind])
+    .map(([id, model]) => ({ ...model, reference: `${providerId}/${id}`, id, provider, vendor, catalogue }));
+}
+
+/** The models of every provider that is usable now. It contacts no server. */
+export function mediaModels(services: MediaServices, kind?: MediaKind): MediaModel[] {
+  return providerIds(services.config).flatMap((providerId) => {
+    try {
+      return modelsOf(services, providerId).filter((model) => model.kind === (kind ?? model.kind));
+    } catch (error) {
+      if (error instanceof RoundhouseError) return [];
+      throw error;
+    }
+  });
+}
+
+/** With no name, the first of the conversation's own provider, or else the first of all. */
+export function chooseModel(
+  services: MediaServices,
+  kind: MediaKind,
+  name: string | undefined,
+  ownProviderId: string,
+): MediaModel {
+  const models = mediaModels(services, kind);
+  const chosen =
+    name === undefined
+      ? (models.find(({ provider }) => provider.id === ownProviderId) ?? models[0])
+      : (models.find(({ reference }) => reference === name) ?? models.find(({ id }) => id === name));
+  if (chosen) return chosen;
+  throw new RoundhouseError("not_found", `${name ?? "No model"} is ${name ? "not " : ""}configured for ${kind}`, {
+    remedy: `There are: ${models.map(({ reference }) => reference).join(", ") || "none"}.`,
+  });
+}

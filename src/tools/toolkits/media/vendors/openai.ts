@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { audioOf, form, jsonOf, type Product, type Reply, type Usage, type Vendor } from "../vendor.ts";
+
+/** Models before gpt-image-2 take only the first three. */
+const SIZES: Record<string, string> = {
+  "1:1": "1024x1024",
+  "3:2": "1536x1024",
+  "2:3": "1024x1536",
+  "4:3": "1408x1056",
+  "3:4": "1056x1408",
+  "16:9": "1536x864",
+  "9:16": "864x1536",
+};
+
+const count = z.number().optional();
+const details = z.object({ image_tokens: count, audio_tokens: count }).nullish();
+const usageSchema = z
+  .object({
+    input_tokens: count,
+    output_tokens: count,
+    seconds: count,
+    input_tokens_details: details,
+    input_token_details: details,
+    output_tokens_details: details,
+  })
+  .optional()
+  .catch(undefined);
+const imagesSchema = z.object({
+  data: z.tuple([z.union([z.object({ b64_json: z.string().min(1) }), z.object({ url: z.string() })])], z.unknown()),
+  usage: usageSchema,
+});
+const transcriptSchema = z.object({ text: z.string(), usage: usageSchema });
+
+function readImage(reply: Reply): Product {
+  const { data, usage: used } = imagesSchema.parse(jsonOf(reply));
+  const usage: Usage | undefined = used && {
+    input_tokens: used.input_tokens,
+    input_image_tokens: used.input_tokens_details?.image_tokens,
+    output_tokens: used.output_tokens,
+    output_image_tokens: used.output_tokens_details?.image_tokens ?? used.output_tokens,
+  };
+  const [image] = data;
+  return "url" in image ? { link: image.url, usage } : { bytes: Buffer.from(image.b64_json, "base64"), usage };
+}
+
+function readTranscript(reply: Reply): Product {
+  const { text, usage: used } = transcriptSchema.parse(jsonOf(reply));
+  const usage: Usage | undefined = used && {
+    input_tokens: used.input_tokens,
+    input_audio_tokens: used.input_token_details?.audio_tokens,
+    output_tokens: used.output_tokens,
+    audio_seconds: used.seconds,
+    input_audio_seconds: used.seconds,
+  };
+  return { bytes: Buffer.from(text), usage };
+}
+
+export const openai: Vendor = {
+  voices: "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split(" "),
+  services: {
+    image: {
+      models: ["gpt-image-2", "gpt-image-1.5", "gpt-image-1", "gpt-image-1-mini"],
+      lacks: ["resolution"],
+      request(model, { prompt, images, mask, aspect_ratio, quality, transparent }) {
+        const size = aspect_ratio && SIZES[aspect_ratio];
+        const fields = { model, prompt, size, quality, background: transparent ? "transparent" : undefined };
+        const rest = { extension: ".png", metered: true, read: readImage };
+        if (!images) return { ...rest, path: "images/generations", body: fields };
+        const body = form({ ...fields, [images.length > 1 ? "image[]" : "image"]: images, mask });
+        return { ...rest, path: "images/edits", body };
+      },
+    },
+    speech: {
+      models: ["gpt-4o-mini-tts", "tts-1", "tts-1-hd"],
+      request: (model, { text, voice = "alloy", instructions, speed }) => ({
+        path: "audio/speech",
+        body: { model, input: text, voice, instructions, speed, response_format: "mp3" },
+        extension: ".mp3",
+        read: audioOf,
+      }),
+    },
+    transcription: {
+      models: ["gpt-transcribe", "gpt-4o-transcribe", "gpt-4o-mini-transcribe", "whisper-1"],
+      request: (model, { audio, language, hint, subtitles }) => ({
+        path: "audio/transcriptions",
+        body: form({ model, file: audio, language, prompt: hint, response_format: subtitles ?? "json" }),
+        extension: `.${subtitles ?? "txt"}`,
+        metered: !subtitles,
+        read: subtitles ? ({ bytes }) => ({ bytes }) : readTranscript,
+      }),
+    },
+  },
+};
