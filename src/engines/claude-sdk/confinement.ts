@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, realpath } from "node:fs/promises";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join, sep } from "node:path";
 import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
+import { contains } from "../../tools/files/paths.ts";
 
 export interface Surroundings {
   cwd: string;
@@ -18,11 +19,6 @@ const SHELL_TOOLS = ["Bash", "PowerShell", "Monitor"];
 const PROJECT_SETUP = ["settings.json", "settings.local.json", "skills", "commands", "agents"]
   .map((name) => `.claude/${name}`)
   .concat(".mcp.json");
-
-function contains(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
 
 /** A rule takes an absolute path after two slashes, in POSIX form, as a gitignore pattern. */
 function everythingUnder(folder: string): string {

@@ -1,14 +1,10 @@
-import { join, relative, resolve, sep } from "node:path";
+import { join, resolve } from "node:path";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { CallGate } from "../call-gate.ts";
 import type { ToolServices } from "../services.ts";
 import type { FileAccess } from "../toolkits/toolkit.ts";
-import { contains, realTarget } from "./paths.ts";
-
-/** Writing one of these can run code later, so `acceptEdits` does not cover them. */
-const SETTINGS_NAME =
-  /^\.(git|gitconfig|gitmodules|husky|claude|claude\.json|mcp\.json|vscode|idea|ssh|npmrc|ripgreprc|profile|(ba|z)sh\w*|zprofile)$/i;
+import { contains, realTarget, runsCode } from "./paths.ts";
 
 /** Local files for a tool of the host, on the terms of Read and Write. `asker` is named in the dialog. */
 export function fileAccess(
@@ -48,11 +44,7 @@ export function fileAccess(
 
     async forWriting(path) {
       const real = await locate(path);
-      const ordinary =
-        contains(cwd, real) &&
-        !relative(cwd, real)
-          .split(sep)
-          .some((name) => SETTINGS_NAME.test(name));
+      const ordinary = contains(cwd, real) && !runsCode(cwd, path, real);
       if (!ordinary || (await store.sessions.get(sessionId))?.permissionMode !== "acceptEdits")
         await ask("Write", real);
       return real;

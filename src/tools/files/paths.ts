@@ -4,6 +4,10 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 
 const MAX_LINKS = 40;
 
+/** What tools and shells read as they start, and run without asking. Each is matched against every part of a path. */
+const RUNS_CODE =
+  /^\.(git|gitconfig|gitmodules|githooks|husky|claude|claude\.json|mcp\.json|vscode|idea|devcontainer|envrc|npmrc|yarnrc(\.yml)?|ripgreprc|ssh|config|profile|bashrc|bash_(profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin)[. ]*$/i;
+
 export function contains(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
@@ -18,4 +22,10 @@ export async function realTarget(path: string, links = 0): Promise<string> {
   if (target === undefined) return join(folder, basename(path));
   if (links >= MAX_LINKS) throw new RoundhouseError("invalid_input", `${path} is a loop of symbolic links`);
   return realTarget(resolve(folder, target), links + 1);
+}
+
+/** Whether a write could make some program run code, judged by the path as given and by where it leads. */
+export function runsCode(cwd: string, path: string, real: string): boolean {
+  const parts = [resolve(cwd, path), real].flatMap((each) => relative(cwd, each).split(sep));
+  return parts.some((part) => RUNS_CODE.test(part));
 }

@@ -19,7 +19,7 @@ const inputSchema = z
   });
 
 const manifestSchema = z.strictObject({
-  description: z.string().trim().min(1).max(2000),
+  description: z.string("expected a sentence that tells the model what the tool does").trim().min(1).max(2000),
   command: z.tuple([z.string().min(1)], z.string(), { error: 'expected a list, such as ["python3", "main.py"]' }),
   inputSchema: inputSchema.prefault({ properties: {} }),
   /** In seconds. */

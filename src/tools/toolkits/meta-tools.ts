@@ -87,7 +87,11 @@ export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
       name: "skill_invoke",
       description: "Call a toolkit's function.",
       input: z
-        .object({ toolkit, function: z.string(), arguments: z.unknown().meta({ type: "object" }).optional() })
+        .object({
+          toolkit,
+          function: z.string(),
+          arguments: z.unknown().meta({ type: "object", additionalProperties: true }).optional(),
+        })
         .loose(),
       needsPermission: false,
       async run(input, call) {

@@ -1,31 +1,11 @@
-import { readlink, realpath } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { realpath } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { RoundhouseError } from "../../../contracts/errors.ts";
-
-/** What tools and shells read as they start, and run without asking. Each is matched against every part of a path. */
-const RUNS_CODE =
-  /^\.(git|gitconfig|gitmodules|githooks|husky|claude|claude\.json|mcp\.json|vscode|idea|devcontainer|envrc|npmrc|yarnrc(\.yml)?|ripgreprc|ssh|config|profile|bashrc|bash_(profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin)[. ]*$/i;
+import { contains, realTarget } from "../../../tools/files/paths.ts";
 
 /** Holds copies of what the user attached and the model could not take inline. */
 export function attachmentFolder(home: string, sessionId: string): string {
   return join(home, "attachments", encodeURIComponent(sessionId));
-}
-
-export function contains(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
-
-/** Where a path leads, also if its end does not exist yet or is a link to nothing. */
-async function realTarget(path: string): Promise<string> {
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ENOENT" || dirname(path) === path) throw error;
-    const folder = await realTarget(dirname(path));
-    const link = await readlink(join(folder, basename(path))).catch(() => undefined);
-    return link === undefined ? join(folder, basename(path)) : realTarget(resolve(folder, link));
-  }
 }
 
 /** The part of the disk that the file tools may use. */
@@ -61,11 +41,5 @@ export class Project {
     }
     if (!this.folders.some((folder) => contains(folder, real))) throw outside;
     return real;
-  }
-
-  /** Whether a write could make some program run code, judged by the path as given and by where it leads. */
-  runsCode(path: string, real: string): boolean {
-    const parts = [resolve(this.cwd, path), real].flatMap((each) => relative(this.cwd, each).split(sep));
-    return parts.some((part) => RUNS_CODE.test(part));
   }
 }

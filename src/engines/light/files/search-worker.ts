@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
 import ignore from "ignore";
 import picomatch from "picomatch";
-import { contains } from "./project.ts";
+import { contains } from "../../../tools/files/paths.ts";
 import type { SearchJob } from "./search.ts";
 import { decodeText, readPlainFile } from "./text-file.ts";
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
+import { runsCode } from "../../../tools/files/paths.ts";
 import { type ToolResult, textResult } from "../../../tools/provider.ts";
 import { decodeText, readPlainFile, replaceContents, withLineEndingsOf } from "../files/text-file.ts";
 import { notFound } from "./read.ts";
@@ -70,7 +71,7 @@ async function changeFile(
   const real = await project.locate(path, "write");
   // Nobody is asked about a change that cannot be made.
   change(await readPlainFile(real));
-  if (project.runsCode(path, real)) await scope.authorize("Programs run what this file holds without asking.");
+  if (runsCode(project.cwd, path, real)) await scope.authorize("Programs run what this file holds without asking.");
   else if (state.mode === "plan") await scope.authorize("The session is in plan mode.");
   else if (state.mode !== "acceptEdits" && !scope.preApproved) await scope.authorize();
 
