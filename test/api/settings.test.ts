@@ -8,6 +8,7 @@ import { createHost } from "../../src/host.ts";
 import { likelyModel } from "../../src/providers/likely-model.ts";
 import { type ScriptedProviderOptions, startScriptedProvider } from "../../src/testing/index.ts";
 import { next } from "../support/host.ts";
+import { startLlama } from "../support/llama.ts";
 import { createSandbox, type Sandbox, writeFiles } from "../support/sandbox.ts";
 
 const KEY = "sk-made-up-0123456789-first";
@@ -105,6 +106,17 @@ test("a key that may list models but has no credit is not saved", async () => {
   expect((await provider("work"))?.keys).toEqual([]);
 });
 
+test("a real llama.cpp server is listed without being asked to answer, and answers before it is saved", async (context) => {
+  const { url } = await startLlama(context);
+  const { call } = await serve(createSandbox());
+  const draft = { id: "llamacpp", baseUrl: url };
+
+  const { models, answered } = await call("providers:test", draft);
+  expect([answered, models]).toMatchObject([false, [{ contextWindow: 131_072, limitsFrom: "server" }]]);
+  expect(await call("providers:save", draft)).toEqual({ model: models[0].reference });
+  expect(await call("usage:totals", {})).toMatchObject({ requests: 1, costUsd: null });
+});
+
 test("a reply that is all reasoning still proves the key", async () => {
   const vendor = await startVendor({ script: () => ({ stop: "max_tokens" }) });
   const { call } = await serve(createSandbox());
@@ -157,9 +169,14 @@ test("edits keep the file's comments, and no secret in it is shown", async () =>
       "keys": [{ "key": "${KEY}", "label": "team" }, { "key": "$SECOND" }],
       "headers": { "x-team": "header-secret-value" },
       "extraBody": { "user": "body-secret-value" },
-      "models": { "big": { "contextWindow": 200000 } } // Measured.
+      "models": { "big": { "contextWindow": 200000, "price": { "input": 1, /* Per the invoice. */ "output": 1, "cacheRead": 1 } } } // Measured.
     },
     "spare": { "baseUrl": "${vendor.address}", "models": { "big": { "contextWindow": 200000 } } }
+  },
+  "agentDefaults": {
+    "fallback": [
+      "work/small" // Cheap.
+    ]
   },
   "caps": { "dayUsd": 5 } /* Enough. */
 }
@@ -189,6 +206,8 @@ test("edits keep the file's comments, and no secret in it is shown", async () =>
     "// Paid for by the office.",
     "// Measured.",
     "/* Enough. */",
+    "/* Per the invoice. */",
+    "// Cheap.",
     "query-secret-value",
   ]) {
     expect(configText()).toContain(kept);

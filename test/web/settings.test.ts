@@ -86,7 +86,7 @@ test("keys, models and caps are edited in place, and the file keeps its comments
   await page.getByLabel("Output").fill("$2");
   await look(page, "edit-model");
   await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
-  await page.getByRole("cell", { name: "$0.5 / $2" }).waitFor();
+  await page.getByRole("cell", { name: "$0.50 / $2.00" }).waitFor();
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await look(page, "models");
 
@@ -189,6 +189,8 @@ test("usage is charted by day, model and session, and an unknown cost stays unkn
     ]);
   await items("By session").getByText("$10.00 + unknown").waitFor();
   await expect.poll(() => items("Usage by day").count()).toBe(7);
+  await page.getByRole("slider", { name: "Day" }).press("ArrowLeft");
+  await page.getByRole("paragraph").filter({ hasText: "$1.00 + unknown" }).waitFor();
   await look(page, "usage");
   await page.getByLabel("Period").selectOption("90");
   await items("By model").getByText("$11.00").waitFor();

@@ -12,8 +12,7 @@ export default function FirstRunPage() {
   const [picked, setPicked] = useState<Picked>();
   const { data, error } = useCommand("providers:list", {});
   const providers = data?.providers ?? [];
-  const isReady = ({ configured, usable, keys, selfHosted }: ProviderStatus): boolean =>
-    configured && usable && (keys.length > 0 || selfHosted);
+  const isReady = ({ configured, usable }: ProviderStatus): boolean => configured && usable;
   const ready = providers.filter(isReady);
 
   if (picked) {

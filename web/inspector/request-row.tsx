@@ -35,7 +35,7 @@ export function RequestHeadings() {
 }
 
 export function RequestRow({ entry }: { entry: LedgerEntry }) {
-  const { at, providerId, model, requestClass, tokens, costUsd, latencyMs, error, retries, prefix, dropped } = entry;
+  const { at, providerId, model, requestClass, tokens, costUsd, latencyMs, error, retries, prefix } = entry;
   const [open, setOpen] = useState(false);
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
@@ -48,7 +48,6 @@ export function RequestRow({ entry }: { entry: LedgerEntry }) {
           {error !== null && <Badge tone="danger">failed</Badge>}
           {retries.length > 0 && <Badge tone="warning">{plural(retries.length, "retry", "retries")}</Badge>}
           {prefix?.broke && <Badge tone="warning">prefix broke</Badge>}
-          {dropped.length > 0 && <Badge>{dropped.length} dropped</Badge>}
         </span>
         <span className={WIDE_ONLY}>{`${formatCount(promptTokens(tokens))} / ${formatCount(tokens.output)}`}</span>
         <span className={WIDE_ONLY}>{describeCacheHits(tokens)}</span>

@@ -25,6 +25,11 @@ export function tokensProblem(text: string): string | undefined {
     : "Enter a whole number, such as 131072.";
 }
 
+/** Dollars per million tokens. */
+export function formatRate(usd: number): string {
+  return usd.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: 4 });
+}
+
 export interface TabProps {
   settings: CommandOutput<"config:get">;
 }

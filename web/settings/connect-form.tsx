@@ -6,7 +6,7 @@ import { splitModelReference } from "../../src/contracts/model-reference.ts";
 import type { ProviderStatus, Trial } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import { Button, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
-import { IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
+import { formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
 import { type Connection, connectionOf, draftOf } from "./connection.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ModelSelect } from "./model-select.tsx";
@@ -42,7 +42,11 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
 
   function change(changed: Partial<Connection>, testNow = false): void {
     // Consent is given for one address.
-    const next = { ...fields, ...("address" in changed && { moveCredentials: false }), ...changed };
+    const next = {
+      ...fields,
+      ...(("address" in changed || "format" in changed) && { moveCredentials: false }),
+      ...changed,
+    };
     setFields(next);
     setChosen(undefined);
     save.reset();
@@ -65,8 +69,7 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
   }
 
   const testIfReady = useEffectEvent(() => {
-    if (purpose === "edit" || picked === "custom" || !picked.usable) return;
-    if (picked.keys.length > 0 || picked.selfHosted || picked.keyVariables.length === 0) change({}, true);
+    if (purpose !== "edit" && picked !== "custom" && picked.usable) change({}, true);
   });
   useEffect(() => testIfReady(), []);
 
@@ -124,7 +127,7 @@ function ModelFields({ trial, model, window, onModel, onWindow }: ModelFieldsPro
   const facts = [
     known && `${formatCount(known)} tokens of context.`,
     known && known < SMALLEST_SDK_WINDOW && "That may be too little for the Claude Agent SDK: give it 65,536 or more.",
-    price && `$${price.input} in and $${price.output} out per million tokens.`,
+    price && `${formatRate(price.input)} in and ${formatRate(price.output)} out per million tokens.`,
   ];
   return (
     <>

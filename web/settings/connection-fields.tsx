@@ -71,7 +71,11 @@ export function ConnectionFields({ picked, fields, taken, editing, nameProblem, 
       <Field
         label="API key"
         hint={
-          keyLabels ? `Leave it empty to use ${keyLabels}.` : keyIsOptional ? "Only if the server asks for one." : kept
+          keyLabels
+            ? `Only to add one. It has ${keyLabels}.`
+            : keyIsOptional
+              ? "Only if the server asks for one."
+              : kept
         }
       >
         <KeyInput

@@ -42,21 +42,23 @@ export function KeyRow({ status }: { status: KeyStatus }) {
   const remove = useAction("keys:remove", { refreshes: SETTINGS });
   const [word, tone] = CONDITIONS[condition];
   return (
-    <div className="grid grid-cols-[1.5rem_1fr_auto_1.75rem] items-center gap-x-3 px-3 py-2">
+    <div className="grid grid-cols-[1.5rem_1fr_auto] items-center gap-x-3 px-3 py-2">
       <KeyRound className="justify-self-center text-muted" />
       <p className="wrap-anywhere py-1">
         <span className="mr-1 font-mono text-xs">{label}</span>{" "}
-        <span className="text-muted text-xs">
+        <span className="inline-block text-muted text-xs">
           {SOURCES[source]}
           {weight !== 1 && `, weight ${weight}`}
         </span>
       </p>
-      <Badge tone={tone}>{word}</Badge>
-      {keyId && (
-        <IconButton icon={Trash2} size="sm" label={`Forget the key ${label}`} onClick={() => setConfirming(true)} />
-      )}
+      <div className="flex items-center gap-2">
+        {keyId && (
+          <IconButton icon={Trash2} size="sm" label={`Forget the key ${label}`} onClick={() => setConfirming(true)} />
+        )}
+        <Badge tone={tone}>{word}</Badge>
+      </div>
       {until !== undefined && (
-        <p className="wrap-anywhere col-span-3 col-start-2 line-clamp-3 text-muted text-xs tabular-nums">
+        <p className="wrap-anywhere col-span-2 col-start-2 line-clamp-3 text-muted text-xs tabular-nums">
           <Cooldown until={until} />
           {reason}
         </p>

@@ -15,7 +15,7 @@ import {
   Input,
   Section,
 } from "../ui/index.ts";
-import { amountProblem, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
+import { amountProblem, formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
 
 const ROWS_SHOWN = 40;
 const RATES = { input: "Input", output: "Output", cacheRead: "Cache read", cacheWrite: "Cache write" };
@@ -67,7 +67,7 @@ export function ModelTable({ providers }: Pick<CommandOutput<"models:list">, "pr
                   {model.limitsFrom === "assumed" && ", assumed"}
                 </td>
                 <td className="whitespace-nowrap text-muted">
-                  {model.price ? `$${model.price.input} / $${model.price.output}` : "unknown"}
+                  {model.price ? `${formatRate(model.price.input)} / ${formatRate(model.price.output)}` : "unknown"}
                 </td>
                 <td className="pr-2">
                   <IconButton

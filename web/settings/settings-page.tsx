@@ -33,7 +33,7 @@ export default function SettingsPage() {
       </Tabs>
       {settings?.file && value !== "permissions" && (
         <p className="text-muted text-xs">
-          Changes are written to <Code>{settings.file}</Code>, and its comments are kept.
+          Changes go to <Code>{settings.file}</Code> and keep its comments. Pasted keys are stored apart.
         </p>
       )}
     </Page>

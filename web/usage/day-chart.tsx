@@ -55,14 +55,23 @@ export function DayChart({ rows, count, measure }: { rows: UsageRow[]; count: nu
           <span key={tick}>{format(tick)}</span>
         ))}
       </div>
-      <div className="relative h-44 min-w-0 border-y">
+      <div className="relative h-44 min-w-0 border-y outline-accent outline-offset-4 has-focus-visible:outline-2">
+        <input
+          type="range"
+          aria-label="Day"
+          aria-valuetext={shown && describeDay(shown)}
+          className="sr-only"
+          max={count - 1}
+          value={shown ? days.indexOf(shown) : 0}
+          onChange={({ target }) => setPointed(days[target.valueAsNumber]?.name)}
+        />
         <div className="absolute inset-x-0 top-1/2 border-t" />
         <ol aria-label="Usage by day" className="relative flex h-full" onPointerLeave={() => setPointed(undefined)}>
           {days.map((day) => (
             <li
               key={day.name}
               aria-hidden={day.requests === 0}
-              className="flex min-w-0 flex-1 flex-col items-center justify-end gap-1 hover:bg-ink/5"
+              className={cn("flex min-w-0 flex-1 flex-col items-center justify-end gap-1", day === shown && "bg-ink/5")}
               onPointerEnter={() => setPointed(day.name)}
             >
               <span className="sr-only">{describeDay(day)}</span>

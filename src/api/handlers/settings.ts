@@ -1,9 +1,9 @@
+import { changesAt } from "../../config/changes.ts";
 import type { CommandOutput } from "../../contracts/commands/index.ts";
 import type { settingsCommands } from "../../contracts/commands/settings.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
 import { defineProvider } from "../../providers/definition.ts";
 import type { ApiServices } from "../services.ts";
-import { changesAt } from "../settings/provider-setup.ts";
 import type { Handlers } from "./handlers.ts";
 
 export function settingsHandlers({ config, startDemo }: ApiServices): Handlers<typeof settingsCommands> {
@@ -19,7 +19,8 @@ export function settingsHandlers({ config, startDemo }: ApiServices): Handlers<t
         // Throws for a provider that is not known.
         if (reference) defineProvider(config, splitModelReference(reference).providerId);
       }
-      config.edit(Object.entries(sections).flatMap(([section, fields]) => changesAt([section], fields)));
+      const names = ["agentDefaults", "caps", "inspector"] as const;
+      config.edit(names.flatMap((name) => changesAt([name], sections[name], config.current[name])));
       return settings();
     },
     "demo:start": async () => ({ sessionId: await startDemo() }),

@@ -1,4 +1,5 @@
 import { variableOf } from "../../config/api-key.ts";
+import { changesAt } from "../../config/changes.ts";
 import type { CommandOutput, ParsedCommandInput } from "../../contracts/commands/index.ts";
 import type { ConfigChange } from "../../contracts/config.ts";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
@@ -94,8 +95,9 @@ export class ProviderSetup {
     const { config } = this.#parts;
     const { providerId, model } = splitModelReference(reference);
     const path = ["providers", providerId, "models", model];
-    const isNamed = Object.hasOwn(defineProvider(config, providerId).config.models, model);
-    config.edit([...(isNamed ? [] : [{ path, value: {} }]), ...changesAt(path, settings)]);
+    const { models } = defineProvider(config, providerId).config;
+    const naming = Object.hasOwn(models, model) ? [] : [{ path, value: {} }];
+    config.edit([...naming, ...changesAt(path, settings, models[model])]);
   }
 
   async #try(draft: ProviderDraft, mayLoad: boolean): Promise<Trial> {
@@ -123,13 +125,6 @@ export class ProviderSetup {
       return { ...health, source: written.some((key) => key.trim() === secret) ? "config" : "environment" };
     });
   }
-}
-
-/** One edit for each field that is given. Null removes it. */
-export function changesAt(path: ConfigChange["path"], fields: object = {}): ConfigChange[] {
-  return Object.entries(fields).flatMap(([name, value]) =>
-    value === undefined ? [] : [{ path: [...path, name], value: value ?? undefined }],
-  );
 }
 
 function isOn(id: string, reference: string): boolean {
