@@ -1,0 +1,209 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { splitText } from "../../src/assistant/channels/split-text.ts";
+import type { Channel, ChannelEvent } from "../../src/index.ts";
+import type { Script } from "../../src/testing/index.ts";
+import { byTag, calls, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
+import { BOT_TOKEN, startTelegram } from "../support/telegram.ts";
+import { inTurn, notified, pairingCode, pairUser, pendingDialog, startTelegramWorld, uses } from "./support.ts";
+
+async function startChat(script: Script) {
+  const { world, telegram } = await startTelegramWorld(script);
+  const host = await world.openHost();
+  const session = await host.assistant.conversation.restart({ engine: "light", cwd: world.project });
+  await host.assistant.start();
+  return { world, telegram, host, session, ada: await pairUser(host, telegram) };
+}
+
+test("only a paired user is heard, in private, and a code works once and not for long", async () => {
+  const { world, telegram, host, session, ada } = await startChat(byTag({}));
+  const [eve, bob] = [telegram.user(8, "Eve"), telegram.user(9, "Bob")];
+  const code = await pairingCode(host);
+  for (const text of ["Hello", "/start", "/start AAAA-AAAA-AAAA-AAAA", "/stop"]) eve.says(text);
+  eve.says(code, { chat: { id: -5, type: "group" } });
+  ada.says("In a group", { chat: { id: -5, type: "group" } });
+  bob.says(` ${code.toLowerCase().replaceAll("-", " ")} `);
+  eve.says(code);
+  await bob.sees("Paired.");
+
+  const stale = await pairingCode(host);
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 11 * 60_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  eve.says(stale);
+  await host.assistant.channels.unpair("telegram", "9");
+  bob.says("Still there?");
+  ada.says("/clear @notes.txt");
+  await ada.sees("Done.");
+
+  expect([eve.received().length, bob.received().length, world.provider.requests.length]).toEqual([0, 1, 1]);
+  expect(ofType((await session.history()).events, "user_message")).toMatchObject([
+    { text: "/clear @notes.txt", origin: "remote" },
+  ]);
+  expect(await host.assistant.channels.list()).toMatchObject([
+    { account: "@helper_bot", users: [{ userId: "7", name: "Ada" }] },
+  ]);
+});
+
+test("a long reply arrives whole, in order and as plain text, through a rate limit and an outage", async () => {
+  const text = `<b>*not bold*</b> https://example.com/?a=1 ${"😀".repeat(3000)}\n${"word ".repeat(1500)}END`;
+  const { telegram, ada } = await startChat(byTag({ long: [{ text, deltaSize: 4000 }] }));
+  telegram.failNext("sendMessage", 429, "Too Many Requests: retry after 1", { retry_after: 1 });
+  telegram.failNext("sendMessage", 502, "Bad Gateway");
+  ada.says("#long");
+  await ada.sees("END");
+  const parts = ada.received().slice(1);
+  expect(parts.map((part) => part.parameters.text).join("")).toBe(text);
+  for (const { parameters } of parts) {
+    expect(parameters).toEqual({ chat_id: "7", text: expect.any(String), link_preview_options: { is_disabled: true } });
+  }
+  expect(telegram.rejections).toEqual([]);
+});
+
+test("splitting loses nothing but blanks, and keeps to the limit", () => {
+  const piece = fc.constantFrom("a", "word ", "\n", "\n\n", "😀", "👨‍👩‍👧", "e\u0301", "字");
+  const property = fc.property(
+    fc.array(piece, { size: "medium" }),
+    fc.integer({ min: 10, max: 40 }),
+    (pieces, limit) => {
+      const parts = splitText(pieces.join(""), limit);
+      expect(parts.join("").replace(/\s/g, "")).toBe(pieces.join("").replace(/\s/g, ""));
+      expect(parts.filter((part) => part.length > limit || part.trim() === "")).toEqual([]);
+    },
+  );
+  fc.assert(property, { seed: 1 });
+});
+
+test("questions are answered by button or by a reply", async () => {
+  const options = ["Red", "Green", "Blue"].map((label) => ({ label }));
+  const questions = ["One colour?", "Many colours?", "Your own?"].map((question, index) => ({
+    question,
+    header: "Colour",
+    multiSelect: index === 1,
+    options,
+  }));
+  const { telegram, ada } = await startChat(byTag({ ask: inTurn(uses("ask.ask", { questions })) }));
+  ada.says("#ask");
+  const [one, many, own] = [
+    await ada.sees("One colour?"),
+    await ada.sees("Many colours?"),
+    await ada.sees("Your own?"),
+  ];
+  const untouched = structuredClone(many);
+  ada.presses(one, "Green");
+  for (const label of ["Done", "Red", "Green", "Blue", "Green", "Done"]) ada.presses(untouched, label);
+  ada.says("Mauve", { reply_to_message: { message_id: own.id } });
+  const answers = JSON.parse((await ada.sees('["Mauve"]')).text);
+  expect(answers).toEqual({ "One colour?": ["Green"], "Many colours?": ["Red", "Blue"], "Your own?": ["Mauve"] });
+  expect(telegram.toasts[1]).toBe("Choose one first.");
+  expect([one, many, own].flatMap(({ buttons }) => buttons)).toEqual([]);
+});
+
+test("a permission shows what would run, heeds no stranger, and closes when it is answered elsewhere", async () => {
+  const { world, telegram, host, ada } = await startChat(
+    byTag({ run: inTurn(runs("touch made \u202E#txt")), huge: inTurn(runs(`echo ${"x".repeat(13_000)}`)) }),
+  );
+  ada.says("#run");
+  const asking = await ada.sees("touch made ⟨U+202E⟩#txt");
+  const asSent = structuredClone(asking);
+  telegram.user(8, "Eve").presses(asking, "Allow");
+  await telegram.settled();
+  await host.dialogs.respondPermission((await pendingDialog(host)).requestId, { behavior: "deny" });
+  await ada.sees("The user denied this call.");
+  expect(asking).toMatchObject({ buttons: [], text: expect.stringMatching(/Denied\.$/) });
+  ada.presses(asSent, "Allow");
+  await expect.poll(() => telegram.toasts.at(-1)).toBe("This is no longer open.");
+  expect(existsSync(join(world.project, "made"))).toBe(false);
+
+  (await host.sessions.create({ cwd: world.project, engine: "light" })).send("#run");
+  await pendingDialog(host);
+  ada.says("#huge");
+  expect((await ada.sees("too long to show here")).buttons.map(({ text }) => text)).toEqual(["Deny"]);
+  expect(ada.received().filter(({ text }) => text.includes("touch made"))).toHaveLength(1);
+});
+
+test("commands stop the work and start afresh, and nothing that is delivered again is done twice", async () => {
+  const { world, telegram, host, session, ada } = await startChat(byTag({ hang: silence }));
+  ada.says("#hang");
+  await expect.poll(() => world.provider.requests).toHaveLength(1);
+  ada.says("/stop");
+  await ada.sees("The turn was interrupted.");
+  ada.says("/new");
+  ada.says(undefined, { photo: [] });
+  await ada.sees("Only text messages");
+  const before = ada.received().length;
+
+  telegram.deliverAgain();
+  ada.says("Hello");
+  await ada.sees("Done.");
+  expect([ada.received().length, world.provider.requests.length]).toEqual([before + 1, 2]);
+  expect((await host.sessions.list()).map(({ sessionId }) => sessionId === session.id)).toEqual([false, true]);
+});
+
+test("a pasted token connects the bot, its tools come with a paired user, and it is shown nowhere", async () => {
+  const telegram = await startTelegram();
+  const script = byTag({
+    tell: inTurn(uses("channel.send", { to: "telegram:7", text: "Direct" }), uses("notify.notify", { text: "Ping" })),
+  });
+  const world = await startWorld(script, { channels: { telegram: { apiRoot: `${telegram.apiRoot}/` } } });
+  const logged: unknown[] = [];
+  const log = (...entry: unknown[]) => void logged.push(entry);
+  const host = await world.openHost({ logger: { debug: log, info: log, warn: log, error: log } });
+  const { channels, conversation } = host.assistant;
+  const session = await conversation.restart({ engine: "light" });
+  await host.assistant.start();
+  expect(() => channels.setTelegramToken("my bot")).toThrow("not a Telegram bot token");
+
+  channels.setTelegramToken(`${BOT_TOKEN}B`);
+  await expect
+    .poll(async () => (await channels.list())[0].problem)
+    .toContain("401: Unauthorized\nCopy the token again");
+  await expect(channels.pair("telegram")).rejects.toThrow("is not connected");
+  await session.send("Hi").result();
+  expect(lastRequest(world).tools).not.toContain("mcp__roundhouse-channel__send");
+
+  telegram.failNext("getMe", 500, `No route for /bot${BOT_TOKEN}/getMe`);
+  channels.setTelegramToken(` ${BOT_TOKEN}\n`);
+  const ada = await pairUser(host, telegram);
+  await session.send("#tell").result();
+  await ada.sees("Ping");
+  expect(
+    ada
+      .received()
+      .map(({ text }) => text)
+      .slice(1),
+  ).toEqual(["Direct", "Ping"]);
+  expect(await notified(host)).toEqual(["Ping"]);
+  expect(JSON.stringify(logged)).toContain("No route for /bot[redacted]/getMe");
+  expect(JSON.stringify([logged, await channels.list(), await session.history()])).not.toContain(BOT_TOKEN);
+
+  channels.setTelegramToken(null);
+  await expect.poll(() => channels.list()).toMatchObject([{ connected: false, problem: "No bot token is set." }]);
+});
+
+test("an app's own channel is paired and answered, but only once the assistant is started", async () => {
+  const said: string[] = [];
+  let hear: ((event: ChannelEvent) => Promise<unknown>) | undefined;
+  const intercom: Channel = {
+    name: "intercom",
+    maxTextLength: 500,
+    connect: async () => ({ account: "front desk" }),
+    listen(receive, signal) {
+      hear = receive;
+      return new Promise((resolve) => signal.addEventListener("abort", () => resolve()));
+    },
+    send: async (_userId, { text }) => `${said.push(text)}`,
+    edit: async () => {},
+  };
+  const world = await startWorld(byTag({ hi: [calls("Glob", { pattern: "*" }), { text: "Hello, Ada." }] }));
+  const host = await world.openHost({ channels: [intercom] });
+  await host.assistant.conversation.restart({ engine: "light" });
+  expect(await host.assistant.channels.list()).toMatchObject([{ name: "intercom", connected: false }]);
+
+  await host.assistant.start();
+  const code = await pairingCode(host, "intercom");
+  await expect.poll(() => hear).toBeDefined();
+  for (const text of [code, "#hi"]) await hear?.({ type: "message", id: text, userId: "ada", userName: "Ada", text });
+  await expect.poll(() => said).toEqual([expect.stringContaining("Paired."), "Hello, Ada."]);
+});
