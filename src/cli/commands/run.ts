@@ -75,6 +75,7 @@ export function register(program: Command): void {
           : error;
       } finally {
         terminal.screen.rest();
+        terminal.keyboard?.close();
       }
     });
 }

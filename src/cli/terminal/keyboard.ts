@@ -26,6 +26,11 @@ export class Keyboard {
     }
   }
 
+  /** The terminal's own stream goes on reading while it is paused, and would keep the process alive. */
+  close(): void {
+    if (this.input !== process.stdin) this.input.destroy();
+  }
+
   /** Keys pressed before a prompt was shown must not answer it. */
   async discardTypeAhead(): Promise<void> {
     const discard = (keys: Buffer): void => {

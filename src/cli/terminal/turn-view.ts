@@ -1,11 +1,15 @@
 import type { EventOf, SessionEvent } from "../../contracts/events.ts";
 import { plainText } from "../plain-text.ts";
 import type { Screen, Style } from "./screen.ts";
-import { callLine, resultLines } from "./tool-lines.ts";
+import { callLine, resolutionText, resultLines } from "./tool-lines.ts";
 
 /** Shows a turn's events to a person. */
 export class TurnView {
   private readonly calls = new Map<string, EventOf<"tool_call">>();
+  /** By call: what to show for it, where its result is worded for the model. */
+  private readonly summaries = new Map<string, string>();
+  /** The call that each dialog is about. */
+  private readonly dialogCalls = new Map<string, string>();
   private readonly backgroundTasks = new Map<string, string>();
   /** The call that the last line was about. A line about another one has to name it. */
   private lastCall: EventOf<"tool_call"> | undefined;
@@ -26,6 +30,7 @@ export class TurnView {
       case "text_delta":
       case "text":
         if (!event.parentToolUseId) this.showText(event);
+        else if (event.type === "text") this.summaries.set(event.parentToolUseId, event.text);
         break;
       case "command_output":
         this.showText(event);
@@ -40,8 +45,20 @@ export class TurnView {
         this.note("cyan", `File: ${event.path}${event.caption ? ` (${event.caption})` : ""}`);
         break;
       case "task_started":
-        if (event.background) this.backgroundTasks.set(event.taskId, event.description);
+        if (!event.background) break;
+        this.backgroundTasks.set(event.taskId, event.description);
+        if (event.toolUseId) this.summaries.set(event.toolUseId, "Running in the background");
         break;
+      case "permission_request":
+      case "plan_request":
+      case "question_request":
+        this.dialogCalls.set(event.requestId, event.toolUseId);
+        break;
+      case "dialog_resolved": {
+        const [toolUseId, summary] = [this.dialogCalls.get(event.requestId), resolutionText(event)];
+        if (toolUseId && summary) this.summaries.set(toolUseId, summary);
+        break;
+      }
       case "task_finished": {
         const description = this.backgroundTasks.get(event.taskId);
         if (description) this.note("dim", `Background work ${event.status}: ${description}`);
@@ -111,7 +128,10 @@ export class TurnView {
     const follows = call === this.lastCall || result.toolUseId === this.lastCall?.parentToolUseId;
     if (call && !follows) this.nameCall(call, "↳");
     const indent = call ? this.indentOf(call) : "";
-    for (const [index, [style, text]] of resultLines(call, result, width() - indent.length - 4).entries()) {
+    // A subagent that failed is better explained by its error than by its last words.
+    const summary = result.isError && call?.toolName === "Agent" ? undefined : this.summaries.get(result.toolUseId);
+    const shown = summary === undefined ? result : { ...result, content: [{ type: "text" as const, text: summary }] };
+    for (const [index, [style, text]] of resultLines(call, shown, width() - indent.length - 4).entries()) {
       this.screen.line(`${indent}  ${index === 0 ? "└" : " "} ${this.screen.paint(style, text)}`);
     }
   }

@@ -1,0 +1,97 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { runCli } from "../support/cli.ts";
+import { byTag, calls, lastRequest, runs, startWorld } from "../support/host.ts";
+import { writeFiles } from "../support/sandbox.ts";
+import { startTerminal } from "../support/terminal.ts";
+
+const CTRL_C = "\x03";
+const options = [{ label: "Red" }, { label: "Blue" }].map((option) => ({ ...option, description: "" }));
+const script = byTag({
+  edit: [
+    calls("Read", { file_path: "a.txt" }),
+    calls("Edit", { file_path: "a.txt", old_string: "old", new_string: "new" }),
+    runs("touch kept"),
+    runs("touch refused # \u202e\u200b"),
+  ],
+  again: [runs("touch kept")],
+  ask: [
+    calls("mcp__roundhouse-ask__ask", {
+      questions: [{ question: "Which?", header: "Colour", multiSelect: true, options }],
+    }),
+  ],
+  plan: ({ body, step }) => {
+    const planFile = /[^\s"]+\/plans\/[\w-]+\.md/.exec(JSON.stringify(body))?.[0];
+    const steps = [
+      calls("Write", { file_path: planFile, content: "Write the file." }),
+      calls("ExitPlanMode", {}),
+      calls("Write", { file_path: "planned.txt", content: "hi" }),
+    ];
+    return steps[step] ?? { text: "Done." };
+  },
+  sleep: [runs("touch started; sleep 600")],
+});
+
+test("offers trust once, shows diffs and commands exactly, and remembers a rule until it is revoked", async (context) => {
+  const world = await startWorld(script);
+  writeFiles(world.project, { "a.txt": "old\n" });
+  const first = startTerminal(context, world, "roundhouse run '#edit'");
+  await first.on("Do you trust");
+  await first.on("[y/n] ", "n\r");
+  await first.on("│ -old\n  │ +new");
+  await first.on("[y/a/n] ", "yes but wait\r");
+  await first.on("[y/a/n] ", "y\r");
+  await first.on("│ touch kept");
+  await first.on("[y/a/n] ", "a\r");
+  await first.on("│ touch refused # ⟨U+202E⟩⟨U+200B⟩");
+  await first.on("n] ", "n not that one\r");
+  expect(await first.exited).toMatchObject({ code: 0, text: expect.stringContaining("└ Denied") });
+  expect(readFileSync(join(world.project, "a.txt"), "utf8")).toBe("new\n");
+  expect(["kept", "refused"].map((name) => existsSync(join(world.project, name)))).toEqual([true, false]);
+  expect(lastRequest(world).toolResults.at(-1)?.text).toContain("not that one");
+
+  const second = await startTerminal(context, world, "roundhouse run '#again'").exited;
+  expect(second.code).toBe(0);
+  expect(second.text).not.toMatch(/Do you trust|asks to use/);
+
+  const listed = (await runCli(world, ["rules"])).stdout;
+  expect(listed).toContain("Bash(touch kept)");
+  await runCli(world, ["rules", "revoke", listed.split("\n")[1].slice(0, 8)]);
+  expect((await runCli(world, ["rules", "--json"])).stdout).toBe("[]\n");
+});
+
+test("asks a question on the terminal though stdin is a pipe, and then exits", async (context) => {
+  const world = await startWorld(script);
+  const terminal = startTerminal(context, world, "echo '#ask' | roundhouse run --trust");
+  await terminal.on("Colour: Which?");
+  await terminal.on("> ", "1, 2\r");
+  expect(await terminal.exited).toMatchObject({ code: 0, text: expect.stringContaining("└ Which? Red, Blue") });
+  expect(lastRequest(world).toolResults[0].text).toContain('["Red","Blue"]');
+});
+
+test("a plan that is approved with edits goes on without asking", async (context) => {
+  const world = await startWorld(script);
+  const terminal = startTerminal(context, world, "roundhouse run --trust --permission-mode plan '#plan'");
+  await terminal.on("│ Write the file.");
+  await terminal.on("[y/e/n] ", "e\r");
+  expect((await terminal.exited).code).toBe(0);
+  expect(readFileSync(join(world.project, "planned.txt"), "utf8")).toBe("hi");
+});
+
+test("Ctrl-C stops the turn at a prompt and during a command, and leaves nothing open", async (context) => {
+  const world = await startWorld(script);
+  const stopped = { code: 1, text: expect.stringContaining("The turn was interrupted.") };
+  const started = () => existsSync(join(world.project, "started"));
+  const asking = startTerminal(context, world, "roundhouse run --trust '#sleep'");
+  await asking.on("n] ", CTRL_C);
+  expect(await asking.exited).toMatchObject(stopped);
+  expect(started()).toBe(false);
+
+  const running = startTerminal(context, world, "roundhouse run --continue '#sleep'");
+  await running.on("n] ", "y\r");
+  await vi.waitUntil(started, { timeout: 60_000 });
+  await running.on("Working · ", CTRL_C);
+  expect(await running.exited).toMatchObject(stopped);
+  expect(JSON.parse((await runCli(world, ["sessions", "--json"])).stdout)).toMatchObject([{ status: "idle" }]);
+});
