@@ -10,13 +10,22 @@ import { need } from "../support/requirements.ts";
 import { startServer } from "../support/server.ts";
 
 const POINTS = ["before-first-token", "mid-stream", "mid-tool", "dialog-pending", "between-turns"];
-const VICTIMS = ["host", "subprocess"];
+const VICTIMS = [
+  { victim: "host", engine: "claude-sdk" },
+  { victim: "subprocess", engine: "claude-sdk" },
+  { victim: "host", engine: "light" },
+];
 const KILLS = Number(process.env.ROUNDHOUSE_TEST_KILLS ?? POINTS.length * VICTIMS.length);
 
 /** How long after reaching its point each kill comes, whether a turn went before, and whether a message is queued. */
 const trials = fc
   .sample(fc.noBias(fc.record({ delayMs: fc.nat(150), warm: fc.boolean(), queued: fc.boolean() })), KILLS)
-  .map((trial, index) => ({ ...trial, point: POINTS[index % 5], victim: VICTIMS[Math.floor(index / 5) % 2], index }));
+  .map((trial, index) => ({
+    ...trial,
+    point: POINTS[index % 5],
+    ...VICTIMS[Math.floor(index / 5) % VICTIMS.length],
+    index,
+  }));
 
 const script = byTag({
   "before-first-token": silence,
@@ -27,14 +36,14 @@ const script = byTag({
   plain: [],
 });
 
-test.for(trials)("kill -9 of the $victim, $point (trial $index)", async (trial, context) => {
+test.for(trials)("kill -9 of the $victim, $engine, $point (trial $index)", async (trial, context) => {
   need(context, procFolder, "Linux's /proc");
-  const { point, victim, delayMs, warm } = trial;
+  const { point, victim, engine, delayMs, warm } = trial;
   const world = await startWorld(script);
   let server = await startServer(world);
   const { client } = server;
   const permissionMode = point === "mid-tool" ? "bypassPermissions" : "default";
-  const { sessionId } = await client.call("agent:createSession", { cwd: world.project, permissionMode });
+  const { sessionId } = await client.call("agent:createSession", { cwd: world.project, engine, permissionMode });
 
   const seen: SessionEvent[] = [];
   const stop = new AbortController();
@@ -60,7 +69,8 @@ test.for(trials)("kill -9 of the $victim, $point (trial $index)", async (trial, 
   await send(point, "struck");
   const reached = {
     // Anywhere from a new subprocess's start to the wait for the model.
-    "before-first-token": () => (warm ? world.provider.requests.length - 1 : agentsOf(server.child.pid).length),
+    "before-first-token": () =>
+      warm || engine === "light" ? world.provider.requests.length - Number(warm) : agentsOf(server.child.pid).length,
     "mid-stream": () => ofType(seen.slice(from), "text_delta").length,
     "mid-tool": runCount,
     "dialog-pending": () => ofType(seen, "permission_request").length,
@@ -71,7 +81,7 @@ test.for(trials)("kill -9 of the $victim, $point (trial $index)", async (trial, 
   await sleep(delayMs);
 
   const [agent] = agentsOf(server.child.pid);
-  const doomed = [agent, ...descendantsOf(agent).map(({ pid }) => pid)];
+  const doomed = [agent ?? [], descendantsOf(agent ?? server.child.pid).map(({ pid }) => pid)].flat();
   process.kill(victim === "host" ? server.child.pid : agent, "SIGKILL");
   await expect.poll(() => doomed.filter(isAlive), { timeout: 5000 }).toEqual([]);
   if (victim === "host") server = await server.exited.then(() => startServer(world, server.port));

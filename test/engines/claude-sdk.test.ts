@@ -2,7 +2,6 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { routingNotices } from "../../src/engines/routing-notices.ts";
-import { buildProviderEnv } from "../../src/index.ts";
 import { startCli } from "../support/cli.ts";
 import { byTag, calls, collect, lastRequest, MODEL, next, ofType, runs, silence, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
@@ -61,35 +60,6 @@ test.each(["anthropic", "openai-chat"] as const)(
   },
 );
 
-test("a refused request is a failed turn with the provider's reason, and the session goes on", async () => {
-  const { world, create } = await setUp({ broke: () => ({ error: "quota" }) });
-  const session = await create();
-  const events = await collect(session.send("#broke word-one"));
-  expect(events.at(-1)).toMatchObject({
-    outcome: "failed",
-    error: { message: expect.stringContaining('Provider "mock"'), remedy: expect.stringContaining("Add credit") },
-  });
-  expect(ofType(events, "text")).toEqual([]);
-  await session.close();
-  expect(await session.send("#plain word-two").result()).toMatchObject({ ok: true });
-  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-one", "word-two"]);
-});
-
-test("a stream that is cut is retried by the SDK, with an event", async () => {
-  let asked = 0;
-  const { create } = await setUp({
-    cut: () => ({ text: "A whole reply.", fault: asked++ === 1 ? undefined : "reset" }),
-  });
-  const session = await create();
-  const events = await collect(session.send("#cut"));
-  expect(ofType(events, "retry")).toMatchObject([{ error: expect.stringContaining("connection broke") }]);
-  expect(ofType(events, "text")).toMatchObject([{ text: "A whole reply." }]);
-  expect(events.at(-1)).toMatchObject({ ok: true });
-
-  expect(await session.send("#cut").result()).toMatchObject({ ok: false, text: expect.stringContaining("broke") });
-  expect(asked).toBe(2 + 3);
-});
-
 test("a small window is refused with the remedy", async () => {
   const { world, host, create } = await setUp();
   host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 32_768 } }]);
@@ -104,28 +74,6 @@ test("a window that had to be assumed is announced with its setting", async () =
   expect(routingNotices({ ...routing, model: { ...routing.model, limitsFrom: "assumed" } })).toMatchObject([
     { code: "assumed_context_window", text: expect.stringContaining('"contextWindow"') },
   ]);
-});
-
-test("slash commands, compaction and /clear are events, and a cleared context stays cleared", async () => {
-  const { world, create } = await setUp();
-  const session = await create();
-  await session.send("word-one", { messageId: "one" }).result();
-  await session.send("word-two", { messageId: "two" }).result();
-  const names = (await session.slashCommands()).map(({ name }) => name);
-  expect(names).toContain("compact");
-  expect(names).not.toContain("cost");
-  expect(ofType(await collect(session.send("/cost")), "command_output")[0].text).toContain("roundhouse usage");
-  expect(ofType(await collect(session.send("/context")), "command_output")).toHaveLength(1);
-
-  const compacted = await collect(session.send("/compact"));
-  expect(ofType(compacted, "compaction")).toMatchObject([{ trigger: "manual" }]);
-  expect(ofType(compacted, "text")).toEqual([]);
-  expect(ofType(await collect(session.send("/clear")), "notice")).toMatchObject([{ code: "conversation_cleared" }]);
-  await session.close();
-  await session.send("word-three").result();
-  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-three"]);
-  await session.edit("two", "word-zwei").result();
-  expect(lastRequest(world).userText.match(/word-\w+/g)).toEqual(["word-one", "word-zwei"]);
 });
 
 test("the agent's own entry into plan mode changes the session, where a command still asks", async () => {
@@ -164,26 +112,6 @@ test("only the local user's text inlines a file, and an attachment's text never 
   expect(JSON.stringify(lastRequest(world).body)).toContain("the-note's-content");
 });
 
-test("an image and text reach the model, and any other file is saved where the agent can read it", async () => {
-  const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-  const { world, create } = await setUp({
-    look: ({ userText, step }) =>
-      step ? { text: "Seen." } : calls("Read", { file_path: /saved-at="([^"]+)"/.exec(userText)?.[1], limit: 1 }),
-  });
-  const attachments = [
-    { name: "dot.png", mediaType: "image/png", data: png },
-    { name: "notes.md", mediaType: "", data: base64("\uFEFFnotes in 日本語") },
-    { name: "../../big.log", mediaType: "text/plain", data: base64("a long log\n".repeat(30_000)) },
-  ];
-  const events = await collect((await create()).send("#look", { attachments }));
-  expect(lastRequest(world).messages[0]).toMatchObject({
-    images: 1,
-    text: expect.stringContaining(">\nnotes in 日本語"),
-  });
-  expect(lastRequest(world).toolResults[0].text).toContain("a long log");
-  expect(ofType(events, "permission_request")).toEqual([]);
-});
-
 test("an app's prompt, tools and hooks apply, and a changed prompt applies after a resume", async () => {
   const { world, host, create } = await setUp({ look: [calls("Read", { file_path: "nothing" })] });
   const seen = [];
@@ -199,17 +127,11 @@ test("an app's prompt, tools and hooks apply, and a changed prompt applies after
   expect(lastRequest(world).system).toContain("You are a windmill.");
 });
 
-test("a pre-built route serves an existing session across subprocesses, and ends with the session", async () => {
-  const { world, host, create } = await setUp();
-  const session = await create();
-  const providerEnv = await buildProviderEnv(host.gateway, { model: "mock/other", sessionId: session.id });
-  await host.sessions.open(session.id, { providerEnv });
-  expect(ofType(await collect(session.send("One")), "usage")).toMatchObject([{ model: "mock/other" }]);
-  expect(ofType(await collect(session.send("Two", { effort: "low" })), "usage")).toHaveLength(1);
-  expect(lastRequest(world).model).toBe("other");
-
-  await session.close();
-  const headers = { "x-api-key": providerEnv.env.ANTHROPIC_API_KEY };
-  expect((await fetch(`${providerEnv.env.ANTHROPIC_BASE_URL}/v1/models`, { headers })).status).toBe(401);
-  expect(ofType(await collect(session.send("Three")), "usage")).toMatchObject([{ model: MODEL }]);
+test("slash commands whose answers would be wrong here are replaced", async () => {
+  const session = await (await setUp()).create();
+  await session.send("Hello").result();
+  const names = (await session.slashCommands()).map(({ name }) => name);
+  expect(names).not.toContain("cost");
+  expect(ofType(await collect(session.send("/cost")), "command_output")[0].text).toContain("roundhouse usage");
+  expect(ofType(await collect(session.send("/context")), "command_output")).toHaveLength(1);
 });

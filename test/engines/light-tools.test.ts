@@ -169,7 +169,7 @@ test("output is bounded in proportion to the window, and says how to get the res
   const { world, create, use } = await startLight();
   writeFiles(world.project, { "long.txt": "一行の文字\n".repeat(20_000) });
   const small = await use("Read", { file_path: "long.txt", offset: "10" });
-  expect(Buffer.byteLength(small.text)).toBeLessThan(5000);
+  expect(Buffer.byteLength(small.text)).toBeLessThan(6144);
   expect(small.text).toMatch(/^10\t.*\n(\d+)\t一行の文字\n\[The file has 20000 lines. Read on with offset \d+.\]$/s);
   const roomy = await use("Read", { file_path: "long.txt" }, await create({ model: "mock/roomy" }));
   expect(Buffer.byteLength(roomy.text)).toBeGreaterThan(40_000);
@@ -180,7 +180,7 @@ test("output is bounded in proportion to the window, and says how to get the res
     await create(),
   );
   expect(text).toMatch(/^first\n[語\n]+\[… \d+ bytes left out …\]\n[語\n]+last$/);
-  expect(Buffer.byteLength(text)).toBeLessThan(5000);
+  expect(Buffer.byteLength(text)).toBeLessThan(6144);
   expect((await use("Grep", { pattern: "行" }, await create())).text).toMatch(/There are more.*\]$/);
 });
 

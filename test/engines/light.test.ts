@@ -27,7 +27,6 @@ test("the fixed prompt and tools, the registry's among them, take under 2,000 to
         "mcp__roundhouse-ask__ask",
       ]),
     );
-    console.log(model, inputTokens, estimateInputTokens(body), tools.join());
     expect(Math.max(inputTokens, estimateInputTokens(body))).toBeLessThan(2000);
   }
 });
@@ -80,7 +79,7 @@ test("a conversation from a large window is summarised in parts, and a failed su
 });
 
 test("a message that is too long for the window becomes a file, and a provider that always overflows is an error", async () => {
-  const { world, session } = await startLight({
+  const { world, session, create } = await startLight({
     script: byTag({
       long: ({ userText, step }) =>
         step ? { text: "Seen." } : calls("Grep", { pattern: "needle", path: /is in (.+)/.exec(userText)[1] }),
@@ -92,7 +91,7 @@ test("a message that is too long for the window becomes a file, and a provider t
   expect(ofType(events, "notice")).toMatchObject([{ code: "message_too_long" }]);
   expect(ofType(events, "tool_result")[0].content[0].text).toContain(":20001:the needle");
   expect(world.provider.requests[0].inputTokens).toBeLessThan(6144);
-  expect(await session.send("#never").result()).toMatchObject({ error: { code: "too_large" } });
+  expect(await (await create()).send("#never").result()).toMatchObject({ error: { code: "too_large" } });
 });
 
 test("CLAUDE.md is given where it fits, and named where it does not", async () => {

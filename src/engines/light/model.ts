@@ -46,9 +46,10 @@ export async function askModel(call: ModelCall): Promise<Reply> {
       return await readReply(await send(call), call);
     } catch (error) {
       if (signal.aborted || !(error instanceof StreamCut)) throw error;
-      if (attempt > CUT_RETRIES) throw failure(call, error.message);
+      const cause = failure(call, error.message);
+      if (attempt > CUT_RETRIES || cause.code === "too_large") throw cause;
       const delayMs = RETRY_DELAY_MS * attempt;
-      emit({ type: "retry", attempt, maxAttempts: CUT_RETRIES, delayMs, error: "The reply was cut off." });
+      emit({ type: "retry", attempt, maxAttempts: CUT_RETRIES, delayMs, error: cause.problem });
       await sleep(delayMs, undefined, { signal });
     }
   }
