@@ -108,6 +108,9 @@ export class Toolbox {
       state.mode = decision.permissionMode ?? state.mode;
     };
     const preApproved = isListed(state.launch.sdkOptions?.allowedTools, toolName);
+    // No call acts before the log has it, so an owner that was replaced does nothing.
+    await state.launch.context.recorded();
+    signal.throwIfAborted();
     return tool.run(input, { state, project, toolUseId, signal, maxBytes, preApproved, authorize });
   }
 }
