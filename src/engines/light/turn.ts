@@ -116,19 +116,20 @@ class Turn {
   }
 
   async #nextReply(): Promise<Reply> {
-    if (this.#window.isFull(this.#window.used(this.transcript.entries))) await this.#compact({ trigger: "auto" });
+    const used = this.#window.used(this.transcript.entries);
+    const compacted = this.#window.isFull(used) && (await this.#compact({ trigger: "auto" }));
     try {
-      return await this.#ask();
+      return await this.#ask(compacted ? undefined : used);
     } catch (error) {
       if (!hasErrorCode(error, "too_large") || !(await this.#compact({ trigger: "auto", tight: true }))) throw error;
       return this.#ask();
     }
   }
 
-  #ask(): Promise<Reply> {
+  #ask(used = this.#window.used(this.transcript.entries)): Promise<Reply> {
     const { route, launch } = this.state;
     const { entries } = this.transcript;
-    const max_tokens = this.#window.maxTokens(this.#window.used(entries));
+    const max_tokens = this.#window.maxTokens(used);
     const body = { ...this.#preamble(), messages: toMessages(entries), max_tokens };
     return askModel({ route, requestClass: "main", body, signal: this.signal, emit: launch.context.emit });
   }
