@@ -43,8 +43,7 @@ test("every profile leaves most of an 8K window to the conversation", async () =
   for (const profile of ["minimal", "coding", "assistant", "orchestrator"]) {
     host.config.edit([{ path: ["assistant", "profile"], value: profile }]);
     expect(await session.send("Hi").result()).toMatchObject({ ok: true });
-    console.log(profile, lastRequest(world).inputTokens);
-    expect(lastRequest(world).inputTokens).toBeLessThan(3300);
+    expect(lastRequest(world).inputTokens).toBeLessThan(2300);
     prompts.add(lastRequest(world).system);
   }
   expect(prompts.size).toBe(4);

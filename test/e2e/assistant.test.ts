@@ -19,7 +19,7 @@ async function pair({ client }: Server, telegram: Telegram) {
 
 async function kill(server: Server) {
   server.child.kill("SIGKILL");
-  await server.finished;
+  await server.exited;
 }
 
 const notified = async ({ client }: Server) =>
@@ -101,7 +101,8 @@ test("a task that falls due while the server is down fires once, and not again a
 
 test("of two servers on one Postgres one polls, and the other carries a waiting request on when it dies", async (context) => {
   const script = byTag({
-    save: [calls("Write", { file_path: "kept.txt", content: "kept" }), { text: "Saved it." }],
+    save: ({ step }) =>
+      step === 0 ? calls("Write", { file_path: "kept.txt", content: "kept" }) : { text: "Saved it." },
     tick: [{ text: "Tock." }],
   });
   const variables = { ROUNDHOUSE_DATABASE_URL: await createPostgresDatabase(context) };
