@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-const scalars = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+const scalars = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text"));
 const address = z
   .string()
   .trim()
@@ -11,7 +11,7 @@ const transport = z.enum(["stdio", "http", "streamable-http", "streamableHttp", 
 export const mcpServerSchema = z
   .strictObject({
     command: z.string().trim().min(1).optional(),
-    args: z.array(z.union([z.string(), z.number()])).optional(),
+    args: z.array(z.union([z.string(), z.number()], "expected text")).optional(),
     env: scalars.optional(),
     cwd: z.string().optional(),
     url: address.optional(),

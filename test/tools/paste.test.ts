@@ -19,7 +19,7 @@ test.for(
     "VS Code's mcp.json": `{"servers": {${entry}}, "inputs": []}`,
     "VS Code's settings": `{"mcp": {"servers": {${entry}}}}`,
     "a fenced block": `\`\`\`json\n${whole}\n\`\`\`\n`,
-    "from a web page": whole.replaceAll("  ", "\u00a0\u00a0"),
+    "from a web page": whole.replaceAll(" ", "\u00a0"),
     "from Notepad": `\uFEFF${whole.replaceAll("\n", "\r\n")}`,
   }),
 )("reads %s", ([, text]) => {

@@ -11,8 +11,11 @@ const serversSchema = z.record(serverNameSchema, mcpServerSchema);
 
 /** The servers in text copied from a README or another app's settings: the whole file, the block, or entries of it. */
 export function parsePastedServers(pasted: string): Record<string, McpServerConfig> {
-  // Web pages indent with non-breaking spaces. Lines keep their numbers, for the errors.
-  const text = pasted.replace(/^[^\S\r\n]+/gm, "").replace(/^```\w*[^\S\r\n]*$/gm, "");
+  // Web pages turn spaces into non-breaking ones. Lines keep their numbers, for the errors.
+  const text = pasted
+    .replace(/^\uFEFF/, "")
+    .replaceAll("\u00a0", " ")
+    .replace(/^[ \t]*```\w*[ \t]*$/gm, "");
   const parsed = new ConfigText(undefined, /^\s*"/.test(text) ? `{${text}\n}` : text);
   for (const place of PLACES) {
     const block = place.reduce((value, key) => (isJsonObject(value) ? value[key] : undefined), parsed.value);
