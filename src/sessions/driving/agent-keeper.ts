@@ -22,6 +22,8 @@ const FIXED_AT_LAUNCH = ["model", "effort", "trusted", "sdkOptions", "providerEn
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
 export class AgentKeeper implements Tenant {
+  /** How often the agent has changed its mode by itself. */
+  modesNoted = 0;
   private live: Live | undefined;
   private closing: Promise<void> = Promise.resolve();
   private inTurn = false;
@@ -113,6 +115,7 @@ export class AgentKeeper implements Tenant {
 
   /** The agent has changed its mode by itself. */
   noteMode(mode: PermissionMode): void {
+    this.modesNoted++;
     if (this.live) this.live.permissionMode = mode;
   }
 

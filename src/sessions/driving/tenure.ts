@@ -99,8 +99,11 @@ export class Tenure {
       turn.stopRequested = true;
       if (this.turn === turn) this.keeper.agent?.interrupt();
     }
+    const { modesNoted } = this.keeper;
     await this.log.flush();
     const { permissionMode } = await heldToParent(this.parts, await loadSession(store, this.lease.sessionId));
+    // The agent has changed its mode meanwhile, as when a plan is approved, so what was read is out of date.
+    if (modesNoted !== this.keeper.modesNoted) return this.refresh();
     // An agent that does not answer is ending, and the next one starts in the stored mode.
     await this.keeper.setPermissionMode(permissionMode).catch(() => {});
   }
