@@ -1,0 +1,132 @@
+import { type FormEvent, useState } from "react";
+import type { ChannelStatus, Pairing } from "../../src/contracts/assistant.ts";
+import { useAction, useCommand } from "../api/queries.ts";
+import {
+  Badge,
+  Button,
+  Card,
+  ErrorNote,
+  Field,
+  formatDuration,
+  formatTime,
+  Input,
+  Section,
+  useNow,
+} from "../ui/index.ts";
+
+const TELEGRAM = "telegram";
+
+export function ChannelsTab() {
+  const { data, error } = useCommand("channels:list", {}, { refetchInterval: 1500 });
+  if (!data) return <ErrorNote error={error} />;
+  const telegram = data.channels.find(({ name }) => name === TELEGRAM);
+  return (
+    <>
+      <Section
+        title="Telegram"
+        description="Talk to the assistant from your phone. Only people whom you pair are heard."
+      >
+        {telegram && <Channel channel={telegram} />}
+        <TokenForm isSet={telegram !== undefined} />
+      </Section>
+      {data.channels.map(
+        (channel) =>
+          channel !== telegram && (
+            <Section key={channel.name} title={channel.name}>
+              <Channel channel={channel} />
+            </Section>
+          ),
+      )}
+    </>
+  );
+}
+
+function Channel({ channel: { name, connected, account, problem, users } }: { channel: ChannelStatus }) {
+  const pair = useAction("channels:pair");
+  const unpair = useAction("channels:unpair", { refreshes: ["channels:list"] });
+  const [lastPairedAt, setLastPairedAt] = useState(0);
+  const isUnused = users.every(({ pairedAt }) => pairedAt <= lastPairedAt);
+  function offer(): void {
+    setLastPairedAt(users.at(-1)?.pairedAt ?? 0);
+    pair.mutate({ channel: name });
+  }
+  return (
+    <>
+      <ErrorNote error={problem && { code: "upstream", message: problem }} />
+      <Card className="divide-y">
+        <div className="flex items-center gap-3 p-3">
+          <Badge tone={connected ? "success" : "neutral"}>
+            {connected ? "Connected" : problem ? "Not connected" : "Connecting"}
+          </Badge>
+          <p className="min-w-0 flex-1 truncate font-medium">{account}</p>
+          <Button size="sm" disabled={!connected} busy={pair.isPending} onClick={offer}>
+            Pair someone
+          </Button>
+        </div>
+        {pair.data && isUnused && <PairingCode {...pair.data} />}
+        {users.map(({ userId, name: userName, pairedAt }) => (
+          <div key={userId} className="flex items-center gap-3 p-3">
+            <div className="wrap-anywhere min-w-0 flex-1">
+              <bdi>{userName}</bdi>
+              <p className="text-muted text-xs">
+                Id {userId} · paired {formatTime(pairedAt)}
+              </p>
+            </div>
+            <Button size="sm" onClick={() => unpair.mutate({ channel: name, userId }, { onSuccess: pair.reset })}>
+              Unpair <span className="sr-only">{userName}</span>
+            </Button>
+          </div>
+        ))}
+      </Card>
+    </>
+  );
+}
+
+function PairingCode({ code, link, expiresAt }: Pairing) {
+  const left = expiresAt - useNow();
+  if (left <= 0) return <p className="p-3 text-muted">The code has expired.</p>;
+  return (
+    <div className="flex flex-col items-center gap-2 bg-panel p-5 text-center">
+      <p>Send this code to the bot:</p>
+      <code className="select-all font-semibold text-lg tracking-wide">{code}</code>
+      {link && (
+        <Button asChild variant="primary">
+          <a href={link} target="_blank" rel="noreferrer">
+            Open the chat
+          </a>
+        </Button>
+      )}
+      <p className="text-muted text-xs">
+        It works once, for {formatDuration(left)}. Whoever sends it can direct the assistant and approve its commands.
+      </p>
+    </div>
+  );
+}
+
+function TokenForm({ isSet }: { isSet: boolean }) {
+  const [token, setToken] = useState("");
+  const save = useAction("channels:setTelegramToken", { refreshes: ["channels:list"], inlineError: true });
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    save.mutate({ token }, { onSuccess: () => setToken("") });
+  }
+  return (
+    <Card>
+      <form onSubmit={submit} className="flex flex-col gap-3 p-3">
+        <Field
+          label={isSet ? "Another bot token" : "Bot token"}
+          hint="Send /newbot to @BotFather in Telegram, and paste the token here. It is kept like a key, and never shown."
+        >
+          <Input type="password" autoComplete="off" value={token} onChange={({ target }) => setToken(target.value)} />
+        </Field>
+        <ErrorNote error={save.error} />
+        <div className="flex justify-end gap-2">
+          {isSet && <Button onClick={() => save.mutate({ token: null })}>Forget the token</Button>}
+          <Button type="submit" variant="primary" disabled={!token.trim()} busy={save.isPending}>
+            Connect
+          </Button>
+        </div>
+      </form>
+    </Card>
+  );
+}

@@ -1,0 +1,125 @@
+import { keepPreviousData } from "@tanstack/react-query";
+import { Plus, Trash2 } from "lucide-react";
+import { type FormEvent, useState } from "react";
+import type { Document } from "../../src/contracts/assistant.ts";
+import { call } from "../api/client.ts";
+import { useAction, useCommand } from "../api/queries.ts";
+import {
+  Button,
+  Card,
+  Code,
+  Confirm,
+  ErrorNote,
+  Field,
+  formatTime,
+  IconButton,
+  Input,
+  Section,
+  Textarea,
+  toastError,
+} from "../ui/index.ts";
+
+type Draft = Document & { name: string };
+
+export function MemoryTab({ memoryFolder }: { memoryFolder: string }) {
+  const [query, setQuery] = useState("");
+  const [draft, setDraft] = useState<Draft>();
+  const [doomed, setDoomed] = useState<string>();
+  const { data, error } = useCommand("memory:list", { query }, { placeholderData: keepPreviousData });
+  const remove = useAction("memory:delete", { refreshes: ["memory:list"] });
+  const open = (name: string) => call("memory:read", { name }).then((note) => setDraft({ ...note, name }), toastError);
+  if (draft) return <Editor initial={draft} onClose={() => setDraft(undefined)} />;
+  return (
+    <Section
+      title="Memory"
+      description="Notes that the assistant searches when it needs them."
+      actions={
+        <Button onClick={() => setDraft({ name: "", text: "", version: "" })}>
+          <Plus /> New note
+        </Button>
+      }
+    >
+      <Input
+        type="search"
+        aria-label="Search the notes"
+        placeholder="Search"
+        value={query}
+        onChange={({ target }) => setQuery(target.value)}
+      />
+      <ErrorNote error={error} />
+      <Card className="divide-y empty:hidden">
+        {data?.notes.map(({ name, excerpt, problem, updatedAt }) => (
+          <div key={name} className="flex items-start gap-2 p-3">
+            <button type="button" className="wrap-anywhere group min-w-0 flex-1 text-left" onClick={() => open(name)}>
+              <span className="mr-2 font-medium group-hover:underline">{name}</span>
+              <span className="text-muted text-xs">{formatTime(updatedAt)}</span>
+              <span className={`block whitespace-pre-wrap ${problem ? "text-danger" : "text-muted"}`}>
+                {problem ?? excerpt}
+              </span>
+            </button>
+            <IconButton icon={Trash2} size="sm" label={`Delete ${name}`} onClick={() => setDoomed(name)} />
+          </div>
+        ))}
+        {data?.notes.length === 0 && (
+          <p className="p-3 text-muted">
+            {query ? "No note matches." : "No notes yet. Ask the assistant to remember something."}
+          </p>
+        )}
+      </Card>
+      <p className="text-muted text-xs">
+        They are Markdown files in <Code>{memoryFolder}</Code>, for any editor.
+      </p>
+      {doomed !== undefined && (
+        <Confirm
+          title={`Delete "${doomed}"?`}
+          description="Its file is removed."
+          action="Delete"
+          busy={remove.isPending}
+          onConfirm={() => remove.mutate({ name: doomed }, { onSettled: () => setDoomed(undefined) })}
+          onClose={() => setDoomed(undefined)}
+        />
+      )}
+    </Section>
+  );
+}
+
+function Editor({ initial, onClose }: { initial: Draft; onClose(): void }) {
+  const [draft, setDraft] = useState(initial);
+  const save = useAction("memory:write", { refreshes: ["memory:list"], inlineError: true });
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    save.mutate(draft, { onSuccess: onClose });
+  }
+  return (
+    <Section title={initial.name || "New note"}>
+      <form onSubmit={submit} className="flex flex-col gap-4">
+        {!initial.name && (
+          <Field label="Name">
+            <Input
+              autoFocus
+              required
+              value={draft.name}
+              onChange={({ target }) => setDraft({ ...draft, name: target.value })}
+            />
+          </Field>
+        )}
+        <Field label="Text">
+          <Textarea
+            autoFocus={initial.name !== ""}
+            rows={16}
+            className="font-mono"
+            value={draft.text}
+            onChange={({ target }) => setDraft({ ...draft, text: target.value })}
+          />
+        </Field>
+        <ErrorNote error={save.error} />
+        <div className="flex justify-end gap-2">
+          <Button onClick={onClose}>Cancel</Button>
+          <Button type="submit" variant="primary" busy={save.isPending}>
+            Save
+          </Button>
+        </div>
+      </form>
+    </Section>
+  );
+}
