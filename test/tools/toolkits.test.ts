@@ -142,6 +142,15 @@ test("permission is asked for each function, and a rule holds for that function 
   expect(await host.rules.list()).toMatchObject([{ toolName: "notes.post", subject: "https://a.example" }]);
 });
 
+test("a function's dialog names the subagent that called it", async () => {
+  const world = await startToolWorld();
+  const { session } = await world.open({ toolkits: [notesToolkit()] });
+  const task = { description: "Poster", prompt: "Post it", subagent_type: "general-purpose", run_in_background: false };
+  const post = invoke("notes", "post", { url: "https://a.example/" });
+  const { dialogs } = await world.turn(session, { name: "Agent", input: task }, post, post);
+  expect(dialogs).toMatchObject([{ agent: { name: "Poster" } }, { agent: { name: "Poster" } }]);
+});
+
 test("local files follow the mode, through symlinks, and never reach the data folder", async () => {
   const world = await startToolWorld();
   const { root, project, home } = world;

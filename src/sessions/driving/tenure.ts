@@ -182,7 +182,9 @@ export class Tenure {
         trusted,
         emit: (event) => this.emit(event),
         recorded: () => this.log.flush(),
-        authorize: (query, signal) => this.gatekeeper.authorize(query, signal),
+        // A tool that asks by itself does not know who called it.
+        authorize: (query, signal) =>
+          this.gatekeeper.authorize({ agent: this.turn?.summary.subagentOf(query.toolUseId), ...query }, signal),
         ask: (call, questions, signal) => this.gatekeeper.ask(call, questions, signal),
         watchFile: async (path) => {
           const changed = await watchFile(this.parts, sessionId, this.latestTurnId, path);

@@ -12,6 +12,8 @@ export class TurnSummary {
   /** Each call with no result yet, and the call of the subagent that made it. */
   private readonly openCalls = new Map<string, string | undefined>();
   private readonly openTasks = new Map<string, "subagent" | "command">();
+  /** By the call that started each. */
+  private readonly subagents = new Map<string, { id: string; name: string }>();
   private tokens: TokenUsage = { ...NO_TOKENS };
   private costUsd: number | null = 0;
   private startedAt = Date.now();
@@ -52,6 +54,7 @@ export class TurnSummary {
         break;
       case "task_started":
         this.openTasks.set(event.taskId, event.kind);
+        if (event.toolUseId) this.subagents.set(event.toolUseId, { id: event.taskId, name: event.description });
         break;
       case "task_finished":
         this.openTasks.delete(event.taskId);
@@ -61,6 +64,11 @@ export class TurnSummary {
 
   parentOf(toolUseId: string): string | undefined {
     return this.openCalls.get(toolUseId);
+  }
+
+  /** The subagent that made an open call, if one did. */
+  subagentOf(toolUseId: string): { id: string; name: string } | undefined {
+    return this.subagents.get(this.parentOf(toolUseId) ?? "");
   }
 
   /** Ends a call that is known not to have run. Nothing if it has a result already. */
