@@ -102,6 +102,8 @@ test("CLAUDE.md is given where it fits, and named where it does not", async () =
   expect(ofType(await collect(session.send("Hi")), "notice")).toEqual([]);
   await (await create({ model: "mock/roomy" })).send("Hi").result();
   expect(occurrences(lastRequest(world).system, "Use tabs.")).toBe(2000);
+  writeFiles(world.project, { "CLAUDE.md": "Use\0tabs." });
+  expect(ofType(await collect(session.send("Hi")), "notice")).toMatchObject([{ code: "instructions_unread" }]);
 });
 
 test("a model that goes round in circles is warned and then stopped", async () => {

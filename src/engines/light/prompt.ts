@@ -1,3 +1,6 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { SessionSdkOptions } from "../engine.ts";
 import type { Project } from "./files/project.ts";
 import { decodeText, readPlainFile } from "./files/text-file.ts";
@@ -29,11 +32,10 @@ export async function projectInstructions(state: AgentState, project: Project, m
   const parts: string[] = [];
   let left = maxTokens;
   for (const name of INSTRUCTION_FILES) {
-    const bytes = await project
-      .locate(name, "read")
-      .then(readPlainFile)
-      .catch(() => undefined);
-    const text = bytes && decodeText(bytes)?.text.replaceAll("\r\n", "\n").trim();
+    if (!existsSync(join(project.cwd, name))) continue;
+    const text = await readInstructions(project, name).catch((error: unknown) =>
+      state.warn("instructions_unread", `The model is not given ${name}: ${toErrorInfo(error).message}`),
+    );
     if (!text) continue;
     // No token is this long, so a huge file need not be counted.
     const tokens = text.length > left * 20 ? Number.POSITIVE_INFINITY : tokensIn([newEntry("user", text)]);
@@ -47,4 +49,11 @@ export async function projectInstructions(state: AgentState, project: Project, m
     }
   }
   return parts;
+}
+
+async function readInstructions(project: Project, name: string): Promise<string> {
+  const bytes = await readPlainFile(await project.locate(name, "read"));
+  const file = bytes && decodeText(bytes);
+  if (!file) throw new RoundhouseError("invalid_input", "it is not plain text");
+  return file.text.replaceAll("\r\n", "\n").trim();
 }
