@@ -87,7 +87,7 @@ describe("a JSON export", () => {
     }
     const changed = (changes: object) => JSON.stringify({ ...file, ...changes });
     const refused: [string, RegExp][] = [
-      ["", /neither a JSON export nor/],
+      ["\n", /is empty/],
       [await source.export("markdown"), /Markdown cannot be imported/],
       [Buffer.from(`\uFEFF${text}`, "utf16le").toString(), /UTF-16/],
       [text.slice(0, text.length / 2), /cut short at line \d+/],
@@ -180,13 +180,13 @@ describe("a Claude Code session", () => {
     expect(filesUnder(projects(world))).toEqual(original);
   });
 
-  test("shows its last branch, commands and compaction, from a file with a mark, CRLF and a torn line", async () => {
+  test("shows its last branch, commands and compaction, from a file with a mark, CRLF, trailing commas and a torn line", async () => {
     const world = await startWorld(script);
     const id = await chatInClaudeCode(world, ["First", "A wrong turn"]);
     const lines = readFileSync(fileOf(world, id), "utf8").trim().split("\n");
     const resumeSessionAt = lines.map((line) => JSON.parse(line)).find(({ type }) => type === "assistant").uuid;
     await chatInClaudeCode(world, ["Second", "/compact", "Third"], { resume: id, resumeSessionAt });
-    const text = `\uFEFF${readFileSync(fileOf(world, id), "utf8").replaceAll("\n", "\r\n")}{"type":"assis`;
+    const text = `\uFEFF${readFileSync(fileOf(world, id), "utf8").replaceAll("}\n", ",}\r\n")}{"type":"assis`;
     rmSync(projects(world), { recursive: true });
 
     const copy = await (await world.openHost()).sessions.import(text);

@@ -1,3 +1,4 @@
+import { type ParseError, parse } from "jsonc-parser";
 import { z } from "zod";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { Attachment } from "../../contracts/sessions.ts";
@@ -18,12 +19,9 @@ const NOT_TYPED =
 
 /** The entry on a line of a transcript. A crash tears lines. */
 export function entryOn(line: string): JsonObject | undefined {
-  try {
-    const entry: unknown = JSON.parse(line.trim());
-    return isJsonObject(entry) && typeof entry.type === "string" ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const errors: ParseError[] = [];
+  const entry: unknown = parse(line.trim(), errors, { allowTrailingComma: true });
+  return errors.length === 0 && isJsonObject(entry) && typeof entry.type === "string" ? entry : undefined;
 }
 
 export function entriesOn(lines: string[]): JsonObject[] {

@@ -20,8 +20,10 @@ export function readImport(file: string): Past {
     throw new RoundhouseError("invalid_input", "The file looks like UTF-16", { remedy: "Save it as UTF-8." });
   }
   const text = file.replace(/^\uFEFF/, "");
+  const firstLine = /\S[^\r\n]*/.exec(text)?.[0];
+  if (firstLine === undefined) throw new RoundhouseError("invalid_input", "The file is empty");
   try {
-    return entryOn(/\S[^\r\n]*/.exec(text)?.[0] ?? "") ? readClaudeCodeTranscript(text) : readExportFile(text);
+    return entryOn(firstLine) ? readClaudeCodeTranscript(text) : readExportFile(text);
   } catch (cause) {
     if (cause instanceof RoundhouseError) throw cause;
     const problem = cause instanceof RangeError ? "is nested too deeply" : "holds a message of an unknown shape";
