@@ -9,10 +9,16 @@ import { signIn } from "./api/sign-in.ts";
 import { App } from "./app/app.tsx";
 import { SignedOut } from "./app/signed-out.tsx";
 import { applyTheme } from "./app/theme.ts";
+import { keepSessionsFresh } from "./chat/sessions.ts";
+import { startNotifying } from "./dialogs/pending.ts";
 
 applyTheme();
 const problem = await signIn();
-if (token()) startHostStream();
+if (token()) {
+  keepSessionsFresh();
+  startNotifying();
+  startHostStream();
+}
 createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queryClient}>{token() ? <App /> : <SignedOut problem={problem} />}</QueryClientProvider>,
 );

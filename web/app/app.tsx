@@ -1,8 +1,9 @@
 import { Compass } from "lucide-react";
-import { Suspense } from "react";
+import { Suspense, useEffect } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { connection } from "../api/host-stream.ts";
 import { useObservable } from "../api/observable.ts";
+import { useDialogs } from "../dialogs/pending.ts";
 import {
   drawerOpen,
   EmptyState,
@@ -20,7 +21,11 @@ import { Sidebar } from "./sidebar.tsx";
 
 function TabTitle() {
   const title = useObservable(pageTitle);
-  return <title>{title ? `${title} · Roundhouse` : "Roundhouse"}</title>;
+  const waiting = useDialogs().length;
+  useEffect(() => {
+    document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title && `${title} · `}Roundhouse`;
+  }, [title, waiting]);
+  return null;
 }
 
 function ConnectionBanner() {

@@ -11,7 +11,9 @@ interface PageRoute {
 
 /** Every page, loaded when it is first shown. The first match wins. */
 export const ROUTES: PageRoute[] = [
-  { path: "/", page: lazy(() => import("../chat/new-session-page.tsx")) },
+  { path: "/", page: lazy(() => import("../chat/start/new-session-page.tsx")) },
+  { path: "/sessions/:sessionId", page: lazy(() => import("../chat/session-page.tsx")) },
+  { path: "/inbox", page: lazy(() => import("../dialogs/inbox-page.tsx")) },
   { path: "/welcome", page: lazy(() => import("../first-run/first-run-page.tsx")) },
   { path: "/sessions/:sessionId/requests", page: lazy(() => import("../inspector/inspector-page.tsx")) },
   {

@@ -1,9 +1,11 @@
-import { LogOut, type LucideIcon, SquarePen, SunMoon } from "lucide-react";
+import { Inbox, LogOut, type LucideIcon, SquarePen, SunMoon } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { signOut } from "../api/client.ts";
 import { useObservable } from "../api/observable.ts";
-import { drawerOpen, IconButton, Menu, MenuChoices, MenuItem, MenuSeparator } from "../ui/index.ts";
+import { SessionList } from "../chat/sidebar/session-list.tsx";
+import { useDialogs } from "../dialogs/pending.ts";
+import { Badge, drawerOpen, IconButton, Menu, MenuChoices, MenuItem, MenuSeparator } from "../ui/index.ts";
 import { ROUTES } from "./routes.ts";
 import { theme } from "./theme.ts";
 
@@ -35,6 +37,7 @@ function NavLinks({ place }: { place: "top" | "bottom" }) {
 }
 
 export function Sidebar() {
+  const waiting = useDialogs().length;
   return (
     <nav aria-label="Main" className="flex h-full w-full flex-col bg-panel">
       <div className="flex h-12 shrink-0 items-center gap-2 pr-2 pl-3.5">
@@ -50,9 +53,12 @@ export function Sidebar() {
       </div>
       <div className="grid gap-px px-2">
         <NavLink href="/" label="New session" icon={SquarePen} />
+        <NavLink href="/inbox" label="Inbox" icon={Inbox}>
+          {waiting > 0 && <Badge tone="warning">{waiting}</Badge>}
+        </NavLink>
         <NavLinks place="top" />
       </div>
-      <div className="flex-1" />
+      <SessionList />
       <div className="grid gap-px border-t p-2 empty:hidden">
         <NavLinks place="bottom" />
       </div>

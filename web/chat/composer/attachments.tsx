@@ -1,0 +1,71 @@
+import { FileText, X } from "lucide-react";
+import { type Attachment, RoundhouseError } from "../../../src/client/index.ts";
+import { MAX_ATTACHMENT_BYTES } from "../../../src/contracts/session-inputs.ts";
+import { IconButton } from "../../ui/index.ts";
+import { isPicture, Picture } from "../transcript/picture.tsx";
+
+const MAX_FILES = 20;
+
+function read(file: File): Promise<Attachment> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    const mediaType = file.type || "application/octet-stream";
+    reader.onload = () => resolve({ name: file.name, mediaType, data: `${reader.result}`.split(",")[1] ?? "" });
+    reader.onerror = () =>
+      reject(
+        new RoundhouseError("invalid_input", `${file.name} cannot be read`, { remedy: "Attach files, not folders." }),
+      );
+    reader.readAsDataURL(file);
+  });
+}
+
+/** Refuses what the server would, before reading any of it. */
+export async function readAttachments(files: File[], attached: Attachment[]): Promise<Attachment[]> {
+  const sizes = [...files.map(({ size }) => size), ...attached.map(({ data }) => data.length * 0.75)];
+  if (sizes.length > MAX_FILES || sizes.reduce((sum, size) => sum + size, 0) > MAX_ATTACHMENT_BYTES) {
+    throw new RoundhouseError(
+      "too_large",
+      `A message can carry ${MAX_FILES} files and ${MAX_ATTACHMENT_BYTES / 2 ** 20} MB in all`,
+      {
+        remedy: "Put larger files in the project, and name them with @.",
+      },
+    );
+  }
+  return Promise.all(files.map(read));
+}
+
+export function AttachmentList({
+  attachments,
+  onRemove,
+}: {
+  attachments: Attachment[];
+  onRemove?(file: Attachment): void;
+}) {
+  if (attachments.length === 0) return null;
+  return (
+    <ul aria-label="Attachments" className="flex flex-wrap items-end gap-2">
+      {[...attachments.entries()].map(([place, file]) => (
+        <li key={place} className="relative">
+          {isPicture(file.mediaType) ? (
+            <Picture {...file} className={onRemove && "size-14 object-cover"} />
+          ) : (
+            <span className="flex h-8 max-w-56 items-center gap-1.5 rounded-lg border bg-panel pr-4 pl-2">
+              <FileText className="text-muted" />
+              <span className="truncate">{file.name}</span>
+            </span>
+          )}
+          {onRemove && (
+            <IconButton
+              icon={X}
+              label={`Remove ${file.name}`}
+              variant="secondary"
+              size="sm"
+              className="absolute -top-2 -right-2 h-5 rounded-full"
+              onClick={() => onRemove(file)}
+            />
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,186 @@
+import { ArrowUp, Paperclip, Square } from "lucide-react";
+import { type KeyboardEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { flushSync } from "react-dom";
+import { useObservable } from "../../api/observable.ts";
+import { cn, ErrorNote, FLOATING, IconButton } from "../../ui/index.ts";
+import { isComposing, useListbox } from "../../ui/listbox.tsx";
+import { AttachmentList, readAttachments } from "./attachments.tsx";
+import { type Project, useCompletions } from "./completion.ts";
+import { changeDraft, type Draft, draftNamed } from "./draft.ts";
+import { Pickers, type TurnSettings } from "./pickers.tsx";
+
+interface ComposerProps {
+  draftName: string;
+  settings: TurnSettings & Project;
+  placeholder: string;
+  onSettings(change: Partial<TurnSettings>): void;
+  /** The draft stays until this resolves. */
+  onSend(draft: Draft): Promise<unknown>;
+  /** Given while there is work to stop. */
+  onStop?(): void;
+}
+
+const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
+
+/** Files dropped anywhere in the window, which the browser would otherwise open in place of the app. */
+function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
+  const [hovering, setHovering] = useState(false);
+  const onDrag = useEffectEvent((event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    setHovering(event.type === "dragover");
+    if (event.type === "drop") onFiles([...event.dataTransfer.files]);
+  });
+  useEffect(() => {
+    const stop = new AbortController();
+    for (const type of ["dragover", "dragleave", "drop"] as const)
+      addEventListener(type, (event) => onDrag(event), { signal: stop.signal });
+    return () => stop.abort();
+  }, []);
+  return hovering;
+}
+
+export function Composer({ draftName, settings, placeholder, onSettings, onSend, onStop }: ComposerProps) {
+  const draft = useObservable(draftNamed(draftName));
+  const { text, attachments } = draft;
+  const field = useRef<HTMLTextAreaElement>(null);
+  const filePicker = useRef<HTMLInputElement>(null);
+  /** The caret, while completions are wanted. */
+  const [caret, setCaret] = useState(0);
+  const [sending, setSending] = useState(false);
+  const [error, setError] = useState<unknown>();
+  const { options, start } = useCompletions(text.slice(0, caret), settings);
+  const completions = useListbox("Completions", options, complete);
+  const hovering = useDroppedFiles(attach);
+  const empty = text.trim() === "" && attachments.length === 0;
+
+  useEffect(() => {
+    if (hasKeyboard() && !document.activeElement?.closest("main section, input")) field.current?.focus();
+  }, []);
+
+  function complete(value: string): void {
+    const head = `${text.slice(0, start)}${value} `;
+    flushSync(() => changeDraft(draftName, { text: head + text.slice(caret) }));
+    field.current?.setSelectionRange(head.length, head.length);
+    setCaret(0);
+  }
+
+  function attach(files: File[]): void {
+    setError(undefined);
+    readAttachments(files, attachments).then(
+      (read) => changeDraft(draftName, { attachments: [...draftNamed(draftName).get().attachments, ...read] }),
+      setError,
+    );
+  }
+
+  function send(): void {
+    if (empty || sending) return;
+    setSending(true);
+    setError(undefined);
+    // What is typed while the message is on its way begins the next one.
+    const keepTheRest = (): void => {
+      const now = draftNamed(draftName).get();
+      const rest = now.text.startsWith(text) ? now.text.slice(text.length) : now.text;
+      changeDraft(draftName, {
+        text: rest,
+        attachments: now.attachments.filter((file) => !attachments.includes(file)),
+      });
+    };
+    onSend(draft)
+      .then(keepTheRest, setError)
+      .finally(() => setSending(false));
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (isComposing(event) || completions.onKeyDown(event)) return;
+    if (completions.active && event.key === "Tab" && !event.shiftKey) complete(completions.active.value);
+    else if (completions.active && event.key === "Escape") setCaret(0);
+    else if (event.key === "Escape") onStop?.();
+    else if (event.key === "Enter" && !event.shiftKey && hasKeyboard()) send();
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div className="relative shrink-0">
+      <ErrorNote error={error} className="mb-2" />
+      {completions.list && (
+        <div className={cn(FLOATING, "absolute inset-x-0 bottom-full mb-2")}>{completions.list}</div>
+      )}
+      <div
+        className={cn(
+          "rounded-xl border border-line-strong bg-raised shadow-card has-[textarea:focus]:border-muted",
+          hovering && "border-accent bg-accent-soft",
+        )}
+      >
+        <div className="px-3 pt-3 empty:hidden">
+          <AttachmentList
+            attachments={attachments}
+            onRemove={(file) => changeDraft(draftName, { attachments: attachments.filter((each) => each !== file) })}
+          />
+        </div>
+        <textarea
+          ref={field}
+          {...completions.field}
+          aria-label="Message"
+          aria-autocomplete="list"
+          rows={2}
+          placeholder={placeholder}
+          className="field-sizing-content block max-h-[35dvh] min-h-12 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none pointer-coarse:text-[1rem]"
+          value={text}
+          onChange={({ target }) => {
+            changeDraft(draftName, { text: target.value });
+            setCaret(target.selectionStart);
+          }}
+          onSelect={({ currentTarget }) => caret > 0 && setCaret(currentTarget.selectionStart)}
+          onBlur={() => setCaret(0)}
+          onKeyDown={onKeyDown}
+          onPaste={(event) => {
+            // Office programs put a picture of the copied text beside the text.
+            const { files, types } = event.clipboardData;
+            if (files.length === 0 || (types.includes("text/html") && types.includes("text/plain"))) return;
+            event.preventDefault();
+            attach([...files]);
+          }}
+        />
+        <div className="flex items-center gap-0.5 p-1.5">
+          <input
+            ref={filePicker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              attach([...(target.files ?? [])]);
+              target.value = "";
+            }}
+          />
+          <IconButton icon={Paperclip} label="Attach files" size="sm" onClick={() => filePicker.current?.click()} />
+          <Pickers settings={settings} onChange={onSettings} />
+          <span className="flex-1" />
+          {onStop && (
+            <IconButton
+              icon={Square}
+              label="Stop"
+              variant="secondary"
+              size="sm"
+              className="[&_rect]:fill-current"
+              onClick={onStop}
+            />
+          )}
+          {!(onStop && empty) && (
+            <IconButton
+              icon={ArrowUp}
+              label={onStop ? "Queue" : "Send"}
+              variant="primary"
+              size="sm"
+              className="ml-1"
+              disabled={empty}
+              busy={sending}
+              onClick={send}
+            />
+          )}
+        </div>
+      </div>
+    </div>
+  );
+}

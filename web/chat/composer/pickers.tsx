@@ -1,0 +1,178 @@
+import { ChevronDown, Gauge, type LucideIcon, Map as MapIcon, Pencil, Shield, ShieldOff } from "lucide-react";
+import { Popover } from "radix-ui";
+import { useState } from "react";
+import type { PermissionMode } from "../../../src/client/index.ts";
+import type { Effort } from "../../../src/contracts/models.ts";
+import { useCommand } from "../../api/queries.ts";
+import {
+  Button,
+  type ButtonProps,
+  type Choice,
+  cn,
+  FLOATING,
+  formatCount,
+  Input,
+  Menu,
+  MenuChoices,
+} from "../../ui/index.ts";
+import { type Option, useListbox } from "../../ui/listbox.tsx";
+
+export interface TurnSettings {
+  model: string;
+  effort: Effort | null;
+  permissionMode: PermissionMode;
+}
+
+const MAX_MODELS = 100;
+
+const MODES: (Choice<PermissionMode> & { icon: LucideIcon })[] = [
+  { value: "default", icon: Shield, label: "Ask first", hint: "Asks before edits and commands" },
+  { value: "acceptEdits", icon: Pencil, label: "Accept edits", hint: "Edits the project freely, asks about the rest" },
+  { value: "plan", icon: MapIcon, label: "Plan", hint: "Reads, and proposes a plan for you to approve" },
+  { value: "bypassPermissions", icon: ShieldOff, label: "Bypass", hint: "Runs anything as you, without asking" },
+];
+
+const EFFORTS: Choice<Effort | "auto">[] = [
+  { value: "auto", label: "Default effort" },
+  { value: "none", label: "No reasoning" },
+  { value: "low", label: "Low" },
+  { value: "medium", label: "Medium" },
+  { value: "high", label: "High" },
+  { value: "xhigh", label: "Extra high" },
+  { value: "max", label: "Maximum" },
+];
+
+export function PickerButton({
+  what,
+  value,
+  icon: Icon,
+  className,
+  ...props
+}: ButtonProps & { what: string; value: string; icon?: LucideIcon }) {
+  return (
+    <Button
+      variant="ghost"
+      size="sm"
+      aria-label={`${what}: ${value}`}
+      className={cn("min-w-0 shrink", className)}
+      {...props}
+    >
+      {Icon && <Icon />}
+      <span className="truncate">{value}</span>
+      <ChevronDown className="-ml-0.5 opacity-60" />
+    </Button>
+  );
+}
+
+function ModelSearch({ current, onChoose }: { current: string; onChoose(model: string): void }) {
+  const [query, setQuery] = useState("");
+  const { data, error } = useCommand("models:list", {}, { staleTime: 30_000 });
+  const words = query.toLowerCase().split(/\s+/);
+  const options: Option[] = (data?.providers ?? [])
+    .flatMap(({ models }) => models)
+    .filter(({ reference }) => words.every((word) => reference.toLowerCase().includes(word)))
+    .sort((a, b) => Number(b.reference === current) - Number(a.reference === current))
+    .slice(0, MAX_MODELS)
+    .map(({ reference, contextWindow }) => ({
+      value: reference,
+      label: reference,
+      detail: contextWindow && formatCount(contextWindow),
+    }));
+  const typed = query.trim();
+  if (/^\S+\/\S+$/.test(typed) && !options.some(({ value }) => value === typed)) {
+    options.push({ value: typed, label: typed, detail: "Use as typed" });
+  }
+  const { list, field, onKeyDown } = useListbox("Models", options, onChoose);
+  return (
+    <>
+      <Input
+        {...field}
+        aria-label="Search models"
+        placeholder="Search, or type provider/model"
+        className="mb-1"
+        value={query}
+        onChange={(event) => setQuery(event.target.value)}
+        onKeyDown={onKeyDown}
+      />
+      {list ?? <p className="p-2 text-muted">{error?.message ?? (data ? "No model matches." : "Listing models…")}</p>}
+    </>
+  );
+}
+
+function ModelPicker({ model, onChange }: { model: string; onChange(model: string): void }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <Popover.Root open={open} onOpenChange={setOpen}>
+      <Popover.Trigger asChild>
+        <PickerButton what="Model" value={model} />
+      </Popover.Trigger>
+      <Popover.Portal>
+        <Popover.Content
+          aria-label="Choose a model"
+          align="start"
+          sideOffset={4}
+          collisionPadding={8}
+          className={cn(FLOATING, "w-[min(24rem,94vw)]")}
+        >
+          <ModelSearch
+            current={model}
+            onChoose={(chosen) => {
+              setOpen(false);
+              onChange(chosen);
+            }}
+          />
+        </Popover.Content>
+      </Popover.Portal>
+    </Popover.Root>
+  );
+}
+
+export function Pickers({
+  settings,
+  onChange,
+}: {
+  settings: TurnSettings;
+  onChange(change: Partial<TurnSettings>): void;
+}) {
+  const effort = settings.effort ?? "auto";
+  const mode = MODES.find(({ value }) => value === settings.permissionMode);
+  return (
+    <>
+      <ModelPicker model={settings.model} onChange={(model) => onChange({ model })} />
+      <Menu
+        align="start"
+        trigger={
+          <PickerButton
+            what="Effort"
+            icon={Gauge}
+            className="shrink-0 max-sm:[&>span]:sr-only"
+            value={EFFORTS.find(({ value }) => value === effort)?.label ?? effort}
+          />
+        }
+      >
+        <MenuChoices
+          value={effort}
+          choices={EFFORTS}
+          onChange={(chosen) => onChange({ effort: chosen === "auto" ? null : chosen })}
+        />
+      </Menu>
+      <Menu
+        align="start"
+        trigger={
+          <PickerButton
+            what="Mode"
+            icon={mode?.icon}
+            value={mode?.label ?? ""}
+            className={cn("shrink-0", mode?.value === "bypassPermissions" && "text-warning")}
+          />
+        }
+      >
+        <MenuChoices
+          value={settings.permissionMode}
+          choices={MODES}
+          onChange={(permissionMode) => onChange({ permissionMode })}
+        />
+      </Menu>
+    </>
+  );
+}

@@ -1,0 +1,94 @@
+import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import type { QuotaWindows } from "../../src/contracts/models.ts";
+import { useCommand } from "../api/queries.ts";
+import { Badge, cn, formatCount, formatDuration, formatPercent, formatTime, useNow } from "../ui/index.ts";
+import { describeCacheHits, describeCost, promptTokens } from "../usage/figures.ts";
+
+function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"] }) {
+  const now = useNow(10_000);
+  // After its reset nothing is known of a window until the next reply.
+  if (!window || (window.resetsAt ?? now) < now) return null;
+  const { utilization, resetsAt } = window;
+  return (
+    <Badge
+      tone={utilization >= 0.95 ? "danger" : utilization >= 0.75 ? "warning" : "neutral"}
+      title={resetsAt ? `The ${name} window resets ${formatTime(resetsAt)}` : undefined}
+    >
+      {name} {formatPercent(utilization)}
+      {resetsAt && <span className="font-normal"> · resets in {formatDuration(resetsAt - now)}</span>}
+    </Badge>
+  );
+}
+
+function Context({ events }: { events: StoredEvent[] }) {
+  const last = events.findLast(
+    (event) =>
+      (event.type === "usage" && event.requestClass === "main" && promptTokens(event.tokens) > 0) ||
+      event.type === "compaction" ||
+      (event.type === "notice" && event.code === "conversation_cleared"),
+  );
+  if (last?.type !== "usage") return null;
+  const used = promptTokens(last.tokens) + last.tokens.output;
+  const share = Math.min(used / last.contextWindow, 1);
+  return (
+    <span
+      className="flex items-center gap-1.5"
+      title={`${formatCount(used)} of ${formatCount(last.contextWindow)} tokens`}
+    >
+      <svg aria-hidden viewBox="0 0 16 16" fill="none" strokeWidth="2.5" className="size-3.5 -rotate-90">
+        <circle cx="8" cy="8" r="6" className="stroke-line-strong" />
+        <circle
+          cx="8"
+          cy="8"
+          r="6"
+          pathLength="1"
+          strokeDasharray={`${share} 1`}
+          className={share > 0.8 ? "stroke-warning" : "stroke-accent"}
+        />
+      </svg>
+      {formatPercent(share)} context
+    </span>
+  );
+}
+
+/** Context used, cost, cache hit rate, and the provider's quota windows. */
+export function Figures({
+  session,
+  events,
+  className,
+}: {
+  session: SessionInfo;
+  events: StoredEvent[];
+  className?: string;
+}) {
+  const { data: totals } = useCommand("usage:totals", { sessionId: session.sessionId });
+  const quota = useCommand("quota:list", {}).data?.quotas.find(({ providerId }) =>
+    session.model.startsWith(`${providerId}/`),
+  );
+  return (
+    <div
+      className={cn(
+        "items-center gap-x-3.5 gap-y-1 whitespace-nowrap text-muted text-xs tabular-nums empty:hidden",
+        className,
+      )}
+    >
+      <Context events={events} />
+      {totals && totals.requests > 0 && (
+        <>
+          <span title="The cost of this session">
+            {totals.costUsd === null ? "cost unknown" : describeCost(totals)}
+          </span>
+          <span title="The share of prompt tokens that were read from the provider's cache">
+            {describeCacheHits(totals.tokens)} cached
+          </span>
+        </>
+      )}
+      {quota && (
+        <span className="flex gap-1.5">
+          <Quota name="5h" window={quota.windows.fiveHour} />
+          <Quota name="7d" window={quota.windows.sevenDay} />
+        </span>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+import { Activity } from "lucide-react";
+import { Link, useParams, useSearchParams } from "wouter";
+import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import { Badge, Button, baseName, PageHeader } from "../ui/index.ts";
+import { Figures } from "./figures.tsx";
+import { SessionMenu } from "./session-menu.tsx";
+import { SessionView } from "./session-view.tsx";
+import { sessionPath, titleOf } from "./sessions.ts";
+
+function header(session: SessionInfo | undefined, events: StoredEvent[]) {
+  if (!session) return <PageHeader title="Session" />;
+  return (
+    <>
+      <PageHeader
+        title={titleOf(session)}
+        detail={
+          <>
+            <span title={session.cwd} className="max-w-40 shrink-0 truncate text-muted max-sm:hidden">
+              {baseName(session.cwd)}
+            </span>
+            {session.archived && <Badge>Archived</Badge>}
+          </>
+        }
+        actions={
+          <>
+            <Figures session={session} events={events} className="mr-1 ml-3 hidden xl:flex" />
+            <Button variant="ghost" asChild className="aspect-square px-0">
+              <Link
+                href={`${sessionPath(session.sessionId)}/requests`}
+                aria-label="Inspect requests"
+                title="Inspect requests"
+              >
+                <Activity />
+              </Link>
+            </Button>
+            <SessionMenu session={session} />
+          </>
+        }
+      />
+      <Figures session={session} events={events} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
+    </>
+  );
+}
+
+export default function SessionPage() {
+  const { sessionId = "" } = useParams();
+  const [query] = useSearchParams();
+  return <SessionView sessionId={sessionId} target={Number(query.get("at")) || undefined} header={header} />;
+}

@@ -1,0 +1,108 @@
+import { MessageSquare, Trash2 } from "lucide-react";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import { call } from "../api/client.ts";
+import { useObservable } from "../api/observable.ts";
+import { useAction } from "../api/queries.ts";
+import { DialogCard } from "../dialogs/dialog-card.tsx";
+import { useDialogs } from "../dialogs/pending.ts";
+import { DemoBanner } from "../first-run/demo-banner.tsx";
+import { EmptyState, ErrorNote, Loading } from "../ui/index.ts";
+import { Composer } from "./composer/composer.tsx";
+import { Queue } from "./composer/queue.tsx";
+import { SessionLog } from "./session-log.ts";
+import { useSession, useSessions } from "./sessions.ts";
+import { transcriptOf } from "./transcript/model.ts";
+import { Scope } from "./transcript/scope.ts";
+import { CurrentTodos } from "./transcript/todo-list.tsx";
+import { Transcript } from "./transcript/transcript.tsx";
+
+interface SessionViewProps {
+  sessionId: string;
+  /** The number of an event to show. */
+  target?: number;
+  /** Drawn above the transcript, with whatever has been loaded so far. */
+  header?(session: SessionInfo | undefined, events: StoredEvent[]): ReactNode;
+  /** In place of the transcript, until the first message. */
+  empty?: ReactNode;
+}
+
+/** The oldest dialog of this session, or of one that it handed work to. */
+function NextDialog({ sessionId }: { sessionId: string }) {
+  const helpers = useSessions().data?.sessions.filter(({ parentId }) => parentId === sessionId) ?? [];
+  const ids = new Set([sessionId, ...helpers.map((helper) => helper.sessionId)]);
+  const [dialog, ...others] = useDialogs().filter((each) => ids.has(each.sessionId));
+  return (
+    dialog && (
+      <DialogCard
+        key={dialog.requestId}
+        dialog={dialog}
+        following={others.length}
+        named={dialog.sessionId !== sessionId}
+      />
+    )
+  );
+}
+
+function SessionComposer({ session }: { session: SessionInfo }) {
+  const { sessionId, status, model, useExtendedContext } = session;
+  const update = useAction("agent:updateSession", { refreshes: ["agent:getSession"] });
+  const interrupt = useAction("agent:interrupt");
+  return (
+    <Composer
+      draftName={sessionId}
+      settings={{ ...session, model: useExtendedContext ? `${model}[1m]` : model }}
+      placeholder={status === "idle" ? "Reply, / for commands, @ for files" : "Queue a message for when this turn ends"}
+      onSettings={(change) => update.mutate({ sessionId, ...change })}
+      onSend={(draft) => call("agent:send", { sessionId, ...draft, origin: "local" })}
+      onStop={status === "idle" ? undefined : () => interrupt.mutate({ sessionId })}
+    />
+  );
+}
+
+function View({ sessionId, target, header, empty }: SessionViewProps) {
+  const [log] = useState(() => new SessionLog(sessionId));
+  useEffect(() => log.follow(), [log]);
+  const { events, error, deleted } = useObservable(log.state);
+  const { data: session, error: sessionError } = useSession(sessionId);
+  const turns = useMemo(() => transcriptOf(events ?? []), [events]);
+  const cwd = session?.cwd ?? "";
+  const scope = useMemo(() => ({ sessionId, cwd }), [sessionId, cwd]);
+  const firstSeq = events?.[0]?.seq ?? 1;
+
+  function body(): ReactNode {
+    if (deleted) return <EmptyState icon={Trash2} title="This session was deleted" />;
+    const problem = sessionError ?? error;
+    if (!session || !events) return problem ? <ErrorNote error={problem} className="m-auto max-w-md" /> : <Loading />;
+    return (
+      <Scope value={scope}>
+        <DemoBanner model={session.model} />
+        {turns.length > 0 || firstSeq > 1 ? (
+          <Transcript log={log} turns={turns} firstSeq={firstSeq} target={target} />
+        ) : (
+          <div className="flex min-h-0 flex-1">
+            {empty ?? <EmptyState icon={MessageSquare} title="No messages yet" />}
+          </div>
+        )}
+        <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 px-3 pb-3 md:px-5 md:pb-4">
+          <NextDialog sessionId={sessionId} />
+          <CurrentTodos turns={turns} />
+          <Queue sessionId={sessionId} />
+          <SessionComposer session={session} />
+        </div>
+      </Scope>
+    );
+  }
+
+  return (
+    <div className="flex min-h-0 flex-1 flex-col">
+      {header?.(deleted ? undefined : session, events ?? [])}
+      {body()}
+    </div>
+  );
+}
+
+/** A session's transcript, dialogs and composer. It fills the column that it is put in. */
+export function SessionView(props: SessionViewProps) {
+  return <View key={props.sessionId} {...props} />;
+}

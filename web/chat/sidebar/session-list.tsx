@@ -1,0 +1,157 @@
+import { Archive, Clock, CornerDownRight, Plus, Search } from "lucide-react";
+import { type ReactNode, useDeferredValue, useEffect, useRef, useState } from "react";
+import { Link, useRoute } from "wouter";
+import type { SessionInfo } from "../../../src/client/index.ts";
+import { Button, baseName, cn, drawerOpen, IconButton, Input, Spinner } from "../../ui/index.ts";
+import { SESSIONS_PER_PAGE, sessionPath, titleOf, useSessions } from "../sessions.ts";
+import { SearchResults } from "./search-results.tsx";
+
+const SHOWN_PER_PROJECT = 8;
+
+const MARKS: Record<SessionInfo["status"], [string, ReactNode] | undefined> = {
+  idle: undefined,
+  queued: ["Queued", <Clock key="mark" className="size-3.5 text-muted" />],
+  running: ["Running", <Spinner key="mark" className="size-3.5 text-accent" />],
+  waiting: ["Waiting for you", <span key="mark" className="m-0.75 block size-2 rounded-full bg-warning" />],
+};
+
+function useOpenSessionId(): string | undefined {
+  return useRoute("/sessions/:sessionId/*?")[1]?.sessionId;
+}
+
+function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }) {
+  const { sessionId, status, parentId } = session;
+  const [state, mark] = MARKS[status] ?? [];
+  const helpers = all.filter((each) => each.parentId === sessionId);
+  return (
+    <li>
+      <Link
+        href={sessionPath(sessionId)}
+        aria-current={useOpenSessionId() === sessionId ? "page" : undefined}
+        onClick={() => drawerOpen.set(false)}
+        className="flex h-8 items-center gap-2 rounded-md px-2 -outline-offset-2 hover:bg-selected/60 aria-[current]:bg-selected"
+      >
+        {parentId && <CornerDownRight className="size-3.5 text-muted" />}
+        <span className="flex-1 truncate">{titleOf(session)}</span>
+        {mark && (
+          <span role="img" aria-label={state} title={state}>
+            {mark}
+          </span>
+        )}
+      </Link>
+      {helpers.length > 0 && <Rows sessions={helpers} all={all} />}
+    </li>
+  );
+}
+
+function Rows({ sessions, all }: { sessions: SessionInfo[]; all: SessionInfo[] }) {
+  const [unfolded, setUnfolded] = useState(false);
+  const openId = useOpenSessionId();
+  const shown = sessions.filter(
+    ({ status, sessionId }, at) => unfolded || at < SHOWN_PER_PROJECT || status !== "idle" || sessionId === openId,
+  );
+  return (
+    <ul className="space-y-px">
+      {shown.map((session) => (
+        <Row key={session.sessionId} session={session} all={all} />
+      ))}
+      {shown.length < sessions.length && (
+        <li>
+          <Button variant="ghost" size="sm" className="font-normal" onClick={() => setUnfolded(true)}>
+            Show {sessions.length - shown.length} more
+          </Button>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+function Projects({ archived }: { archived: boolean }) {
+  const [limit, setLimit] = useState(SESSIONS_PER_PAGE);
+  const all = useSessions(archived, limit).data?.sessions;
+  if (!all) return null;
+  const ids = new Set(all.map(({ sessionId }) => sessionId));
+  const roots = all.filter(({ parentId }) => !ids.has(parentId ?? ""));
+  return (
+    <>
+      {archived && <p className="px-2 pt-2 font-medium">Archived</p>}
+      {all.length === 0 && (
+        <p className="p-2 text-muted">{archived ? "Nothing is archived." : "Your sessions will appear here."}</p>
+      )}
+      {[...new Set(roots.map(({ cwd }) => cwd))].map((folder) => (
+        <div key={folder} className="group/project pb-2">
+          <div className="flex h-7 items-center justify-between pl-2">
+            <h2 title={folder} className="truncate font-medium text-muted text-xs">
+              {baseName(folder)}
+            </h2>
+            <Button
+              variant="ghost"
+              size="sm"
+              asChild
+              className="aspect-square px-0 pointer-fine:opacity-0 focus-visible:opacity-100 group-hover/project:opacity-100"
+            >
+              <Link
+                href={`/?${new URLSearchParams({ folder })}`}
+                aria-label={`Start a session in ${baseName(folder)}`}
+                onClick={() => drawerOpen.set(false)}
+              >
+                <Plus />
+              </Link>
+            </Button>
+          </div>
+          <Rows sessions={roots.filter(({ cwd }) => cwd === folder)} all={all} />
+        </div>
+      ))}
+      {all.length === limit && (
+        <Button variant="ghost" size="sm" onClick={() => setLimit(limit + SESSIONS_PER_PAGE)}>
+          Show older sessions
+        </Button>
+      )}
+    </>
+  );
+}
+
+export function SessionList() {
+  const [typed, setTyped] = useState("");
+  const [archived, setArchived] = useState(false);
+  const query = useDeferredValue(typed.trim());
+  const field = useRef<HTMLInputElement>(null);
+
+  useEffect(() => {
+    function focusSearch(event: KeyboardEvent): void {
+      if (event.key !== "k" || !(event.metaKey || event.ctrlKey)) return;
+      event.preventDefault();
+      field.current?.focus();
+    }
+    addEventListener("keydown", focusSearch);
+    return () => removeEventListener("keydown", focusSearch);
+  }, []);
+
+  return (
+    <>
+      <div className="relative flex gap-1 px-2 pt-3 pb-2">
+        <Search className="pointer-events-none absolute top-5 left-4 text-muted" />
+        <Input
+          ref={field}
+          type="search"
+          aria-label="Search sessions"
+          placeholder="Search"
+          maxLength={200}
+          className="border-line pl-7.75"
+          value={typed}
+          onChange={(event) => setTyped(event.target.value)}
+        />
+        <IconButton
+          icon={Archive}
+          label="Archived sessions"
+          aria-pressed={archived}
+          className={cn(archived && "bg-selected text-ink")}
+          onClick={() => setArchived(!archived)}
+        />
+      </div>
+      <div className="relative min-h-0 flex-1 overflow-y-auto px-2">
+        {query ? <SearchResults query={query} /> : <Projects archived={archived} />}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,124 @@
+import { Cpu, Folder, Import } from "lucide-react";
+import { useRef, useState } from "react";
+import { Redirect, useLocation, useSearchParams } from "wouter";
+import type { EngineName } from "../../../src/contracts/sessions.ts";
+import { call } from "../../api/client.ts";
+import { preference, useObservable } from "../../api/observable.ts";
+import { useCommand } from "../../api/queries.ts";
+import { Button, baseName, type Choice, ErrorNote, Loading, Menu, MenuChoices, PageHeader } from "../../ui/index.ts";
+import { Composer } from "../composer/composer.tsx";
+import type { Draft } from "../composer/draft.ts";
+import { PickerButton, type TurnSettings } from "../composer/pickers.tsx";
+import { sessionPath } from "../sessions.ts";
+import { FolderPicker } from "./folder-picker.tsx";
+import { ImportDialog } from "./import-dialog.tsx";
+import { TrustOffer } from "./trust-offer.tsx";
+
+const ENGINES: Choice<EngineName>[] = [
+  { value: "claude-sdk", label: "Claude Agent SDK", hint: "Claude Code's own agent and tools" },
+  { value: "light", label: "Light engine", hint: "A short prompt, for small and local models" },
+];
+
+const lastFolder = preference<string>("folder", "");
+
+function Start({ defaults }: { defaults: TurnSettings }) {
+  const [query] = useSearchParams();
+  const [, navigate] = useLocation();
+  const remembered = useObservable(lastFolder);
+  const path = query.get("folder") || remembered || undefined;
+  const { data: place, error } = useCommand("project:browse", { path });
+  const [chosen, setChosen] = useState<Partial<TurnSettings>>({});
+  const [engine, setEngine] = useState<EngineName>("claude-sdk");
+  const [asking, setAsking] = useState<"folder" | "import">();
+  /** A session whose first message failed is used again. */
+  const made = useRef(new Map<string, string>());
+  const cwd = place?.folder ?? path ?? ".";
+  const settings = { ...defaults, ...chosen };
+  const close = (): void => setAsking(undefined);
+
+  async function start(draft: Draft): Promise<void> {
+    const key = `${engine} ${cwd}`;
+    const { model, permissionMode } = settings;
+    const sessionId =
+      made.current.get(key) ?? (await call("agent:createSession", { cwd, engine, model, permissionMode })).sessionId;
+    made.current.set(key, sessionId);
+    await call("agent:send", { sessionId, ...settings, ...draft, origin: "local" });
+    lastFolder.set(cwd);
+    navigate(sessionPath(sessionId));
+  }
+
+  return (
+    <div className="flex min-h-0 flex-1 overflow-y-auto">
+      <div className="m-auto grid w-full max-w-2xl grid-cols-1 gap-3 px-4 pt-6 pb-[12dvh]">
+        <h2 className="pb-3 text-center font-semibold text-xl tracking-tight">What shall we work on?</h2>
+        <div className="-mb-1.5 flex gap-0.5">
+          <PickerButton
+            what="Folder"
+            icon={Folder}
+            title={cwd}
+            value={baseName(cwd)}
+            className="text-ink"
+            onClick={() => setAsking("folder")}
+          />
+          <Menu
+            align="start"
+            trigger={
+              <PickerButton
+                what="Engine"
+                icon={Cpu}
+                value={ENGINES.find(({ value }) => value === engine)?.label ?? engine}
+              />
+            }
+          >
+            <MenuChoices<EngineName> value={engine} choices={ENGINES} onChange={setEngine} />
+          </Menu>
+          <Button variant="ghost" size="sm" className="ml-auto" onClick={() => setAsking("import")}>
+            <Import /> Import
+          </Button>
+        </div>
+        <Composer
+          draftName="new"
+          settings={{ ...settings, cwd, engine }}
+          placeholder="Describe a task, / for commands, @ for files"
+          onSettings={(change) => setChosen({ ...chosen, ...change })}
+          onSend={start}
+        />
+        <ErrorNote error={error} />
+        {place?.trusted === null && <TrustOffer folder={place.folder} />}
+      </div>
+      {asking === "import" && <ImportDialog folder={cwd} onClose={close} />}
+      {asking === "folder" && (
+        <FolderPicker
+          start={place?.folder}
+          onClose={close}
+          onChoose={(folder) => {
+            close();
+            navigate(`/?${new URLSearchParams({ folder })}`, { replace: true });
+          }}
+        />
+      )}
+    </div>
+  );
+}
+
+export default function NewSessionPage() {
+  const config = useCommand("config:get", {});
+  const { model: configured, permissionMode = "default" } = config.data?.agentDefaults ?? {};
+  // Listing asks each provider, so it is waited for only where the config names no model.
+  const listed = useCommand("models:list", {}, { enabled: config.isSuccess && !configured });
+  const model = configured ?? listed.data?.defaultModel;
+  const error = config.error ?? listed.error;
+  if (model === null && !config.isFetching && !listed.isFetching) return <Redirect href="/welcome" replace />;
+  return (
+    <>
+      <PageHeader title="New session" />
+      {model ? (
+        <Start defaults={{ model, effort: null, permissionMode }} />
+      ) : error ? (
+        <ErrorNote error={error} className="m-auto" />
+      ) : (
+        <Loading />
+      )}
+    </>
+  );
+}

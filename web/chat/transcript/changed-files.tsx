@@ -1,0 +1,76 @@
+import { Undo2 } from "lucide-react";
+import { useContext } from "react";
+import { useAction } from "../../api/queries.ts";
+import { Diff, LineCounts } from "../../ui/diff.tsx";
+import { Badge, Button, Card, ErrorNote, IconButton, plural } from "../../ui/index.ts";
+import { Disclosure } from "../../ui/text-boxes.tsx";
+import { shortPath } from "../sessions.ts";
+import type { Turn } from "./model.ts";
+import { Scope } from "./scope.ts";
+
+export function ChangedFiles({ turn: { turnId, changes, restored, partial } }: { turn: Turn }) {
+  const { sessionId, cwd } = useContext(Scope);
+  const undo = useAction("agent:undoFiles", { inlineError: true });
+  const paths = [...new Set(changes.map(({ path }) => path))];
+  const left = paths.filter((path) => !restored.includes(path));
+  if (paths.length === 0) return null;
+  return (
+    <Card role="group" aria-label="Changed files" className="my-2 overflow-hidden">
+      <div className="flex h-9 items-center justify-between border-b bg-panel pr-1 pl-3">
+        <span className="font-medium">
+          {plural(paths.length, "file")} changed{partial && " in the part shown"}
+        </span>
+        {left.length > 0 && !partial && (
+          <Button
+            variant="ghost"
+            size="sm"
+            busy={undo.isPending}
+            onClick={() => undo.mutate({ sessionId, turnId, paths: left })}
+          >
+            <Undo2 /> Undo
+          </Button>
+        )}
+      </div>
+      {paths.map((path) => {
+        const own = changes.filter((change) => change.path === path);
+        const sum = (side: "added" | "removed"): number =>
+          own.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
+        const name = shortPath(path, cwd);
+        return (
+          <div key={path} className="flex items-start gap-2 py-0.5 pr-1 pl-3">
+            <Disclosure
+              className="flex-1"
+              summary={
+                <>
+                  <span className="truncate font-mono text-ink text-xs">{name}</span>
+                  <LineCounts added={sum("added")} removed={sum("removed")} />
+                  {own[0]?.created && <Badge>New</Badge>}
+                  {restored.includes(path) && <Badge>Undone</Badge>}
+                </>
+              }
+            >
+              {own.map(({ seq, diff }) =>
+                diff ? (
+                  <Diff key={seq} diff={diff} className="mr-2 mb-2 rounded-md border" />
+                ) : (
+                  <p key={seq} className="mb-2 text-muted">
+                    This change is too large to show, or is not text.
+                  </p>
+                ),
+              )}
+            </Disclosure>
+            {paths.length > 1 && left.includes(path) && (
+              <IconButton
+                icon={Undo2}
+                label={`Undo ${name}`}
+                size="sm"
+                onClick={() => undo.mutate({ sessionId, turnId, paths: [path] })}
+              />
+            )}
+          </div>
+        );
+      })}
+      <ErrorNote error={undo.error} className="m-2" />
+    </Card>
+  );
+}

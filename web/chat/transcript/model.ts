@@ -1,0 +1,133 @@
+import { type ConversationTurn, conversationOf, type EventOf, type StoredEvent } from "../../../src/client/index.ts";
+
+export interface Call {
+  event: EventOf<"tool_call">;
+  result?: EventOf<"tool_result">;
+  /** A dialog about it is open. */
+  waiting?: boolean;
+  resolution?: EventOf<"dialog_resolved">;
+  change?: EventOf<"file_changed">;
+  /** Work that outlasts the call's result. */
+  inBackground?: boolean;
+  /** What its subagent did. */
+  items: Item[];
+}
+
+type Shown = EventOf<
+  "text" | "thinking" | "command_output" | "compaction" | "retry" | "fallback" | "notice" | "file_presented"
+>;
+export type Item = Shown | { type: "calls"; seq: number; calls: [Call, ...Call[]] };
+
+export interface Turn extends Omit<ConversationTurn, "events"> {
+  /** Its start lies on an earlier page. */
+  partial: boolean;
+  items: Item[];
+  changes: EventOf<"file_changed">[];
+  restored: string[];
+  /** Differs whenever the turn would look different. A later turn can finish one of its calls. */
+  version: string;
+}
+
+const READING_TOOLS = new Set(["Read", "Glob", "Grep"]);
+
+function addCall(items: Item[], call: Call): void {
+  const last = items.at(-1);
+  const reads = ({ event }: Call): boolean => READING_TOOLS.has(event.toolName);
+  if (last?.type === "calls" && reads(last.calls[0]) && reads(call)) last.calls.push(call);
+  else items.push({ type: "calls", seq: call.event.seq, calls: [call] });
+}
+
+/** Stands in for the start of the turn that a page begins in. */
+function missingStart(events: StoredEvent[]): EventOf<"turn_started"> | undefined {
+  const [first] = events;
+  if (!first || first.seq === 1) return undefined;
+  const next = events.findIndex(({ type }) => type === "turn_started");
+  const head = next < 0 ? events : events.slice(0, next);
+  const withdrawn = new Set(head.flatMap((event) => (event.type === "message_withdrawn" ? event.messageId : [])));
+  const turnId = head.flatMap((event) =>
+    event.type === "result" && !withdrawn.has(event.turnId) ? event.turnId : [],
+  )[0];
+  if (turnId === undefined && next >= 0) return undefined;
+  return {
+    type: "turn_started",
+    turnId: turnId ?? "",
+    cause: "message",
+    model: "",
+    permissionMode: "default",
+    sessionId: first.sessionId,
+    at: first.at,
+    seq: 0,
+  };
+}
+
+/** The log as it is shown: each call with its result, a subagent's work under its call, and reads in groups. */
+export function transcriptOf(events: StoredEvent[]): Turn[] {
+  const start = missingStart(events);
+  const owners = new Map<string, { call: Call; turn: Turn }>();
+  const restorations = events.filter((event) => event.type === "files_restored");
+
+  return conversationOf(start ? [start, ...events] : events).turns.map(({ events: own, ...rest }) => {
+    const restored = restorations.flatMap(({ turnId, paths }) => (turnId === rest.turnId ? paths : []));
+    const version = [rest.message?.seq, own.length, restored.length, own[0]?.seq || events[0]?.seq].join();
+    const turn: Turn = { ...rest, partial: own[0] === start, items: [], changes: [], restored, version };
+
+    /** By the id of a call, or of its dialog or task. */
+    function update(id: string | undefined, change: Partial<Call>, alias?: string): Call | undefined {
+      const owner = owners.get(id ?? "");
+      if (!owner) return undefined;
+      if (alias) owners.set(alias, owner);
+      if (owner.turn !== turn) owner.turn.version += "+";
+      return Object.assign(owner.call, change);
+    }
+
+    for (const event of own) {
+      const items = ("parentToolUseId" in event && update(event.parentToolUseId, {})?.items) || turn.items;
+      switch (event.type) {
+        case "tool_call": {
+          const call = { event, items: [] };
+          owners.set(event.toolUseId, { call, turn });
+          addCall(items, call);
+          break;
+        }
+        case "tool_result":
+          update(event.toolUseId, { result: event });
+          break;
+        case "permission_request":
+        case "plan_request":
+        case "question_request":
+          update(event.toolUseId, { waiting: true }, event.requestId);
+          break;
+        case "dialog_resolved":
+          update(event.requestId, { waiting: false, resolution: event });
+          break;
+        case "task_started":
+          update(event.toolUseId, { inBackground: event.background }, event.taskId);
+          break;
+        case "task_finished":
+          update(event.taskId, { inBackground: false });
+          break;
+        case "file_changed":
+          update(event.toolUseId, { change: event });
+          turn.changes.push(event);
+          break;
+        case "retry":
+          if (items.at(-1)?.type === "retry") items.pop();
+          items.push(event);
+          break;
+        case "text":
+        case "thinking":
+        case "command_output":
+        case "compaction":
+        case "fallback":
+        case "notice":
+        case "file_presented":
+          items.push(event);
+      }
+    }
+    return turn;
+  });
+}
+
+export function textOf(result: Call["result"]): string {
+  return result?.content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n") ?? "";
+}

@@ -1,0 +1,45 @@
+import { RefreshCw } from "lucide-react";
+import type { EventOf } from "../../../src/client/index.ts";
+import { useObservable } from "../../api/observable.ts";
+import { formatDuration, Spinner, useNow } from "../../ui/index.ts";
+import { Markdown } from "../../ui/markdown.tsx";
+import type { SessionLog } from "../session-log.ts";
+import { Reasoning } from "./items.tsx";
+import type { Turn } from "./model.ts";
+
+function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event: EventOf<"retry"> }) {
+  const left = at + delayMs - useNow(250);
+  return (
+    <div className="my-2 flex gap-2.5 rounded-lg border border-warning/25 bg-warning-soft p-3">
+      <RefreshCw className="mt-0.5 text-warning" />
+      <div className="wrap-anywhere min-w-0">
+        <p className="font-medium tabular-nums">
+          {left > 0 ? `Retrying in ${formatDuration(left)}` : "Retrying now"} ({attempt} of {maxAttempts})
+        </p>
+        <p role="status">{error}</p>
+      </div>
+    </div>
+  );
+}
+
+/** What a running turn is doing now. */
+export function Progress({ log, turn }: { log: SessionLog; turn: Turn }) {
+  const block = useObservable(log.block);
+  const last = turn.items.at(-1);
+  if (block?.type === "thinking_delta") return <Reasoning text={block.text} live />;
+  if (block) {
+    return (
+      <div aria-busy className="py-2">
+        <Markdown text={block.text} streaming />
+      </div>
+    );
+  }
+  if (last?.type === "retry") return <Retry event={last} />;
+  // An open call has a mark of its own.
+  if (last?.type === "calls" && last.calls.some(({ result }) => !result)) return null;
+  return (
+    <p className="flex h-7 items-center gap-2 text-muted">
+      <Spinner /> Working…
+    </p>
+  );
+}

@@ -1,0 +1,4 @@
+import { createContext } from "react";
+
+/** The session whose transcript is being shown. */
+export const Scope = createContext({ sessionId: "", cwd: "" });

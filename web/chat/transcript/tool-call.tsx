@@ -1,0 +1,137 @@
+import { type ReactNode, useContext } from "react";
+import { Diff, LineCounts } from "../../ui/diff.tsx";
+import { Badge, cn, Spinner, type Tone } from "../../ui/index.ts";
+import { Markdown } from "../../ui/markdown.tsx";
+import { Disclosure, Verbatim } from "../../ui/text-boxes.tsx";
+import { type Call, textOf } from "./model.ts";
+import { Picture } from "./picture.tsx";
+import { Scope } from "./scope.ts";
+import { TodoList, todosIn } from "./todo-list.tsx";
+import { ASK_TOOL, labelOf } from "./tool-labels.ts";
+
+const FRAME = "mt-0.5 mb-2 ml-6 rounded-lg border bg-panel";
+const BOX = cn(FRAME, "divide-y overflow-hidden");
+const PREVIEW_LINES = 3;
+const REFUSALS: Record<string, string> = {
+  denied: "Denied",
+  cancelled: "Skipped",
+  timed_out: "Not answered in time",
+  abandoned: "Stopped",
+};
+
+function troubleOf({ waiting, resolution, result }: Call): [Tone, string] | undefined {
+  const refusal = REFUSALS[resolution?.outcome ?? ""];
+  if (waiting) return ["warning", "Waiting for you"];
+  if (refusal) return ["neutral", refusal];
+  if (result?.outcomeUnknown) return ["warning", "Cut short, outcome unknown"];
+  return result?.isError ? ["danger", "Failed"] : undefined;
+}
+
+export function Status({ calls }: { calls: Call[] }) {
+  const [tone, words] = calls.map(troubleOf).find(Boolean) ?? [];
+  if (words) return <Badge tone={tone}>{words}</Badge>;
+  if (calls.every(({ result, inBackground }) => result && !inBackground)) return null;
+  return (
+    <span role="img" aria-label="Running">
+      <Spinner className="size-3.5" />
+    </span>
+  );
+}
+
+/** Without the terminal's colours, and without the SDK's wrapping of an error. */
+function outputOf({ result }: Call): string {
+  return textOf(result)
+    .replace(/\p{Cc}(?<![\n\t\r])\[[\d;?]*[A-Za-z]|<\/?tool_use_error>/gu, "")
+    .trimEnd();
+}
+
+function Answers({ answers }: { answers: Record<string, string[]> }) {
+  return (
+    <dl className={BOX}>
+      {Object.entries(answers).map(([question, chosen]) => (
+        <div key={question} className="wrap-anywhere px-3 py-2">
+          <dt className="text-muted">{question}</dt>
+          <dd>{chosen.join(", ")}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Details({ call }: { call: Call }) {
+  const { event, change, resolution } = call;
+  const { toolName, input } = event;
+  const output = outputOf(call);
+  if (change?.diff) return <Diff diff={change.diff} className={FRAME} />;
+  if (toolName === ASK_TOOL && resolution?.answers) return <Answers answers={resolution.answers} />;
+  if (toolName === "TodoWrite") {
+    return (
+      <div className="ml-6">
+        <TodoList todos={todosIn(input)} />
+      </div>
+    );
+  }
+  if (toolName === "ExitPlanMode" && typeof input.plan === "string") {
+    return (
+      <div className={cn(BOX, "p-4")}>
+        <Markdown text={input.plan} />
+      </div>
+    );
+  }
+  const given = typeof input.command === "string" ? `$ ${input.command}` : JSON.stringify(input, null, 2);
+  return (
+    <div className={BOX}>
+      {(toolName !== "Read" || !output) && <Verbatim>{given}</Verbatim>}
+      {output && <Verbatim className="text-muted">{output}</Verbatim>}
+    </div>
+  );
+}
+
+/** What is worth seeing of a folded call: the user's reason for refusing it, or the end of a command's output. */
+function Preview({ call }: { call: Call }) {
+  const { event, resolution, result } = call;
+  if (REFUSALS[resolution?.outcome ?? ""]) {
+    return resolution?.outcome === "denied" && resolution.message ? (
+      <p className="wrap-anywhere mb-1 ml-6 text-muted">“{resolution.message}”</p>
+    ) : null;
+  }
+  const tail = outputOf(call).slice(-2000).split("\n").slice(-PREVIEW_LINES).join("\n");
+  if (!tail || !(typeof event.input.command === "string" || result?.isError)) return null;
+  return <pre className="mb-1 ml-6 overflow-hidden text-ellipsis text-muted text-xs leading-5">{tail}</pre>;
+}
+
+/** `children` is its subagent's work, where it has one. */
+export function ToolCall({ call, children }: { call: Call; children?: ReactNode }) {
+  const { event, result, change, resolution, inBackground } = call;
+  const { icon: Icon, verb, subject, plain } = labelOf(event, useContext(Scope).cwd);
+  const working = Boolean(children) && (!result || inBackground);
+  return (
+    <div>
+      <Disclosure
+        openByDefault={Boolean(change?.diff || resolution?.answers || working)}
+        preview={<Preview call={call} />}
+        summary={
+          <>
+            <Icon />
+            <span className="shrink-0">{verb}</span>
+            {subject && (
+              <span className={cn("truncate text-ink", !plain && "font-mono text-xs")}>{subject.slice(0, 300)}</span>
+            )}
+            {change?.lines && <LineCounts {...change.lines} />}
+            <Status calls={[call]} />
+          </>
+        }
+      >
+        {children ? <div className="mb-1 ml-2 border-l pl-4">{children}</div> : <Details call={call} />}
+      </Disclosure>
+      {result?.content.map(
+        (part) =>
+          part.type === "image" && (
+            <div key={part.data} className="mb-2 ml-6">
+              <Picture name={`Image from ${verb} ${subject}`} mediaType={part.mediaType} data={part.data} />
+            </div>
+          ),
+      )}
+    </div>
+  );
+}

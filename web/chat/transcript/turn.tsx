@@ -1,0 +1,110 @@
+import { CircleStop, GitFork } from "lucide-react";
+import { memo, type ReactNode, useContext } from "react";
+import { Link, useLocation } from "wouter";
+import type { ErrorCode, EventOf } from "../../../src/client/index.ts";
+import { useAction } from "../../api/queries.ts";
+import { Button, cn, ErrorNote, formatCost, formatDuration, IconButton } from "../../ui/index.ts";
+import { CopyButton } from "../../ui/text-boxes.tsx";
+import { sessionPath } from "../sessions.ts";
+import { ChangedFiles } from "./changed-files.tsx";
+import { Items, Note } from "./items.tsx";
+import type { Call, Turn } from "./model.ts";
+import { Scope } from "./scope.ts";
+import { UserMessage } from "./user-message.tsx";
+
+const MENDED_IN_SETTINGS: ErrorCode[] = ["missing_key", "unauthorized", "invalid_config", "spending_cap", "upstream"];
+
+interface TurnProps {
+  turn: Turn;
+  latest: boolean;
+}
+
+function Failure({ turn: { message, items }, result, latest }: TurnProps & { result: EventOf<"result"> }) {
+  const { sessionId } = result;
+  const send = useAction("agent:send");
+  const resend = useAction("agent:editMessage");
+  const error = { code: "engine" as ErrorCode, message: result.text, ...result.error };
+  const didWork = items.some(({ type }) => type === "calls" || type === "text");
+
+  function tryAgain(): void {
+    if (didWork || !message) send.mutate({ sessionId, text: "Continue.", origin: "local" });
+    else {
+      const { messageId: replaces, text, attachments, origin } = message;
+      resend.mutate({ sessionId, replaces, text, attachments, origin });
+    }
+  }
+
+  return (
+    <ErrorNote error={{ ...error, remedy: error.remedy ?? "Try again, or choose another model." }} className="my-2">
+      {latest && (
+        <>
+          <Button size="sm" busy={send.isPending || resend.isPending} onClick={tryAgain}>
+            Try again
+          </Button>
+          {MENDED_IN_SETTINGS.includes(error.code) && (
+            <Button size="sm" asChild>
+              <Link href="/settings">Open settings</Link>
+            </Button>
+          )}
+        </>
+      )}
+    </ErrorNote>
+  );
+}
+
+function Footer({ turn: { message }, result, latest }: TurnProps & { result: EventOf<"result"> }) {
+  const { sessionId } = useContext(Scope);
+  const [, navigate] = useLocation();
+  const fork = useAction("agent:forkSession");
+  const onSuccess = (made: { sessionId: string }): void => navigate(sessionPath(made.sessionId));
+  return (
+    <div
+      className={cn(
+        "-ml-1.5 flex items-center text-muted text-xs",
+        !latest && "pointer-fine:opacity-0 focus-within:opacity-100 group-hover/turn:opacity-100",
+      )}
+    >
+      {result.ok && result.text && <CopyButton text={result.text} label="Copy the reply" />}
+      {message && (
+        <IconButton
+          icon={GitFork}
+          label="Fork from here"
+          size="sm"
+          busy={fork.isPending}
+          onClick={() => fork.mutate({ sessionId, messageId: message.messageId }, { onSuccess })}
+        />
+      )}
+      <span className="ml-1.5 tabular-nums">
+        {formatDuration(result.durationMs)}
+        {result.costUsd ? ` · ${formatCost(result.costUsd)}` : ""}
+      </span>
+    </div>
+  );
+}
+
+/** `children` is what a running turn is doing now. */
+function TurnView({ turn, latest, children }: TurnProps & { children?: ReactNode }) {
+  const { message, items, result } = turn;
+  const retrying = !result && items.at(-1)?.type === "retry";
+  // A restart ends the turn but keeps its dialog, and the answer starts the next one.
+  const outlived = ({ waiting, resolution }: Call): boolean => waiting || (resolution?.seq ?? 0) > (result?.seq ?? 0);
+  const paused = items.some((item) => item.type === "calls" && item.calls.some(outlived));
+  return (
+    <article className="group/turn">
+      {message && <UserMessage message={message} />}
+      <Items items={retrying ? items.slice(0, -1) : items} />
+      {children}
+      {result?.outcome === "interrupted" && (
+        <Note icon={CircleStop}>{paused ? "Paused until you answer." : "Stopped."}</Note>
+      )}
+      {result?.outcome === "failed" && <Failure turn={turn} result={result} latest={latest} />}
+      {result && <ChangedFiles turn={turn} />}
+      {result && <Footer turn={turn} result={result} latest={latest} />}
+    </article>
+  );
+}
+
+export const MemoizedTurn = memo(
+  TurnView,
+  (before, after) => before.turn.version === after.turn.version && before.latest === after.latest && !after.children,
+);

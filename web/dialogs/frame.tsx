@@ -1,0 +1,72 @@
+import type { LucideIcon } from "lucide-react";
+import type { ComponentProps, ReactNode } from "react";
+import { Link } from "wouter";
+import type { Dialog } from "../../src/client/index.ts";
+import { sessionPath, titleOf, useSession } from "../chat/sessions.ts";
+import { Badge, baseName, cn, formatDuration, formatTime, useNow } from "../ui/index.ts";
+import { Scroller } from "../ui/text-boxes.tsx";
+
+export interface CardProps<Kind extends Dialog = Dialog> {
+  dialog: Kind;
+  /** Says which session it is from. */
+  named?: boolean;
+  /** How many more wait behind it. */
+  following?: number;
+}
+
+interface FrameProps extends CardProps, Omit<ComponentProps<"section">, "title"> {
+  icon: LucideIcon;
+  title: string;
+  footer: ReactNode;
+}
+
+function Deadline({ dialog: { deadline, kind } }: CardProps) {
+  const left = deadline - useNow();
+  return (
+    <time
+      dateTime={new Date(deadline).toISOString()}
+      title={formatTime(deadline)}
+      className={cn("ml-auto shrink-0 text-xs tabular-nums", left < 60_000 ? "text-warning" : "text-muted")}
+    >
+      {kind === "question" ? "Skipped" : "Denied"} in {formatDuration(left)}
+    </time>
+  );
+}
+
+/** What every dialog shows: who asks, and until when. */
+export function Frame({ dialog, named, following = 0, icon: Icon, title, footer, children, ...section }: FrameProps) {
+  const { data: session } = useSession(dialog.sessionId);
+  const agent = dialog.kind === "question" ? undefined : dialog.agent;
+  return (
+    <section
+      aria-label={title}
+      className="flex max-h-[62dvh] min-h-0 flex-col rounded-xl border border-line-strong bg-raised shadow-card outline-none"
+      {...section}
+    >
+      <div className="flex gap-2.5 px-3.5 pt-3 pb-2.5">
+        <Icon className="mt-0.5 text-warning" />
+        <div className="min-w-0 flex-1">
+          <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
+          <p className="truncate text-muted text-xs">
+            Asked by {agent ? `the subagent ${agent.name}` : "the main agent"}
+            {named && session && (
+              <>
+                {" of "}
+                <Link href={sessionPath(session.sessionId)} className="text-ink underline underline-offset-2">
+                  {titleOf(session)}
+                </Link>
+                {` in ${baseName(session.cwd)}`}
+              </>
+            )}
+          </p>
+        </div>
+        <div className="flex flex-col items-end gap-0.5 pt-0.5">
+          <Deadline dialog={dialog} />
+          {following > 0 && <Badge>{following} more</Badge>}
+        </div>
+      </div>
+      <Scroller className="flex min-h-0 flex-col gap-2 px-3.5 *:shrink-0">{children}</Scroller>
+      <div className="grid grid-cols-1 gap-2 px-3.5 py-3">{footer}</div>
+    </section>
+  );
+}

@@ -1,0 +1,47 @@
+import { Inbox } from "lucide-react";
+import { useId } from "react";
+import { RoundhouseError } from "../../src/client/index.ts";
+import { useObservable } from "../api/observable.ts";
+import { EmptyState, Page, Switch, toastError } from "../ui/index.ts";
+import { DialogCard } from "./dialog-card.tsx";
+import { mayNotify, notifications, useDialogs } from "./pending.ts";
+
+async function setNotifications(wanted: boolean): Promise<void> {
+  if (wanted && "Notification" in window) await Notification.requestPermission();
+  notifications.set(wanted && mayNotify() ? "on" : "off");
+  if (!wanted || mayNotify()) return;
+  const remedy = "Allow them in the browser's settings for this site.";
+  toastError(new RoundhouseError("forbidden", "The browser blocks notifications", { remedy }));
+}
+
+export default function InboxPage() {
+  const dialogs = useDialogs();
+  const notifying = useObservable(notifications) === "on" && mayNotify();
+  const id = useId();
+  return (
+    <Page
+      title="Inbox"
+      actions={
+        <>
+          <label htmlFor={id} className="text-muted">
+            Desktop notifications
+          </label>
+          <Switch id={id} className="mx-1" checked={notifying} onCheckedChange={setNotifications} />
+        </>
+      }
+    >
+      {dialogs.length === 0 && (
+        <EmptyState
+          icon={Inbox}
+          title="Nothing needs you"
+          description="Permissions, plans and questions from every session wait here."
+        />
+      )}
+      <div className="flex flex-col gap-4">
+        {dialogs.map((dialog) => (
+          <DialogCard key={dialog.requestId} dialog={dialog} named />
+        ))}
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,45 @@
+import { navigate } from "wouter/use-browser-location";
+import type { Dialog, SessionEvent } from "../../src/client/index.ts";
+import { call } from "../api/client.ts";
+import { isLeadingTab, onHostEvent } from "../api/host-stream.ts";
+import { preference } from "../api/observable.ts";
+import { useCommand } from "../api/queries.ts";
+import { sessionPath, titleOf } from "../chat/sessions.ts";
+
+export const notifications = preference<"on" | "off">("notifications", "off");
+
+/** The open dialogs of every session, the oldest first. */
+export function useDialogs(): Dialog[] {
+  return useCommand("agent:listDialogs", {}).data?.dialogs ?? [];
+}
+
+export function mayNotify(): boolean {
+  return "Notification" in window && Notification.permission === "granted";
+}
+
+function newsOf(event: SessionEvent): string | undefined {
+  if (event.type === "permission_request") return `Waiting for permission to use ${event.toolName}`;
+  if (event.type === "plan_request") return "A plan is ready for you";
+  if (event.type === "question_request") return "A question is waiting for you";
+  if (event.type === "result" && event.outcome !== "interrupted") return event.ok ? "Finished" : "Failed";
+  return undefined;
+}
+
+/** One tab tells the desktop when a session needs the user, or ends its turn, while they are elsewhere. */
+export function startNotifying(): void {
+  const shown = new Map<string, Notification>();
+  onHostEvent(async (event) => {
+    const { sessionId } = event;
+    if (event.type === "dialog_resolved") shown.get(sessionId)?.close();
+    const body = newsOf(event);
+    if (!body || notifications.get() === "off" || !mayNotify() || !isLeadingTab() || document.hasFocus()) return;
+    const session = await call("agent:getSession", { sessionId }).catch(() => undefined);
+    shown.get(sessionId)?.close();
+    const notification = new Notification(titleOf(session), { body });
+    shown.set(sessionId, notification);
+    notification.onclick = () => {
+      focus();
+      navigate(sessionPath(sessionId));
+    };
+  });
+}

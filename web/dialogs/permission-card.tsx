@@ -1,0 +1,141 @@
+import { Map as MapIcon, ShieldAlert } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { PermissionAnswer, PermissionDialog, PlanDialog } from "../../src/client/index.ts";
+import { useAction } from "../api/queries.ts";
+import { shortPath, useSession } from "../chat/sessions.ts";
+import { Diff } from "../ui/diff.tsx";
+import { Button, Code, Input } from "../ui/index.ts";
+import { Markdown } from "../ui/markdown.tsx";
+import { revealHidden, Verbatim } from "../ui/text-boxes.tsx";
+import { type CardProps, Frame } from "./frame.tsx";
+
+const BOX = "max-h-none rounded-lg border bg-panel";
+/** Arguments that a diff already shows. */
+const IN_DIFF = ["file_path", "content", "old_string", "new_string", "replace_all"];
+
+interface VerdictProps {
+  requestId: string;
+  refusal: { label: string; prompt: string };
+  /** The ways to say yes, the plainest last. */
+  approvals: [string, Omit<PermissionAnswer, "behavior">][];
+}
+
+function Verdict({ requestId, refusal, approvals }: VerdictProps) {
+  const [reason, setReason] = useState("");
+  const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
+  return (
+    <form
+      className="flex flex-wrap justify-end gap-2"
+      onSubmit={(event) => {
+        event.preventDefault();
+        respond.mutate({ requestId, behavior: "deny", message: reason.trim() || undefined });
+      }}
+    >
+      <Input
+        aria-label={refusal.prompt}
+        placeholder={refusal.prompt}
+        className="min-w-44 flex-1 max-sm:basis-full"
+        value={reason}
+        onChange={(event) => setReason(event.target.value)}
+      />
+      <Button type="submit" disabled={respond.isPending}>
+        {refusal.label}
+      </Button>
+      {approvals.map(([label, answer], at) => (
+        <Button
+          key={label}
+          variant={at === approvals.length - 1 ? "primary" : "secondary"}
+          disabled={respond.isPending}
+          onClick={() => respond.mutate({ requestId, behavior: "allow", ...answer })}
+        >
+          {label}
+        </Button>
+      ))}
+    </form>
+  );
+}
+
+function titleFor({ toolName, input, command, diff }: PermissionDialog, cwd: string): string {
+  const file = typeof input.file_path === "string" && revealHidden(shortPath(input.file_path, cwd));
+  if (command !== undefined && toolName === "Bash") return "Run this command?";
+  if (file && (diff || ["Read", "Write", "Edit"].includes(toolName))) return `${toolName} ${file}?`;
+  return `Use ${toolName.replace(/^mcp__/, "").replace("__", " · ")}?`;
+}
+
+function ruleText({ rule }: PermissionDialog): ReactNode {
+  if (!rule) return null;
+  return (
+    <p className="line-clamp-3 text-muted text-xs">
+      “Always allow” saves{" "}
+      <Code>{revealHidden(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
+      {rule.subject === null && ", with any arguments,"} for this folder.
+    </p>
+  );
+}
+
+export function PermissionCard(props: CardProps<PermissionDialog>) {
+  const { dialog } = props;
+  const { requestId, command, diff, input, reason, blockedPath, rule } = dialog;
+  const cwd = useSession(dialog.sessionId).data?.cwd ?? "\0";
+  const shown = [...(diff ? IN_DIFF : []), ...(command === undefined ? [] : ["command", "description"])];
+  const others = Object.entries(input).filter(([name]) => !shown.includes(name));
+  const notes = [command !== undefined && input.description, reason, blockedPath && `It reaches ${blockedPath}.`];
+  return (
+    <Frame
+      {...props}
+      icon={ShieldAlert}
+      title={titleFor(dialog, cwd)}
+      footer={
+        <>
+          {ruleText(dialog)}
+          <Verdict
+            requestId={requestId}
+            refusal={{ label: "Deny", prompt: "Reason to deny (optional)" }}
+            approvals={
+              rule
+                ? [
+                    ["Always allow", { remember: true }],
+                    ["Allow", {}],
+                  ]
+                : [["Allow", {}]]
+            }
+          />
+        </>
+      }
+    >
+      {command !== undefined && <Verbatim className={BOX}>{revealHidden(command)}</Verbatim>}
+      {diff && <Diff diff={diff} className={BOX} />}
+      {others.length > 0 && (
+        <Verbatim className={BOX}>{revealHidden(JSON.stringify(Object.fromEntries(others), null, 2))}</Verbatim>
+      )}
+      <p className="wrap-anywhere text-muted empty:hidden">
+        {notes.filter((note) => note && typeof note === "string").join(" · ") || null}
+      </p>
+    </Frame>
+  );
+}
+
+export function PlanCard(props: CardProps<PlanDialog>) {
+  const { requestId, plan } = props.dialog;
+  return (
+    <Frame
+      {...props}
+      icon={MapIcon}
+      title="Go ahead with this plan?"
+      footer={
+        <Verdict
+          requestId={requestId}
+          refusal={{ label: "Keep planning", prompt: "What should change?" }}
+          approvals={[
+            ["Approve, accept edits", { permissionMode: "acceptEdits" }],
+            ["Approve", {}],
+          ]}
+        />
+      }
+    >
+      <div className="rounded-lg border bg-panel p-4">
+        <Markdown text={plan || "The agent wrote no plan down. See its last message."} />
+      </div>
+    </Frame>
+  );
+}

@@ -1,0 +1,73 @@
+import { Check, ChevronRight, Copy } from "lucide-react";
+import { type ComponentProps, type ReactNode, useState } from "react";
+import { IconButton } from "./button.tsx";
+import { cn } from "./cn.ts";
+import { toastError } from "./toast.tsx";
+
+/** A box that the keyboard can scroll. */
+export function Scroller({ className, ...props }: ComponentProps<"div">) {
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls only what has the focus.
+  return <div tabIndex={0} className={cn("relative overflow-auto -outline-offset-2", className)} {...props} />;
+}
+
+/** Text exactly as it is, wrapped. */
+export function Verbatim({ className, children }: { className?: string; children: ReactNode }) {
+  return (
+    <Scroller className={cn("max-h-72 px-3 py-2", className)}>
+      <pre className="wrap-anywhere whitespace-pre-wrap text-xs leading-5">{children}</pre>
+    </Scroller>
+  );
+}
+
+/** Spells out the characters that could make a command or a change look like another. */
+export function revealHidden(text: string): string {
+  return text.replace(
+    /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
+    (character) => `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`,
+  );
+}
+
+export function CopyButton({ text, label, className }: { text: string; label: string; className?: string }) {
+  const [copied, setCopied] = useState(false);
+  return (
+    <IconButton
+      icon={copied ? Check : Copy}
+      label={copied ? "Copied" : label}
+      size="sm"
+      className={className}
+      onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true), toastError)}
+      onBlur={() => setCopied(false)}
+      onPointerLeave={() => setCopied(false)}
+    />
+  );
+}
+
+interface DisclosureProps {
+  summary: ReactNode;
+  /** Holds until the user opens or closes it. */
+  openByDefault?: boolean;
+  /** Shown while it is closed. */
+  preview?: ReactNode;
+  className?: string;
+  children: ReactNode;
+}
+
+/** A quiet row that unfolds. What is folded is not rendered. */
+export function Disclosure({ summary, openByDefault = false, preview, className, children }: DisclosureProps) {
+  const [chosen, setChosen] = useState<boolean>();
+  const open = chosen ?? openByDefault;
+  return (
+    <div className={cn("min-w-0", className)}>
+      <button
+        type="button"
+        aria-expanded={open}
+        onClick={() => setChosen(!open)}
+        className="flex h-7 max-w-full items-center gap-2 rounded-md text-left text-muted hover:text-ink"
+      >
+        {summary}
+        <ChevronRight className={cn("-ml-1 size-3.5 opacity-60", open && "rotate-90")} />
+      </button>
+      {open ? children : preview}
+    </div>
+  );
+}
