@@ -1,7 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { type ConversationInput, conversationInputSchema } from "../contracts/assistant.ts";
+import type { Environment } from "../contracts/environment.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { EngineName } from "../contracts/sessions.ts";
 import { folderName, projectFolder } from "../sessions/folders.ts";
@@ -15,14 +16,24 @@ import { PROFILES } from "./profiles.ts";
 
 const SMALLEST_SDK_WINDOW = 64_000;
 
+function userHome({ HOME, USERPROFILE }: Environment): string {
+  return HOME || USERPROFILE || homedir();
+}
+
 /** The engine for a model where nobody has chosen one. */
 export async function engineFor({ providers }: AssistantParts, model: string | undefined): Promise<EngineName> {
   const small = model !== undefined && (await providers.resolveModel(model)).contextWindow < SMALLEST_SDK_WINDOW;
   return small ? "light" : "claude-sdk";
 }
 
-export async function workingFolder({ home }: AssistantParts, path: string): Promise<string> {
-  const folder = await projectFolder(path);
+/** `path` may begin with `~`, or be relative to `base`. */
+export async function workingFolder({ home, env }: AssistantParts, path: string, base = "."): Promise<string> {
+  const folder = await projectFolder(
+    resolve(
+      base,
+      path.replace(/^~(?=$|[\\/])/, () => userHome(env)),
+    ),
+  );
   if (!contains(await folderName(home), folder)) return folder;
   throw new RoundhouseError("forbidden", `${folder} lies in Roundhouse's data folder, which is closed to agents`, {
     remedy: "Choose another folder.",
@@ -83,8 +94,7 @@ export class Conversation {
   }
 
   async #defaultFolder(): Promise<string> {
-    const { HOME, USERPROFILE } = this.parts.env;
-    const folder = join(HOME || USERPROFILE || homedir(), "roundhouse-assistant");
+    const folder = join(userHome(this.parts.env), "roundhouse-assistant");
     await mkdir(folder, { recursive: true });
     return folder;
   }

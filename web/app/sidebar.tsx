@@ -33,7 +33,14 @@ function NavLink(props: { href: string; label: string; icon: LucideIcon; childre
 }
 
 function NavLinks({ place }: { place: "top" | "bottom" }) {
-  return ROUTES.map(({ nav }) => nav?.place === place && <NavLink key={nav.href} {...nav} />);
+  return ROUTES.map(
+    ({ nav }) =>
+      nav?.place === place && (
+        <NavLink key={nav.href} {...nav}>
+          {nav.badge && <nav.badge />}
+        </NavLink>
+      ),
+  );
 }
 
 export function Sidebar() {

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { z } from "zod";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
@@ -52,7 +51,7 @@ function startTool(parts: AssistantParts, delegation: Delegation, context: ToolC
       if (input.worktree && self.permissionMode === "plan") {
         throw new RoundhouseError("forbidden", "No worktree can be made in plan mode");
       }
-      const cwd = await workingFolder(parts, resolve(context.cwd, input.path ?? "."));
+      const cwd = await workingFolder(parts, input.path ?? ".", context.cwd);
       const model = input.model || modelReferenceOf(self);
       const { provider } = await parts.providers.resolveModel(model);
       const reason = [
