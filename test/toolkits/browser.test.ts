@@ -1,4 +1,5 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import type { IncomingMessage } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text as readText } from "node:stream/consumers";
@@ -27,8 +28,12 @@ const site = await serve(async (request, response) => {
 
 // Whatever the browser would send beyond this machine ends here.
 const strayRequests: unknown[] = [];
-const proxy = await serve((request, response) => void strayRequests.push(request.url, response.destroy() && ""));
-proxy.server.on("connect", (request, socket) => void strayRequests.push(request.url, socket.destroy() && ""));
+function trap({ url, socket }: IncomingMessage) {
+  strayRequests.push(url);
+  socket.destroy();
+}
+const proxy = await serve(trap);
+proxy.server.on("connect", trap);
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "roundhouse-test-")));
 const variables = { http_proxy: proxy.url, https_proxy: proxy.url, OPENAI_API_KEY: "made-up-openai-key" };
@@ -238,6 +243,16 @@ describe("acting", () => {
     await posted().toBe("who=Ada&news=on&size=l&age=41&land=pe");
   });
 
+  test("a sign-in form is filled in and sent", async () => {
+    await show(
+      `<form method=post action=/sent><input name=user><input type=password name=word><textarea></textarea><button>`,
+    );
+    await call("fill", { target: "textarea", text: "Misspeled" });
+    await call("fill", { target: "[name=user]", text: "ada" });
+    await call("fill", { target: "[name=word]", text: "letmein", submit: true });
+    await posted().toBe("user=ada&word=letmein");
+  });
+
   test("scroll moves the page or an element", async () => {
     await show(
       `<div style="height:50px;overflow:auto"><p style="height:900px"></div><p style="height:4000px"><h1>End</h1>`,
@@ -425,6 +440,22 @@ describe("a page that does not let go", () => {
     await show("<p>Free");
     await fails("evaluate", { script: "new Promise(() => {})" }, AbortSignal.timeout(500));
     expect(await call("get_text")).toBe("Free");
+  });
+
+  test("a frame or an image that never loads does not hold up the page", async () => {
+    const html = `<h1>Article</h1><img src=/never><iframe src=/never></iframe><div style="height:9000px"></div>
+      <iframe loading=lazy src=/never></iframe>`;
+    expect(await show(html)).toContain("Article");
+    expect(await call("get_text")).toBe("Article");
+    expect(sizeOf(await shot())).toEqual([1280, 720]);
+  });
+
+  test("a page that asks before it is left is left once that is accepted", async () => {
+    await show("<script>onbeforeunload = (event) => event.preventDefault()</script><button>Edit</button>");
+    await call("click", { target: "button" });
+    expect(await call("navigate", { url: publish("Next") })).toContain("(beforeunload)");
+    await call("handle_dialog", { accept: true });
+    expect(await call("wait_for", { text: "Next", seconds: 60 })).toBe("It is there.");
   });
 
   test("an element that cannot be clicked says what covers it", async () => {

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { keyFreeEnvironment } from "../../src/processes/environment.ts";
 import { newSession, onBothDatabases, open } from "../store/support.ts";
+import { ofType } from "../support/host.ts";
 import { tempFolder, writeFiles } from "../support/sandbox.ts";
+import { invoke, startToolWorld } from "../tools/support.ts";
 import { openBench, serve } from "./bench.ts";
 import { KEYS, MP3, MP4, PNG, SAMPLES, startMediaFakes } from "./media-fakes.ts";
 
@@ -169,6 +171,18 @@ describe("the functions", () => {
     for (const name of ["slow-jazz.mp3", "雨の音-rain.mp3"]) expect(media.saved(`media/${name}`)).toEqual(MP3);
     expect(media.events.at(-1)).toMatchObject({ type: "file_presented", mediaType: "audio/mpeg" });
   });
+});
+
+test("through the SDK a picture is asked for, shown in the chat and counted in the session's spending", async () => {
+  const fakes = await startMediaFakes();
+  const world = await startToolWorld({}, fakes.env);
+  world.writeConfig({ ...world.config, providers: { ...world.config.providers, ...fakes.providers } });
+  const { host, session } = await world.open({}, { permissionMode: "acceptEdits" });
+  const { dialogs, events } = await world.turn(session, invoke("media", "generate_image", { prompt: "A fox" }));
+  expect(dialogs).toMatchObject([{ toolName: "media.generate_image", input: { prompt: "A fox" } }]);
+  const [{ sessionId, fileId }] = ofType(events, "file_presented");
+  expect((await host.tools.presented.read(sessionId, fileId)).bytes).toEqual(PNG);
+  expect(ofType(events, "result")[0].costUsd).toBeGreaterThan(0.1205);
 });
 
 describe("money", () => {

@@ -3,6 +3,7 @@ import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/
 import type { ToolOutput } from "../../../contracts/events.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { ToolResult } from "../../provider.ts";
+import { roomIn } from "../room.ts";
 import type { ToolkitCall } from "../toolkit.ts";
 import { Deadline } from "./deadline.ts";
 import { Downloads } from "./downloads.ts";
@@ -13,7 +14,6 @@ import { Tabs } from "./tabs.ts";
 import { readFailure, shorten, wellFormed } from "./text.ts";
 import { within } from "./within.ts";
 
-const MAX_CHARACTERS = 20_000;
 const MAX_NOTES = 12;
 /** For a dialog, pop-up or download that follows an action a moment later. */
 const SETTLE_MS = 150;
@@ -137,8 +137,7 @@ export class Browser {
       present,
       tabs: this.#tabs,
       limits: { signal, timeout: 0 },
-      // About an eighth of a small window.
-      room: Math.min(MAX_CHARACTERS, Math.floor(session.model.contextWindow / 2)),
+      room: roomIn(session),
       checkFile: async (url) => {
         if (this.address === undefined) return this.#guard.check(url);
         throw new RoundhouseError("forbidden", "Local files are not opened in the user's own browser", {

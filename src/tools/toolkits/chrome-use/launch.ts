@@ -19,8 +19,9 @@ export interface Connection {
 
 const ORDERLY_EXIT_MS = 3000;
 
-/** Chromium makes these two requests even with `--disable-background-networking`, so they are pointed at nothing. */
+/** Chromium calls these services even with `--disable-background-networking`, so they are pointed at nothing. */
 const QUIET = [
+  "--autofill-server-url=data:,",
   "--component-updater=url-source=data:,",
   `--gaia-config-contents=${JSON.stringify({ urls: { list_accounts_url: { url: "data:," } } })}`,
 ];

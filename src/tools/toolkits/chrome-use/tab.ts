@@ -20,6 +20,8 @@ function keep<Entry>(log: Entry[], entry: Entry): void {
 export class Tab {
   readonly messages: { level: string; text: string }[] = [];
   readonly requests: LoggedRequest[] = [];
+  /** The media type and features that are emulated. The browser takes them only all together. */
+  readonly media = new Map<string, string>();
   /** Opened at once, because a page that is stuck in a script accepts no new session. */
   readonly devtools: Promise<CDPSession>;
 

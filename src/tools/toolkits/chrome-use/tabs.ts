@@ -4,6 +4,7 @@ import { Tab } from "./tab.ts";
 import { shorten } from "./text.ts";
 
 const WEB_PAGE = /^(https?|about|data|blob|chrome-error):/;
+const MAX_TABS = 30;
 
 /** A browser's tabs, the one that is in use, and the dialogs that pages have opened. */
 export class Tabs {
@@ -27,6 +28,10 @@ export class Tabs {
       const opener = await page.opener().then((from) => from && this.#tabs.get(from));
       if (!opener || !this.#inUse(opener)) return;
       this.#own.add(tab);
+      if (this.#own.size > MAX_TABS) {
+        note(`A pop-up was closed, because ${MAX_TABS} tabs are open.`);
+        return page.close().catch(() => {});
+      }
       note(`Tab ${opener.id} opened tab ${tab.id}. select_tab switches to it.`);
     });
     context.on("dialog", (dialog) => {

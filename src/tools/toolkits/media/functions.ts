@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type MediaKind, mediaKindSchema } from "../../../contracts/config.ts";
+import { roomIn } from "../room.ts";
 import { defineFunction, type ToolkitCall, type ToolkitFunction } from "../toolkit.ts";
 import { MediaClient } from "./client.ts";
 import { readInput, stemOf } from "./files.ts";
@@ -8,8 +9,6 @@ import { chooseModel, type MediaModel, mediaModels } from "./models.ts";
 import type { MediaServices } from "./services.ts";
 import type { InputFile } from "./vendor.ts";
 import { fetchVideo } from "./video.ts";
-
-const MAX_CHARACTERS = 20_000;
 
 const text = z.string().trim().min(1);
 const prompt = text.max(32_000);
@@ -30,7 +29,7 @@ function describeModel({ reference, kind, vendor, price }: MediaModel): string {
 }
 
 function bounded(whole: string, { session }: ToolkitCall<unknown>): string {
-  const room = Math.min(MAX_CHARACTERS, Math.floor(session.model.contextWindow / 2));
+  const room = roomIn(session);
   return whole.length > room ? `${whole.slice(0, room).replace(/[\ud800-\udbff]$/, "")}\n[The rest is cut.]` : whole;
 }
 

@@ -114,7 +114,11 @@ export const DEBUGGING = [
       const devtools = await tab.devtools;
       if (timezone !== undefined) await devtools.send("Emulation.setTimezoneOverride", { timezoneId: timezone });
       if (viewport) await tab.page.setViewportSize(viewport);
-      await tab.page.emulateMedia({ colorScheme: color_scheme, media, reducedMotion: reduced_motion });
+      // Not through Playwright, whose setting this session would undo at each navigation.
+      const wanted = { type: media, "prefers-color-scheme": color_scheme, "prefers-reduced-motion": reduced_motion };
+      for (const [name, value] of Object.entries(wanted)) if (value) tab.media.set(name, value);
+      const features = [...tab.media].flatMap(([name, value]) => (name === "type" ? [] : { name, value }));
+      await devtools.send("Emulation.setEmulatedMedia", { media: tab.media.get("type"), features });
       if (touch !== undefined) await devtools.send("Emulation.setTouchEmulationEnabled", { enabled: touch });
       if (user_agent !== undefined) await devtools.send("Emulation.setUserAgentOverride", { userAgent: user_agent });
       if (offline !== undefined) {
