@@ -3,6 +3,7 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import type { ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction, useCommand } from "../api/queries.ts";
+import { sessionPath } from "../chat/sessions.ts";
 import { ConnectForm } from "../settings/connect-form.tsx";
 import { Monogram, nameOf, type Picked, ProviderPicker } from "../settings/provider-picker.tsx";
 import { Button, Card, Code, ErrorNote, Loading, Page, Section } from "../ui/index.ts";
@@ -82,7 +83,7 @@ function DemoOffer() {
       </div>
       <Button
         busy={demo.isPending}
-        onClick={() => demo.mutate({}, { onSuccess: ({ sessionId }) => navigate(`/sessions/${sessionId}`) })}
+        onClick={() => demo.mutate({}, { onSuccess: ({ sessionId }) => navigate(sessionPath(sessionId)) })}
       >
         {!demo.isPending && <Play />}
         Run the scripted demo

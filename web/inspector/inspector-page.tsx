@@ -3,6 +3,7 @@ import { Activity, ArrowLeft } from "lucide-react";
 import { useState } from "react";
 import { Link, useParams } from "wouter";
 import { useAction, useCommand } from "../api/queries.ts";
+import { sessionPath } from "../chat/sessions.ts";
 import { Button, Card, EmptyState, ErrorNote, Field, Loading, Page, Switch } from "../ui/index.ts";
 import { Stats } from "../usage/stats.tsx";
 import { useFreshLedger } from "../usage/use-fresh-ledger.ts";
@@ -30,7 +31,7 @@ export default function InspectorPage() {
       detail={<span className="hidden truncate text-muted sm:block">{session.data?.title}</span>}
       actions={
         <Button asChild variant="ghost">
-          <Link href={`/sessions/${encodeURIComponent(sessionId)}`}>
+          <Link href={sessionPath(sessionId)}>
             <ArrowLeft /> Back to the session
           </Link>
         </Button>

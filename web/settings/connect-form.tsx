@@ -1,5 +1,5 @@
 import { CircleCheck } from "lucide-react";
-import { type FormEvent, useEffect, useEffectEvent, useState } from "react";
+import { type FormEvent, useEffect, useEffectEvent, useRef, useState } from "react";
 import { providerIdSchema } from "../../src/contracts/config.ts";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
 import { splitModelReference } from "../../src/contracts/model-reference.ts";
@@ -32,13 +32,16 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
   const [fields, setFields] = useState(() => connectionOf(picked));
   const [chosen, setChosen] = useState<string>();
   const [window, setWindow] = useState("");
+  const submitButton = useRef<HTMLButtonElement>(null);
   const test = useAction("providers:test", { inlineError: true });
   const save = useAction("providers:save", IN_A_FORM);
   const taken = providers.map(({ id }) => id);
   const nameProblem = save.isIdle || save.isError ? problemOfName(fields.name.trim(), taken) : undefined;
   const trial = test.data;
   const model = chosen ?? trial?.model ?? "";
-  const failure = test.error ?? save.error ?? (save.isIdle && chosen === undefined && window === "" && trial?.problem);
+  // An unknown window is a field to fill in, not a failure.
+  const needsWindow = trial?.problem?.code === "invalid_config";
+  const failure = test.error ?? save.error ?? (save.isIdle && chosen === undefined && !needsWindow && trial?.problem);
 
   function change(changed: Partial<Connection>, testNow = false): void {
     // Consent is given for one address.
@@ -72,12 +75,15 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
     if (purpose !== "edit" && picked !== "custom" && picked.usable) change({}, true);
   });
   useEffect(() => testIfReady(), []);
+  useEffect(() => {
+    if (trial && !trial.problem) submitButton.current?.focus();
+  }, [trial]);
 
   return (
     <form onSubmit={submit} className="grid grid-cols-1 gap-4">
       <ConnectionFields {...{ picked, fields, taken, nameProblem }} editing={purpose === "edit"} onChange={change} />
       <p role="status" className="flex gap-2 text-success empty:hidden">
-        {trial && !trial.problem && !save.isError && (
+        {trial && (needsWindow || !trial.problem) && !save.isError && (
           <>
             <CircleCheck className="mt-0.5" />
             <span className="wrap-anywhere">{describeTrial(trial)}</span>
@@ -91,10 +97,11 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
           </Button>
         )}
       </ErrorNote>
-      {trial && <ModelFields {...{ trial, model, window }} onModel={setChosen} onWindow={setWindow} />}
+      {trial && <ModelFields {...{ trial, model, window, needsWindow }} onModel={setChosen} onWindow={setWindow} />}
       <DialogActions>
         <Button onClick={onBack}>{purpose === "edit" ? "Cancel" : "Back"}</Button>
         <Button
+          ref={submitButton}
           type="submit"
           variant="primary"
           busy={test.isPending || save.isPending}
@@ -116,11 +123,12 @@ interface ModelFieldsProps {
   trial: Trial;
   model: string;
   window: string;
+  needsWindow: boolean;
   onModel(model: string): void;
   onWindow(window: string): void;
 }
 
-function ModelFields({ trial, model, window, onModel, onWindow }: ModelFieldsProps) {
+function ModelFields({ trial, model, window, needsWindow, onModel, onWindow }: ModelFieldsProps) {
   const models = trial.models.map((each) => ({ ...each, id: splitModelReference(each.reference).model }));
   const { contextWindow, limitsFrom, price } = models.find(({ id }) => id === model) ?? {};
   const known = limitsFrom === "assumed" ? undefined : contextWindow;
@@ -150,6 +158,7 @@ function ModelFields({ trial, model, window, onModel, onWindow }: ModelFieldsPro
         >
           <Input
             inputMode="numeric"
+            autoFocus={needsWindow}
             placeholder={contextWindow ? `${contextWindow}, assumed` : undefined}
             value={window}
             onChange={({ target }) => onWindow(target.value)}

@@ -92,7 +92,8 @@ async function servedModels(
     const listing = await new ServerModels(upstream).list({ provider, hosted: false });
     return { served: [...listing].flatMap(([id, { forAgents }]) => (forAgents && isForChat(id) ? [id] : [])).sort() };
   } catch (error) {
-    const remedy = "Check that the server is running at this address, and that the key is whole if it needs one.";
+    const isSilent = error instanceof Error && error.cause !== undefined;
+    const remedy = isSilent ? "Start the server, or correct the address." : "Check the key, and test again.";
     return { served: [], refusal: new RoundhouseError("upstream", toErrorInfo(error).message, { remedy }) };
   }
 }

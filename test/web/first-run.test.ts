@@ -1,0 +1,121 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { expect, onTestFinished, test } from "vitest";
+import { startScriptedProvider } from "../../src/testing/index.ts";
+import { accessibilityFindings, openApp, screenshots } from "../support/browser.ts";
+import { createSandbox } from "../support/sandbox.ts";
+import { startServer } from "../support/server.ts";
+
+const KEY = "sk-made-up-0123456789-wxyz";
+const ANSWER = "Hello from the first model.";
+
+async function startVendor() {
+  const models = ["deepseek-chat", "deepseek-reasoner"];
+  const vendor = await startScriptedProvider({ script: () => ({ text: ANSWER }), keys: [KEY], models });
+  onTestFinished(() => vendor.close());
+  return { ...vendor, address: vendor.baseUrl("openai-chat") };
+}
+
+/** A new user's machine, but for the config that points DeepSeek at the scripted vendor. */
+async function newMachine(variables = {}) {
+  const vendor = await startVendor();
+  const sandbox = createSandbox(variables);
+  const models = { "deepseek-chat": { contextWindow: 128_000 } };
+  sandbox.writeConfig({ providers: { deepseek: { baseUrl: vendor.address, models } } });
+  return { vendor, sandbox, server: await startServer(sandbox) };
+}
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const transcript = (page: Page) => page.getByRole("region", { name: "Transcript" });
+
+/** Into whichever field has the focus. */
+async function paste(page: Page, text: string) {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
+  await page.keyboard.press("ControlOrMeta+V");
+}
+
+/** A step is one click, one field or one send. */
+const typeAndSend = (page: Page) => [
+  () => page.getByRole("textbox", { name: "Message" }).fill("Say hello"),
+  () => page.getByRole("button", { name: "Send", exact: true }).click(),
+];
+
+test("a pasted key gives a first answer in five steps", async (context) => {
+  const { vendor, server } = await newMachine();
+  const { page } = await openApp(context, server);
+  await button(page, "DeepSeek").waitFor();
+  expect(await accessibilityFindings(page)).toEqual([]);
+  await screenshots(page, "welcome");
+
+  const pick = () => button(page, "DeepSeek").click();
+  const start = async () => {
+    await page.getByText("deepseek-chat answered. 2 models available.").waitFor();
+    expect(await accessibilityFindings(page)).toEqual([]);
+    await screenshots(page, "connect");
+    await button(page, "Start").click();
+  };
+  const [type, send] = typeAndSend(page);
+  for (const step of [pick, () => paste(page, `  ${KEY} \n`), start, type, send]) await step();
+
+  await transcript(page).getByText(ANSWER).waitFor();
+  expect(vendor.requests.find(({ tools }) => tools.length > 0)).toMatchObject({ key: KEY, model: "deepseek-chat" });
+  expect(server.output.stdout + server.output.stderr).not.toContain(KEY);
+});
+
+test("a key in the environment is offered, and takes four", async (context) => {
+  const { sandbox, server } = await newMachine({ DEEPSEEK_API_KEY: KEY });
+  const { page } = await openApp(context, server);
+  await page.getByText("DEEPSEEK_API_KEY").waitFor();
+  await screenshots(page, "welcome-found");
+
+  const clicks = ["Use DeepSeek", "Start"].map((name) => () => button(page, name).click());
+  for (const step of [...clicks, ...typeAndSend(page)]) await step();
+
+  await transcript(page).getByText(ANSWER).waitFor();
+  expect(existsSync(join(sandbox.home, "keys.json"))).toBe(false);
+});
+
+test("a custom endpoint says what is wrong with a key, and asks for the window that its server does not tell", async (context) => {
+  const vendor = await startVendor();
+  const sandbox = createSandbox();
+  const { page } = await openApp(context, await startServer(sandbox), "/welcome");
+
+  await button(page, "Custom endpoint").click();
+  await page.getByLabel("Address").fill(` ${vendor.address.replace("http://", "")}/ `);
+  await page.getByLabel("API key").fill("sk-made-up-and-wrong");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").getByText("wants a valid API key").waitFor();
+  await screenshots(page, "connect-refused");
+  await page.getByLabel("API key").fill(KEY);
+  await page.keyboard.press("Enter");
+  await page.getByLabel("Model", { exact: true }).waitFor();
+  await screenshots(page, "connect-custom");
+  await page.getByLabel("Model", { exact: true }).selectOption("deepseek-reasoner");
+  await page.getByLabel("Context window").fill("131,072");
+  await button(page, "Start").click();
+
+  await page.waitForURL(({ pathname }) => pathname === "/");
+  expect(JSON.parse(readFileSync(join(sandbox.home, "config.json"), "utf8"))).toMatchObject({
+    providers: { custom: { models: { "deepseek-reasoner": { contextWindow: 131_072 } } } },
+    agentDefaults: { model: "custom/deepseek-reasoner" },
+  });
+});
+
+test("with no key, one click starts the demo, which says that it is scripted", async (context) => {
+  const sandbox = createSandbox();
+  const { page } = await openApp(context, await startServer(sandbox));
+
+  await button(page, "Run the scripted demo").click();
+  await page.getByText("This model is scripted.").waitFor();
+  for (const said of ["I'll run the test first.", "ignores the quantity"]) {
+    await transcript(page).getByText(said).waitFor();
+    await page.getByRole("button", { name: /^Always/ }).click();
+  }
+  await transcript(page).getByText("and the test passes").waitFor();
+  await screenshots(page, "demo");
+  await page.getByRole("link", { name: /requests/i }).click();
+  await page.locator("summary").getByText("roundhouse-demo/scripted").first().waitFor();
+  expect(existsSync(join(sandbox.home, "config.json"))).toBe(false);
+});
