@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { byTag, calls, lastRequest, next, ofType, runs, silence, startWorld } from "../support/host.ts";
@@ -67,4 +67,16 @@ test("background work is not idleness, and its end is a turn of its own", async 
   expect(ofType(events, "turn_started").map(({ cause }) => cause)).toEqual(["message", "background"]);
   expect(ofType(events, "task_finished")).toMatchObject([{ status: "completed" }]);
   await expect.poll(agentsOf).toEqual([]);
+});
+
+test("a session deleted by another host leaves no transcript file behind its dying agent", async () => {
+  const world = await startWorld(script);
+  const [owner, other] = [await world.openHost(), await world.openHost()];
+  const session = await owner.sessions.create({ cwd: world.project });
+  session.send("#hang");
+  await expect.poll(() => world.provider.requests.length).toBe(1);
+  await (await other.sessions.get(session.id)).delete();
+  await owner.close();
+  const files = readdirSync(join(world.userHome, ".claude", "projects"), { recursive: true, encoding: "utf8" });
+  expect(files.filter((name) => name.endsWith(".jsonl"))).toEqual([]);
 });

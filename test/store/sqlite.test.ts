@@ -64,7 +64,7 @@ test("a value that cannot be stored is refused, and the store lives on", async (
   expect(await store.transcripts.load(key)).toEqual([{}]);
 });
 
-test("a deleted session leaves no text in the files, and the others are still found", async () => {
+test("a deleted session leaves no passage in the files, and the others are still found", async () => {
   const home = newHome();
   const store = await open({ home });
   const names = ["quokka", "wombat", "numbat", "echidna"];
@@ -88,7 +88,8 @@ test("a deleted session leaves no text in the files, and the others are still fo
   // In another process: closing a file here would drop this one's locks on it.
   const onDisk = () => {
     const bytes = execFileSync("cat", readdirSync(home), { cwd: home, maxBuffer: 2 ** 28 });
-    return names.filter((name) => bytes.includes(name));
+    // Two words in a row: SQLite may keep a lone word as the boundary of an index page.
+    return names.filter((name) => bytes.includes(` ${name}x`));
   };
 
   for (const [index, lease] of leases.entries()) {

@@ -3,6 +3,7 @@ import { mkdir, realpath } from "node:fs/promises";
 import { join, sep } from "node:path";
 import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
 import { contains } from "../../tools/files/paths.ts";
+import { checkedInAllowRules } from "./project-rules.ts";
 
 export interface Surroundings {
   cwd: string;
@@ -46,6 +47,7 @@ export async function confinement({
         ...closed.flatMap((folder) => ["Read", "Edit"].map((tool) => `${tool}(${everythingUnder(folder)})`)),
         "Read(//proc/**/environ)",
       ],
+      allow: trusted ? await checkedInAllowRules(cwd) : [],
       ask: trusted && !reachesSecrets ? [] : SHELL_TOOLS,
       // Otherwise a CLAUDE.md that is a link would send any file of the user's to the model.
       ...(!trusted && { blockReadsOutsideWorkingDirectories: true }),

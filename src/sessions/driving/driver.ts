@@ -193,5 +193,8 @@ export class Driver {
     await tenure.log.flush().catch(() => {});
     // A lease that cannot be released runs out by itself.
     await this.parts.leases.release(tenure.lease, false).catch(() => {});
+    await tenure
+      .forgetIfDeleted()
+      .catch((err) => this.parts.logger.warn({ err }, "a session's files were not removed"));
   }
 }

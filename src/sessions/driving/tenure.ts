@@ -116,6 +116,13 @@ export class Tenure {
     await this.unprompted;
   }
 
+  /** Deleted from another process, a session's agent here still writes its own files once more as it ends. */
+  async forgetIfDeleted(): Promise<void> {
+    const { store, engines } = this.parts;
+    const { engine, sessionId, conversationId } = this.session;
+    if (!(await store.sessions.get(sessionId))) await engines.get(engine).forget(sessionId, conversationId);
+  }
+
   private async run(record: TurnRecord, continuation?: Continuation): Promise<void> {
     const { store, engines } = this.parts;
     const summary = continuation ? await TurnSummary.load(store.events, record.sessionId) : new TurnSummary();
