@@ -3,20 +3,15 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { inTurn, startTelegramWorld, uses } from "../assistant/support.ts";
-import { accessibilityFindings, openApp, screenshots } from "../support/browser.ts";
+import { openApp } from "../support/browser.ts";
 import { byTag, lastRequest } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { BOT_TOKEN } from "../support/telegram.ts";
+import { button, review, say } from "./support.ts";
 
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const tab = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Assistant" }).getByRole("link", { name }).click();
-
-async function look(page: Page, name: string) {
-  expect(await accessibilityFindings(page)).toEqual([]);
-  await screenshots(page, `assistant-${name}`);
-}
 
 test("the assistant is set up, delegates, remembers, schedules and pairs from the web app", async (context) => {
   const usage = { input: 100_000, output: 10_000 };
@@ -36,12 +31,10 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   const server = await startServer(world);
   const { page } = await openApp(context, server, "/assistant");
   const replies: Promise<string>[] = [];
-  page.on("requestfinished", (request) => {
-    if (request.method() === "POST") replies.push(request.response().then((response) => response?.text() ?? ""));
-  });
+  page.on("response", (reply) => reply.request().method() === "POST" && replies.push(reply.text().catch(() => "")));
 
   await page.getByLabel("Engine").selectOption("light");
-  await look(page, "start");
+  await review(page, "assistant-start");
   await button(page, "Start").click();
   await expect.poll(async () => (await server.client.call("assistant:get", {})).session?.engine).toBe("light");
 
@@ -51,14 +44,13 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByLabel("Persona").fill("Your name is Juniper.");
   await button(page, "Save the persona").click();
   await page.getByText("The persona is saved.").waitFor();
-  await look(page, "setup");
+  await review(page, "assistant-setup");
 
   await tab(page, "Chat");
-  // CHAT
-  const { session } = await server.client.call("assistant:get", {});
-  await server.client.call("agent:send", { sessionId: `${session?.sessionId}`, text: "Plan my #trip" });
-  await expect.poll(() => world.provider.requests).toHaveLength(5);
-  // END
+  await say(page, "Plan my #trip");
+  await page.getByRole("region", { name: "Transcript" }).getByText("The 08:04 gets in at ten.").waitFor();
+  await page.getByRole("navigation", { name: "Main" }).getByText("Find trains to Lyon").waitFor();
+  await review(page, "assistant-chat");
   expect(lastRequest(world).system).toMatch(/You lead other sessions[\s\S]*Juniper/);
 
   await tab(page, "Sessions");
@@ -69,18 +61,18 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
     .getByText("$0.12")
     .waitFor();
   await page.getByText("In all $0.13").waitFor();
-  await look(page, "sessions");
+  await review(page, "assistant-sessions");
 
   await tab(page, "Memory");
   const memory = join(world.home, "assistant", "memory");
   await page.getByText("Prefers <b>trains</b> to planes.").waitFor();
-  await look(page, "memory");
+  await review(page, "assistant-memory");
   await page.getByRole("button", { name: /^Travel/ }).click();
   await page.getByLabel("Text").fill("Prefers boats.");
   writeFiles(memory, { "Travel.md": "Changed by hand." });
   await button(page, "Save").click();
   await page.getByText("has changed since it was read").waitFor();
-  await look(page, "note");
+  await review(page, "assistant-note");
   await button(page, "Cancel").click();
   await page.getByRole("button", { name: /^Travel/ }).click();
   await page.getByLabel("Text").fill("Prefers boats.");
@@ -93,7 +85,7 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await button(page, "Connect").click();
   await button(page, "Pair someone").click();
   const link = await page.getByRole("link", { name: "Open the chat" }).getAttribute("href");
-  await look(page, "pairing");
+  await review(page, "assistant-pairing");
   const ada = telegram.user(7, "Ada");
   ada.says(`/start ${new URL(`${link}`).searchParams.get("start")}`);
   await button(page, "Unpair Ada").waitFor();
@@ -107,7 +99,7 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByLabel("Time zone").selectOption("Europe/Paris");
   await button(page, "Schedule").click();
   await page.getByText("Give minute, hour").waitFor();
-  await look(page, "new-task");
+  await review(page, "assistant-new-task");
   await page.getByLabel("Cron expression").fill("0 17 1 1 *");
   await button(page, "Schedule").click();
   await page.getByRole("switch", { name: 'Run "Sum up my week"' }).click();
@@ -116,11 +108,11 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Assistant 1 unread" }).waitFor();
   await page.getByRole("link", { name: /^Ran / }).waitFor();
   await ada.sees("Time to water the plants.");
-  await look(page, "schedule");
+  await review(page, "assistant-schedule");
 
   await tab(page, "Notifications");
   await page.getByRole("main").getByText("Time to water the plants.").waitFor();
-  await look(page, "notifications");
+  await review(page, "assistant-notifications");
   await button(page, "Mark all read").click();
   await expect.poll(() => page.getByText("unread").count()).toBe(0);
 

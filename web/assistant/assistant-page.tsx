@@ -1,9 +1,12 @@
+import { Bot } from "lucide-react";
 import type { ComponentType } from "react";
 import { Link, useParams } from "wouter";
 import type { CommandOutput } from "../../src/client/index.ts";
 import { useHostEvents } from "../api/host-stream.ts";
 import { refresh, useCommand } from "../api/queries.ts";
-import { ErrorNote, Loading, PageHeader } from "../ui/index.ts";
+import { Figures } from "../chat/figures.tsx";
+import { SessionView } from "../chat/session-view.tsx";
+import { EmptyState, ErrorNote, Loading, PageHeader } from "../ui/index.ts";
 import { ChannelsTab } from "./channels-tab.tsx";
 import { MemoryTab } from "./memory-tab.tsx";
 import { NewConversation } from "./new-conversation.tsx";
@@ -42,6 +45,37 @@ function TabBar({ current }: { current: string }) {
   );
 }
 
+function Chat({ sessionId }: { sessionId: string }) {
+  return (
+    <SessionView
+      sessionId={sessionId}
+      header={(session, events) => (
+        <>
+          <PageHeader
+            title="Assistant"
+            actions={session && <Figures session={session} events={events} className="hidden xl:flex" />}
+          />
+          <TabBar current="" />
+          {session && (
+            <Figures
+              session={session}
+              events={events}
+              className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden"
+            />
+          )}
+        </>
+      )}
+      empty={
+        <EmptyState
+          icon={Bot}
+          title="What can I do for you?"
+          description="Ask me to remember something, to remind you later, or to hand a job to another session."
+        />
+      }
+    />
+  );
+}
+
 export default function AssistantPage() {
   const { tab } = useParams();
   const { data: assistant, error } = useCommand("assistant:get", {});
@@ -51,6 +85,7 @@ export default function AssistantPage() {
     if (changes.includes(event.type)) void refresh("assistant:get");
   });
   const { path, content: Content } = TABS.find((each) => each.path === tab) ?? (TABS[0] as (typeof TABS)[number]);
+  if (path === "" && assistant?.session) return <Chat sessionId={assistant.session.sessionId} />;
   return (
     <>
       <PageHeader title="Assistant" />
