@@ -14,10 +14,18 @@ import { call, everything, listen, startToolWorld } from "./support.ts";
 const SECRET = "made-up-server-secret";
 const stdio = { command: "node", args: [everything, "stdio"] };
 const proc = (pid: number, file: string) => readFileSync(`/proc/${pid}/${file}`, "latin1");
-const serversOf = (pid = process.pid) =>
-  descendantsOf(pid)
-    .filter((entry) => entry.name !== "claude" && isAlive(entry.pid) && proc(entry.pid, "cmdline").includes(everything))
-    .map((entry) => entry.pid);
+function isServer(pid: number) {
+  try {
+    return proc(pid, "cmdline").includes(everything);
+  } catch {
+    // It has just ended.
+    return false;
+  }
+}
+const serversOf = (parent = process.pid) =>
+  descendantsOf(parent)
+    .map(({ pid }) => pid)
+    .filter(isServer);
 
 /** The reference server on a socket file, behind a door on loopback that wants a bearer token. */
 async function startRemote(transport: string) {

@@ -36,6 +36,7 @@ test("the tools page adds, checks and removes servers, and sets a session's allo
   await row("<b>absent</b>").getByText('"no-such-program" was not found').waitFor();
   await row("draft").getByText("Broken").waitFor();
   await row("word-count").getByText("Ready").waitFor();
+  await row("media").getByText("Not set up").waitFor();
 
   await page.getByRole("combobox", { name: "Session" }).selectOption(sessionId);
   await page.getByRole("switch", { name: "Every server" }).click();
@@ -50,7 +51,7 @@ test("the tools page adds, checks and removes servers, and sets a session's allo
   expect(await accessibilityFindings(page)).toEqual([]);
   expect(await page.content()).not.toContain("made-up-pasted-key");
   await screenshots(page, "tools-open");
-  await page.getByRole("heading", { name: "Web search" }).scrollIntoViewIfNeeded();
+  await row("media").scrollIntoViewIfNeeded();
   await screenshots(page, "tools-end");
 
   await page.getByRole("switch", { name: "Use reference" }).click();
