@@ -445,9 +445,22 @@ describe("a page that does not let go", () => {
   test("a frame or an image that never loads does not hold up the page", async () => {
     const html = `<h1>Article</h1><img src=/never><iframe src=/never></iframe><div style="height:9000px"></div>
       <iframe loading=lazy src=/never></iframe>`;
-    expect(await show(html)).toContain("Article");
-    expect(await call("get_text")).toBe("Article");
+    expect(await show(html)).toMatch(/Article.*have not loaded: 2/s);
+    expect((await call("get_text")).trim()).toBe("Article");
+    expect(await value("getComputedStyle(document.querySelector('iframe')).visibility")).toBe("visible");
     expect(sizeOf(await shot())).toEqual([1280, 720]);
+  });
+
+  test("a frame that is stuck in a script is left out of the snapshot", async () => {
+    const stuck = publish("<script>onmessage = () => { while (true); }</script>Advert").replace(
+      "127.0.0.1",
+      "localhost",
+    );
+    await call("new_tab", { url: publish(`<h1>Article</h1><iframe src="${stuck}"></iframe>`) });
+    await call("wait_for", { text: "Advert", seconds: 60 });
+    await value("frames[0].postMessage('', '*')");
+    await expect.poll(() => call("snapshot")).toMatch(/Article.*have not loaded: 1/s);
+    await call("close_tab");
   });
 
   test("a page that asks before it is left is left once that is accepted", async () => {

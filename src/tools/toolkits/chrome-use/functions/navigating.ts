@@ -2,9 +2,9 @@ import type { Page, Response } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError, toErrorInfo } from "../../../../contracts/errors.ts";
 import { browserFunction, type Scene } from "../scene.ts";
+import { snapshotOf } from "../snapshot.ts";
 import { excerpt } from "../text.ts";
 import { within } from "../within.ts";
-import { snapshotOf } from "./reading.ts";
 
 /** A page whose images or trackers never arrive is still usable. */
 const LOAD_WAIT_MS = 3000;

@@ -2,24 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
-import { browserFunction, element, locate, pageOf, type Scene, target } from "../scene.ts";
+import { browserFunction, element, locate, pageOf, target } from "../scene.ts";
+import { askFrames, snapshotOf } from "../snapshot.ts";
 import { excerpt, offset } from "../text.ts";
-import { within } from "../within.ts";
 
 const POLL_MS = 100;
-/** A frame that is still loading, or stuck, must not hold up the rest of the page. */
-const FRAME_WAIT_MS = 3000;
 
-export async function snapshotOf(scene: Scene): Promise<string> {
-  return (await pageOf(scene)).ariaSnapshot({ ...scene.limits, mode: "ai" });
-}
-
-/** Undefined where the page cannot say, as between two documents. */
-async function showsText(page: Page, text: string): Promise<boolean | undefined> {
-  const counts = await Promise.all(
-    page.frames().map((frame) => within(FRAME_WAIT_MS, frame.getByText(text).filter({ visible: true }).count())),
-  );
-  return counts.some(Boolean) || (counts[0] === undefined ? undefined : false);
+async function showsText(page: Page, text: string): Promise<boolean> {
+  return (await askFrames(page, (frame) => frame.getByText(text).filter({ visible: true }).count())).some(Boolean);
 }
 
 export const READING = [
@@ -72,12 +62,10 @@ export const READING = [
     harmless: true,
     async run({ target, offset }, scene) {
       if (target) return excerpt(await (await element(scene, target)).innerText(scene.limits), offset, scene.room);
-      const page = await pageOf(scene);
-      const texts = page.frames().map((frame) => {
-        const text = frame.evaluate<string>("document.body?.innerText ?? document.documentElement.textContent");
-        return frame === page.mainFrame() ? text : within(FRAME_WAIT_MS, text);
-      });
-      return excerpt((await Promise.all(texts)).filter(Boolean).join("\n\n"), offset, scene.room);
+      const texts = await askFrames(await pageOf(scene), (frame) =>
+        frame.evaluate<string>("document.body?.innerText ?? document.documentElement.textContent"),
+      );
+      return excerpt(texts.filter(Boolean).join("\n\n"), offset, scene.room);
     },
   }),
 ];

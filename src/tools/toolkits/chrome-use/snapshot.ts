@@ -1,0 +1,44 @@
+import type { Frame, JSHandle, Page } from "playwright-core";
+import { pageOf, type Scene } from "./scene.ts";
+import { within } from "./within.ts";
+
+const FRAME_WAIT_MS = 3000;
+
+interface Veil {
+  cancel(): void;
+}
+interface FrameElement {
+  animate(keyframes: object, durationMs: number): Veil;
+}
+
+/** Asks each frame. One that has no document yet, or is stuck, gives undefined and does not hold up the rest. */
+export function askFrames<Answer>(page: Page, ask: (frame: Frame) => Promise<Answer>): Promise<(Answer | undefined)[]> {
+  return Promise.all(
+    page.frames().map((frame) => {
+      if (frame === page.mainFrame()) return ask(frame);
+      return frame.url() === "" ? undefined : within(FRAME_WAIT_MS, ask(frame));
+    }),
+  );
+}
+
+/** An animation hides the frame without a change to the page's DOM or layout. */
+async function veil(frame: Frame): Promise<JSHandle<Veil>> {
+  const element = await frame.frameElement();
+  return element.evaluateHandle((node: FrameElement) => node.animate({ visibility: ["hidden", "hidden"] }, 30_000));
+}
+
+/** Playwright waits for every visible frame, even a lazy one that will not load, so silent frames are hidden meanwhile. */
+export async function snapshotOf(scene: Scene): Promise<string> {
+  const page = await pageOf(scene);
+  const frames = page.frames();
+  const answers = await askFrames(page, (frame) => frame.locator(":root").count());
+  const silent = frames.filter((frame, index) => frame !== page.mainFrame() && !answers[index]);
+  const veils = await Promise.all(silent.map((frame) => within(FRAME_WAIT_MS, veil(frame))));
+  try {
+    const tree = await page.ariaSnapshot({ ...scene.limits, mode: "ai" });
+    return silent.length > 0 ? `${tree}\n[Frames left out, since they have not loaded: ${silent.length}.]` : tree;
+  } finally {
+    const lifted = veils.map((each) => each?.evaluate((animation) => animation.cancel()));
+    await within(FRAME_WAIT_MS, Promise.all(lifted));
+  }
+}
