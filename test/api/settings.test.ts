@@ -106,6 +106,15 @@ test("a key that may list models but has no credit is not saved", async () => {
   expect((await provider("work"))?.keys).toEqual([]);
 });
 
+test("a wrong key is caught where the list of models is open to anyone", async () => {
+  const vendor = await startVendor({ keys: undefined, script: () => ({ error: "auth", message: `Bad key ${KEY}` }) });
+  const { call, seen } = await serve(createSandbox());
+  const draft = { id: "work", baseUrl: vendor.address, key: KEY, model: "big", contextWindow: 99_000 };
+
+  await expect(call("providers:save", draft)).rejects.toThrow(/rejected the credentials.*Bad key \[redacted\]/);
+  expect(seen()).not.toContain(KEY);
+});
+
 test("a real llama.cpp server is listed without being asked to answer, and answers before it is saved", async (context) => {
   const { url } = await startLlama(context);
   const { call } = await serve(createSandbox());

@@ -1,5 +1,6 @@
 import { Folder, Trash2 } from "lucide-react";
 import { type FormEvent, useState } from "react";
+import { exactText } from "../../src/contracts/exact-text.ts";
 import { refresh, useAction, useCommand } from "../api/queries.ts";
 import { Badge, Button, Card, ErrorNote, IconButton, Input, Section, Switch } from "../ui/index.ts";
 
@@ -24,7 +25,7 @@ function Rules() {
             <div className="wrap-anywhere min-w-0 flex-1">
               <p className="whitespace-pre-wrap">
                 <Badge className="mr-2">{toolName}</Badge>
-                {subject === null ? "Any call" : <code className="text-xs">{subject}</code>}
+                {subject === null ? "Any call" : <code className="text-xs">{exactText(subject)}</code>}
               </p>
               <p className="mt-1 text-muted text-xs">{cwd}</p>
             </div>
