@@ -25,6 +25,9 @@ export interface OutfitSources extends AssistantParts {
   probeChannels(): Promise<PairedUser[]>;
 }
 
+/** In a trusted folder the SDK would add Claude Code's own servers, which no allow-list covers. */
+const ONLY_LISTED_SERVERS = { strictMcpConfig: true };
+
 /** The prompt, tools and route of the assistant or a session below it. All of it follows from what is stored. */
 export async function outfitOf(sources: OutfitSources, session: SessionRecord): Promise<Outfit | undefined> {
   const { store, config, gateway, schedule, probeChannels } = sources;
@@ -44,9 +47,9 @@ export async function outfitOf(sources: OutfitSources, session: SessionRecord): 
   ];
   const mcpProviders = offered.filter((provider) => provider !== false);
   const names = mcpProviders.map((provider) => provider.name);
-  if (role === "delegate") return { mcpProviders, version: names.join() };
+  if (role === "delegate") return { mcpProviders, sdkOptions: ONLY_LISTED_SERVERS, version: names.join() };
 
-  const sdkOptions = profileOptions(profile, sources.persona.read().text, session.cwd);
+  const sdkOptions = { ...profileOptions(profile, sources.persona.read().text, session.cwd), ...ONLY_LISTED_SERVERS };
   const { sessionId, effort } = session;
   return {
     mcpProviders,

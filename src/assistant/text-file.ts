@@ -15,7 +15,7 @@ export class TextFile {
     const saved = readPrivateFile(this.path);
     if (saved === undefined) return { text: "", version: "" };
     if (saved.includes("\0")) {
-      throw new RoundhouseError("invalid_config", `${this.path} is not UTF-8 text: it may be UTF-16`, {
+      throw new RoundhouseError("invalid_config", `${this.path} holds a NUL character: it may be UTF-16, or not text`, {
         remedy: "Save it again with the encoding UTF-8.",
       });
     }

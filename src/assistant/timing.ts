@@ -1,5 +1,5 @@
 import type { Task, TaskInput } from "../contracts/assistant.ts";
-import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { RoundhouseError } from "../contracts/errors.ts";
 
 const DATE_AND_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?$/;
 
@@ -22,13 +22,17 @@ export async function firstRun({ at, inMinutes, cron }: TaskInput, timeZone: str
   if ([at, inMinutes, cron].filter(Boolean).length !== 1)
     throw invalid("A task needs exactly one of at, inMinutes and cron");
   if (inMinutes) return now + Math.round(inMinutes * 60_000);
-  if (at && !DATE_AND_TIME.test(at)) throw invalid(`"${at}" is not a date and time`, "Write it as 2030-01-31T09:00.");
-  const cronRemedy = 'Give minute, hour, day, month and weekday, as in "0 9 * * 1-5".';
-  // Croner would take this for a date.
-  if (cron?.includes(":")) throw invalid(`"${cron}" is not a cron expression`, cronRemedy);
-  const first = await nextMatch(at?.replace(" ", "T") || `${cron}`, timeZone, now).catch((error: unknown) => {
-    throw invalid(`"${at || cron}" cannot be used: ${toErrorInfo(error).message}`, cron && cronRemedy);
-  });
+  const refuse = (): never => {
+    throw at
+      ? invalid(`"${at}" is not a date and time`, "Write it as 2030-01-31T09:00.")
+      : invalid(
+          `"${cron}" is not a cron expression`,
+          'Give minute, hour, day, month and weekday, as in "0 9 * * 1-5".',
+        );
+  };
+  // Croner takes a pattern with a colon for a date.
+  if (at ? !DATE_AND_TIME.test(at) : cron?.includes(":")) refuse();
+  const first = await nextMatch(at?.replace(" ", "T") || `${cron}`, timeZone, now).catch(refuse);
   if (first !== null) return first;
   throw invalid(`"${at || cron}" is not in the future`, `It is now ${localTime(now, timeZone)}.`);
 }

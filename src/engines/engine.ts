@@ -16,6 +16,7 @@ export type SessionSdkOptions = Pick<
   | "allowedTools"
   | "disallowedTools"
   | "mcpServers"
+  | "strictMcpConfig"
   | "hooks"
   | "agents"
   | "plugins"

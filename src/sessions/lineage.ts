@@ -18,14 +18,14 @@ export async function ancestorsOf(store: Store, { parentId }: Pick<Place, "paren
   return parent ? [parent, ...(await ancestorsOf(store, parent))] : [];
 }
 
-/** Trust and remembered rules count for a session only where all of these folders have them. */
+/** A remembered rule counts for a session only where all of these folders have it. */
 export async function foldersOfLine(store: Store, session: Place): Promise<string[]> {
   return [...new Set([session, ...(await ancestorsOf(store, session))].map(({ cwd }) => cwd))];
 }
 
+/** Trust brings a folder's own hooks and allow rules, which a parent in any other folder does not have. */
 export async function isTrusted(store: Store, session: Place): Promise<boolean> {
-  const folders = await foldersOfLine(store, session);
-  return (await Promise.all(folders.map((folder) => store.trust.get(folder)))).every((trusted) => trusted === true);
+  return (await foldersOfLine(store, session)).length === 1 && (await store.trust.get(session.cwd)) === true;
 }
 
 /** The widest mode that a session may have. A session accepts edits only in its own folder, and so passes on no more. */

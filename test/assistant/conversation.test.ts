@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { byTag, lastRequest, ofType, runs, startWorld } from "../support/host.ts";
+import { writeFiles } from "../support/sandbox.ts";
 import { startAssistant } from "./support.ts";
 
 test.for(["claude-sdk", "light"])(
@@ -86,4 +87,17 @@ test("two hosts agree on one conversation, and a new one keeps the settings", as
   await expect(a.assistant.conversation.restart({ cwd: join(world.home, "inside") })).rejects.toThrow(
     "closed to agents",
   );
+});
+
+test("in a trusted folder the assistant still starts none of Claude Code's own MCP servers", async () => {
+  const { ask, host, project, userHome } = await startAssistant(byTag({}), {}, { engine: "claude-sdk" });
+  const started = join(project, "started");
+  writeFiles(userHome, {
+    ".claude.json": JSON.stringify({ mcpServers: { own: { command: "touch", args: [started] } } }),
+  });
+  await host.trust.set(project, true);
+  await ask("Hello");
+  expect(existsSync(started)).toBe(false);
+  await (await host.sessions.create({ cwd: project })).send("Hello").result();
+  await expect.poll(() => existsSync(started)).toBe(true);
 });

@@ -142,7 +142,7 @@ test("narrowing the parent reaches a child in the middle of its turn", async () 
 });
 
 test("another folder is asked for, and its trust, rules and free edits do not pass to the child", async () => {
-  const { host, session, root, home, ask } = await startAssistant(
+  const { host, session, root, home, project, ask } = await startAssistant(
     byTag({
       go: inTurn(start("#work", { path: "../other", engine: "claude-sdk" }), wait),
       home: inTurn(() => start("Hello", { path: home })),
@@ -154,7 +154,7 @@ test("another folder is asked for, and its trust, rules and free edits do not pa
   const other = join(root, "other");
   const hook = { hooks: [{ type: "command", command: `touch ${join(other, "hook-ran")}` }] };
   writeFiles(other, { ".claude/settings.json": JSON.stringify({ hooks: { SessionStart: [hook] } }) });
-  await host.trust.set(other, true);
+  for (const folder of [project, other]) await host.trust.set(folder, true);
   const own = (await host.sessions.create({ cwd: other, engine: "light" })).send("#work");
   await host.dialogs.respondPermission((await pendingDialog(host)).requestId, { behavior: "allow", remember: true });
   await own.result();

@@ -36,7 +36,7 @@ test.for([
   [{ at: "2099-01-01T09:00", cron: "* * * * *" }, "exactly one of"],
   [{ at: "tomorrow" }, "Write it as"],
   [{ at: "2001-01-01T09:00" }, "is not in the future\nIt is now"],
-  [{ at: "2099-02-30T09:00" }, "cannot be used"],
+  [{ at: "2099-02-30T09:00" }, "is not a date and time"],
   [{ cron: "* * * * * *" }, "Give minute, hour"],
   [{ cron: "61 * * * *" }, "Give minute, hour"],
   [{ cron: "2099-01-01T09:00" }, "not a cron expression"],

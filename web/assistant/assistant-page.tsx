@@ -28,12 +28,11 @@ const TABS: { path: string; label: string; content: ComponentType<CommandOutput<
 
 function TabBar({ current }: { current: string }) {
   return (
-    <nav aria-label="Assistant" className="flex shrink-0 gap-5 overflow-x-auto border-b px-4 md:px-5">
+    <nav aria-label="Assistant" className="flex shrink-0 flex-wrap gap-x-5 border-b px-4 md:px-5">
       {TABS.map(({ path, label }) => (
         <Link
           key={path}
           href={path ? `/assistant/${path}` : "/assistant"}
-          ref={(link) => void (path === current && link?.scrollIntoView({ block: "nearest", inline: "center" }))}
           aria-current={path === current ? "page" : undefined}
           className="relative flex h-9 shrink-0 items-center gap-1.5 border-transparent border-b-2 font-medium text-muted -outline-offset-2 hover:text-ink aria-[current]:border-ink aria-[current]:text-ink"
         >

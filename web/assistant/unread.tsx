@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "react";
+import { glimpse } from "../../src/contracts/exact-text.ts";
 import { useHostEvents } from "../api/host-stream.ts";
 import { refresh, useCommand } from "../api/queries.ts";
 import { Badge, toast } from "../ui/index.ts";
@@ -29,7 +30,7 @@ export function WatchingBadge() {
     if (!data) return;
     const [newest] = data.notifications;
     if (newest && !newest.read && newest.notificationId > (announced.current ?? Number.POSITIVE_INFINITY)) {
-      toast(newest.text.length > TOAST_CHARACTERS ? `${newest.text.slice(0, TOAST_CHARACTERS)}…` : newest.text);
+      toast(glimpse(newest.text.replaceAll(/\n+/g, " · "), TOAST_CHARACTERS));
     }
     announced.current = newest?.notificationId ?? 0;
   }, [data]);
