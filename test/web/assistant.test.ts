@@ -3,12 +3,18 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { inTurn, startTelegramWorld, uses } from "../assistant/support.ts";
-import { openApp } from "../support/browser.ts";
+import { accessibilityFindings, openApp, screenshots } from "../support/browser.ts";
 import { byTag, lastRequest } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { BOT_TOKEN } from "../support/telegram.ts";
-import { button, review, say } from "./support.ts";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+async function review(page: Page, name: string) {
+  expect(await accessibilityFindings(page)).toEqual([]);
+  await screenshots(page, name);
+}
 
 const tab = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Assistant" }).getByRole("link", { name }).click();
@@ -47,7 +53,8 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await review(page, "assistant-setup");
 
   await tab(page, "Chat");
-  await say(page, "Plan my #trip");
+  await page.getByRole("textbox", { name: "Message", exact: true }).fill("Plan my #trip");
+  await page.keyboard.press("Enter");
   await page.getByRole("region", { name: "Transcript" }).getByText("The 08:04 gets in at ten.").waitFor();
   await page.getByRole("navigation", { name: "Main" }).getByText("Find trains to Lyon").waitFor();
   await review(page, "assistant-chat");
