@@ -32,6 +32,8 @@ export interface HostOptions extends CoreOptions, DialogHandlers {
   toolkits?: readonly Toolkit[];
   /** The app's own chat channels. They run once `host.assistant.start()` is called. */
   channels?: readonly Channel[];
+  /** Whether to keep a spare SDK subprocess for the next new session. By default, once the host has finished a turn. */
+  keepWarm?: boolean;
 }
 
 export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "gateway"> {
@@ -45,13 +47,14 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   const demo = new HostedDemo();
   const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
   const { home, env, logger, config, store, providers, gateway } = core;
+  const { keepWarm } = options;
   const reaper = new Reaper(logger);
   const tools = new McpProviderRegistry({ ...core, reaper }, [
     chromeUseToolkit({ ...core, reaper }),
     mediaToolkit(core),
     ...(options.toolkits ?? []),
   ]);
-  const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger };
+  const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger, keepWarm };
   const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices), new LightEngine(engineServices)]);
   const parts: SessionParts = {
     store,
@@ -79,6 +82,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   async function close(): Promise<void> {
     await assistant.close();
     await drivers.close();
+    await engines.close();
     reaper.close();
     parts.feed.close();
     await core.close();

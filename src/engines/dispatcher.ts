@@ -13,4 +13,8 @@ export class EngineDispatcher {
       remedy: `Choose one of: ${this.engines.map((each) => each.name).join(", ")}.`,
     });
   }
+
+  async close(): Promise<void> {
+    await Promise.all(this.engines.map((engine) => engine.close?.()));
+  }
 }

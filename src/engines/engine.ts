@@ -124,4 +124,6 @@ export interface Engine {
   ): Promise<{ conversationId: string; transcripts: Transcripts } | undefined>;
   /** Removes the files that it keeps for a session outside the store. */
   forget(sessionId: string, conversationId: string | null): Promise<void>;
+  /** Ends what it holds for no session. */
+  close?(): Promise<void>;
 }

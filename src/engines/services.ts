@@ -19,4 +19,6 @@ export interface EngineServices {
   home: string;
   env: Environment;
   logger: Logger;
+  /** As the host's option of that name. */
+  keepWarm?: boolean;
 }

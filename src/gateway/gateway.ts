@@ -59,8 +59,8 @@ export class Gateway implements RouteOpener {
   }
 
   async openRoute(options: RouteOptions): Promise<Route> {
-    const { model, background, fallback, effort, sessionId, onEvent } = options;
-    const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent });
+    const { model, background, fallback, effort, sessionId, onEvent, token } = options;
+    const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent, token });
     const opening = await route.models.routingFor(model);
     const { keyPool, getAccessToken } = this.#services;
     const { provider } = opening.model;

@@ -1,15 +1,14 @@
-import { randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../contracts/dialogs.ts";
 import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Effort } from "../contracts/models.ts";
 import type { Services } from "./call.ts";
-import type { RouteEvent, RouteOptions } from "./route.ts";
+import { newRouteToken, type RouteEvent, type RouteOptions } from "./route.ts";
 import { type ModelScope, RouteModels } from "./route-models.ts";
 
-export interface LiveRouteOptions extends ModelScope, Pick<RouteOptions, "effort" | "sessionId" | "onEvent"> {
-  /** Generated if absent. */
-  token?: string;
-}
+export interface LiveRouteOptions
+  extends ModelScope,
+    Pick<RouteOptions, "effort" | "sessionId" | "onEvent" | "token"> {}
 
 /** The gateway's side of a route: what its requests share. */
 export class LiveRoute {
@@ -34,7 +33,7 @@ export class LiveRoute {
   readonly #lastEvents = new Map<string, string>();
 
   constructor(services: Services, options: LiveRouteOptions) {
-    this.token = options.token ?? `rh-${randomBytes(32).toString("base64url")}`;
+    this.token = options.token ?? newRouteToken();
     this.sessionId = options.sessionId;
     this.effort = options.effort;
     this.models = new RouteModels(services, options);

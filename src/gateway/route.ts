@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import type { ToolCall } from "../contracts/dialogs.ts";
 import type { ErrorInfo } from "../contracts/errors.ts";
 import type { BodyOf } from "../contracts/events.ts";
@@ -15,15 +16,15 @@ export interface RouteOptions {
   effort?: Effort;
   /** For the ledger, key affinity and the session's spending cap. */
   sessionId?: string;
+  /** Generated if absent. */
+  token?: string;
   /** A request's `usage` event comes before the last byte of its reply. */
   onEvent?(event: RouteEvent): void;
 }
 
-export interface SharedRouteOptions extends Pick<RouteOptions, "onEvent"> {
+export interface SharedRouteOptions extends Pick<RouteOptions, "onEvent" | "token"> {
   /** Serves every name that is not a configured reference. By default the config's default model. */
   model?: string;
-  /** Generated if absent. */
-  token?: string;
 }
 
 /** A session's way to its models. Its token opens nothing else, and nothing at all once the route is closed. */
@@ -46,6 +47,10 @@ export interface Route {
   pickKey(): Promise<string | undefined>;
   /** Aborts its requests. */
   close(): void;
+}
+
+export function newRouteToken(): string {
+  return `rh-${randomBytes(32).toString("base64url")}`;
 }
 
 /** Carries the route token where `authorization` carries the user's own login. It is never sent upstream. */

@@ -26,7 +26,7 @@ export async function startWorld(script: Script, settings: object = {}, variable
   sandbox.writeConfig(config);
 
   async function openHost(options: HostOptions = {}) {
-    const host = await createHost({ home: sandbox.home, env: sandbox.env, ...options });
+    const host = await createHost({ home: sandbox.home, env: sandbox.env, keepWarm: false, ...options });
     onTestFinished(() => host.close());
     return host;
   }

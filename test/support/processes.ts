@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 function statOf(pid: number) {
   try {
@@ -22,10 +22,21 @@ export function descendantsOf(pid: number) {
   return below(pid);
 }
 
-/** The SDK subprocesses that a host has started. */
-export const agentsOf = (pid = process.pid) =>
+function isParked(pid: number) {
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`).endsWith("/spares");
+  } catch {
+    return false;
+  }
+}
+
+const subprocessesOf = (pid: number) =>
   descendantsOf(pid)
     .filter(({ name, parent }) => name === "claude" && statOf(parent)?.name !== "claude")
     .map((entry) => entry.pid);
+
+/** The SDK subprocesses of a host's sessions, and those that wait for one. */
+export const agentsOf = (pid = process.pid) => subprocessesOf(pid).filter((each) => !isParked(each));
+export const sparesOf = (pid = process.pid) => subprocessesOf(pid).filter(isParked);
 
 export const procFolder = process.platform === "linux" ? "/proc" : undefined;

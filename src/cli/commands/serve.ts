@@ -51,7 +51,7 @@ async function serve({ port, open, allowHost, logLevel }: ServeFlags): Promise<v
   const home = resolveHome(process.env);
   const { token, source } = loadAccessToken(home, process.env);
   const logger = await createLogger(home, logLevel);
-  const host = await createHost({ home, logger });
+  const host = await createHost({ home, logger, keepWarm: true });
   const server = await serveApi(host, { token, port, allowedHosts: allowHost }).catch(async (error: unknown) => {
     await host.close();
     throw error;
