@@ -8,7 +8,7 @@ import { DialogCard } from "../dialogs/dialog-card.tsx";
 import { useDialogs } from "../dialogs/pending.ts";
 import { DemoBanner } from "../first-run/demo-banner.tsx";
 import { EmptyState, ErrorNote, Loading } from "../ui/index.ts";
-import { Composer } from "./composer/composer.tsx";
+import { Composer, focusComposerIfFree } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
 import { SessionLog } from "./session-log.ts";
 import { useSession, useSessions } from "./sessions.ts";
@@ -32,6 +32,9 @@ function NextDialog({ sessionId }: { sessionId: string }) {
   const helpers = useSessions().data?.sessions.filter(({ parentId }) => parentId === sessionId) ?? [];
   const ids = new Set([sessionId, ...helpers.map((helper) => helper.sessionId)]);
   const [dialog, ...others] = useDialogs().filter((each) => ids.has(each.sessionId));
+  useEffect(() => {
+    if (!dialog) focusComposerIfFree();
+  }, [dialog]);
   return (
     dialog && (
       <DialogCard

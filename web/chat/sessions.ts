@@ -18,7 +18,7 @@ const OUTDATES: Partial<Record<SessionEvent["type"], CommandName[]>> = {
   session_deleted: ["agent:listSessions", "agent:listDialogs", "agent:search"],
   user_message: QUEUE,
   turn_started: QUEUE,
-  result: [...QUEUE, "usage:totals"],
+  result: [...QUEUE, "usage:totals", "quota:list"],
   permission_request: DIALOGS,
   plan_request: DIALOGS,
   question_request: DIALOGS,

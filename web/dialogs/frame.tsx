@@ -47,7 +47,7 @@ export function Frame({ dialog, named, following = 0, icon: Icon, title, footer,
         <Icon className="mt-0.5 text-warning" />
         <div className="min-w-0 flex-1">
           <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
-          <p className="truncate text-muted text-xs">
+          <p className="wrap-anywhere text-muted text-xs">
             Asked by {agent ? `the subagent ${agent.name}` : "the main agent"}
             {named && session && (
               <>

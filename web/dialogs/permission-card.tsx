@@ -1,15 +1,16 @@
 import { Map as MapIcon, ShieldAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { PermissionAnswer, PermissionDialog, PlanDialog } from "../../src/client/index.ts";
+import { exactText } from "../../src/contracts/exact-text.ts";
 import { useAction } from "../api/queries.ts";
 import { shortPath, useSession } from "../chat/sessions.ts";
 import { Diff } from "../ui/diff.tsx";
 import { Button, Code, Input } from "../ui/index.ts";
 import { Markdown } from "../ui/markdown.tsx";
-import { revealHidden, Verbatim } from "../ui/text-boxes.tsx";
+import { Scroller, Verbatim } from "../ui/text-boxes.tsx";
 import { type CardProps, Frame } from "./frame.tsx";
 
-const BOX = "max-h-none rounded-lg border bg-panel";
+const BOX = "max-h-none rounded-lg border bg-well";
 /** Arguments that a diff already shows. */
 const IN_DIFF = ["file_path", "content", "old_string", "new_string", "replace_all"];
 
@@ -46,7 +47,8 @@ function Verdict({ requestId, refusal, approvals }: VerdictProps) {
           key={label}
           variant={at === approvals.length - 1 ? "primary" : "secondary"}
           disabled={respond.isPending}
-          onClick={() => respond.mutate({ requestId, behavior: "allow", ...answer })}
+          // The second half of a double click would land on the next dialog.
+          onClick={({ detail }) => detail < 2 && respond.mutate({ requestId, behavior: "allow", ...answer })}
         >
           {label}
         </Button>
@@ -56,8 +58,9 @@ function Verdict({ requestId, refusal, approvals }: VerdictProps) {
 }
 
 function titleFor({ toolName, input, command, diff }: PermissionDialog, cwd: string): string {
-  const file = typeof input.file_path === "string" && revealHidden(shortPath(input.file_path, cwd));
-  if (command !== undefined && toolName === "Bash") return "Run this command?";
+  const file = typeof input.file_path === "string" && exactText(shortPath(input.file_path, cwd));
+  const lines = command?.trim().split("\n").length;
+  if (lines && toolName === "Bash") return lines > 1 ? `Run this command of ${lines} lines?` : "Run this command?";
   if (file && (diff || ["Read", "Write", "Edit"].includes(toolName))) return `${toolName} ${file}?`;
   return `Use ${toolName.replace(/^mcp__/, "").replace("__", " · ")}?`;
 }
@@ -65,11 +68,11 @@ function titleFor({ toolName, input, command, diff }: PermissionDialog, cwd: str
 function ruleText({ rule }: PermissionDialog): ReactNode {
   if (!rule) return null;
   return (
-    <p className="line-clamp-3 text-muted text-xs">
+    <Scroller className="max-h-14 text-muted text-xs leading-5">
       “Always allow” saves{" "}
-      <Code>{revealHidden(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
+      <Code>{exactText(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
       {rule.subject === null && ", with any arguments,"} for this folder.
-    </p>
+    </Scroller>
   );
 }
 
@@ -103,10 +106,10 @@ export function PermissionCard(props: CardProps<PermissionDialog>) {
         </>
       }
     >
-      {command !== undefined && <Verbatim className={BOX}>{revealHidden(command)}</Verbatim>}
+      {command !== undefined && <Verbatim className={BOX}>{exactText(command)}</Verbatim>}
       {diff && <Diff diff={diff} className={BOX} />}
       {others.length > 0 && (
-        <Verbatim className={BOX}>{revealHidden(JSON.stringify(Object.fromEntries(others), null, 2))}</Verbatim>
+        <Verbatim className={BOX}>{exactText(JSON.stringify(Object.fromEntries(others), null, 2))}</Verbatim>
       )}
       <p className="wrap-anywhere text-muted empty:hidden">
         {notes.filter((note) => note && typeof note === "string").join(" · ") || null}
@@ -133,7 +136,7 @@ export function PlanCard(props: CardProps<PlanDialog>) {
         />
       }
     >
-      <div className="rounded-lg border bg-panel p-4">
+      <div className="rounded-lg border bg-well p-4">
         <Markdown text={plan || "The agent wrote no plan down. See its last message."} />
       </div>
     </Frame>

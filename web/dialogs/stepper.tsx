@@ -52,7 +52,7 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
             type="button"
             aria-pressed={chosen}
             aria-keyshortcuts={`${at + 1}`}
-            className={cn(ROW, chosen ? CHOSEN : "hover:bg-panel")}
+            className={cn(ROW, chosen ? CHOSEN : "hover:bg-well")}
             onClick={() => onPick(label)}
           >
             <Key number={at + 1} chosen={chosen} />
@@ -177,7 +177,7 @@ export function Stepper(props: CardProps<QuestionDialog>) {
             key={question.question}
             type="button"
             title={question.question}
-            className={cn(ROW, "border-transparent bg-panel hover:bg-subtle")}
+            className={cn(ROW, "border-transparent bg-well hover:bg-subtle")}
             onClick={() => open(at)}
           >
             {answer ? <Check className="mx-0.5 text-success" /> : <Circle className="mx-0.5 text-muted" />}

@@ -13,7 +13,7 @@ function highlight(code: string, language: string): ReactNode {
 }
 
 export const CodeBlock = memo(({ code, language = "" }: { code: string; language?: string }) => (
-  <div className="group/code relative rounded-lg border bg-panel">
+  <div className="group/code relative rounded-lg border bg-well">
     <Scroller className="rounded-lg px-3.5 py-3">
       <pre className="text-xs leading-5">
         <code>{highlight(code, language)}</code>
@@ -22,7 +22,7 @@ export const CodeBlock = memo(({ code, language = "" }: { code: string; language
     <CopyButton
       text={code}
       label="Copy the code"
-      className="absolute top-1.5 right-1.5 bg-panel pointer-fine:opacity-0 focus-visible:opacity-100 group-hover/code:opacity-100"
+      className="absolute top-1.5 right-1.5 bg-well pointer-fine:opacity-0 focus-visible:opacity-100 group-hover/code:opacity-100"
     />
   </div>
 ));

@@ -1,7 +1,8 @@
 import { useMemo, useState } from "react";
+import { exactText } from "../../src/contracts/exact-text.ts";
 import { Button } from "./button.tsx";
 import { cn } from "./cn.ts";
-import { revealHidden, Scroller } from "./text-boxes.tsx";
+import { Scroller } from "./text-boxes.tsx";
 
 const FIRST_LINES = 300;
 
@@ -30,7 +31,7 @@ function linesOf(diff: string): Line[] {
   return lines;
 }
 
-const SIGN_LOOKS: Record<string, string> = { "+": "bg-success-soft", "-": "bg-danger-soft", "": "bg-panel text-muted" };
+const SIGN_LOOKS: Record<string, string> = { "+": "bg-success-soft", "-": "bg-danger-soft", "": "bg-well text-muted" };
 
 /** A unified diff. */
 export function Diff({ diff, className }: { diff: string; className?: string }) {
@@ -44,7 +45,7 @@ export function Diff({ diff, className }: { diff: string; className?: string }) 
           <span className={cn("w-5 shrink-0 select-none text-center", sign === "+" ? "text-success" : "text-danger")}>
             {sign}
           </span>
-          <span className="wrap-anywhere min-w-0 whitespace-pre-wrap pr-3">{revealHidden(text)}</span>
+          <span className="wrap-anywhere min-w-0 whitespace-pre-wrap pr-3">{exactText(text)}</span>
         </div>
       ))}
       {lines.length === 0 && <p className="px-3 py-2 font-sans text-muted">No line changes.</p>}

@@ -19,14 +19,6 @@ export function Verbatim({ className, children }: { className?: string; children
   );
 }
 
-/** Spells out the characters that could make a command or a change look like another. */
-export function revealHidden(text: string): string {
-  return text.replace(
-    /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
-    (character) => `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`,
-  );
-}
-
 export function CopyButton({ text, label, className }: { text: string; label: string; className?: string }) {
   const [copied, setCopied] = useState(false);
   return (

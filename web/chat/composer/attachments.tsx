@@ -49,7 +49,7 @@ export function AttachmentList({
           {isPicture(file.mediaType) ? (
             <Picture {...file} className={onRemove && "size-14 object-cover"} />
           ) : (
-            <span className="flex h-8 max-w-56 items-center gap-1.5 rounded-lg border bg-panel pr-4 pl-2">
+            <span className="flex h-8 max-w-56 items-center gap-1.5 rounded-lg border bg-well pr-4 pl-2">
               <FileText className="text-muted" />
               <span className="truncate">{file.name}</span>
             </span>

@@ -22,6 +22,13 @@ interface ComposerProps {
 
 const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
 
+const FIELD_ID = "composer";
+
+/** Gives the keyboard back to the composer, unless the user has put it somewhere. */
+export function focusComposerIfFree(): void {
+  if (hasKeyboard() && document.activeElement === document.body) document.getElementById(FIELD_ID)?.focus();
+}
+
 /** Files dropped anywhere in the window, which the browser would otherwise open in place of the app. */
 function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
   const [hovering, setHovering] = useState(false);
@@ -109,7 +116,7 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
       )}
       <div
         className={cn(
-          "rounded-xl border border-line-strong bg-raised shadow-card has-[textarea:focus]:border-muted",
+          "rounded-xl border border-line-strong bg-raised shadow-card has-[textarea:focus]:border-muted/60",
           hovering && "border-accent bg-accent-soft",
         )}
       >
@@ -121,6 +128,7 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
         </div>
         <textarea
           ref={field}
+          id={FIELD_ID}
           {...completions.field}
           aria-label="Message"
           aria-autocomplete="list"

@@ -8,7 +8,7 @@ export function Queue({ sessionId }: { sessionId: string }) {
   const withdraw = useAction("agent:withdrawMessage", { refreshes: ["agent:listQueued"] });
   if (messages.length === 0) return null;
   return (
-    <ul aria-label="Queued messages" className="max-h-32 shrink-0 divide-y overflow-y-auto rounded-lg border bg-panel">
+    <ul aria-label="Queued messages" className="max-h-32 shrink-0 divide-y overflow-y-auto rounded-lg border bg-well">
       {messages.map((message) => (
         <li key={message.messageId} className="flex h-8 items-center gap-2 pr-0.5 pl-3">
           <Clock className="text-muted" />

@@ -5,7 +5,7 @@ import { Button } from "../../ui/index.ts";
 export function TrustOffer({ folder }: { folder: string }) {
   const trust = useAction("trust:set", { refreshes: ["project:browse", "project:listSlashCommands", "trust:list"] });
   return (
-    <section aria-label="Trust" className="flex flex-wrap items-center gap-x-3 gap-y-2 rounded-lg border bg-panel p-3">
+    <section aria-label="Trust" className="flex flex-wrap items-center gap-x-3 gap-y-2 rounded-lg border bg-well p-3">
       <div className="flex min-w-64 flex-1 gap-2.5">
         <ShieldQuestion className="mt-0.5 text-muted" />
         <p className="text-muted">

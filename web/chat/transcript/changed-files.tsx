@@ -16,7 +16,7 @@ export function ChangedFiles({ turn: { turnId, changes, restored, partial } }: {
   if (paths.length === 0) return null;
   return (
     <Card role="group" aria-label="Changed files" className="my-2 overflow-hidden">
-      <div className="flex h-9 items-center justify-between border-b bg-panel pr-1 pl-3">
+      <div className="flex h-9 items-center justify-between border-b bg-well pr-1 pl-3">
         <span className="font-medium">
           {plural(paths.length, "file")} changed{partial && " in the part shown"}
         </span>

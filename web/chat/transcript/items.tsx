@@ -71,7 +71,7 @@ function ItemView({ item }: { item: Item }): ReactNode {
       return <ToolCall call={call}>{call.items.length > 0 && <Items items={call.items} />}</ToolCall>;
     }
     case "command_output":
-      return <Verbatim className="my-2 max-h-96 rounded-lg border bg-panel">{item.text}</Verbatim>;
+      return <Verbatim className="my-2 max-h-96 rounded-lg border bg-well">{item.text}</Verbatim>;
     case "compaction":
       return (
         <Note icon={Shrink}>

@@ -43,7 +43,7 @@ export function CurrentTodos({ turns }: { turns: Turn[] }) {
   const current = open.find(({ status }) => status === "in_progress") ?? open[0];
   if (!current) return null;
   return (
-    <section aria-label="To-do list" className="shrink-0 rounded-lg border bg-panel px-3 py-0.5">
+    <section aria-label="To-do list" className="shrink-0 rounded-lg border bg-well px-3 py-0.5">
       <Disclosure
         summary={
           <>

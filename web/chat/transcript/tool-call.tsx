@@ -9,7 +9,7 @@ import { Scope } from "./scope.ts";
 import { TodoList, todosIn } from "./todo-list.tsx";
 import { ASK_TOOL, labelOf } from "./tool-labels.ts";
 
-const FRAME = "mt-0.5 mb-2 ml-6 rounded-lg border bg-panel";
+const FRAME = "mt-0.5 mb-2 ml-6 rounded-lg border bg-well";
 const BOX = cn(FRAME, "divide-y overflow-hidden");
 const PREVIEW_LINES = 3;
 const REFUSALS: Record<string, string> = {
