@@ -7,12 +7,12 @@ const CUT = "\n[… cut …]\n";
 
 /** What one attempt sent to a provider and got back, for the request inspector. */
 export class BodyCapture {
-  readonly #request: Buffer;
+  readonly #request: readonly Buffer[];
   readonly #redact: (text: string) => string;
   readonly #reply: Uint8Array[] = [];
   #replyBytes = 0;
 
-  constructor(request: Buffer, redact: (text: string) => string) {
+  constructor(request: readonly Buffer[], redact: (text: string) => string) {
     this.#request = request;
     this.#redact = redact;
   }
@@ -24,7 +24,7 @@ export class BodyCapture {
 
   /** A long request loses its middle, and a long reply its end. */
   read(): RequestBodies {
-    const request = this.#redact(this.#request.toString());
+    const request = this.#redact(Buffer.concat(this.#request).toString());
     const reply = this.#redact(Buffer.concat(this.#reply).toString());
     const half = MAX_CHARS / 2;
     return {

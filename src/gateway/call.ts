@@ -6,11 +6,11 @@ import type { KeyPool } from "../providers/key-pool.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import type { UpstreamClient } from "../providers/upstream.ts";
 import type { QuotaTable } from "../store/store.ts";
-import type { MessagesRequest } from "./formats/messages.ts";
 import type { Ledger } from "./ledger.ts";
 import type { LiveRoute } from "./live-route.ts";
 import type { PrefixWatch } from "./prefix-watch.ts";
 import type { RetryPolicy } from "./retry-policy.ts";
+import type { LastRequests, ReadRequest } from "./reuse/last-requests.ts";
 
 /** Gives a Claude access token in place of the client's own login, or nothing to keep that login. */
 export type AccessTokenSource = () => string | null | undefined | Promise<string | null | undefined>;
@@ -23,6 +23,7 @@ export interface Services {
   upstream: UpstreamClient;
   ledger: Ledger;
   prefixes: PrefixWatch;
+  lastRequests: LastRequests;
   quotas: QuotaTable;
   logger: Logger;
   policy: RetryPolicy;
@@ -30,11 +31,10 @@ export interface Services {
 }
 
 /** One request from a client, however many models and attempts it takes. */
-export interface Call {
+export interface Call extends ReadRequest {
   services: Services;
   route: LiveRoute;
   headers: IncomingHttpHeaders;
-  request: MessagesRequest;
   requestClass: RequestClass;
   /** The route's session, or else the one that the client names. */
   sessionId: string | undefined;

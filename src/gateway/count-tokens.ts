@@ -27,7 +27,7 @@ async function askProvider(call: Call, model: ResolvedModel): Promise<number | u
     clientHeaders: protocolHeaders(call, model.provider),
     estimatedInputTokens: 0,
   });
-  const { system, messages, tools, tool_choice, thinking } = JSON.parse(exchange.body.toString());
+  const { system, messages, tools, tool_choice, thinking } = JSON.parse(Buffer.concat(exchange.body).toString());
   const url = new URL(exchange.url);
   url.pathname += "/count_tokens";
   const { body } = await call.services.upstream.request({

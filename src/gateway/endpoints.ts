@@ -5,7 +5,6 @@ import { answer } from "./answer.ts";
 import { toApiError } from "./api-error.ts";
 import type { Call, Services } from "./call.ts";
 import { countTokens } from "./count-tokens.ts";
-import { parseMessagesRequest } from "./formats/request.ts";
 import { headerOf, readBody, sendError, sendJson } from "./http.ts";
 import type { LiveRoute } from "./live-route.ts";
 
@@ -29,10 +28,14 @@ export async function serveRoute(
     if (!response.writableEnded) abort.abort(new RoundhouseError("closed", CLIENT_GONE));
   });
   const readCall = async (): Promise<Call> => {
-    const request = parseMessagesRequest(await readBody(incoming));
+    const chunks = await readBody(incoming);
     signal.throwIfAborted();
     const sessionId = route.sessionId ?? headerOf(incoming, "x-claude-code-session-id")?.slice(0, MAX_SESSION_ID_CHARS);
-    return { services, route, request, sessionId, signal, headers: incoming.headers, requestClass: classOf(incoming) };
+    const requestClass = classOf(incoming);
+    const agentId = headerOf(incoming, "x-claude-code-agent-id")?.slice(0, MAX_SESSION_ID_CHARS);
+    const thread = `${sessionId} ${agentId} ${requestClass === "auxiliary"}`;
+    const { request, serialize } = services.lastRequests.read(route.id, thread, chunks);
+    return { services, route, request, serialize, sessionId, signal, headers: incoming.headers, requestClass };
   };
 
   try {

@@ -12,6 +12,7 @@ import { Ledger } from "./ledger.ts";
 import { LiveRoute } from "./live-route.ts";
 import { PrefixWatch } from "./prefix-watch.ts";
 import { DEFAULT_RETRY_POLICY, type RetryPolicy } from "./retry-policy.ts";
+import { LastRequests } from "./reuse/last-requests.ts";
 import type { Route, RouteOpener, RouteOptions, SharedRouteOptions } from "./route.ts";
 
 export interface GatewayOptions extends Pick<Services, "config" | "providers" | "keyPool" | "upstream"> {
@@ -47,7 +48,7 @@ export class Gateway implements RouteOpener {
     const { config, providers, keyPool, upstream, store, getAccessToken, logger = silentLogger } = options;
     const policy = { ...DEFAULT_RETRY_POLICY, ...options.retryPolicy };
     const ledger = new Ledger(store, logger);
-    const own = { ledger, policy, prefixes: new PrefixWatch(), quotas: store.quotas };
+    const own = { ledger, policy, prefixes: new PrefixWatch(), lastRequests: new LastRequests(), quotas: store.quotas };
     this.#services = { config, providers, keyPool, upstream, logger, getAccessToken, ...own };
     this.#server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
       this.#dispatch(request, response);

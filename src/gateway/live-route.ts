@@ -71,6 +71,7 @@ export class LiveRoute {
 
   close(): void {
     for (const request of this.requests) request.abort(new RoundhouseError("closed", "The route has been closed."));
+    this.#services.lastRequests.forgetRoute(this.id);
     this.#services.keyPool.release(this.sessionId ?? this.id);
   }
 }

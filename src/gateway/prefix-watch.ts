@@ -1,7 +1,8 @@
 import { crc32 } from "node:zlib";
 import type { CachedPrefix } from "../contracts/ledger.ts";
 import { type Call, conversationKeyOf } from "./call.ts";
-import type { MessagesRequest } from "./formats/messages.ts";
+import type { MessagesRequest, RequestMessage } from "./formats/messages.ts";
+import { onceEach } from "./reuse/once-each.ts";
 
 /** A request's parts, in the order in which providers cache them. Checksums, so that no history is held. */
 interface Outline {
@@ -47,11 +48,14 @@ function firstChange(before: Outline, now: Outline): CachedPrefix {
 function outline({ tools = [], system = [], messages }: MessagesRequest, model: string): Outline {
   return {
     model,
-    tools: crc32(spell(tools)),
-    system: crc32(spell(asBlocks(system))),
-    messages: messages.map(({ role, content }) => crc32(role + spell(asBlocks(content)))),
+    tools: crc32(tools.map(sumOfPart).join()),
+    system: crc32(asBlocks(system).map(sumOfPart).join()),
+    messages: messages.map(sumOfMessage),
   };
 }
+
+const sumOfPart = onceEach((part: object) => crc32(spell(part)));
+const sumOfMessage = onceEach(({ role, content }: RequestMessage) => crc32(role + spell(asBlocks(content))));
 
 /** A client turns a string into a block to put a cache marker on it, and back again once the marker moves on. */
 function asBlocks(content: string | object[]): object[] {

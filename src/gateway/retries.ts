@@ -88,13 +88,14 @@ export class ModelAttempts {
   }
 
   #translate(maxTokens?: number): Exchange {
-    const { request, route, estimatedInputTokens } = this.#delivery;
+    const { request, route, estimatedInputTokens, serialize } = this.#delivery;
     return createExchange(request, this.#model, {
       conversationKey: conversationKeyOf(this.#delivery),
       clientHeaders: protocolHeaders(this.#delivery, this.#model.provider),
       effort: route.effort,
       maxTokens,
       estimatedInputTokens,
+      serialize,
     });
   }
 }

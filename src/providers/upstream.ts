@@ -9,7 +9,8 @@ export interface UpstreamRequest {
   url: string | URL;
   method: string;
   headers: Readonly<OutgoingHttpHeaders>;
-  body?: string | Uint8Array;
+  /** A list is sent as one body, without being joined. */
+  body?: string | Uint8Array | readonly Uint8Array[];
   /** Also aborts the reply's body. */
   signal?: AbortSignal;
   /** How long the server may be silent, before its headers or between two reads. */
@@ -87,12 +88,23 @@ export class UpstreamClient {
         reply = incoming.on("error", ignore);
         resolve(reply);
       });
-      outgoing.end(body);
+      writeBody(outgoing, body);
     });
   }
 }
 
 function ignore(): void {}
+
+function writeBody(outgoing: ClientRequest, body: UpstreamRequest["body"]): void {
+  if (!Array.isArray(body)) {
+    outgoing.end(body);
+    return;
+  }
+  const length = body.reduce((sum, piece) => sum + piece.length, 0);
+  outgoing.setHeader("content-length", length);
+  for (const piece of body) outgoing.write(piece);
+  outgoing.end();
+}
 
 /** Time during which a slow reader has paused the socket does not count. */
 function onSilence(outgoing: ClientRequest, limitMs: number, listener: () => void): void {

@@ -61,7 +61,7 @@ export const claudeModel = ({ quirks = {}, ...fields } = {}) =>
     quirks: { anthropicBetas: true, adaptiveThinking: true, ...quirks },
   });
 
-function deepFreeze(value) {
+export function deepFreeze(value) {
   if (typeof value === "object" && value !== null) for (const inner of Object.values(value)) deepFreeze(inner);
   return Object.freeze(value);
 }
@@ -75,7 +75,8 @@ export function translate(fields, model, options = {}) {
     estimatedInputTokens: 77,
     ...options,
   });
-  return { ...exchange, sent: JSON.parse(exchange.body.toString()), lost: exchange.dropped.map(({ what }) => what) };
+  const body = Buffer.concat(exchange.body);
+  return { ...exchange, body, sent: JSON.parse(body.toString()), lost: exchange.dropped.map(({ what }) => what) };
 }
 
 export function eventsOf(stream) {

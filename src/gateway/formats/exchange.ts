@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../contracts/json.ts";
 import type { Dropped, Effort, TokenUsage } from "../../contracts/models.ts";
 
 export type HeaderMap = Readonly<Record<string, string | string[] | undefined>>;
@@ -42,6 +43,8 @@ export interface ExchangeOptions {
   maxTokens?: number;
   /** For `message_start`, where the provider gives its count only at the end. */
   estimatedInputTokens: number;
+  /** A quicker way to the bytes of `JSON.stringify`. */
+  serialize?: (body: JsonObject) => Buffer[];
 }
 
 /** One request, translated for one model. It can be sent any number of times. */
@@ -49,8 +52,8 @@ export interface Exchange {
   url: string;
   /** All but the key. */
   headers: Record<string, string>;
-  /** Always asks for a stream. */
-  body: Buffer;
+  /** JSON, in pieces. It always asks for a stream. */
+  body: readonly Buffer[];
   dropped: Dropped[];
   readReply(): ReplyReader;
   classifyError(status: number, headers: HeaderMap, body: string): UpstreamFailure;

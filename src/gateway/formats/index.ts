@@ -30,11 +30,12 @@ export function createExchange(request: MessagesRequest, model: ResolvedModel, o
   const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
   const conversation = prepareConversation(request, target, options);
   const encoded = format.encode(conversation, model, options);
+  const body = mergeBody(encoded.body, provider.extraBody);
   const query = provider.query && (encoded.path.includes("?") ? "&" : "?") + provider.query;
   return {
     url: provider.baseUrl + encoded.path + query,
     headers: buildHeaders(encoded, model),
-    body: Buffer.from(JSON.stringify(mergeBody(encoded.body, provider.extraBody))),
+    body: options.serialize?.(body) ?? [Buffer.from(JSON.stringify(body))],
     dropped: [...dropped.values()],
     readReply() {
       const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);

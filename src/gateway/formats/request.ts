@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import { checkNesting } from "./json-depth.ts";
 import type { MessagesRequest } from "./messages.ts";
 
-const MAX_DEPTH = 256;
+export const MAX_DEPTH = 256;
 
 const KINDS = {
   "a string": (value: unknown) => typeof value === "string",
@@ -48,16 +48,21 @@ const SOURCE_STRINGS = new Map([
 /** The path below the value that was checked, and what is wrong there. Paths are only built on failure. */
 type Problem = string | undefined;
 
-/** Checks what translation reads, and lets unknown fields and block types through. */
 export function parseMessagesRequest(bytes: Buffer): MessagesRequest {
-  const text = bytes.toString();
+  return checkMessagesRequest(parseRequestJson(bytes.toString()));
+}
+
+export function parseRequestJson(text: string): unknown {
   if (checkNesting(text, MAX_DEPTH) === "too-deep") throw invalid(`it is nested more than ${MAX_DEPTH} levels deep`);
-  let body: unknown;
   try {
-    body = JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+    return JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
   } catch (error) {
     throw invalid(`the body is not JSON (${(error as SyntaxError).message})`);
   }
+}
+
+/** Checks what translation reads, and lets unknown fields and block types through. */
+export function checkMessagesRequest(body: unknown): MessagesRequest {
   if (!isJsonObject(body)) throw invalid("the body must be a JSON object");
   const problem = checkRequest(body);
   if (problem) throw invalid(problem);
