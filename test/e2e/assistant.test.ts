@@ -78,6 +78,9 @@ test("a request from Telegram goes to two sessions on different formats and engi
   expect([...world.provider.rejections, ...telegram.rejections]).toEqual([]);
   const seen = [readFileSync(join(folder, "env.txt"), "utf8"), server.output, world.provider.requests];
   expect(JSON.stringify(seen)).not.toContain(BOT_TOKEN);
+
+  server.child.kill("SIGTERM");
+  expect((await server.exited).code).toBe(0);
 });
 
 test("a task that falls due while the server is down fires once, and not again after another restart", async () => {
