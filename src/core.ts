@@ -10,7 +10,8 @@ import { UpstreamClient } from "./providers/upstream.ts";
 import { openStore } from "./store/open-store.ts";
 import type { Store } from "./store/store.ts";
 
-export interface CoreOptions extends Pick<GatewayOptions, "port" | "retryPolicy" | "getAccessToken" | "logger"> {
+export interface CoreOptions
+  extends Pick<GatewayOptions, "port" | "retryPolicy" | "getAccessToken" | "formats" | "logger"> {
   /** In place of the config file. */
   config?: ConfigInput;
   /** The data folder. By default `ROUNDHOUSE_HOME`, or `~/.roundhouse`. */
@@ -29,6 +30,7 @@ export interface Core {
   readonly upstream: UpstreamClient;
   readonly providers: ProviderRegistry;
   readonly keyPool: KeyPool;
+  readonly formats: GatewayOptions["formats"];
   readonly gateway: Gateway;
   close(): Promise<void>;
 }
@@ -38,7 +40,7 @@ interface Closable {
 }
 
 export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProviders): Promise<Core> {
-  const { env = process.env, logger = silentLogger, port, retryPolicy, getAccessToken } = options;
+  const { env = process.env, logger = silentLogger, port, retryPolicy, getAccessToken, formats } = options;
   const home = resolveHome(env, options.home);
   const opened: Closable[] = [];
   const own = <Part extends Closable>(part: Part): Part => {
@@ -52,7 +54,7 @@ export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProvi
     const upstream = own(new UpstreamClient({ env }));
     const providers = new ProviderRegistry({ config, env, upstream, home, builtIn });
     const keyPool = own(new KeyPool({ states: store.keys, watch: store.watch, logger }));
-    const parts = { logger, config, store, upstream, providers, keyPool };
+    const parts = { logger, config, store, upstream, providers, keyPool, formats };
     const gateway = own(await Gateway.start({ ...parts, port, retryPolicy, getAccessToken }));
     let closing: Promise<void> | undefined;
     return { ...parts, home, env, gateway, close: () => (closing ??= closeAll(opened)) };

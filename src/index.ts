@@ -16,9 +16,12 @@ export { encodeProjectPath, hasResumableSdkJsonl } from "./engines/claude-sdk/tr
 export { EngineDispatcher } from "./engines/dispatcher.ts";
 export type { Agent, Engine, ProviderEnv, SessionSdkOptions } from "./engines/engine.ts";
 export { injectExtendedContextBeta } from "./gateway/formats/extended-context.ts";
+export type { Conversation, Decoder, EncodedRequest, Format } from "./gateway/formats/format.ts";
+export type { ReplyWriter } from "./gateway/formats/reply/writer.ts";
 export type { RetryPolicy } from "./gateway/retry-policy.ts";
 export type { Route, RouteEvent, RouteOptions } from "./gateway/route.ts";
 export { createHost, type Host, type HostOptions } from "./host.ts";
+export type { ResolvedModel } from "./providers/resolved.ts";
 export type { Session } from "./sessions/session.ts";
 export type { Turn } from "./sessions/turn.ts";
 export { defineTool, type HostTool, type McpProvider, type ToolServer, textResult } from "./tools/provider.ts";

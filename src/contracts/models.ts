@@ -1,6 +1,14 @@
 import { z } from "zod";
 
-export const formatNameSchema = z.enum(["anthropic", "openai-chat", "openai-responses", "gemini"]);
+export const BUILT_IN_FORMATS = ["anthropic", "openai-chat", "openai-responses", "gemini"] as const;
+export type BuiltInFormatName = (typeof BUILT_IN_FORMATS)[number];
+
+/** The prefix tells an app's own format from a typing mistake, also in a program that does not have it. */
+export type CustomFormatName = `x-${string}`;
+
+export const formatNameSchema = z.union([z.enum(BUILT_IN_FORMATS), z.templateLiteral(["x-", z.string()])], {
+  error: `expected one of ${BUILT_IN_FORMATS.join(", ")}, or an app's own x-name`,
+});
 export type FormatName = z.infer<typeof formatNameSchema>;
 
 /** `none` turns reasoning off. A format maps the rest to the nearest level that the model takes. */

@@ -6,6 +6,7 @@ import type { KeyPool } from "../providers/key-pool.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import type { UpstreamClient } from "../providers/upstream.ts";
 import type { QuotaTable } from "../store/store.ts";
+import type { CustomFormats } from "./formats/index.ts";
 import type { Ledger } from "./ledger.ts";
 import type { LiveRoute } from "./live-route.ts";
 import type { PrefixWatch } from "./prefix-watch.ts";
@@ -27,6 +28,7 @@ export interface Services {
   quotas: QuotaTable;
   logger: Logger;
   policy: RetryPolicy;
+  formats: CustomFormats | undefined;
   getAccessToken: AccessTokenSource | undefined;
 }
 

@@ -7,6 +7,7 @@ import type { Store } from "../store/store.ts";
 import type { AccessTokenSource, Services } from "./call.ts";
 import { presentedTokens } from "./credentials.ts";
 import { serveRoute } from "./endpoints.ts";
+import { type CustomFormats, formatOf } from "./formats/index.ts";
 import { sendError, sendJson } from "./http.ts";
 import { Ledger } from "./ledger.ts";
 import { LiveRoute } from "./live-route.ts";
@@ -22,6 +23,8 @@ export interface GatewayOptions extends Pick<Services, "config" | "providers" | 
   port?: number;
   retryPolicy?: Partial<RetryPolicy>;
   getAccessToken?: AccessTokenSource;
+  /** The app's own wire formats. Each name starts with `x-`. */
+  formats?: CustomFormats;
 }
 
 const HOST = "127.0.0.1";
@@ -45,11 +48,11 @@ export class Gateway implements RouteOpener {
   }
 
   private constructor(options: GatewayOptions) {
-    const { config, providers, keyPool, upstream, store, getAccessToken, logger = silentLogger } = options;
+    const { config, providers, keyPool, upstream, store, getAccessToken, formats, logger = silentLogger } = options;
     const policy = { ...DEFAULT_RETRY_POLICY, ...options.retryPolicy };
     const ledger = new Ledger(store, logger);
     const own = { ledger, policy, prefixes: new PrefixWatch(), lastRequests: new LastRequests(), quotas: store.quotas };
-    this.#services = { config, providers, keyPool, upstream, logger, getAccessToken, ...own };
+    this.#services = { config, providers, keyPool, upstream, logger, getAccessToken, formats, ...own };
     this.#server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
       this.#dispatch(request, response);
     });
@@ -63,8 +66,10 @@ export class Gateway implements RouteOpener {
     const { model, background, fallback, effort, sessionId, onEvent, token } = options;
     const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent, token });
     const opening = await route.models.routingFor(model);
-    const { keyPool, getAccessToken } = this.#services;
+    const { keyPool, getAccessToken, formats } = this.#services;
     const { provider } = opening.model;
+    // A missing format fails here, before any agent starts.
+    formatOf(provider, formats);
     const suppliesLogin = provider.passThrough && Boolean(await getAccessToken?.());
     return {
       ...this.#register(route),

@@ -88,15 +88,16 @@ export class ModelAttempts {
   }
 
   #translate(maxTokens?: number): Exchange {
-    const { request, route, estimatedInputTokens, serialize } = this.#delivery;
-    return createExchange(request, this.#model, {
+    const { services, request, route, estimatedInputTokens, serialize } = this.#delivery;
+    const options = {
       conversationKey: conversationKeyOf(this.#delivery),
       clientHeaders: protocolHeaders(this.#delivery, this.#model.provider),
       effort: route.effort,
       maxTokens,
       estimatedInputTokens,
       serialize,
-    });
+    };
+    return createExchange(request, this.#model, options, services.formats);
   }
 }
 

@@ -53,7 +53,7 @@ export function defineProvider(source: ConfigSource, id: string): ProviderDefini
   }
 
   const { hostname, origin } = new URL(endpoint.baseUrl);
-  const isUsualHost = Object.values(preset?.urls ?? {}).some((url) => new URL(url).origin === origin);
+  const isUsualHost = Object.values(preset?.urls ?? {}).some((url) => url && new URL(url).origin === origin);
   if (id === SUBSCRIPTION_PROVIDER || preset?.passThrough) {
     if (id !== presetId) throw invalid("preset", `the subscription is only ever "${SUBSCRIPTION_PROVIDER}"`);
     const field = Object.keys(config).find((name) => !SUBSCRIPTION_FIELDS.has(name));

@@ -1,5 +1,5 @@
 import type { ProviderConfig } from "../contracts/config.ts";
-import { type FormatName, formatNameSchema } from "../contracts/models.ts";
+import { BUILT_IN_FORMATS, type BuiltInFormatName, type FormatName } from "../contracts/models.ts";
 import type { Preset } from "./presets.ts";
 
 export interface Endpoint {
@@ -9,7 +9,7 @@ export interface Endpoint {
 }
 
 /** The path that each format adds to a base URL, which people often paste along with it. */
-const OWN_PATHS: Record<FormatName, RegExp> = {
+const OWN_PATHS: Record<BuiltInFormatName, RegExp> = {
   anthropic: /\/messages$/,
   "openai-chat": /\/chat\/completions$/,
   "openai-responses": /\/responses$/,
@@ -29,7 +29,10 @@ export function resolveEndpoint(
   }
   const url = new URL(config.baseUrl);
   const typedPath = url.pathname.replace(/\/+/g, "/").replace(/\/$/, "");
-  const named = formatNameSchema.options.find((format) => OWN_PATHS[format].test(typedPath));
+  if (config.format?.startsWith("x-")) {
+    return { format: config.format, baseUrl: url.origin + typedPath, query: url.search.slice(1) };
+  }
+  const named = BUILT_IN_FORMATS.find((format) => OWN_PATHS[format].test(typedPath));
   const path = typedPath.replace(named ? OWN_PATHS[named] : /\/models$/, "");
   const format = config.format ?? named ?? presetFormatAt(url.origin + path, preset) ?? "openai-chat";
   // Keys and the stream switch in a pasted Gemini URL are not part of the address.
@@ -52,5 +55,5 @@ function basePath(format: FormatName, path: string, exact: boolean, preset: Pres
 function presetFormatAt(url: string, preset: Preset | undefined): FormatName | undefined {
   if (!preset) return undefined;
   const isAt = (format: FormatName): boolean => preset.urls[format]?.replace(/\/v1$/, "") === url.replace(/\/v1$/, "");
-  return [preset.format, ...formatNameSchema.options].find(isAt) ?? preset.format;
+  return [preset.format, ...BUILT_IN_FORMATS].find(isAt) ?? preset.format;
 }

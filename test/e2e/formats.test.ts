@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { formatNameSchema } from "../../src/contracts/models.ts";
+import { BUILT_IN_FORMATS } from "../../src/contracts/models.ts";
 import { runCli } from "../support/cli.ts";
 import { startUpstream } from "../support/gateway.ts";
 import { byTag, calls, collect, ofType, runs, startWorld } from "../support/host.ts";
 import { startLlama } from "../support/llama.ts";
 import { createSandbox, writeFiles } from "../support/sandbox.ts";
 
-const FORMATS = formatNameSchema.options;
+const FORMATS = BUILT_IN_FORMATS;
 const permissionMode = "bypassPermissions";
 
 test.for(FORMATS)("the SDK reads, edits, runs a command and asks a subagent through %s", async (format) => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatNameSchema } from "../../src/contracts/models.ts";
+import { BUILT_IN_FORMATS } from "../../src/contracts/models.ts";
 import { openStore } from "../../src/store/open-store.ts";
 import type { ScriptedRequest } from "../../src/testing/index.ts";
 import { MODELS, QUICK_RETRIES, startUpstream } from "../support/gateway.ts";
@@ -60,7 +60,7 @@ test("the SDK does not multiply the gateway's retries, and retries only a stream
   ]);
 });
 
-test.for(formatNameSchema.options)("an overflow on %s makes the SDK compact and go on", async (format) => {
+test.for(BUILT_IN_FORMATS)("an overflow on %s makes the SDK compact and go on", async (format) => {
   const isCompaction = ({ messages }: ScriptedRequest) => messages.at(-1)?.text.includes("<summary>");
   const upstream = await startUpstream(
     (request) => {

@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { formatNameSchema } from "../../src/contracts/models.ts";
+import { BUILT_IN_FORMATS } from "../../src/contracts/models.ts";
 import {
   chatChunk,
   HELLO,
@@ -32,7 +32,7 @@ async function readUntil(response: Response, pattern: RegExp) {
 describe("errors", () => {
   test("overflow", async () => {
     const upstream = await startUpstream(hi, {}, { contextWindow: 100 });
-    const formats = formatNameSchema.options;
+    const formats = BUILT_IN_FORMATS;
     const providers = formats.map((format) => [
       format,
       { ...upstream.config, format, baseUrl: upstream.baseUrl(format) },

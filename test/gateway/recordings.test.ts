@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import type Anthropic from "@anthropic-ai/sdk";
 import fc from "fast-check";
 import { describe, expect, type TestContext, test } from "vitest";
-import { type FormatName, formatNameSchema } from "../../src/contracts/models.ts";
+import { BUILT_IN_FORMATS, type FormatName } from "../../src/contracts/models.ts";
 import { classifyHttpError } from "../../src/gateway/formats/errors/classify.ts";
 import type { FailureKind, UpstreamFailure } from "../../src/gateway/formats/exchange.ts";
 import type { ScriptedBytes } from "../../src/testing/index.ts";
@@ -74,7 +74,7 @@ function asRefused(error) {
   return undefined;
 }
 
-describe.for(formatNameSchema.options)("every recorded %s stream gives its expected result", (format) => {
+describe.for(BUILT_IN_FORMATS)("every recorded %s stream gives its expected result", (format) => {
   test.for([
     ["streamed", true],
     ["not streamed", false],
@@ -150,7 +150,7 @@ test("every recorded error is classified rightly", (context) => {
   expect(Object.fromEntries(found)).toEqual(ERRORS);
 });
 
-test.for(formatNameSchema.options)("every recorded error reaches the client rightly on %s", async (format, context) => {
+test.for(BUILT_IN_FORMATS)("every recorded error reaches the client rightly on %s", async (format, context) => {
   const errors = readErrors(context);
   const replay = await startReplay(format, errors.length * 2);
   for (const { name, status, headers, body } of errors) {

@@ -1,13 +1,13 @@
 import { request } from "node:http";
 import { describe, expect, test } from "vitest";
-import { formatNameSchema } from "../../src/contracts/models.ts";
+import { BUILT_IN_FORMATS } from "../../src/contracts/models.ts";
 import { BACKGROUND_MODEL_ALIAS, ROUTE_TOKEN_HEADER } from "../../src/gateway/route.ts";
 import { HELLO, KEY, MODELS, startCore, startGateway, startUpstream } from "../support/gateway.ts";
 import { tempFolder, writeFiles } from "../support/sandbox.ts";
 
 const hi = () => ({ text: "Hi" });
 
-test.each(formatNameSchema.options)("serves %s to the official client, streamed and not", async (format) => {
+test.each(BUILT_IN_FORMATS)("serves %s to the official client, streamed and not", async (format) => {
   const reply = { text: "Reading.", toolCalls: [{ name: "Read", input: { path: "a.txt" } }] };
   const { client, upstream } = await startGateway(() => reply, { provider: { format } });
   const question = { ...HELLO, tools: [{ name: "Read", input_schema: { type: "object" as const, properties: {} } }] };

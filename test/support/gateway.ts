@@ -1,6 +1,8 @@
 import { once } from "node:events";
+import type { ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createServer } from "node:net";
+import { json } from "node:stream/consumers";
 import Anthropic from "@anthropic-ai/sdk";
 import { onTestFinished } from "vitest";
 import type { ConfigInput } from "../../src/contracts/config.ts";
@@ -8,6 +10,7 @@ import type { FormatName } from "../../src/contracts/models.ts";
 import { type CoreOptions, openCore } from "../../src/core.ts";
 import type { RouteEvent, RouteOptions } from "../../src/gateway/route.ts";
 import { type ScriptedProviderOptions, startScriptedProvider } from "../../src/testing/index.ts";
+import { startServer } from "./loopback.ts";
 import { tempFolder } from "./sandbox.ts";
 
 type ProviderInput = NonNullable<ConfigInput["providers"]>[string];
@@ -39,6 +42,17 @@ export async function startUpstream(
   return Object.assign(provider, {
     config: { format, baseUrl: provider.baseUrl(format), apiKey, models: MODELS, ...settings },
   });
+}
+
+/** A server for replies that no sound provider gives. It has no model list. */
+export async function startRawUpstream(answer: (response: ServerResponse, body: object, count: number) => void) {
+  const requests: { path?: string; authorization?: string; body: object }[] = [];
+  const url = await startServer(async (request, response) => {
+    if (request.method === "GET") return void response.writeHead(404).end();
+    const body = (await json(request)) as object;
+    answer(response, body, requests.push({ path: request.url, authorization: request.headers.authorization, body }));
+  });
+  return { url, requests };
 }
 
 /** The real gateway with its store in a temporary folder, an empty environment and quick retries. */

@@ -2,7 +2,7 @@ import type { FormatName } from "../../src/contracts/models.ts";
 import type { ProviderDraft } from "../../src/contracts/setup.ts";
 import type { Picked } from "./provider-picker.tsx";
 
-export const FORMATS: Record<FormatName, string> = {
+export const FORMATS: Partial<Record<FormatName, string>> = {
   "openai-chat": "OpenAI Chat Completions",
   "openai-responses": "OpenAI Responses",
   anthropic: "Anthropic Messages",

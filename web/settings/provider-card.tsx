@@ -29,7 +29,9 @@ export function ProviderCard({ provider, providers }: { provider: ProviderStatus
         <Monogram>{name}</Monogram>
         <div className="min-w-0 flex-1">
           <h3 className="truncate font-medium">{name}</h3>
-          <p className="truncate text-muted text-xs">{[baseUrl, FORMATS[format]].filter(Boolean).join(" · ")}</p>
+          <p className="truncate text-muted text-xs">
+            {[baseUrl, FORMATS[format] ?? format].filter(Boolean).join(" · ")}
+          </p>
         </div>
         {hasOwnKeys && (
           <Button

@@ -1,6 +1,7 @@
+import { RoundhouseError } from "../../contracts/errors.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
-import type { Dropped, FormatName } from "../../contracts/models.ts";
-import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { BuiltInFormatName, CustomFormatName, Dropped, FormatName } from "../../contracts/models.ts";
+import type { ResolvedModel, ResolvedProvider } from "../../providers/resolved.ts";
 import { anthropic } from "./anthropic/index.ts";
 import { prepareConversation } from "./conversation/prepare.ts";
 import { createTarget } from "./conversation/target.ts";
@@ -15,17 +16,34 @@ import { openaiResponses } from "./openai-responses/index.ts";
 import { StreamReader } from "./reply/reader.ts";
 import { ReplyWriter } from "./reply/writer.ts";
 
-const FORMATS: Record<FormatName, Format> = {
+const FORMATS: Record<BuiltInFormatName, Format> = {
   anthropic,
   "openai-chat": openaiChat,
   "openai-responses": openaiResponses,
   gemini,
 };
 
+/** An app's own formats, by the name that a provider's `format` gives. */
+export type CustomFormats = Readonly<Record<CustomFormatName, Format>>;
+
+export function formatOf({ id, format: name }: ResolvedProvider, custom: CustomFormats | undefined): Format {
+  const formats: Partial<Record<FormatName, Format>> = name in FORMATS ? FORMATS : { ...custom };
+  const format = formats[name];
+  if (format) return format;
+  throw new RoundhouseError("invalid_config", `Provider "${id}" has the format "${name}", which this program lacks`, {
+    remedy: `Pass it to createGateway or createHost, as formats: { "${name}": … }.`,
+  });
+}
+
 /** Translates a request for one model, leaving the request as it was. Throws for what the model cannot serve. */
-export function createExchange(request: MessagesRequest, model: ResolvedModel, options: ExchangeOptions): Exchange {
+export function createExchange(
+  request: MessagesRequest,
+  model: ResolvedModel,
+  options: ExchangeOptions,
+  custom?: CustomFormats,
+): Exchange {
   const { provider } = model;
-  const format = FORMATS[provider.format];
+  const format = formatOf(provider, custom);
   const dropped = new Map<string, Dropped>();
   const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
   const conversation = prepareConversation(request, target, options);
