@@ -60,6 +60,11 @@ test("an edit is approved from its diff and undone, and a command is denied with
   expect((await server.client.call("rules:list", {})).rules).toMatchObject([
     { toolName: "Bash", subject: "touch kept" },
   ]);
+  // The cards came and went, and the transcript still follows its end.
+  await transcript.locator("article", { hasText: "touch kept" }).getByText("Done.").waitFor();
+  await expect
+    .poll(() => transcript.evaluate((view) => view.scrollHeight - view.scrollTop - view.clientHeight))
+    .toBeLessThan(2);
   await screenshots(page, "denied");
 });
 

@@ -1,8 +1,10 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { launchLink } from "../../src/api/launch-codes.ts";
 import { exchangeLaunchCode } from "../../src/client/index.ts";
 import { accessibilityFindings, screenshots, startBrowser } from "../support/browser.ts";
-import { runCli } from "../support/cli.ts";
+import { runCli, startCli } from "../support/cli.ts";
 import { startWorld } from "../support/host.ts";
 import { startServer, TOKEN } from "../support/server.ts";
 
@@ -42,6 +44,9 @@ test("the printed link signs one browser in, with no cookie, and it stays signed
   await page.evaluate(() => localStorage.setItem("roundhouse.token", "an-older-token"));
   await page.reload();
   await page.getByRole("heading", { name: "Sign in with a launch link" }).waitFor();
+  await page.getByLabel("Access token").fill(` ${TOKEN} `);
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: "New session" }).waitFor();
   expect(problems).toEqual([]);
 });
 
@@ -53,4 +58,18 @@ test("expired, foreign and garbled codes are refused, and pages come with a stri
   const policy = (await fetch(`${url}/sessions/any`)).headers.get("content-security-policy");
   expect(policy).toContain("default-src 'none'; script-src 'self'; style-src 'self'");
   expect((await fetch(`${url}/assets/..%2f..%2fhost.js`)).status).toBe(404);
+});
+
+test("the bare command serves, and hands the browser a one-use code in place of the token", async () => {
+  const world = await startWorld([]);
+  const [BROWSER, opened] = ["browser", "opened"].map((name) => join(world.root, name));
+  writeFileSync(opened, "");
+  writeFileSync(BROWSER, `#!/bin/sh\necho "$1" > ${opened}\n`, { mode: 0o755 });
+  startCli({ ...world, env: { ...world.env, BROWSER, ROUNDHOUSE_TOKEN: TOKEN } }, ["--port", "0"]);
+  await expect.poll(() => readFileSync(opened, "utf8")).toContain("#code=");
+  const link = readFileSync(opened, "utf8");
+  expect(link).not.toContain(TOKEN);
+  const spend = () => exchangeLaunchCode(new URL(link).origin, codeIn(link));
+  expect(await spend()).toBe(TOKEN);
+  await expect(spend()).rejects.toMatchObject({ code: "unauthorized" });
 });

@@ -1,5 +1,5 @@
 import { MessageSquare, Trash2 } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
 import { call } from "../api/client.ts";
 import { useObservable } from "../api/observable.ts";
@@ -47,7 +47,7 @@ function NextDialog({ sessionId }: { sessionId: string }) {
   );
 }
 
-function SessionComposer({ session }: { session: SessionInfo }) {
+function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): void }) {
   const { sessionId, status, model, useExtendedContext } = session;
   const update = useAction("agent:updateSession", { refreshes: ["agent:getSession"] });
   const interrupt = useAction("agent:interrupt");
@@ -57,7 +57,7 @@ function SessionComposer({ session }: { session: SessionInfo }) {
       settings={{ ...session, model: useExtendedContext ? `${model}[1m]` : model }}
       placeholder={status === "idle" ? "Reply, / for commands, @ for files" : "Queue a message for when this turn ends"}
       onSettings={(change) => update.mutate({ sessionId, ...change })}
-      onSend={(draft) => call("agent:send", { sessionId, ...draft, origin: "local" })}
+      onSend={(draft) => call("agent:send", { sessionId, ...draft, origin: "local" }).then(onSent)}
       onStop={status === "idle" ? undefined : () => interrupt.mutate({ sessionId })}
     />
   );
@@ -71,6 +71,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
   const turns = useMemo(() => transcriptOf(events ?? []), [events]);
   const cwd = session?.cwd ?? "";
   const scope = useMemo(() => ({ sessionId, cwd }), [sessionId, cwd]);
+  const goToEnd = useRef<() => void>(null);
   const firstSeq = events?.[0]?.seq ?? 1;
 
   function body(): ReactNode {
@@ -81,7 +82,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
       <Scope value={scope}>
         <DemoBanner model={session.model} />
         {turns.length > 0 || firstSeq > 1 ? (
-          <Transcript log={log} turns={turns} firstSeq={firstSeq} target={target} />
+          <Transcript log={log} turns={turns} firstSeq={firstSeq} target={target} goToEnd={goToEnd} />
         ) : (
           <div className="flex min-h-0 flex-1">
             {empty ?? <EmptyState icon={MessageSquare} title="No messages yet" />}
@@ -91,7 +92,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
           <NextDialog sessionId={sessionId} />
           <CurrentTodos turns={turns} />
           <Queue sessionId={sessionId} />
-          <SessionComposer session={session} />
+          <SessionComposer session={session} onSent={() => goToEnd.current?.()} />
         </div>
       </Scope>
     );

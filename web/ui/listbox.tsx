@@ -56,8 +56,8 @@ export function useListbox(label: string, options: Option[], onChoose: (value: s
             option === active && "bg-selected",
           )}
         >
-          <span className="max-w-full shrink-0 truncate">{option.label}</span>
-          <span className="ml-auto truncate text-muted text-xs">{option.detail}</span>
+          <span className="min-w-32 max-w-full shrink-0 truncate">{option.label}</span>
+          <span className="truncate text-muted text-xs">{option.detail}</span>
         </div>
       ))}
     </Scroller>

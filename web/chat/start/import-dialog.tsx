@@ -8,6 +8,17 @@ import { sessionPath, titleOf } from "../sessions.ts";
 /** The server's limit on a request, less room for escaping. */
 const MAX_FILE_MB = 50;
 
+async function textOf(file: File): Promise<string> {
+  const bytes = await file.arrayBuffer();
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new RoundhouseError("invalid_input", `${file.name} is not UTF-8 text`, {
+      remedy: "Save it again with the encoding UTF-8.",
+    });
+  }
+}
+
 export function ImportDialog({ folder, onClose }: { folder: string; onClose(): void }) {
   const [, navigate] = useLocation();
   const picker = useRef<HTMLInputElement>(null);
@@ -24,9 +35,8 @@ export function ImportDialog({ folder, onClose }: { folder: string; onClose(): v
         remedy: "Use `roundhouse sessions import`.",
       });
     }
-    const bytes = await file.arrayBuffer();
     fromClaude.reset();
-    fromFile.mutate({ text: new TextDecoder("utf-8", { fatal: true }).decode(bytes), cwd: cwd() }, then);
+    fromFile.mutate({ text: await textOf(file), cwd: cwd() }, then);
   }
 
   return (

@@ -1,4 +1,5 @@
 import { type ReactNode, useContext } from "react";
+import { exactText, glimpse } from "../../../src/contracts/exact-text.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, cn, Spinner, type Tone } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
@@ -78,7 +79,7 @@ function Details({ call }: { call: Call }) {
       </div>
     );
   }
-  const given = typeof input.command === "string" ? `$ ${input.command}` : JSON.stringify(input, null, 2);
+  const given = typeof input.command === "string" ? `$ ${exactText(input.command)}` : JSON.stringify(input, null, 2);
   return (
     <div className={BOX}>
       {(toolName !== "Read" || !output) && <Verbatim>{given}</Verbatim>}
@@ -115,7 +116,7 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
             <Icon />
             <span className="shrink-0">{verb}</span>
             {subject && (
-              <span className={cn("truncate text-ink", !plain && "font-mono text-xs")}>{subject.slice(0, 300)}</span>
+              <span className={cn("truncate text-ink", !plain && "font-mono text-xs")}>{glimpse(subject, 200)}</span>
             )}
             {change?.lines && <LineCounts {...change.lines} />}
             <Status calls={[call]} />

@@ -1,12 +1,12 @@
 import { ArrowDown } from "lucide-react";
-import { useEffect, useLayoutEffect, useRef } from "react";
-import { useStickToBottom } from "use-stick-to-bottom";
+import { type Ref, useEffect, useImperativeHandle, useRef } from "react";
 import { Button, IconButton, toastError } from "../../ui/index.ts";
 import { Scroller } from "../../ui/text-boxes.tsx";
 import type { SessionLog } from "../session-log.ts";
 import type { Turn } from "./model.ts";
 import { Progress } from "./progress.tsx";
 import { MemoizedTurn } from "./turn.tsx";
+import { useFollowing } from "./use-following.ts";
 
 /** Nearer than this to the top, the page before is fetched. */
 const NEAR_TOP_PX = 400;
@@ -17,15 +17,14 @@ interface TranscriptProps {
   firstSeq: number;
   /** The number of an event to show. */
   target?: number;
+  goToEnd: Ref<() => void>;
 }
 
-export function Transcript({ log, turns, firstSeq, target }: TranscriptProps) {
-  const { scrollRef, contentRef, isAtBottom, scrollToBottom, stopScroll } = useStickToBottom({
-    initial: "instant",
-    resize: "instant",
-  });
+export function Transcript({ log, turns, firstSeq, target, goToEnd }: TranscriptProps) {
+  const { ref, follower, atEnd } = useFollowing(firstSeq);
+  const toEnd = (): void => follower.current?.toEnd();
+  useImperativeHandle(goToEnd, () => toEnd);
   const loading = useRef(false);
-  const fromBottom = useRef(0);
 
   function loadEarlier(): void {
     if (loading.current || firstSeq === 1) return;
@@ -38,38 +37,29 @@ export function Transcript({ log, turns, firstSeq, target }: TranscriptProps) {
       });
   }
 
-  // What is being read stays in its place as earlier turns arrive above it.
-  useLayoutEffect(() => {
-    const scroller = scrollRef.current;
-    if (scroller && firstSeq) scroller.scrollTop = scroller.scrollHeight - fromBottom.current;
-  }, [firstSeq, scrollRef]);
-
   useEffect(() => {
     if (!target) return;
     function reveal(): void {
-      const marked = [...(contentRef.current?.querySelectorAll<HTMLElement>("[data-seq]") ?? [])];
+      const marked = [...(ref.current?.querySelectorAll<HTMLElement>("[data-seq]") ?? [])];
       const found = marked.findLast(({ dataset }) => Number(dataset.seq) <= (target ?? 0));
-      stopScroll();
+      follower.current?.letGo();
       found?.scrollIntoView({ block: "center" });
       found?.animate({ backgroundColor: ["var(--color-accent-soft)", "transparent"] }, 2500);
     }
     log.loadEarlier(target).then(() => requestAnimationFrame(reveal), toastError);
-  }, [target, log, contentRef, stopScroll]);
+  }, [target, log, ref, follower]);
 
   const latest = turns.at(-1);
   return (
     <div className="relative flex min-h-16 flex-1 flex-col">
       <Scroller
-        ref={scrollRef}
+        ref={ref}
         role="region"
         aria-label="Transcript"
-        className="flex-1 basis-0 overflow-x-hidden"
-        onScroll={({ currentTarget: { scrollTop, scrollHeight } }) => {
-          fromBottom.current = scrollHeight - scrollTop;
-          if (scrollTop < NEAR_TOP_PX) loadEarlier();
-        }}
+        className="flex-1 basis-0 overflow-x-hidden mask-b-from-[calc(100%-1.25rem)]"
+        onScroll={({ currentTarget }) => currentTarget.scrollTop < NEAR_TOP_PX && loadEarlier()}
       >
-        <div ref={contentRef} className="mx-auto flex max-w-3xl flex-col gap-4 px-4 py-6 md:px-6">
+        <div className="mx-auto flex max-w-3xl flex-col gap-4 px-4 py-6 md:px-6">
           {firstSeq > 1 && (
             <Button variant="ghost" size="sm" className="self-center" onClick={loadEarlier}>
               Show earlier messages
@@ -85,13 +75,13 @@ export function Transcript({ log, turns, firstSeq, target }: TranscriptProps) {
       <p role="status" className="sr-only">
         {latest?.result?.text.slice(0, 500)}
       </p>
-      {!isAtBottom && (
+      {!atEnd && (
         <IconButton
           icon={ArrowDown}
           label="Go to the end"
           variant="secondary"
           className="absolute bottom-3 self-center rounded-full shadow-float"
-          onClick={() => scrollToBottom("instant")}
+          onClick={toEnd}
         />
       )}
     </div>
