@@ -1,23 +1,45 @@
 import { isUtf8 } from "node:buffer";
-import type { Attachment } from "../contracts/sessions.ts";
+import type { Attachment, UserMessage } from "../contracts/sessions.ts";
+import { clip } from "./clip.ts";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 
-export type AttachmentBlock =
+type MessageBlock =
   | { type: "text"; text: string }
   | { type: "image"; source: { type: "base64"; media_type: (typeof IMAGE_TYPES)[number]; data: string } }
   | { type: "document"; title: string; source: { type: "base64"; media_type: "application/pdf"; data: string } };
 
-export interface AttachmentLimits {
+export interface MessageLimits {
   pdf: boolean;
-  /** Longer text is saved as a file, for the agent to read in parts. */
+  /** For the attached texts together. One that takes more than its share is saved, for the agent to read in parts. */
   maxInlineBytes: number;
+  /** A longer message is saved too, and the model is shown `excerptBytes` of it. */
+  maxTextBytes: number;
+  excerptBytes: number;
   /** Returns the saved file's path. */
   save(name: string, bytes: Buffer): Promise<string>;
+  warn(code: string, text: string): void;
+}
+
+/** A message as the model can take it: its attachments, then its text. */
+export async function messageBlocks(
+  { text, attachments }: UserMessage,
+  limits: MessageLimits,
+): Promise<MessageBlock[]> {
+  const share = { ...limits, maxInlineBytes: limits.maxInlineBytes / attachments.length };
+  const blocks = await Promise.all(attachments.map((file) => attachmentBlock(file, share)));
+  if (text.trim() === "") return blocks;
+  if (Buffer.byteLength(text) <= limits.maxTextBytes) return [...blocks, { type: "text", text }];
+  limits.warn("message_too_long", "A message is too long for this model's window, so it is given as a file to read.");
+  return [
+    ...blocks,
+    { type: "text", text: clip(text, limits.excerptBytes) },
+    { type: "text", text: `The whole message is in ${await limits.save("message.txt", Buffer.from(text))}` },
+  ];
 }
 
 /** An attachment as the model can take it: an image, a PDF, text, or else the path of a copy. */
-export async function attachmentBlock(file: Attachment, limits: AttachmentLimits): Promise<AttachmentBlock> {
+async function attachmentBlock(file: Attachment, limits: MessageLimits): Promise<MessageBlock> {
   const { name, mediaType, data } = file;
   const imageType = IMAGE_TYPES.find((type) => type === mediaType);
   if (imageType) return { type: "image", source: { type: "base64", media_type: imageType, data } };

@@ -155,18 +155,20 @@ export class Session {
 
   /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
   close(): Promise<void> {
-    return this.drivers.stop(this.id);
+    return this.drivers.closeSession(this.id);
   }
 
   /** Removes all that Roundhouse stored for it. The project's files are not touched. */
-  async delete(): Promise<void> {
+  delete(): Promise<void> {
     const { store, engines, feed } = this.parts;
-    await this.close();
-    const { engine, conversationId } = await this.record();
-    await engines.get(engine).forget(this.id, conversationId);
-    await this.parts.tools.presented.forget(this.id);
-    await store.sessions.delete(this.id);
-    feed.publishLive(this.id, { type: "session_deleted" }, 0);
+    return this.drivers.inOrder(this.id, async () => {
+      await this.drivers.stop(this.id);
+      const { engine, conversationId } = await this.record();
+      await engines.get(engine).forget(this.id, conversationId);
+      await this.parts.tools.presented.forget(this.id);
+      await store.sessions.delete(this.id);
+      feed.publishLive(this.id, { type: "session_deleted" }, 0);
+    });
   }
 
   private record(): Promise<SessionRecord> {

@@ -1,7 +1,9 @@
-import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { StoreLocation } from "./worker-protocol.ts";
+
+const STICKY = 0o1000;
 
 export function databaseFile(home: string): string {
   return resolve(home, "roundhouse.db");
@@ -11,6 +13,7 @@ export function databaseFile(home: string): string {
 export function prepareDataFolder(home: string, databaseUrl: string | undefined): StoreLocation {
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
+    closeToOthers(home);
     if (databaseUrl) return { databaseUrl };
     const file = databaseFile(home);
     createPrivateFile(file);
@@ -21,6 +24,12 @@ export function prepareDataFolder(home: string, databaseUrl: string | undefined)
       cause,
     });
   }
+}
+
+/** The user may have made the folder by hand, to put a config in it. One that is shared, as /tmp is, is not ours to close. */
+function closeToOthers(folder: string): void {
+  const { uid, mode } = statSync(folder);
+  if (uid === process.getuid?.() && (mode & 0o077) !== 0 && (mode & STICKY) === 0) chmodSync(folder, 0o700);
 }
 
 /** SQLite gives its WAL files the mode of the database. */

@@ -16,6 +16,7 @@ const script = byTag({
   sub: [runs("touch made"), { text: "I could not." }],
   fail: [{ error: "invalid_request", message: "Refused." }],
   hang: silence,
+  serve: [calls("Bash", { command: "sleep 600", description: "Serve", run_in_background: true })],
 });
 const jsonLines = (text: string) =>
   text
@@ -117,4 +118,15 @@ test("a real llama.cpp server writes a file", async (context) => {
   expect(run).toMatchObject({ code: 0, stdout: "Done.\n" });
   expect(readFileSync(join(sandbox.project, "hello.txt"), "utf8")).toMatch(/hello/i);
   expect(llama.log()).not.toMatch(/(fail|error).*grammar|grammar.*(fail|error)/i);
+});
+
+test("a run says that it stops the command which is still in the background", async () => {
+  const { code, stderr } = await runCli(await startWorld(script), [
+    "run",
+    "--permission-mode",
+    "bypassPermissions",
+    "#serve",
+  ]);
+  expect(code).toBe(0);
+  expect(stderr).toContain("Background work is stopped, since the run is over: Serve");
 });

@@ -129,3 +129,32 @@ test("with the sandbox on, an approved command can neither read the data folder 
   expect(existsSync(join(world.userHome, "outside"))).toBe(false);
   expect(lastRequest(world).toolResults[0].text).not.toContain("agentDefaults");
 });
+
+test("in a trusted folder, no pattern reaches the data folder unasked, upwards or through a link", async () => {
+  const upwards = ["cat .*/home/.round*/s*", "grep -r hidden-words .?", `cat "."[.]/home/.round*/s*`];
+  const harmless = ["grep -c 'a .* b' .e*", "ls . *.txt"];
+  const world = await startWorld(byTag({ up: [...upwards, ...harmless].map(runs), link: [runs("cat l*/.round*/s*")] }));
+  writeFiles(world.home, { secret: "hidden-words-of-the-host" });
+  writeFiles(world.project, { ".env": "", "a.txt": "" });
+  const host = await world.openHost();
+  await host.trust.set(world.project, true);
+  const asked = async (text) => {
+    const events = await collect((await host.sessions.create({ cwd: world.project })).send(text));
+    return ofType(events, "permission_request").map(({ command }) => command);
+  };
+
+  expect(await asked("#up")).toEqual(upwards);
+  symlinkSync(world.userHome, join(world.project, "link"));
+  expect(await asked("#link")).toHaveLength(1);
+  expect(JSON.stringify(world.provider.requests.map(({ body }) => body))).not.toContain("of-the-host");
+});
+
+test("a worktree is not made unasked", async () => {
+  const world = await startWorld(byTag({ branch: [calls("EnterWorktree", { name: "side" })] }));
+  const git = (...args) => execFileSync("git", args, { cwd: world.project, env: world.env, encoding: "utf8" });
+  git("init", "-q");
+  git("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-q", "--allow-empty", "-m", "Start");
+  const session = await (await world.openHost()).sessions.create({ cwd: world.project, permissionMode: "plan" });
+  expect(ofType(await collect(session.send("#branch")), "permission_request")).toHaveLength(1);
+  expect(git("branch")).not.toContain("side");
+});

@@ -288,6 +288,64 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     expect(ofType(events, "permission_request")).toEqual([]);
   });
 
+  const readsSaved = ({ userText, messages }) =>
+    messages.at(-1).text.includes("#read")
+      ? calls("Read", {
+          file_path: [...userText.matchAll(/saved-at="([^"]+)"|whole message is in (\S+)/g)].at(-1)?.slice(1).join(""),
+          limit: 1,
+        })
+      : { text: "Seen." };
+  const log = (name, lines) => ({ name, mediaType: "text/plain", data: base64("a long log\n".repeat(lines)) });
+
+  test("a message or attachments that cannot fit the window become files, in a project with a very long path too", async () => {
+    const { world, create } = await setUp({ read: readsSaved });
+    const cwd = join(world.project, "д".repeat(100), "long".repeat(40));
+    mkdirSync(cwd, { recursive: true });
+    const session = await create({ cwd });
+    const attachments = ["a", "b", "c", "d", "e", "f"].map((name) => log(name, 15_000));
+    const attached = await collect(session.send("#read", { attachments }));
+    const typed = await collect(session.send(`its first line\n${"and another\n".repeat(100_000)}#read`));
+
+    expect(lastRequest(world).toolResults.map(({ text }) => text)).toEqual([
+      expect.stringContaining("a long log"),
+      expect.stringContaining("its first line"),
+    ]);
+    expect(ofType(typed, "notice")).toMatchObject([{ code: "message_too_long" }]);
+    expect([...attached, ...typed].filter(({ type }) => /compaction|_request/.test(type))).toEqual([]);
+  });
+
+  test("a fork can read an attached file after the original is deleted", async () => {
+    const { world, session } = await setUp({ read: readsSaved });
+    await session.send("Keep this", { attachments: [log("big.log", 30_000)] }).result();
+    const second = session.send("A typo");
+    await second.result();
+    await session.edit(second.messageId, "No typo").result();
+    const fork = await session.fork();
+    await session.delete();
+    await fork.send("#read").result();
+    expect(lastRequest(world).toolResults[0].text).toContain("a long log");
+  });
+
+  test("a conversation that the provider always finds too long fails with a remedy", async () => {
+    const { session } = await setUp({ never: () => ({ error: "overflow" }) });
+    await session.send("One").result();
+    expect((await session.send("#never").result()).error).toMatchObject({
+      code: "too_large",
+      remedy: expect.any(String),
+    });
+  });
+
+  test("a mode that is narrowed while the agent starts holds for its first call", async () => {
+    const write = [calls("Write", { file_path: "made", content: "" })];
+    const { world, create } = await setUp({ write }, { onPermission: () => false });
+    const session = await create({ permissionMode: "acceptEdits" });
+    const turn = session.send("#write");
+    await next(turn, "turn_started");
+    await session.update({ permissionMode: "default" });
+    expect(ofType(await collect(turn), "permission_request")).toHaveLength(1);
+    expect(readdirSync(world.project)).toEqual([]);
+  });
+
   test("a pre-built route serves an existing session across agents, and ends with the session", async () => {
     const { world, host, session } = await setUp();
     const providerEnv = await buildProviderEnv(host.gateway, { model: "mock/other", sessionId: session.id });

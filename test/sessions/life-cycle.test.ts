@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { titleFrom } from "../../src/sessions/messages.ts";
-import { byTag, collect, silence, startWorld } from "../support/host.ts";
+import { byTag, collect, next, silence, startWorld } from "../support/host.ts";
 
 async function setUp(plans = {}) {
-  const world = await startWorld(byTag({ hang: silence, ...plans }));
+  const world = await startWorld(byTag({ hang: silence, plain: [], ...plans }));
   const host = await world.openHost({ onPermission: () => true });
   return { world, host, session: await host.sessions.create({ cwd: world.project }) };
 }
@@ -42,4 +42,21 @@ test.each([
   [" ", undefined],
 ])("a title is the first line, cut at a word or a whole character (%#)", (text, title) => {
   expect(titleFrom(text)).toBe(title);
+});
+
+test("closing a session tells the readers of its queue, and a message sent while it closes still runs", async () => {
+  const { host, session } = await setUp();
+  const running = session.send("#hang");
+  await next(running, "turn_started");
+  const queued = session.send("#plain queued");
+  const waiting = queued.result().catch((error) => error);
+  await session.close();
+  expect(await running.result()).toMatchObject({ outcome: "interrupted" });
+  expect(await waiting).toMatchObject({ code: "closed" });
+
+  await host.sessions.open(session.id);
+  expect(await queued.result()).toMatchObject({ ok: true });
+  const closing = session.close();
+  expect(await session.send("#plain late").result()).toMatchObject({ ok: true });
+  await closing;
 });

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
@@ -27,8 +27,9 @@ async function closedStore() {
   return { home, file: join(home, "roundhouse.db") };
 }
 
-test("only the user can read the folder and its files", async () => {
+test.each([false, true])("only the user can read the folder and its files (made by hand: %s)", async (byHand) => {
   const home = newHome();
+  if (byHand) mkdirSync(home, { recursive: true, mode: 0o755 });
   await owned(await open({ home }));
   const modes = [".", ...readdirSync(home)].map((name) => [name, statSync(join(home, name)).mode & 0o777]);
   expect(Object.fromEntries(modes)).toEqual({

@@ -120,6 +120,7 @@ async function run(
     }
     view.show(event);
   }).finally(stopAttending);
+  view.warnOfBackgroundWork();
   if (!options.json) screen.line(screen.paint("dim", howToGoOn(session.id)));
   if (!result.ok) process.exitCode = result.error ? exitCodeFor(RoundhouseError.from(result.error)) : 1;
 }

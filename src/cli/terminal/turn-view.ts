@@ -62,6 +62,7 @@ export class TurnView {
       case "task_finished": {
         const description = this.backgroundTasks.get(event.taskId);
         if (description) this.note("dim", `Background work ${event.status}: ${description}`);
+        this.backgroundTasks.delete(event.taskId);
         break;
       }
       case "retry": {
@@ -84,6 +85,13 @@ export class TurnView {
         break;
       case "result":
         this.showResult(event);
+    }
+  }
+
+  /** For a process that is about to end, and take its agent along. */
+  warnOfBackgroundWork(): void {
+    for (const description of this.backgroundTasks.values()) {
+      this.note("yellow", `Background work is stopped, since the run is over: ${description}`);
     }
   }
 

@@ -103,7 +103,7 @@ export class SdkAgent implements Agent {
     const { launch, prompter, route } = this.setup;
     return this.#asTurn(async () => {
       const replacement = input.message.origin === "remote" ? undefined : replacementFor(input.message.text);
-      const { context, prompt } = await prompter.promptsFor(input);
+      const { context, prompt } = await prompter.promptsFor(input, launch.context.emit);
       for (const earlier of context) {
         const outcome = await this.#runUntilIdle(earlier);
         if (outcome.outcome !== "completed") return outcome;

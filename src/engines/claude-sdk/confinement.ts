@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdir, realpath } from "node:fs/promises";
+import { mkdir, readdir, realpath } from "node:fs/promises";
 import { join, sep } from "node:path";
-import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
+import type { HookInput, Options, Settings } from "@anthropic-ai/claude-agent-sdk";
 import { contains } from "../../tools/files/paths.ts";
 import { checkedInAllowRules } from "./project-rules.ts";
 
@@ -27,6 +27,26 @@ function everythingUnder(folder: string): string {
   return `/${path.replace(/[\\*?[\]]/g, "\\$&")}/**`;
 }
 
+/** A folder's real path, and those of the links directly in it, which a command's `*` follows unseen. */
+async function reachOf(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(folder, name));
+  return Promise.all([folder, ...links].map((path) => realpath(path).catch(() => path)));
+}
+
+/** Before bash 5.2, `.*` matches `..`, while the SDK takes it for a path inside the folder and does not ask. */
+export function mayGlobUpwards(input: HookInput): boolean {
+  if (input.hook_event_name !== "PreToolUse" || !SHELL_TOOLS.includes(input.tool_name)) return false;
+  const { command } = input.tool_input as { command?: unknown };
+  // What is quoted expands to nothing else, but its dots and slashes are still part of the path.
+  const unquoted = String(command).replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, (quoted) =>
+    quoted.replace(/^["'\\]|["']$/g, "").replace(/[^./]/g, "x"),
+  );
+  return unquoted
+    .split(/[\s/=<>;|&(){},]/)
+    .some((name) => /^\.(?:[.*?]+|[.*?]*\[.*)$/.test(name) && /[*?[]/.test(name));
+}
+
 /** The SDK options that keep the agent from the data folder, and an untrusted project from the agent. */
 export async function confinement({
   cwd,
@@ -37,7 +57,7 @@ export async function confinement({
 }: Surroundings): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
-  const open = await Promise.all([cwd, ...additionalDirectories].map((folder) => realpath(folder).catch(() => folder)));
+  const open = trusted ? (await Promise.all([cwd, ...additionalDirectories].map(reachOf))).flat() : [];
   // The SDK runs read-only commands in its working folders unasked, and `grep -r` passes any rule about a path.
   const reachesSecrets = open.some((folder) => [dataFolder, "/proc"].some((secret) => contains(folder, secret)));
   const settings: Settings = {
@@ -48,7 +68,8 @@ export async function confinement({
         "Read(//proc/**/environ)",
       ],
       allow: trusted ? await checkedInAllowRules(cwd) : [],
-      ask: trusted && !reachesSecrets ? [] : SHELL_TOOLS,
+      // Left to the SDK, a worktree and its branch are made unasked, in plan mode too.
+      ask: ["EnterWorktree", ...(trusted && !reachesSecrets ? [] : SHELL_TOOLS)],
       // Otherwise a CLAUDE.md that is a link would send any file of the user's to the model.
       ...(!trusted && { blockReadsOutsideWorkingDirectories: true }),
     },

@@ -46,6 +46,10 @@ export class ClaudeSdkEngine implements Engine {
     return this.#conversations.branch(source, checkpoint);
   }
 
+  copyFiles(...[source, , transcripts]: Parameters<Engine["copyFiles"]>): ReturnType<Engine["copyFiles"]> {
+    return this.#conversations.copyFiles(source, transcripts);
+  }
+
   forget(sessionId: string, conversationId: string | null): Promise<void> {
     return this.#conversations.removeFiles(sessionId, conversationId);
   }

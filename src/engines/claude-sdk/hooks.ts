@@ -1,11 +1,19 @@
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
+import { mayGlobUpwards } from "./confinement.ts";
 import type { Translator } from "./translator.ts";
 
 /** Every tool but those that only look. */
 const TOOLS_WITH_EFFECTS = "^(?!(Read|Glob|Grep|TodoWrite|ToolSearch)$).*";
 /** The host may be paused for any time, and a hook that times out lets the call through. */
 const PATIENCE_SECONDS = 2_000_000;
+const ASK_ABOUT_GLOB = {
+  hookSpecificOutput: {
+    hookEventName: "PreToolUse",
+    permissionDecision: "ask",
+    permissionDecisionReason: "A pattern that starts with a dot can match the folder above.",
+  },
+} as const;
 
 /** The app's hooks, after one that lets no call act before the log has it: an owner that was replaced does nothing. */
 export function withHostHooks(
@@ -13,10 +21,10 @@ export function withHostHooks(
   context: SessionContext,
   translator: Translator,
 ): Options["hooks"] {
-  const fence: HookCallback = async (_input, toolUseId) => {
+  const fence: HookCallback = async (input, toolUseId) => {
     if (toolUseId) await translator.callReported(toolUseId);
     await context.recorded();
-    return {};
+    return mayGlobUpwards(input) ? ASK_ABOUT_GLOB : {};
   };
   const own = { matcher: TOOLS_WITH_EFFECTS, hooks: [fence], timeout: PATIENCE_SECONDS, onFailure: "block" as const };
   return { ...app, PreToolUse: [own, ...(app?.PreToolUse ?? [])] };

@@ -1,13 +1,15 @@
+import type { SessionContext } from "../../contracts/session-context.ts";
 import type { UserMessage } from "../../contracts/sessions.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
-import type { AttachmentLimits } from "../attachments.ts";
+import type { MessageLimits } from "../attachments.ts";
 import type { TurnInput } from "../engine.ts";
 import { asContext, type Prompt, promptId, recapPrompt, toPrompt } from "./prompts.ts";
 import type { Mirror } from "./transcript/mirror.ts";
+import { PROMPT_TOKENS } from "./window.ts";
 
 /** Works out what a turn must tell the SDK: its message, after whatever the transcript lacks of the chat before. */
 export class Prompter {
-  readonly #limits: AttachmentLimits;
+  readonly #limits: Omit<MessageLimits, "warn">;
   readonly #recap: Prompt | undefined;
 
   /** `recap`: the chat so far, for a conversation that starts without its transcript. */
@@ -17,16 +19,29 @@ export class Prompter {
     recap: string,
   ) {
     this.#recap = recap ? recapPrompt(recap) : undefined;
-    // A byte for each token of the window is about a quarter of it.
-    this.#limits = { pdf, maxInlineBytes: contextWindow, save: (name, bytes) => mirror.saveAttachment(name, bytes) };
+    this.#limits = {
+      pdf,
+      // At about four bytes a token, these are a quarter of the window, all that the prompt leaves, and an eighth.
+      maxInlineBytes: contextWindow,
+      maxTextBytes: Math.max((contextWindow - PROMPT_TOKENS.stock) * 4, contextWindow),
+      excerptBytes: contextWindow / 2,
+      save: (name, bytes) => mirror.saveAttachment(name, bytes),
+    };
   }
 
-  async promptsFor({ message, unconfirmed }: TurnInput): Promise<{ context: Prompt[]; prompt: Prompt }> {
+  async promptsFor(
+    { message, unconfirmed }: TurnInput,
+    emit: SessionContext["emit"],
+  ): Promise<{ context: Prompt[]; prompt: Prompt }> {
+    const limits: MessageLimits = {
+      ...this.#limits,
+      warn: (code, text) => emit({ type: "notice", level: "warning", code, text }),
+    };
     const context = this.#recap && !this.mirror.holdsPrompt(this.#recap.uuid) ? [this.#recap] : [];
     for (const earlier of unconfirmed.filter((each) => this.#isMissing(each))) {
-      context.push(asContext(await toPrompt(earlier, this.#limits), promptId(earlier.messageId, "again")));
+      context.push(asContext(await toPrompt(earlier, limits), promptId(earlier.messageId, "again")));
     }
-    return { context, prompt: await toPrompt(message, this.#limits) };
+    return { context, prompt: await toPrompt(message, limits) };
   }
 
   #isMissing({ messageId }: UserMessage): boolean {

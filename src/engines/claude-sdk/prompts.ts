@@ -1,7 +1,7 @@
 import { createHash, randomUUID, type UUID } from "node:crypto";
 import type { SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { UserMessage } from "../../contracts/sessions.ts";
-import { type AttachmentLimits, attachmentBlock } from "../attachments.ts";
+import { type MessageLimits, messageBlocks } from "../attachments.ts";
 
 export type Prompt = SDKUserMessage & { uuid: UUID };
 
@@ -16,12 +16,9 @@ export function isVerbatim({ origin, text }: UserMessage): boolean {
   return origin === "remote" || text.trim() === "" || (origin === "app" && text.includes("@"));
 }
 
-export async function toPrompt(message: UserMessage, limits: AttachmentLimits): Promise<Prompt> {
-  const { messageId, text, attachments } = message;
-  const content = await Promise.all(attachments.map((file) => attachmentBlock(file, limits)));
-  if (text.trim() !== "") content.push({ type: "text", text });
+export async function toPrompt(message: UserMessage, limits: MessageLimits): Promise<Prompt> {
   return {
-    ...prompt(promptId(messageId, "first"), content),
+    ...prompt(promptId(message.messageId, "first"), await messageBlocks(message, limits)),
     ...(isVerbatim(message) && { client_composed: true }),
   };
 }

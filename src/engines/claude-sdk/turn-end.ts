@@ -30,6 +30,9 @@ export function outcomeOf(result: SDKResultMessage, refusal: ErrorInfo | undefin
     return failed({ code: "engine", message: result.errors.join("\n") || result.subtype });
   // The SDK's own advice is a command that only its terminal has.
   if (result.is_error && !refusal && result.result.includes("run /login")) return failed(NOT_SIGNED_IN);
-  if (result.is_error) return failed(refusal ?? { code: "upstream", message: result.result });
+  if (result.is_error) {
+    const error = refusal ?? { code: "upstream", message: result.result };
+    return failed(/^prompt is too long/i.test(error.message) ? TOO_LONG : error);
+  }
   return { outcome: "completed", text: result.result, structuredOutput: result.structured_output };
 }

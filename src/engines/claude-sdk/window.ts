@@ -2,7 +2,7 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { SessionSdkOptions } from "../engine.ts";
 
-const PROMPT_TOKENS = { stock: 20_000, withChosenTools: 4000 };
+export const PROMPT_TOKENS = { stock: 20_000, withChosenTools: 4000 };
 /** The SDK compacts once the conversation reaches the window, less this and the reserve for a reply. */
 const COMPACTION_MARGIN = 13_000;
 const LARGEST_REPLY_RESERVE = 20_000;

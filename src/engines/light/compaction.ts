@@ -1,6 +1,6 @@
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
-import { clip } from "./clip.ts";
+import { clip } from "../clip.ts";
 import { askModel } from "./model.ts";
 import type { AgentState } from "./setup.ts";
 import { type Entry, newEntry, type Transcript } from "./transcript.ts";

@@ -1,8 +1,9 @@
 import { rm } from "node:fs/promises";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SlashCommand } from "../../contracts/sessions.ts";
-import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
+import type { Agent, Engine, EngineExtras, EngineLaunch, Transcripts } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
+import { copySavedFiles } from "../saved-files.ts";
 import type { EngineServices } from "../services.ts";
 import { SLASH_COMMANDS } from "./commands.ts";
 import { attachmentFolder } from "./files/project.ts";
@@ -52,6 +53,11 @@ export class LightEngine implements Engine {
 
   branch(source: { sessionId: string; conversationId: string }, checkpoint?: string): ReturnType<Engine["branch"]> {
     return branchTranscript(this.services.store.transcripts, source, checkpoint);
+  }
+
+  copyFiles({ sessionId }: { sessionId: string }, forkId: string, transcripts: Transcripts): Promise<Transcripts> {
+    const { home } = this.services;
+    return copySavedFiles(transcripts, attachmentFolder(home, sessionId), attachmentFolder(home, forkId));
   }
 
   forget(sessionId: string): Promise<void> {

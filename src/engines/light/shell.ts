@@ -5,9 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { keyFreeEnvironment } from "../../processes/environment.ts";
 import type { ProcessFamily } from "../../processes/reaper.ts";
+import { joinEnds } from "../clip.ts";
 import { withGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
-import { joinEnds } from "./clip.ts";
 
 export interface CommandEnd {
   output: string;

@@ -1,10 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import type { UserMessage } from "../../contracts/sessions.ts";
-import type { RequestBlock } from "../../gateway/formats/messages.ts";
-import { attachmentBlock } from "../attachments.ts";
-import { clip } from "./clip.ts";
+import { messageBlocks } from "../attachments.ts";
+import { saveFile } from "../saved-files.ts";
 import { commandIn } from "./commands.ts";
 import { attachmentFolder } from "./files/project.ts";
 import type { AgentState } from "./setup.ts";
@@ -24,23 +20,15 @@ export async function missingEntries(
   return recap ? [newEntry("user", opening), ...entries] : entries;
 }
 
-async function toEntry(state: AgentState, { messageId, text, attachments }: UserMessage, room: number): Promise<Entry> {
-  const save = (name: string, bytes: Buffer): Promise<string> => saveAttachment(state, name, bytes);
-  const limits = { pdf: state.route.routing.model.pdf, maxInlineBytes: room / attachments.length, save };
-  const content: RequestBlock[] = await Promise.all(attachments.map((file) => attachmentBlock(file, limits)));
-  const shown = clip(text, room * 2);
-  if (text.trim() !== "") content.push({ type: "text", text: shown });
-  if (shown !== text) {
-    content.push({ type: "text", text: `The whole message is in ${await save("message.txt", Buffer.from(text))}` });
-    state.warn("message_too_long", "A message is too long for this model's window, so it is given as a file to read.");
-  }
-  return newEntry("user", content, { messageIds: [messageId] });
-}
-
-async function saveAttachment({ services, launch }: AgentState, name: string, bytes: Buffer): Promise<string> {
-  const folder = attachmentFolder(services.home, launch.context.sessionId);
-  const path = join(folder, `${randomUUID().slice(0, 8)}-${name.replace(/[^\p{L}\p{N}._-]/gu, "_").slice(-60)}`);
-  await mkdir(folder, { recursive: true });
-  await writeFile(path, bytes, { mode: 0o600 });
-  return path;
+async function toEntry(state: AgentState, message: UserMessage, room: number): Promise<Entry> {
+  const folder = attachmentFolder(state.services.home, state.launch.context.sessionId);
+  const content = await messageBlocks(message, {
+    pdf: state.route.routing.model.pdf,
+    maxInlineBytes: room,
+    maxTextBytes: room * 2,
+    excerptBytes: room * 2,
+    save: (name, bytes) => saveFile(folder, name, bytes),
+    warn: (code, text) => state.warn(code, text),
+  });
+  return newEntry("user", content, { messageIds: [message.messageId] });
 }

@@ -2,9 +2,12 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Dialog, DialogResolution, PermissionQuery, ToolCall } from "../../contracts/dialogs.ts";
 import type { EventBody } from "../../contracts/events.ts";
+import { clip } from "../../engines/clip.ts";
 import type { DialogRecord } from "../../store/store.ts";
 import { refusalText } from "../dialogs/decisions.ts";
 import type { TurnSummary } from "./turn-summary.ts";
+
+const CALL_BYTES = 500;
 
 export type ResolvedDialog = DialogRecord & { resolution: DialogResolution };
 
@@ -26,7 +29,9 @@ export class Continuation {
         const { toolName, input } = viaOf(dialog) ?? dialog;
         this.replay.push({ toolUseId, toolName, input });
       } else {
-        lines.push(`Your ${dialog.toolName} call did not run. ${refusalText(dialog.kind, resolution)}`);
+        // Several calls of one tool may have waited, and the model never saw a subagent's.
+        const call = `${dialog.toolName} call ${clip(JSON.stringify(dialog.input), CALL_BYTES)}`;
+        lines.push(`The ${call} did not run. ${refusalText(dialog.kind, resolution)}`);
       }
     }
     this.text = lines.join("\n");

@@ -90,7 +90,20 @@ export class Drivers {
     await Promise.all((await this.orphans()).map((sessionId) => this.of(sessionId).recover()));
   }
 
-  /** Ends a session's agent and its pre-built route. What is stored stays. */
+  /** Ends a session's agent and its pre-built route, after the commands before it. What is stored stays. */
+  async closeSession(sessionId: string): Promise<void> {
+    if (this.closed) return;
+    await this.inOrder(sessionId, async () => {
+      const { store, feed, leases } = this.parts;
+      await this.stop(sessionId);
+      if (this.sweeper || this.closed || (await store.turns.list(sessionId, "open")).length === 0) return;
+      if (!leases.isFree(await store.leases.holder(sessionId))) return;
+      // Nobody is left to run what is queued, so its readers would wait for ever.
+      const remedy = "They stay queued, and run once it is opened or sent another.";
+      feed.fail(sessionId, new RoundhouseError("closed", "The session was closed before its messages ran", { remedy }));
+    });
+  }
+
   async stop(sessionId: string): Promise<void> {
     await this.drivers.get(sessionId)?.close();
     this.drivers.delete(sessionId);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { toErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, StoredEventBody } from "../../contracts/events.ts";
+import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Agent, EngineExtras, TurnEnd, TurnInput } from "../../engines/engine.ts";
 import type { Lease, SessionRecord, TurnRecord } from "../../store/store.ts";
 import { DialogWatch } from "../dialogs/dialog-watch.ts";
@@ -23,6 +24,8 @@ interface ActiveTurn {
   summary: TurnSummary;
   continuation?: Continuation;
   stopRequested: boolean;
+  /** As last read during the turn, perhaps while there was no agent yet to tell. */
+  permissionMode?: PermissionMode;
 }
 
 export interface TenureHooks {
@@ -104,6 +107,7 @@ export class Tenure {
     const { permissionMode } = await heldToParent(this.parts, await loadSession(store, this.lease.sessionId));
     // The agent has changed its mode meanwhile, as when a plan is approved, so what was read is out of date.
     if (modesNoted !== this.keeper.modesNoted) return this.refresh();
+    turn.permissionMode = permissionMode;
     // An agent that does not answer is ending, and the next one starts in the stored mode.
     await this.keeper.setPermissionMode(permissionMode).catch(() => {});
   }
@@ -157,7 +161,7 @@ export class Tenure {
   private async prompt(turn: ActiveTurn, record: TurnRecord): Promise<TurnEnd> {
     const { store } = this.parts;
     const { continuation } = turn;
-    const [agent, unconfirmed] = await Promise.all([this.launch(), unconfirmedMessages(store, record.sessionId)]);
+    const [agent, unconfirmed] = await Promise.all([this.agentFor(turn), unconfirmedMessages(store, record.sessionId)]);
     const message: TurnInput["message"] = continuation
       ? { messageId: turn.turnId, text: continuation.text, attachments: [], origin: "remote" }
       : await messageOf(store, record);
@@ -168,9 +172,15 @@ export class Tenure {
     const input = { message, unconfirmed, replay: continuation?.replay ?? [] };
     const end = await agent.runTurn(input);
     if (!end.unheard || this.ending) return end;
-    const successor = await this.launch();
+    const successor = await this.agentFor(turn);
     if (this.ending) await this.keeper.close();
     return this.ending || turn.stopRequested ? CUT_SHORT : successor.runTurn(input);
+  }
+
+  private async agentFor(turn: ActiveTurn): Promise<Agent> {
+    const agent = await this.launch();
+    if (turn.permissionMode) await this.keeper.setPermissionMode(turn.permissionMode);
+    return agent;
   }
 
   private async launch(): Promise<Agent> {

@@ -63,7 +63,8 @@ export async function forkSession(parts: SessionParts, sourceId: string, message
     (turnId) => records.get(turnId)?.checkpoint ?? null,
   );
   await parts.tools.presented.copy(sourceId, sessionId);
-  parts.feed.publish(await parts.store.sessions.create({ ...snapshot, transcripts: branch?.transcripts }));
+  const transcripts = await parts.engines.get(session.engine).copyFiles(session, sessionId, branch?.transcripts ?? []);
+  parts.feed.publish(await parts.store.sessions.create({ ...snapshot, transcripts }));
   await parts.store.fileChanges.copy(sourceId, sessionId);
   return sessionId;
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { TranscriptTable } from "../../../store/store.ts";
-import type { Engine } from "../../engine.ts";
-import type { TranscriptFiles } from "./files.ts";
+import type { Engine, Transcripts } from "../../engine.ts";
+import { copySavedFiles } from "../../saved-files.ts";
+import { savedFilesOf, type TranscriptFiles } from "./files.ts";
 import { isResumable, mergeThread } from "./merge.ts";
 
 export interface ConversationKey {
@@ -58,6 +59,20 @@ export class Conversations {
       return { conversationId, transcripts };
     }
     return undefined;
+  }
+
+  /** An edited conversation still names the files of those that it was branched from. */
+  async copyFiles(
+    { sessionId, cwd }: Omit<ConversationKey, "conversationId">,
+    branch: Transcripts,
+  ): Promise<Transcripts> {
+    const folderOf = async (id: string): Promise<string> => savedFilesOf(await this.files.locate(id, cwd));
+    if (!branch[0]) return branch;
+    const own = await folderOf(branch[0].conversationId);
+    let transcripts = branch;
+    for (const id of await this.#idsOf(sessionId))
+      transcripts = await copySavedFiles(transcripts, await folderOf(id), own);
+    return transcripts;
   }
 
   async removeFiles(sessionId: string, current: string | null): Promise<void> {

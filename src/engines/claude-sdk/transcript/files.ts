@@ -6,6 +6,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
+import { saveFile } from "../../saved-files.ts";
 import { isResumable } from "./merge.ts";
 
 /** The SDK mirrors a subagent's `.meta.json` as an entry of this type. */
@@ -14,10 +15,20 @@ const AGENT_METADATA = "agent_metadata";
 const PER_CONVERSATION = ["session-env", "file-history", "tasks", "image-cache"];
 /** Ids and subpaths become paths, and an import can name any. */
 const SAFE_PATH = /^[\w-]+(\/[\w-][\w.-]*)*$/;
+/** Claude Code cuts a longer folder name here, and adds a hash. */
+export const PROJECT_NAME_LENGTH = 200;
 
 /** The name of a project's folder among the SDK's transcripts. */
 export function encodeProjectPath(cwd: string): string {
-  return cwd.replace(/[^A-Za-z0-9]/g, "-");
+  const name = cwd.replace(/[^A-Za-z0-9]/g, "-");
+  if (name.length <= PROJECT_NAME_LENGTH) return name;
+  const hash = cwd.split("").reduce((sum, unit) => (sum * 31 + unit.charCodeAt(0)) | 0, 0);
+  return `${name.slice(0, PROJECT_NAME_LENGTH)}-${Math.abs(hash).toString(36)}`;
+}
+
+/** Where the SDK saves a conversation's long outputs, and the agent may read without asking. */
+export function savedFilesOf(base: string): string {
+  return join(base, "tool-results");
 }
 
 export async function hasResumableSdkJsonl(cwd: string, conversationId: string, env: Environment): Promise<boolean> {
@@ -91,12 +102,8 @@ export class TranscriptFiles {
     await rm(`${from}.jsonl`, { force: true });
   }
 
-  /** Beside the SDK's own saved outputs, which the agent may read without asking. */
-  async saveAttachment(base: string, name: string, bytes: Buffer): Promise<string> {
-    const plainName = name.replace(/[^\p{L}\p{N}._-]/gu, "_").slice(-60);
-    const path = join(base, "tool-results", `${randomUUID().slice(0, 8)}-${plainName}`);
-    await replaceFile(path, [bytes]);
-    return path;
+  saveAttachment(base: string, name: string, bytes: Buffer): Promise<string> {
+    return saveFile(savedFilesOf(base), name, bytes);
   }
 
   async remove(conversationId: string): Promise<void> {
@@ -113,7 +120,7 @@ export class TranscriptFiles {
   }
 }
 
-async function replaceFile(path: string, parts: (string | Buffer)[]): Promise<void> {
+async function replaceFile(path: string, parts: string[]): Promise<void> {
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await writeFile(draft, Buffer.concat(parts.map((part) => Buffer.from(part))), { mode: 0o600 });

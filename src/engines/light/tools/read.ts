@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { type ToolResult, textResult } from "../../../tools/provider.ts";
-import { clip } from "../clip.ts";
+import { clip } from "../../clip.ts";
 import { search } from "../files/search.ts";
 import { decodeText, readPlainFile } from "../files/text-file.ts";
 import { type CallScope, lightTool, optionalNumber } from "./tool.ts";

@@ -4,7 +4,7 @@ import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
 import { type HostTool, qualifiedName, type ToolResult, type ToolServer, textResult } from "../../../tools/provider.ts";
-import { clip } from "../clip.ts";
+import { clip } from "../../clip.ts";
 import type { Project } from "../files/project.ts";
 import type { AgentState } from "../setup.ts";
 import { bash, NO_SANDBOX } from "./bash.ts";
