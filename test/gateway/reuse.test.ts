@@ -132,7 +132,7 @@ test("rewriting gives the bytes of JSON.stringify, and never changes pieces that
   fc.assert(
     fc.property(fc.array(step, { minLength: 2, maxLength: 8 }), (steps) => {
       let list = [];
-      let before;
+      let before = new Map();
       const written = steps.map(({ keep, add, other }) => {
         list = [...structuredClone(list.slice(0, keep)), ...add];
         const body = { other, list, last: other };
