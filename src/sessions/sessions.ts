@@ -117,6 +117,11 @@ export class Sessions {
     return this.parts.feed.followAll(signal);
   }
 
+  /** The ids of sessions whose work no process is doing: it was cut off, and waits to be taken up. */
+  orphans(): Promise<string[]> {
+    return this.drivers.orphans();
+  }
+
   /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
   supervise(): Promise<void> {
     return this.drivers.supervise();

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { runCli } from "../support/cli.ts";
-import { byTag, calls, lastRequest, runs, startWorld } from "../support/host.ts";
+import { Router } from "../../src/api/router.ts";
+import { runCli, startCli } from "../support/cli.ts";
+import { byTag, calls, lastRequest, next, runs, silence, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { startTerminal } from "../support/terminal.ts";
 
@@ -15,6 +16,8 @@ const script = byTag({
     runs("touch kept"),
     runs("touch refused # \u202e\u200b"),
   ],
+  hang: silence,
+  plain: [],
   again: [runs("touch kept")],
   ask: [
     calls("mcp__roundhouse-ask__ask", {
@@ -94,4 +97,33 @@ test("Ctrl-C stops the turn at a prompt and during a command, and leaves nothing
   await running.on("Working · ", CTRL_C);
   expect(await running.exited).toMatchObject(stopped);
   expect(JSON.parse((await runCli(world, ["sessions", "--json"])).stdout)).toMatchObject([{ status: "idle" }]);
+});
+
+test("a dialog that already waits in another process is offered to a run that queues behind it", async (context) => {
+  const world = await startWorld(script);
+  const host = await world.openHost();
+  host.dialogs.attend();
+  await host.trust.set(world.project, false);
+  await next((await host.sessions.create({ cwd: world.project })).send("#again"), "permission_request");
+  const terminal = startTerminal(context, world, "roundhouse run --continue '#plain'");
+  await terminal.on("[y/a/n]", "a\r");
+  expect((await terminal.exited).code).toBe(0);
+  expect(existsSync(join(world.project, "kept"))).toBe(true);
+  expect((await new Router(host).call("rules:list", { cwd: `${world.project}/` })).rules).toHaveLength(1);
+});
+
+test("a terminal that is closed at a prompt allows nothing, and a killed run is not listed as running", async (context) => {
+  const world = await startWorld(script);
+  const host = await world.openHost();
+  const terminal = startTerminal(context, world, "roundhouse run --trust '#again'");
+  await terminal.on("[y/a/n]");
+  terminal.hangUp();
+  await expect.poll(() => host.sessions.list()).toMatchObject([{ status: "idle" }]);
+  expect(existsSync(join(world.project, "kept"))).toBe(false);
+
+  const killed = startCli(world, ["run", "--continue", "#hang"]);
+  await expect.poll(() => lastRequest(world).userText).toContain("#hang");
+  killed.child.kill("SIGKILL");
+  await killed.exited;
+  expect((await runCli(world, ["sessions", "list"])).stdout).toMatch(/ interrupted /);
 });

@@ -32,5 +32,5 @@ export function startTerminal(context: TestContext, sandbox: Sandbox, command: s
     readUpTo = text().indexOf(part, readUpTo) + part.length;
     child.stdin.write(keys);
   }
-  return { on, exited };
+  return { on, exited, hangUp: () => child.kill("SIGKILL") };
 }

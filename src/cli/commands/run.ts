@@ -101,6 +101,8 @@ async function run(
   };
   await settleTrust(host, cwd, options, terminal).catch(discardIfNew);
   if (keyboard) host.dialogs.attend();
+  // The message replaces the dialogs of a dead owner, but waits behind those of a living one.
+  const isHeld = status === "waiting" && !(await host.sessions.orphans()).includes(session.id);
   const turn = session.send(text, { ...message, ...(earlier && { model, effort, permissionMode }), signal });
   await turn.accepted.catch(discardIfNew);
   signal.addEventListener("abort", () => screen.busy("Stopping (Ctrl-C again forces it)"));
@@ -108,6 +110,7 @@ async function run(
   if (status !== "idle") {
     screen.line(screen.paint("dim", "! This session has unfinished work. The message runs after it."));
     if (!options.json) screen.busy("Waiting");
+    if (keyboard && isHeld) for (const dialog of await host.dialogs.list(session.id)) desk.take(dialog);
     if (keyboard) await attendWorkAhead(session, lastSeq, turn, desk);
   }
   const stopAttending = attendDelegates(host.sessions, session.id, desk);

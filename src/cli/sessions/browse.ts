@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { conversationOf } from "../../contracts/conversation.ts";
 import type { StoredEvent } from "../../contracts/events.ts";
 import { exactLine, glimpse } from "../../contracts/exact-text.ts";
+import type { SessionInfo } from "../../contracts/sessions.ts";
 import type { Host } from "../../host.ts";
 import type { Session } from "../../sessions/session.ts";
 import { plainText } from "../plain-text.ts";
@@ -43,7 +44,7 @@ export function registerBrowsing(sessions: Command): void {
         const session = await findSession(host.sessions, id);
         const events = await wholeLog(session);
         if (json) events.forEach(printJson);
-        else await show(session, events);
+        else await show(host.sessions, session, events);
       }),
     );
 
@@ -73,7 +74,10 @@ async function list(
   { sessions }: Host,
   { cwd, limit, archived = false, claudeCode, json }: ListOptions,
 ): Promise<void> {
-  const found = claudeCode ? await sessions.listClaudeCode({ cwd }) : await sessions.list({ cwd, archived });
+  const orphans = await sessions.orphans();
+  const found = claudeCode
+    ? await sessions.listClaudeCode({ cwd })
+    : (await sessions.list({ cwd, archived })).map((info) => ({ ...info, status: statusOf(info, orphans) }));
   if (json) return printJson(found.slice(0, limit));
   if (found.length === 0)
     return console.log(`There are no ${claudeCode ? "Claude Code " : archived ? "archived " : ""}sessions.`);
@@ -86,6 +90,11 @@ async function list(
   if (claudeCode) console.log("\nTo copy one: roundhouse sessions import --claude-code ID");
 }
 
+/** A turn whose process has died is stored as running until its session is taken up, which looking must not do. */
+function statusOf({ sessionId, status }: SessionInfo, orphans: string[]): string {
+  return status === "running" && orphans.includes(sessionId) ? "interrupted" : status;
+}
+
 async function wholeLog(session: Session): Promise<StoredEvent[]> {
   const pages: StoredEvent[][] = [];
   for (let more = true; more; ) {
@@ -96,8 +105,10 @@ async function wholeLog(session: Session): Promise<StoredEvent[]> {
   return pages.flat();
 }
 
-async function show(session: Session, events: StoredEvent[]): Promise<void> {
-  const { title, model, permissionMode, status, cwd } = await session.info();
+async function show(sessions: Host["sessions"], session: Session, events: StoredEvent[]): Promise<void> {
+  const info = await session.info();
+  const { title, model, permissionMode, cwd } = info;
+  const status = statusOf(info, await sessions.orphans());
   const { turns, queued } = conversationOf(events);
   const screen = new Screen(process.stdout);
   screen.line(screen.paint("bold", exactLine(title ?? "Untitled session")));

@@ -119,7 +119,7 @@ export class Drivers {
     await Promise.all([...sessionIds].map((sessionId) => this.stop(sessionId)));
   }
 
-  private async orphans(): Promise<string[]> {
+  async orphans(): Promise<string[]> {
     const sessions = await this.parts.store.sessions.withOpenWork();
     return sessions.filter(({ holder }) => this.parts.leases.isFree(holder)).map(({ sessionId }) => sessionId);
   }
