@@ -4,6 +4,8 @@ import { RoundhouseError } from "../contracts/errors.ts";
 /** `$NAME` and `${NAME}`, and as other apps write them: `${env:NAME}` and `${NAME:-default}`. */
 const VARIABLE = /\$(?:\{(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\}|([A-Za-z_]\w*))/g;
 const ONLY_A_VARIABLE = new RegExp(`^${VARIABLE.source}$`);
+/** `NAME`, `%NAME%`, `$env:NAME`, `{env:NAME}` and `os.environ/NAME`, which other tools take for a variable. */
+const FOREIGN_VARIABLE = /^[%${]?(?:env:|os\.environ\/)?([A-Z][A-Z\d]*_\w+)[%}]?$/;
 
 /** The name in a value that is exactly `$NAME` or `${NAME}`. */
 export function variableOf(value: string): string | undefined {
@@ -14,6 +16,12 @@ export function variableOf(value: string): string | undefined {
 /** The key itself, or the value of the variable that it names. Empty if that is not set. */
 export function resolveApiKey(value: string, env: Environment): string {
   const variable = variableOf(value);
+  const meant = variable === undefined ? FOREIGN_VARIABLE.exec(value.trim())?.[1] : undefined;
+  if (meant && env[meant] !== undefined) {
+    throw new RoundhouseError("invalid_config", `The name of the variable ${meant} stands in place of an API key`, {
+      remedy: `Write "$${meant}".`,
+    });
+  }
   const key = (variable === undefined ? value : expandVariables(value, env)).trim();
   if (/[^\x20-\x7e]/.test(key)) {
     const subject = variable === undefined ? "An API key" : `The API key in ${variable}`;

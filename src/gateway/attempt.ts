@@ -21,6 +21,8 @@ export interface Delivery extends Call {
 type RawFailure = Omit<Failure, "model">;
 
 const MAX_MESSAGE_CHARS = 2000;
+/** How long a body may stay open after its last event. One that ends by itself keeps its connection. */
+const LINGER_MS = 1000;
 
 /** Sends one upstream request and relays its content. On success the reply lacks only its `finish`. */
 export async function attempt(
@@ -73,6 +75,7 @@ async function relay(
 ): Promise<RawFailure | undefined> {
   const reader = exchange.readReply();
   let hasContent = false;
+  let linger: NodeJS.Timeout | undefined;
   try {
     for await (const bytes of body) {
       meter.noteReply(bytes);
@@ -84,13 +87,18 @@ async function relay(
         if (drained) await drained;
       }
       if (reader.failure) return reader.failure;
+      if (reader.done) linger ??= setTimeout(() => body.destroy(new Error("it was left open")), LINGER_MS);
     }
     reply.keepForFinish(reader.end());
     return reader.failure;
   } catch (error) {
     if (signal.aborted || error !== body.errored) throw error;
-    return networkFailure(provider, error);
+    if (!reader.done) return networkFailure(provider, error);
+    // Nothing of the reply is missing, however the connection ended.
+    reply.keepForFinish(reader.end());
+    return reader.failure;
   } finally {
+    clearTimeout(linger);
     // A provider charges nothing for a reply that failed before it began, but it does for one that was abandoned.
     if (hasContent || !reader.failure || reader.costUsd) meter.noteUsage(reader.tokens, reader.costUsd);
   }

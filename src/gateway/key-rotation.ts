@@ -51,7 +51,7 @@ export class KeyRotation {
   report(key: ProviderKey, failure: Failure | undefined): void {
     const { services, route } = this.#call;
     if (!failure) {
-      void services.keyPool.reportSuccess(key);
+      void services.keyPool.reportSuccess(key, this.#model.id);
       return;
     }
     const condition = keyConditionAfter(failure);
@@ -60,6 +60,8 @@ export class KeyRotation {
       condition,
       reason: failure.message,
       retryAfterMs: failure.retryAfterMs,
+      // Vendors count rates and allowances by model, so the same key may still serve a fallback.
+      model: condition === "cooling" || failure.status === 429 ? this.#model.id : undefined,
     });
     this.#failed.add(key.fingerprint);
     if (condition === "cooling") return;
@@ -68,9 +70,9 @@ export class KeyRotation {
   }
 
   async #pick(exclude: ReadonlySet<string>): Promise<KeyChoice> {
-    const { provider } = this.#model;
+    const { provider, id: model } = this.#model;
     if (provider.keys.length === 0) return {};
-    const options = { affinity: conversationKeyOf(this.#call), exclude, retrySetAside: this.#retrySetAside };
+    const options = { affinity: conversationKeyOf(this.#call), model, exclude, retrySetAside: this.#retrySetAside };
     const pick = await this.#call.services.keyPool.pick(provider, options);
     if (pick.key) return pick;
     return {

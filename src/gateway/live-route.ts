@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../contracts/dialogs.ts";
 import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Effort } from "../contracts/models.ts";
+import type { ResolvedModel } from "../providers/resolved.ts";
 import type { Services } from "./call.ts";
 import { newRouteToken, type RouteEvent, type RouteOptions } from "./route.ts";
 import { type ModelScope, RouteModels } from "./route-models.ts";
@@ -22,6 +23,8 @@ export class LiveRoute {
   readonly refusedThisTurn = new Set<string>();
   /** Models that were given up on, and have not answered since. */
   readonly failingModels = new Set<string>();
+  /** Models as their providers' refusals have shown them to be. A change of the config starts afresh. */
+  readonly correctedModels = new WeakMap<ResolvedModel, ResolvedModel>();
   /** One for each request in flight. */
   readonly requests = new Set<AbortController>();
   /** The answer to the next main request. */

@@ -21,13 +21,15 @@ export class ModelAttempts {
   #maxTokens: number;
   #exchange: Exchange;
   #shrinks = 0;
+  #sendsImages: boolean;
 
   /** Throws if the model cannot serve the request. */
   constructor(delivery: Delivery, model: ResolvedModel) {
     this.#delivery = delivery;
     this.#model = model;
     this.#keys = new KeyRotation(delivery, model);
-    this.#maxTokens = Math.min(delivery.request.max_tokens ?? Infinity, model.maxOutput);
+    this.#maxTokens = Math.min(delivery.request.max_tokens ?? Infinity, this.#corrected.maxOutput);
+    this.#sendsImages = this.#corrected.vision;
     this.#exchange = this.#translate();
   }
 
@@ -71,7 +73,7 @@ export class ModelAttempts {
 
   async #send(key: ProviderKey | undefined): Promise<Failure | undefined> {
     let failure = await attempt(this.#delivery, this.#model, this.#exchange, key);
-    while (failure?.kind === "output_overflow" && !this.#delivery.reply.committed && this.#shrinkReply(failure)) {
+    while (failure && !this.#delivery.reply.committed && (this.#correctModel(failure) || this.#shrinkReply(failure))) {
       this.#delivery.meter.noteRetry(describeFailure(failure), 0);
       failure = await attempt(this.#delivery, this.#model, this.#exchange, key);
     }
@@ -79,7 +81,30 @@ export class ModelAttempts {
     return failure;
   }
 
-  #shrinkReply({ inputTokens, limitTokens }: Failure): boolean {
+  get #corrected(): ResolvedModel {
+    return this.#delivery.route.correctedModels.get(this.#model) ?? this.#model;
+  }
+
+  /** Otherwise one image in the history, or a cap that is too high, would fail every request from then on. */
+  #correctModel({ modelLimit: limit }: Failure): boolean {
+    if (!limit) return false;
+    const { route } = this.#delivery;
+    const { reference } = this.#model;
+    const isCap = "maxOutput" in limit;
+    if (isCap ? limit.maxOutput >= this.#maxTokens : !this.#sendsImages) return false;
+    route.correctedModels.set(this.#model, { ...this.#corrected, ...limit });
+    this.#maxTokens = Math.min(this.#maxTokens, this.#corrected.maxOutput);
+    this.#sendsImages = this.#corrected.vision;
+    this.#exchange = this.#translate(this.#maxTokens);
+    const text = isCap
+      ? `${reference} writes at most ${limit.maxOutput} tokens in a reply. Set that as its "maxOutput" in the config.`
+      : `${reference} takes no images, so it gets a note in their place. Set its "vision" to false in the config.`;
+    route.emitIfChanged(`${reference} ${isCap}`, { type: "notice", level: "warning", code: "model_limit", text });
+    return true;
+  }
+
+  #shrinkReply({ kind, inputTokens, limitTokens }: Failure): boolean {
+    if (kind !== "output_overflow") return false;
     const room = (limitTokens ?? this.#model.contextWindow) - (inputTokens ?? this.#delivery.estimatedInputTokens);
     this.#maxTokens = room < this.#maxTokens && inputTokens ? room : Math.min(room, Math.floor(this.#maxTokens / 2));
     if (this.#maxTokens < MIN_OUTPUT_TOKENS || ++this.#shrinks > MAX_SHRINKS) return false;
@@ -97,7 +122,7 @@ export class ModelAttempts {
       estimatedInputTokens,
       serialize,
     };
-    return createExchange(request, this.#model, options, services.formats);
+    return createExchange(request, this.#corrected, options, services.formats);
   }
 }
 

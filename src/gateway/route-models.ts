@@ -42,7 +42,9 @@ export class RouteModels {
     const { model, background, fallback } = routing;
     return remember(this.#found, `${model.reference} ${name}`, async () => {
       const own = [model, background, ...fallback].find(({ reference }) => reference === name.replace(/\[1m\]$/i, ""));
-      return own ?? this.#findOnProvider(name, model).catch(() => undefined);
+      // On a shared route, a name that is no reference must not reach a dearer model than the user chose.
+      if (own || this.#scope.anyReference) return own;
+      return this.#findOnProvider(name, model).catch(() => undefined);
     });
   }
 

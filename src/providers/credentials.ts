@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { expandVariables, resolveApiKey, variableOf, variablesIn } from "../config/api-key.ts";
+import { expandVariables, resolveApiKey, unsetVariablesIn, variableOf } from "../config/api-key.ts";
 import type { ConfigSource } from "../config/config-source.ts";
 import { labelOfKey, type SavedKey } from "../config/saved-keys.ts";
 import type { Environment } from "../contracts/environment.ts";
@@ -97,7 +97,7 @@ function resolveHeaders({ id, config }: ProviderDefinition, sources: CredentialS
         "invalid_config",
         `${sources.config.describe(["providers", id, "headers", name])}: ${problem}`,
       );
-    const unset = variablesIn(template).find((variable) => sources.env[variable] === undefined);
+    const [unset] = unsetVariablesIn(template, sources.env);
     if (unset) throw invalid(`the environment variable ${unset} is not set`);
     const value = expandVariables(template, sources.env).trim();
     if (/[^\t\x20-\x7e]/.test(value)) throw invalid("a header holds only plain ASCII, on one line");

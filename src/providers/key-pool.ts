@@ -14,6 +14,8 @@ export interface KeyPoolOptions {
 export interface PickOptions {
   /** Requests with the same affinity stay on one key while it works, which keeps their prompt cache. */
   affinity?: string;
+  /** Adds what is known of the keys on this model to what is known of them on all. */
+  model?: string;
   /** Fingerprints that this request has already tried. */
   exclude: ReadonlySet<string>;
   /** Lets a rejected or spent key be tried early, if no other works. */
@@ -30,8 +32,11 @@ export interface KeyFailure {
   /** Stored and shown, so it must hold no secret. */
   reason: string;
   retryAfterMs?: number;
+  /** The one model that it holds for. */
+  model?: string;
 }
 
+type FailingKey = { key: ProviderKey; state: KeyState };
 type PoolProvider = Pick<ResolvedProvider, "id" | "keys">;
 
 const FIRST_COOLDOWN_MS = 60_000;
@@ -63,30 +68,32 @@ export class KeyPool {
     });
   }
 
-  async pick(provider: PoolProvider, { affinity, exclude, retrySetAside }: PickOptions): Promise<KeyPick> {
+  async pick(provider: PoolProvider, { affinity, model, exclude, retrySetAside }: PickOptions): Promise<KeyPick> {
     this.#loaded ??= this.#load();
     await this.#loaded;
     const now = this.#now();
     const untried = provider.keys.filter((key) => !exclude.has(key.fingerprint));
-    const healthy = untried.filter((key) => (this.#stateOf(key)?.until ?? 0) <= now);
+    const healthy = untried.filter((key) => (this.#stateOf(key, model)?.until ?? 0) <= now);
     const bound = affinity === undefined ? undefined : this.#bindings.get(affinity)?.get(provider.id);
     const key =
       healthy.find(({ fingerprint }) => fingerprint === bound) ??
       this.#nextInTurn(healthy) ??
-      this.#lastResort(untried, now, retrySetAside);
-    if (!key) return this.#refusal(provider, now);
+      this.#lastResort(this.#failing(untried, model), now, retrySetAside);
+    if (!key) return this.#refusal(provider, model, now);
     if (affinity !== undefined && key.fingerprint !== bound) this.#bind(affinity, provider.id, key);
     return { key };
   }
 
   /** Reports take effect at once. Their promises tell when the store has them, and never reject. */
-  async reportSuccess(key: ProviderKey): Promise<void> {
-    if (this.#stateOf(key)) await this.#save(key.fingerprint, null);
+  async reportSuccess(key: ProviderKey, model?: string): Promise<void> {
+    const failing = [...new Set([key.fingerprint, stateName(key, model)])].filter((name) => this.#state(name));
+    await Promise.all(failing.map((name) => this.#save(name, null)));
   }
 
-  reportFailure(key: ProviderKey, { condition, reason, retryAfterMs }: KeyFailure): Promise<void> {
+  reportFailure(key: ProviderKey, { condition, reason, retryAfterMs, model }: KeyFailure): Promise<void> {
     const now = this.#now();
-    const previous = this.#stateOf(key);
+    const fingerprint = stateName(key, model);
+    const previous = this.#state(fingerprint);
     const running = previous?.condition === condition && previous.until > now ? previous : undefined;
     // Requests in flight meet one limit together, so the cooldown grows only after it has been sat out.
     const failures = running?.failures ?? (previous?.failures ?? 0) + 1;
@@ -95,7 +102,7 @@ export class KeyPool {
     const doubled = Math.min(FIRST_COOLDOWN_MS * 2 ** (failures - 1), LONGEST_COOLDOWN_MS);
     const pause = condition === "cooling" ? (retryAfterMs ?? doubled) : LONGEST_COOLDOWN_MS;
     const until = Math.max(now + Math.ceil(pause), notBefore ?? 0);
-    return this.#save(key.fingerprint, { fingerprint: key.fingerprint, condition, reason, until, notBefore, failures });
+    return this.#save(fingerprint, { fingerprint, condition, reason, until, notBefore, failures });
   }
 
   release(affinity: string): void {
@@ -106,7 +113,10 @@ export class KeyPool {
     await this.#load();
     return provider.keys.map((key) => {
       const { label, fingerprint, weight } = key;
-      const state = this.#stateOf(key);
+      const onModels = [...this.#states.values()].filter(
+        (state) => state.fingerprint.startsWith(stateName(key, "")) && state.until > this.#now(),
+      );
+      const state = onModels.reduce(longer, this.#state(fingerprint));
       // A key that was set aside is not known to work until it has.
       if (!state || (state.condition === "cooling" && state.until <= this.#now())) {
         return { label, fingerprint, weight, condition: "healthy" };
@@ -121,7 +131,11 @@ export class KeyPool {
     return this.#storeWork;
   }
 
-  #stateOf({ fingerprint }: ProviderKey): KeyState | undefined {
+  #stateOf(key: ProviderKey, model: string | undefined): KeyState | undefined {
+    return longer(this.#state(key.fingerprint), this.#state(stateName(key, model)));
+  }
+
+  #state(fingerprint: string): KeyState | undefined {
     const unsaved = this.#unsaved.get(fingerprint);
     return unsaved ? (unsaved.state ?? undefined) : this.#states.get(fingerprint);
   }
@@ -135,25 +149,25 @@ export class KeyPool {
   }
 
   /** With no healthy key, the caller's backoff sets the pace and only a `Retry-After` holds a cooling key back. */
-  #lastResort(keys: ProviderKey[], now: number, retrySetAside: boolean): ProviderKey | undefined {
-    const allowed = this.#failing(keys).filter(({ state }) => (state.notBefore ?? 0) <= now);
+  #lastResort(keys: FailingKey[], now: number, retrySetAside: boolean): ProviderKey | undefined {
+    const allowed = keys.filter(({ state }) => (state.notBefore ?? 0) <= now);
     const cooling = allowed.find(({ state }) => state.condition === "cooling");
     return (cooling ?? (retrySetAside ? allowed[0] : undefined))?.key;
   }
 
   /** The one that recovers first comes first. */
-  #failing(keys: readonly ProviderKey[]): { key: ProviderKey; state: KeyState }[] {
+  #failing(keys: readonly ProviderKey[], model: string | undefined): FailingKey[] {
     return keys
       .flatMap((key) => {
-        const state = this.#stateOf(key);
+        const state = this.#stateOf(key, model);
         return state ? [{ key, state }] : [];
       })
       .sort((a, b) => a.state.until - b.state.until);
   }
 
-  #refusal({ keys }: PoolProvider, now: number): KeyPick {
+  #refusal({ keys }: PoolProvider, model: string | undefined, now: number): KeyPick {
     const readyAt = (state: KeyState): number => (state.condition === "cooling" ? (state.notBefore ?? 0) : state.until);
-    const states = this.#failing(keys).map(({ state }) => state);
+    const states = this.#failing(keys, model).map(({ state }) => state);
     const [soonest] = states.sort((a, b) => readyAt(a) - readyAt(b));
     if (!soonest || states.length < keys.length) {
       return { key: undefined, notBefore: now, reason: "Every key has been tried", condition: "cooling" };
@@ -193,4 +207,12 @@ export class KeyPool {
     });
     return this.#storeWork;
   }
+}
+
+function stateName({ fingerprint }: ProviderKey, model: string | undefined): string {
+  return model === undefined ? fingerprint : `${fingerprint}/${model}`;
+}
+
+function longer(a: KeyState | undefined, b: KeyState | undefined): KeyState | undefined {
+  return a && b && b.until > a.until ? b : (a ?? b);
 }

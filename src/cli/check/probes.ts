@@ -107,9 +107,7 @@ async function images(trial: Trial): Promise<Outcome> {
   try {
     const { text } = await trial.look();
     const seen = /green/i.test(text) && /yellow/i.test(text);
-    return seen
-      ? pass("it named the colours in an image")
-      : warn("it took an image but did not name its colours", remedy);
+    return seen ? pass("it named the colours in an image") : warn("it did not name the colours in an image", remedy);
   } catch (error) {
     return failure(trial, error, remedy);
   }

@@ -18,6 +18,8 @@ export type FailureKind =
   | "server"
   | "network";
 
+export type ModelLimit = { vision: false; pdf: false } | { maxOutput: number };
+
 /** What went wrong upstream, in terms that are the same for every provider. */
 export interface UpstreamFailure {
   kind: FailureKind;
@@ -28,6 +30,8 @@ export interface UpstreamFailure {
   /** For the overflows, as far as the provider said. */
   inputTokens?: number;
   limitTokens?: number;
+  /** What the refusal shows of the model. */
+  modelLimit?: ModelLimit;
   /** An Anthropic-format error body, to relay unchanged: the client recovers from some by their wording. */
   relayBody?: string;
 }
@@ -70,6 +74,8 @@ export interface ReplyReader {
   end(): string;
   /** Once set, the reader returns no more text. The caller reports it, as a status or an `error` event. */
   readonly failure: UpstreamFailure | undefined;
+  /** The provider has sent its stream's last event. */
+  readonly done: boolean;
   /** The counts so far; estimates where the provider gave none. */
   readonly tokens: TokenUsage;
   /** Where the provider reports it. */

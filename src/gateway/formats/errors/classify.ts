@@ -1,5 +1,6 @@
 import { isJsonObject } from "../../../contracts/json.ts";
 import type { FailureKind, HeaderMap, UpstreamFailure } from "../exchange.ts";
+import { findModelLimit } from "./model-limit.ts";
 import { type ErrorReport, readErrorBody, readErrorPayload } from "./report.ts";
 import { findRetryAfterMs } from "./retry-after.ts";
 import { WORDINGS } from "./wording.ts";
@@ -56,7 +57,9 @@ const KIND_BY_STATUS: Readonly<Record<number, FailureKind>> = {
 };
 
 /** Inside a stream there may be no status, and then only these say that the request is at fault. */
-const REQUEST_FAULT_CODE = /^invalid|^permission_|^content_|_policy/;
+const REQUEST_FAULT_CODE = /^invalid|^permission_|^content_|_policy|_mismatch$|(^|_)image(_|$)/;
+
+const MAY_SHOW_A_LIMIT: ReadonlySet<FailureKind> = new Set(["invalid_request", "not_found", "server"]);
 
 type TokenCounts = Partial<Record<"input" | "output" | "total" | "limit", string>>;
 
@@ -79,6 +82,8 @@ function classify(status: number | undefined, headers: HeaderMap, report: ErrorR
   if (status !== undefined) failure.status = status;
   const retryAfterMs = findRetryAfterMs(headers, report);
   if (retryAfterMs !== undefined) failure.retryAfterMs = retryAfterMs;
+  const modelLimit = MAY_SHOW_A_LIMIT.has(failure.kind) && findModelLimit(report.message);
+  if (modelLimit) return { ...failure, kind: "invalid_request", modelLimit };
   if (failure.kind !== "overflow" && failure.kind !== "output_overflow") return failure;
   return { ...failure, ...measureOverflow(report, wording?.pattern.exec(report.message)?.groups ?? {}) };
 }

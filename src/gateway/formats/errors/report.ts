@@ -37,11 +37,13 @@ export function readErrorPayload(payload: unknown): ErrorReport {
 function readLayer(payload: unknown): ErrorReport {
   const first: unknown = Array.isArray(payload) ? payload[0] : payload;
   const outer = isJsonObject(first) ? first : { message: first };
-  const fields = [outer.error, outer.detail].find(isJsonObject) ?? outer;
+  const fields = [outer.error, outer.detail, outer.base_resp].find(isJsonObject) ?? outer;
   const details = Array.isArray(fields.details) ? fields.details.filter(isJsonObject) : [];
   const labels = [...details.map((detail) => detail.reason), fields.code, fields.type, fields.status];
   return {
-    message: shorten(describe(fields.message ?? fields.error ?? fields.detail ?? fields.title)),
+    message: shorten(
+      describe(fields.message ?? fields.error ?? fields.detail ?? fields.title ?? fields.msg ?? fields.status_msg),
+    ),
     codes: labels.filter((label) => typeof label === "string").map((label) => label.toLowerCase()),
     status: [fields.status_code, fields.code, fields.status].map(toErrorStatus).find(Boolean),
     fields,

@@ -119,7 +119,7 @@ export const WORDINGS: readonly Wording[] = [
   ),
   row(
     "overflow",
-    /context (window|length|size) (exceeds limit|(has been )?exceeded)|maximum context length|input is too long/i,
+    /context (window|length|size) (exceeds limit|(has been )?exceeded)|maximum context length|input is too long|prompt exceeds max length/i,
     "invalid params, context window exceeds limit (2013)",
   ),
 

@@ -5,14 +5,17 @@ import type { TokenUsage } from "../../../contracts/models.ts";
 import { classifyStreamError } from "../errors/classify.ts";
 import type { ReplyReader, UpstreamFailure } from "../exchange.ts";
 import type { Decoder } from "../format.ts";
+import { asObject } from "./lenient.ts";
 import type { ReplyWriter } from "./writer.ts";
 
 const MAX_EVENT_CHARS = 16 * 2 ** 20;
 const TOO_LONG = "it holds a line or event longer than 16 MB";
 const QUOTED_CHARS = 200;
+const LAST_EVENTS: ReadonlySet<unknown> = new Set(["message_stop", "response.completed", "response.incomplete"]);
 
 /** Reads a 200 reply of any format: an event stream or, from a provider that ignores `stream`, one JSON body. */
 export class StreamReader implements ReplyReader {
+  done = false;
   readonly #writer: ReplyWriter;
   readonly #decoder: Decoder;
   readonly #utf8 = new StringDecoder();
@@ -76,7 +79,7 @@ export class StreamReader implements ReplyReader {
       if (text.startsWith("<")) throw new Error("it is a web page. Check the provider's baseUrl");
       this.#shape = text.startsWith("{") || text.startsWith("[") ? "json" : "events";
     }
-    if (this.#shape === "json" || this.#body.length < QUOTED_CHARS) this.#body += text;
+    if (this.#shape === "json" || this.#body.length <= QUOTED_CHARS) this.#body += text;
     if (this.#shape === "events") this.#parser.feed(text);
     else if (this.#body.length > MAX_EVENT_CHARS) throw new Error(TOO_LONG);
   }
@@ -95,12 +98,16 @@ export class StreamReader implements ReplyReader {
     } catch {
       // Or be cut, in which case the writer knows whether the model had finished before it.
     }
-    if (!this.#sawEvent) throw new Error(`it is not an event stream: ${this.#body.slice(0, QUOTED_CHARS)}`);
+    if (!this.#sawEvent) throw new Error(`it is not an event stream: ${quote(this.#body)}`);
   }
 
   #onEvent({ event, data }: EventSourceMessage): void {
     this.#sawEvent = true;
-    if (this.failure || data === "" || data.startsWith("[DONE]") || event === "ping") return;
+    if (data.startsWith("[DONE]")) {
+      this.done = true;
+      return;
+    }
+    if (this.failure || data === "" || event === "ping") return;
     if (event === "error" && !data.trimStart().startsWith("{")) {
       this.#writer.fail(classifyStreamError({ error: { message: data } }));
       return;
@@ -110,13 +117,14 @@ export class StreamReader implements ReplyReader {
       if (Array.isArray(payload) && isJsonObject(payload[0])) this.#failsWith(payload[0]);
       return;
     }
+    this.done ||= LAST_EVENTS.has(payload.type);
     this.#failsWith(payload, event);
     // Also after an error, whose chunk may hold the usage.
     this.#decoder.event(payload);
   }
 
   #failsWith(payload: JsonObject, event?: string): boolean {
-    if (!payload.error && payload.type !== "error" && payload.object !== "error" && event !== "error") return false;
+    if (event !== "error" && !isError(payload)) return false;
     this.#writer.fail(classifyStreamError(payload));
     return true;
   }
@@ -126,10 +134,21 @@ export class StreamReader implements ReplyReader {
   }
 }
 
+function isError({ error, type, object, success, base_resp }: JsonObject): boolean {
+  return Boolean(
+    error || type === "error" || object === "error" || success === false || asObject(base_resp).status_code,
+  );
+}
+
+/** Cuts between words: half of a key would escape redaction. */
+function quote(text: string): string {
+  return text.length <= QUOTED_CHARS ? text : text.slice(0, QUOTED_CHARS).replace(/[^\s"',:]*$/, "…");
+}
+
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Error(`it holds broken or cut JSON: ${text.slice(0, QUOTED_CHARS)}`);
+    throw new Error(`it holds broken or cut JSON: ${quote(text)}`);
   }
 }
