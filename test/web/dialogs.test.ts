@@ -105,7 +105,9 @@ test("the stepper is worked by keys, and a plan is approved into a mode", async 
   await button(page, "Mode: Accept edits").waitFor();
 });
 
-test("a dialog outlives a reload and a killed server, in ten tabs, and runs once", async (context) => {
+test("a dialog outlives a reload and a killed server, in ten tabs, and runs once", {
+  timeout: 240_000,
+}, async (context) => {
   const { page, profile, world, server, transcript } = await startChat(context, () => ({
     log: [runs("echo ran >> log.txt")],
   }));

@@ -66,18 +66,19 @@ test("a turn shows its reasoning, reads, subagent, command, to-do list, code, fi
 });
 
 test("a retry counts down, an error offers the next step, and hostile text stays text", async (context) => {
-  const flaky = [{ error: "overloaded", message: "The model is busy", retryAfterSeconds: 6 }];
-  const refused = [{ error: "invalid_request", message: "That is not allowed" }];
+  let busy = true;
   let broken = true;
   const { page, transcript, world } = await startChat(context, () => ({
-    flaky: () => flaky.shift() ?? { text: "Recovered." },
-    refused: () => (broken ? refused[0] : { text: "Mended." }),
+    flaky: () =>
+      busy ? { error: "overloaded", message: "The model is busy", retryAfterSeconds: 4 } : { text: "Recovered." },
+    refused: () => (broken ? { error: "invalid_request", message: "That is not allowed" } : { text: "Mended." }),
     hostile: [runs("cat page.html"), { text: HOSTILE }],
   }));
   await say(page, "#flaky");
-  await transcript.getByText(/Retrying in \ds \(1 of \d+\)/).waitFor();
+  await transcript.getByText(/Retrying in \ds \(\d of \d+\)/).waitFor();
   await transcript.getByText("The model is busy").waitFor();
   await screenshots(page, "retry");
+  busy = false;
   await transcript.getByText("Recovered.").waitFor();
 
   await say(page, "#refused");

@@ -26,7 +26,7 @@ function Verdict({ requestId, refusal, approvals }: VerdictProps) {
   const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
   return (
     <form
-      className="flex flex-wrap justify-end gap-2"
+      className="flex flex-wrap justify-end gap-2 max-sm:*:grow"
       onSubmit={(event) => {
         event.preventDefault();
         respond.mutate({ requestId, behavior: "deny", message: reason.trim() || undefined });

@@ -31,7 +31,7 @@ export function Badge({ tone = "neutral", className, ...props }: ComponentProps<
 }
 
 export function Code({ className, ...props }: ComponentProps<"code">) {
-  return <code className={cn("wrap-anywhere rounded bg-subtle px-1 py-px text-[0.92em]", className)} {...props} />;
+  return <code className={cn("wrap-anywhere rounded bg-ink/5 px-1 py-px text-[0.92em]", className)} {...props} />;
 }
 
 interface EmptyStateProps {
