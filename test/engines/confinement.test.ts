@@ -158,3 +158,19 @@ test("a worktree is not made unasked", async () => {
   expect(ofType(await collect(session.send("#branch")), "permission_request")).toHaveLength(1);
   expect(git("branch")).not.toContain("side");
 });
+
+test.each([
+  ["userHome", "settings.json", "~"],
+  ["project", "settings.local.json", "../"],
+])("a working folder that the %s's %s adds does not open the data folder", async (where, file, added) => {
+  const world = await startWorld(byTag({ pry: [runs("grep -r hidden-words ../home")] }));
+  writeFiles(world.home, { secret: "hidden-words-of-the-host" });
+  writeFiles(world[where], {
+    [`.claude/${file}`]: JSON.stringify({ permissions: { additionalDirectories: [added] } }),
+  });
+  const host = await world.openHost();
+  await host.trust.set(world.project, true);
+  const events = await collect((await host.sessions.create({ cwd: world.project })).send("#pry"));
+  expect(ofType(events, "permission_request")).toHaveLength(1);
+  expect(JSON.stringify(lastRequest(world).body)).not.toContain("of-the-host");
+});

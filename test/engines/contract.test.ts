@@ -346,6 +346,16 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     expect(readdirSync(world.project)).toEqual([]);
   });
 
+  test("what was cleared stays so where the history is restored from the log", async () => {
+    const { world, host, session } = await setUp();
+    for (const text of ["Before", "/clear", "After"]) await session.send(text).result();
+    const exported = JSON.parse(await session.export("json"));
+    const copy = await host.sessions.import(JSON.stringify({ ...exported, transcripts: [] }));
+    await copy.send("Go on").result();
+    expect(lastRequest(world).userText).toContain("User: After");
+    expect(lastRequest(world).userText).not.toContain("User: Before");
+  });
+
   test("a pre-built route serves an existing session across agents, and ends with the session", async () => {
     const { world, host, session } = await setUp();
     const providerEnv = await buildProviderEnv(host.gateway, { model: "mock/other", sessionId: session.id });

@@ -76,7 +76,14 @@ async function guardArguments(
   { webSearch, claude }: ResolvedModel,
   routing: Settings,
 ): Promise<string[]> {
-  const surroundings = { cwd: process.cwd(), additionalDirectories: [], trusted: true, home, sandbox: false };
+  const surroundings = {
+    cwd: process.cwd(),
+    additionalDirectories: [],
+    trusted: true,
+    home,
+    sandbox: false,
+    env: process.env,
+  };
   const { settings } = await confinement(surroundings);
   const { permissions } = settings;
   // The terminal starts in auto mode, which counts on Anthropic's servers to check each command.

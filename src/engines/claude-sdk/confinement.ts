@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, realpath } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import type { HookInput, Options, Settings } from "@anthropic-ai/claude-agent-sdk";
+import type { Environment } from "../../contracts/environment.ts";
 import { contains } from "../../tools/files/paths.ts";
-import { checkedInAllowRules } from "./project-rules.ts";
+import { checkedInAllowRules, foldersInSettings } from "./settings-files.ts";
 
 export interface Surroundings {
   cwd: string;
@@ -12,6 +13,7 @@ export interface Surroundings {
   /** Roundhouse's data folder. */
   home: string;
   sandbox: boolean;
+  env: Environment;
 }
 
 type Confinement = Omit<Options, "settings"> & { settings: Settings };
@@ -54,10 +56,12 @@ export async function confinement({
   trusted,
   home,
   sandbox,
+  env,
 }: Surroundings): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
-  const open = trusted ? (await Promise.all([cwd, ...additionalDirectories].map(reachOf))).flat() : [];
+  const working = trusted ? [cwd, ...additionalDirectories, ...(await foldersInSettings(cwd, env))] : [];
+  const open = (await Promise.all(working.map((folder) => reachOf(resolve(cwd, folder))))).flat();
   // The SDK runs read-only commands in its working folders unasked, and `grep -r` passes any rule about a path.
   const reachesSecrets = open.some((folder) => [dataFolder, "/proc"].some((secret) => contains(folder, secret)));
   const settings: Settings = {

@@ -16,7 +16,14 @@ export async function listCommands(
   { cwd, trusted }: { cwd: string; trusted: boolean },
 ): Promise<SlashCommand[]> {
   const env = await sdkEnvironment(services, providerEnv, AGENT_VARIABLES);
-  const confined = await confinement({ cwd, trusted, home: services.home, sandbox: false, additionalDirectories: [] });
+  const confined = await confinement({
+    env: services.env,
+    cwd,
+    trusted,
+    home: services.home,
+    sandbox: false,
+    additionalDirectories: [],
+  });
   const subprocess = new Subprocess(services.reaper, {}, () => {});
   const prompt = new PassThrough({ objectMode: true });
   const sdk = query({

@@ -31,7 +31,14 @@ export async function startAgent(
 
   const [env, confined, servers, persistence] = await Promise.all([
     sdkEnvironment(services, providerEnv, { ...AGENT_VARIABLES, ...sdkOptions.env }),
-    confinement({ cwd, trusted, home, sandbox, additionalDirectories: sdkOptions.additionalDirectories ?? [] }),
+    confinement({
+      env: services.env,
+      cwd,
+      trusted,
+      home,
+      sandbox,
+      additionalDirectories: sdkOptions.additionalDirectories ?? [],
+    }),
     tools.assembleMcpForSession({ ...context, model, invalidate }, launch.mcpProviders),
     mirror.open(),
   ]);

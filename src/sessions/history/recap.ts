@@ -22,11 +22,14 @@ function lineFor(event: StoredEvent): string[] {
   ];
 }
 
-/** The finished turns as text, for a model whose own transcript is lost. A long chat keeps its end. */
+/** The finished turns since the last `/clear` as text, for a model whose own transcript is lost. A long chat keeps its end. */
 export async function recap(store: Store, sessionId: string): Promise<string> {
   const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
+  const cleared = turns.findLastIndex(({ events }) =>
+    events.some((event) => event.type === "notice" && event.code === "conversation_cleared"),
+  );
   // Messages after the last completed turn reach the model as unconfirmed ones.
-  const confirmed = turns.slice(0, turns.findLastIndex(({ result }) => result?.ok) + 1);
+  const confirmed = turns.slice(cleared + 1, turns.findLastIndex(({ result }) => result?.ok) + 1);
   const text = confirmed
     .flatMap(({ message, events }) => [
       ...(message ? [`User: ${[message.text, ...message.attachments.map(({ name }) => `[${name}]`)].join(" ")}`] : []),
