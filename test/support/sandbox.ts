@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 export function writeFiles(folder: string, files: Record<string, string>) {
   for (const [name, content] of Object.entries(files)) {
@@ -13,7 +13,8 @@ export function writeFiles(folder: string, files: Record<string, string>) {
 /** A folder that is removed when the test ends. */
 export function tempFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "roundhouse-test-")));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  // The agent of a killed host goes on writing there for a moment.
+  onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true }), { timeout: 30_000 }));
   return folder;
 }
 
