@@ -19,6 +19,8 @@ export const quirksSchema = z.strictObject({
   effortLevels: z.array(effortSchema),
   /** Whether a Chat request may hold both tools and `reasoning_effort`. */
   effortWithTools: z.boolean(),
+  /** Whether a request may hold both tools and a schema for the reply. If not, the prompt asks for the schema. */
+  schemaWithTools: z.boolean(),
   /** Whether an Anthropic-format model takes adaptive thinking and `output_config.effort`. If not, it gets a budget. */
   adaptiveThinking: z.boolean(),
   /** Whether it takes `temperature`, `top_p` and `top_k`. */
@@ -30,6 +32,7 @@ export const quirksSchema = z.strictObject({
     "reasoning",
     "reasoning_details",
     "extra_content",
+    "content_parts",
     "think_tags",
   ]),
   /** Whether `completion_tokens` leaves reasoning out. */
@@ -64,6 +67,7 @@ export const DEFAULT_QUIRKS: Readonly<Quirks> = {
   reasoningControl: "none",
   effortLevels: ["low", "medium", "high"],
   effortWithTools: true,
+  schemaWithTools: false,
   adaptiveThinking: false,
   sampling: true,
   reasoningReplay: "none",

@@ -1,4 +1,4 @@
-import type { FormatName } from "../contracts/models.ts";
+import type { Effort, FormatName } from "../contracts/models.ts";
 import type { Quirks } from "../contracts/quirks.ts";
 
 /** What one source knows of a model. A later source overrides an earlier one, field by field. */
@@ -20,6 +20,7 @@ export interface ModelRule extends ModelTraits {
   format?: FormatName;
 }
 
+export const OFF_TO_HIGH: Effort[] = ["none", "low", "medium", "high"];
 export const CLAUDE = /claude|^(opus|sonnet|haiku|fable)$/;
 const OPENAI_REASONING = /(^|\/)(o[134]\b|gpt-([5-9]|\d\d\b)|codex-)/;
 
@@ -34,7 +35,7 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   { match: /(^|\/)(chat)?gpt-[34]|gemini-(1|2\.0)|gemma-?[23]|claude-3(?![-.]7)|non-reasoning/, reasoning: false },
 
   { match: /(^|\/)(chat)?gpt-4(o|\.)/, maxOutput: 16_384 },
-  { match: /(^|\/)gpt-(3|4$|4-)/, maxOutput: 4096 },
+  { match: /(^|\/)gpt-(3|4$|4-|4o-2024-05)/, maxOutput: 4096 },
   {
     match: OPENAI_REASONING,
     maxOutput: 100_000,
@@ -42,11 +43,16 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   },
   { match: /(^|\/)gpt-5[\d.]*-chat/, maxOutput: 16_384, reasoning: false },
   { match: /gemini-(2\.5|[3-9])|gemini-.*-latest/, maxOutput: 65_536 },
-  { match: /gemini-[3-9]/, quirks: { thinkingLevels: true } },
-  { match: /grok/, maxOutput: 32_000, quirks: { stopSequences: false } },
+  { match: /gemini-[3-9]/, quirks: { thinkingLevels: true, schemaWithTools: true } },
+  // Thoughts count against the cap, so a short request that turns thinking off would otherwise get no text.
+  { match: /gemini-(2\.5|3|3\.[15])-flash/, format: "gemini", quirks: { effortLevels: OFF_TO_HIGH } },
+  { match: /gemma-4/, format: "gemini", quirks: { thinkingLevels: true, effortLevels: ["none", "high"] } },
+  { match: /(^|\/)(gpt-\d|o[134]\b)/, quirks: { schemaWithTools: true } },
+  { match: /grok/, maxOutput: 30_000, quirks: { stopSequences: false } },
   { match: /deepseek-(reasoner|flash|v[4-9])|gpt-oss|kimi|glm-?(4[.p][5-9]|[5-9])|minimax-m/, maxOutput: 32_000 },
+  { match: /kimi-k2-0711|glm-?4[.p]5v/, maxOutput: 16_384 },
 
-  { match: CLAUDE, maxOutput: 64_000, quirks: { schemaDialect: "standard", thinkTags: false } },
+  { match: CLAUDE, maxOutput: 64_000, quirks: { schemaDialect: "standard", thinkTags: false, schemaWithTools: true } },
   { match: /claude-(opus-4([-.][01])?(-\d{8})?$|4-opus)/, maxOutput: 32_000 },
   {
     match: /claude-([a-z]+-(4[-.][6-9]|[5-9])\b)|^(opus|sonnet|fable)$/,
@@ -70,7 +76,7 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
 /** Which effort levels OpenAI's models take, wherever they are served under its own API. */
 export const OPENAI_RULES: readonly ModelRule[] = [
   { match: OPENAI_REASONING, quirks: { reasoningControl: "reasoning_effort" } },
-  { match: /^gpt-5\.1(?!-codex)/, quirks: { effortLevels: ["none", "low", "medium", "high"] } },
+  { match: /^gpt-5\.1(?!-codex)/, quirks: { effortLevels: OFF_TO_HIGH } },
   { match: /^gpt-(5\.[2-9]|[6-9])/, quirks: { effortLevels: ["low", "medium", "high", "xhigh"] } },
   { match: /^gpt-5\.[2-9](?!-codex|-pro)/, quirks: { effortLevels: ["none", "low", "medium", "high", "xhigh"] } },
   { match: /^gpt-5\.\d-pro/, quirks: { effortLevels: ["medium", "high", "xhigh"] } },
@@ -79,6 +85,7 @@ export const OPENAI_RULES: readonly ModelRule[] = [
   // Their windows include 128K that only the reply may use.
   { match: /^gpt-5(?![\d.]*-chat)/, contextWindow: 272_000 },
   { match: /^gpt-(5\.[4-9](?!-mini|-nano)|6)/, contextWindow: 922_000 },
+  { match: /^gpt-5[\d.]*-(chat|codex-spark)/, contextWindow: 100_000 },
 ];
 
 /** Kimi is trained on its own call ids, on any host. */

@@ -1,7 +1,7 @@
 import type { MediaApi } from "../contracts/config.ts";
 import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
-import { KIMI_RULE, type ModelRule, type ModelTraits, OPENAI_RULES } from "./model-traits.ts";
+import { KIMI_RULE, type ModelRule, type ModelTraits, OFF_TO_HIGH, OPENAI_RULES } from "./model-traits.ts";
 
 /** How to ask a server about its models. `any` tries each way that a local server may have. */
 export type Discovery = "listing" | "llamacpp" | "ollama" | "lmstudio" | "any";
@@ -52,11 +52,17 @@ const ANTHROPIC: Omit<Preset, "name" | "keyVariables"> = {
 
 const OPENAI: Pick<Preset, "format" | "traits" | "rules"> = {
   format: "openai-responses",
-  traits: { pdf: true, quirks: { maxTokensField: "max_completion_tokens", promptCacheKey: true, thinkTags: false } },
+  traits: {
+    pdf: true,
+    quirks: { maxTokensField: "max_completion_tokens", promptCacheKey: true, thinkTags: false, schemaWithTools: true },
+  },
   rules: OPENAI_RULES,
 };
 
-const GPT_OSS_RULE: ModelRule = { match: /gpt-oss/, quirks: { reasoningControl: "reasoning_effort" } };
+const GPT_OSS_RULE: ModelRule = {
+  match: /gpt-oss/,
+  quirks: { reasoningControl: "reasoning_effort", effortLevels: ["low", "medium", "high"] },
+};
 const ANTHROPIC_CACHE_RULE: ModelRule = { match: /^/, format: "anthropic", quirks: { cacheMarkers: true } };
 const OPEN_MODEL_RULES: readonly ModelRule[] = [KIMI_RULE, GPT_OSS_RULE];
 
@@ -125,6 +131,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
         structuredOutput: false,
         quirks: {
           reasoningControl: "thinking_object",
+          effortLevels: [...OFF_TO_HIGH, "max"],
           reasoningReplay: "reasoning_content",
           forcedTool: "without-thinking",
         },
@@ -145,6 +152,9 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       rules: [
         { match: /^/, format: "openai-chat", quirks: { reasoningCountedApart: true } },
         { match: /grok-3-mini/, quirks: { reasoningControl: "reasoning_effort", effortLevels: ["low", "high"] } },
+        { match: /grok-4\.3/, quirks: { reasoningControl: "reasoning_effort", effortLevels: OFF_TO_HIGH } },
+        { match: /grok-4\.20/, contextWindow: 1_000_000 },
+        { match: /^/, format: "openai-responses", quirks: { promptCacheKey: true } },
       ],
     },
     groq: {
@@ -155,7 +165,12 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       catalogue: "groq",
       discovery: "listing",
       traits: { structuredOutput: false },
-      rules: [KIMI_RULE, { ...GPT_OSS_RULE, structuredOutput: true }, { match: /kimi/, maxOutput: 16_384 }],
+      rules: [
+        KIMI_RULE,
+        GPT_OSS_RULE,
+        { match: /gpt-oss/, structuredOutput: true, quirks: { reasoningReplay: "reasoning" } },
+        { match: /kimi/, maxOutput: 16_384 },
+      ],
     },
     mistral: {
       name: "Mistral",
@@ -166,8 +181,20 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       discovery: "listing",
       traits: {
         maxOutput: 32_000,
-        quirks: { callIds: "nine-characters", userAfterTool: false, streamUsageOption: false },
+        quirks: {
+          callIds: "nine-characters",
+          userAfterTool: false,
+          streamUsageOption: false,
+          promptCacheKey: true,
+          reasoningReplay: "content_parts",
+        },
       },
+      rules: [
+        {
+          match: /^mistral-(small|medium)-(latest|2[6-9]|3[-.]5)/,
+          quirks: { reasoningControl: "reasoning_effort", effortLevels: ["none", "high"] },
+        },
+      ],
     },
     cerebras: {
       name: "Cerebras",
@@ -213,13 +240,17 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
           forcedTool: "never",
         },
       },
+      rules: [
+        { match: /^glm-(4\.[67](?!v)|5v?(\.1|-|$))/, contextWindow: 200_000 },
+        { match: /^glm-4\.5v/, contextWindow: 64_000 },
+      ],
     },
     alibaba: {
       name: "Alibaba Model Studio",
       format: "openai-chat",
       urls: {
         ...chat("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
-        anthropic: "https://dashscope.aliyuncs.com/apps/anthropic",
+        anthropic: "https://dashscope-intl.aliyuncs.com/apps/anthropic",
       },
       keyVariables: ["DASHSCOPE_API_KEY"],
       traits: {
@@ -227,10 +258,13 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
         quirks: { reasoningControl: "enable_thinking", forcedTool: "without-thinking" },
       },
       rules: [
-        { match: /^qwen3?-(max|plus|turbo|flash)/, vision: false },
+        { match: /^qwen3?-(max|plus|turbo|flash)|^qwen3\.[67]-max|^qwen3-next/, vision: false },
         ANTHROPIC_CACHE_RULE,
         { match: /coder|instruct/, reasoning: false },
-        { match: /^qwen3[.-].*(coder|max|plus)/, maxOutput: 32_000 },
+        { match: /^qwen(3\.|3-(coder|max|next|vl)|-(plus|flash)$)/, maxOutput: 32_000 },
+        { match: /^qwen3(\.|-(coder|max|vl-plus))/, contextWindow: 256_000 },
+        { match: /^qwen(3\.\d|3-coder)?-(plus|flash)$/, contextWindow: 1_000_000 },
+        { match: /^qwen-max/, contextWindow: 32_768, reasoning: false },
       ],
     },
     minimax: {
@@ -292,7 +326,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       keyVariables: [],
       selfHosted: true,
       discovery: "ollama",
-      traits: { quirks: { ...LOCAL_SERVER.quirks, reasoningReplay: "reasoning" } },
+      traits: { quirks: { ...LOCAL_SERVER.quirks, reasoningReplay: "reasoning", effortLevels: OFF_TO_HIGH } },
       rules: [GPT_OSS_RULE],
     },
     "ollama-cloud": {
@@ -301,7 +335,10 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       urls: { ...chat("https://ollama.com/v1"), anthropic: "https://ollama.com" },
       keyVariables: ["OLLAMA_API_KEY"],
       discovery: "ollama",
-      traits: { structuredOutput: false, quirks: { imagesInToolResults: false, reasoningReplay: "reasoning" } },
+      traits: {
+        structuredOutput: false,
+        quirks: { imagesInToolResults: false, reasoningReplay: "reasoning", effortLevels: OFF_TO_HIGH },
+      },
       rules: [GPT_OSS_RULE],
     },
     llamacpp: {

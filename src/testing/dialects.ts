@@ -23,8 +23,10 @@ export interface Dialect {
   refusedFields: string[];
   /** Where a reply carries reasoning. */
   reasoningField: "none" | "reasoning_content" | "reasoning" | "reasoning_details" | "content_parts" | "think_tags";
-  /** Whether a message with calls must bring its `reasoning_content` back while thinking is on. */
+  /** Whether, with tools and thinking on, each assistant message must bring its `reasoning_content` back. */
   reasoningRequired: boolean;
+  /** Whether a request may hold both tools and a schema for the reply. */
+  schemaWithTools: boolean;
   forcedTool: "always" | "without-thinking" | "never";
   callIds: "plain" | "nine-characters" | "function-indexed";
   userAfterTool: boolean;
@@ -50,6 +52,7 @@ const STANDARD: Dialect = {
   refusedFields: [],
   reasoningField: "reasoning_content",
   reasoningRequired: false,
+  schemaWithTools: true,
   forcedTool: "always",
   callIds: "plain",
   userAfterTool: true,
@@ -76,6 +79,7 @@ export const DIALECTS = {
     extraFields: ["random_seed", "prompt_mode", "safe_prompt", "prefix"],
     refusedFields: ["max_completion_tokens", "stream_options", "user", "store", "seed"],
     reasoningField: "content_parts",
+    schemaWithTools: false,
     callIds: "nine-characters",
     userAfterTool: false,
     laterSystemMessages: false,
@@ -97,6 +101,7 @@ export const DIALECTS = {
   cerebras: {
     extraFields: ["reasoning"],
     refusedFields: ["store"],
+    schemaWithTools: false,
     reasoningField: "reasoning",
     usageUnasked: true,
     flatErrors: true,

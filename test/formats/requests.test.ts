@@ -89,8 +89,18 @@ describe("request faults", () => {
   });
 
   test("cache markers reach Claude through a Chat provider that takes them", async () => {
-    const { sent } = await send(marked, chatModel({ claude: true, quirks: { cacheMarkers: true } }), "openrouter");
-    expect(sent.messages).toMatchObject([{ content: [text("Prompt", marker)] }, {}, marker, marker]);
+    const { sent, lost } = await send(
+      marked,
+      chatModel({ claude: true, quirks: { cacheMarkers: true } }),
+      "openrouter",
+    );
+    expect(sent.messages).toMatchObject([
+      { content: [text("Prompt", marker)] },
+      {},
+      {},
+      { content: [text("ok", marker)] },
+    ]);
+    expect(lost).toContain("cache_control");
     expect(sent.tools).toMatchObject([marker]);
   });
 

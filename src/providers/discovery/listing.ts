@@ -1,5 +1,7 @@
 import { z } from "zod";
 import type { Price } from "../../contracts/config.ts";
+import { type Effort, effortSchema } from "../../contracts/models.ts";
+import { DEFAULT_QUIRKS } from "../../contracts/quirks.ts";
 import type { ServerModel } from "./probe.ts";
 
 /** A field that is absent or of another type is unknown, and spoils nothing else. */
@@ -29,6 +31,7 @@ const entrySchema = z.object({
   providers: lenient(z.array(z.object({ context_length: tokenCount }))),
   architecture: lenient(z.object({ input_modalities: names })),
   supported_parameters: names,
+  reasoning: lenient(z.object({ mandatory: z.boolean(), supported_efforts: lenient(z.array(z.unknown())) })),
   capabilities: lenient(z.object({ vision: lenient(z.boolean()), function_calling: lenient(z.boolean()) })),
   pricing: lenient(
     z.object({ prompt: perToken, completion: perToken, input_cache_read: perToken, input_cache_write: perToken }),
@@ -75,12 +78,19 @@ function describe(entry: Entry): ListedModel {
     pdf: modalities?.includes("file"),
     reasoning: parameters?.includes("reasoning"),
     structuredOutput: parameters?.includes("structured_outputs"),
+    quirks: entry.reasoning && { effortLevels: effortLevelsOf(entry.reasoning) },
     price: priceOf(entry.pricing),
     forAgents:
       parameters?.includes("tools") ??
       capabilities?.function_calling ??
       !/embed|image|audio|rerank/.test(entry.type ?? ""),
   };
+}
+
+/** Asking a model that must reason for `none` is an error, and asking any other for `low` in its place turns it on. */
+function effortLevelsOf({ mandatory, supported_efforts: taken }: NonNullable<Entry["reasoning"]>): Effort[] {
+  const levels: readonly unknown[] = taken ?? DEFAULT_QUIRKS.effortLevels;
+  return effortSchema.options.filter((level) => (level === "none" ? !mandatory : levels.includes(level)));
 }
 
 function priceOf(pricing: Entry["pricing"]): Price | undefined {

@@ -49,7 +49,10 @@ export const probeOllama: Probe = async (server, model) => {
     contextWindow = (await loadedContexts(server))?.get(name);
   }
   const { capabilities } = shown ?? {};
-  return { contextWindow, vision: capabilities?.includes("vision"), reasoning: capabilities?.includes("thinking") };
+  const reasoning = capabilities?.includes("thinking");
+  // It refuses an effort for a model that does not think.
+  const quirks = reasoning ? ({ reasoningControl: "reasoning_effort" } as const) : undefined;
+  return { contextWindow, vision: capabilities?.includes("vision"), reasoning, quirks };
 };
 
 async function loadedContexts(server: ServerAccess): Promise<Map<string, number | undefined> | undefined> {

@@ -37,7 +37,7 @@ function checkTools({ tools = [], toolConfig }: Request): void {
   if (allowed.some((name) => !names.includes(name))) refuse("allowed_function_names must be declared functions.");
 }
 
-function checkGeneration({ generationConfig = {} }: Request, early: boolean): void {
+function checkGeneration({ generationConfig = {}, tools }: Request, early: boolean): void {
   const { thinkingConfig: thinking, responseSchema, responseJsonSchema, responseMimeType } = generationConfig;
   if (thinking?.thinkingLevel && early) refuse("Thinking level is not supported for this model.");
   if (thinking?.thinkingLevel && thinking.thinkingBudget !== undefined) {
@@ -45,6 +45,9 @@ function checkGeneration({ generationConfig = {} }: Request, early: boolean): vo
   }
   if ((responseSchema || responseJsonSchema) && responseMimeType !== "application/json") {
     refuse("A response schema needs the response mime type 'application/json'.");
+  }
+  if (early && tools && responseMimeType === "application/json") {
+    refuse("Function calling with a response mime type: 'application/json' is unsupported");
   }
   checkSchema(responseSchema, ["openapi", "array-items"], "generation_config.response_schema");
 }

@@ -64,6 +64,9 @@ function checkTools(request: Request, dialect: Dialect): void {
   for (const field of ["tool_choice", "parallel_tool_calls"]) {
     if (field in request && tools.length === 0) refuse(`'${field}' is only allowed when 'tools' are specified.`);
   }
+  if (request.response_format?.type === "json_schema" && tools.length > 0 && !dialect.schemaWithTools) {
+    refuse("'tools' is incompatible with 'response_format'.");
+  }
   for (const [index, tool] of tools.entries()) {
     onlyFields(tool, ["type", "function", ...dialect.extraFields], `tools.${index}`);
   }
@@ -109,10 +112,13 @@ function checkOrder(messages: Message[], dialect: Dialect): void {
 function checkContent(message: Message, path: string, dialect: Dialect): void {
   const { role } = message;
   onlyFields(message, ["role", "content", "name", ...(ROLE_FIELDS[role] ?? []), ...dialect.extraFields], path);
+  if ("cache_control" in message) refuse(`${path}: cache_control belongs on a content part.`);
   const parts = partsOf(message);
   for (const [index, part] of parts.entries()) {
     const partPath = `${path}.content.${index}`;
     onlyFields(part, ["type", part.type, ...dialect.extraFields], partPath);
+    if (part.type === "thinking" && role === "assistant" && dialect.reasoningField === "content_parts") continue;
+    if (part.type === "thinking") refuse(`${partPath}: 'thinking' is not a type of content part.`);
     if (part.type !== "text" && role !== "user") refuse(`${partPath}: '${part.type}' is only allowed for role 'user'.`);
     if (part.type === "image_url") checkImageUrl(part.image_url.url, partPath);
   }
@@ -136,7 +142,8 @@ function checkAssistant(message: AssistantMessage, path: string, request: Reques
     if (!idPattern.test(call.id)) refuse(`${callPath}: Tool call id was ${call.id} but must be ${idRule}.`);
     if (!parseObject(call.function.arguments)) refuse(`${callPath}: arguments must be a JSON object.`);
   }
-  if (dialect.reasoningRequired && thinks(request) && calls.length > 0 && message.reasoning_content == null) {
+  const usesTools = calls.length > 0 || request.tools !== undefined;
+  if (dialect.reasoningRequired && thinks(request) && usesTools && message.reasoning_content == null) {
     refuse(`${path}: The reasoning_content in the thinking mode must be passed back to the API.`);
   }
   const reasoning = details.map((detail) => detail.text ?? "").join("");

@@ -30,7 +30,10 @@ function readMessage(message: Message, history: History): void {
     history.result(message.tool_call_id, textOf(message));
   } else if (message.role === "assistant") {
     const details = message.reasoning_details?.map((detail) => detail.text ?? "").join("");
-    history.thinking(message.reasoning_content ?? message.reasoning ?? details ?? "");
+    const parts = partsOf(message).flatMap((part) => (part.type === "thinking" ? part.thinking : []));
+    history.thinking(
+      message.reasoning_content ?? message.reasoning ?? details ?? parts.map(({ text }) => text).join(""),
+    );
     history.text("assistant", textOf(message));
     for (const { id, function: called } of message.tool_calls ?? []) {
       history.call(id, called.name, parseObject(called.arguments) ?? {});

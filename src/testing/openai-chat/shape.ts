@@ -4,6 +4,10 @@ import { z } from "zod";
 const part = z.discriminatedUnion("type", [
   z.looseObject({ type: z.literal("text"), text: z.string() }),
   z.looseObject({
+    type: z.literal("thinking"),
+    thinking: z.array(z.strictObject({ type: z.literal("text"), text: z.string() })),
+  }),
+  z.looseObject({
     type: z.literal("image_url"),
     image_url: z.strictObject({ url: z.string(), detail: z.enum(["auto", "low", "high"]).optional() }),
   }),

@@ -65,8 +65,11 @@ function fitOutputSchema(request: MessagesRequest, system: TextBlock[], target: 
   const schema = request.output_config?.format?.schema;
   if (!schema) return undefined;
   const { model, origin, drop } = target;
-  if (model.structuredOutput) return origin.native ? schema : fitSchema(schema, model.quirks.schemaDialect, drop);
-  drop("output_config.format", "the model has no structured output, so the prompt asks for the schema");
+  if (model.structuredOutput && (model.quirks.schemaWithTools || !request.tools?.length)) {
+    return origin.native ? schema : fitSchema(schema, model.quirks.schemaDialect, drop);
+  }
+  const lack = model.structuredOutput ? "no structured output beside tools" : "no structured output";
+  drop("output_config.format", `the model has ${lack}, so the prompt asks for the schema`);
   system.push(textBlock(`Reply with only JSON, and no code fence, that fits this schema:\n${JSON.stringify(schema)}`));
   return undefined;
 }
@@ -74,10 +77,12 @@ function fitOutputSchema(request: MessagesRequest, system: TextBlock[], target: 
 function fitForcedTool(conversation: Conversation, { model, relay, drop }: Target): void {
   const { toolChoice, effort } = conversation;
   if (toolChoice?.type !== "any" && toolChoice?.type !== "tool") return;
-  const { forcedTool, reasoningControl } = model.quirks;
+  const { forcedTool, reasoningControl, effortLevels } = model.quirks;
+  const hasSwitch = reasoningControl === "thinking_object" || reasoningControl === "enable_thinking";
+  const canStopThinking = hasSwitch || (reasoningControl !== "none" && effortLevels.includes("none"));
   const rule = forcedTool === "always" && model.claude ? "without-thinking" : forcedTool;
   if (rule === "always" || (rule === "without-thinking" && !model.reasoning)) return;
-  if (rule === "without-thinking" && (relay || model.claude || reasoningControl !== "none")) {
+  if (rule === "without-thinking" && (relay || model.claude || canStopThinking)) {
     if (effort && effort !== "none") drop("thinking", "the provider cannot force a tool call while it thinks");
     conversation.effort = "none";
     return;

@@ -19,28 +19,21 @@ export function encodeMessages({ system, turns, drop }: Conversation, quirks: Qu
 }
 
 function addUserTurn(messages: JsonObject[], { results, content }: UserTurn, quirks: Quirks, drop: Drop): void {
+  const last = results.at(-1)?.result;
+  const clashes = last !== undefined && content.length > 0 && !quirks.userAfterTool;
+  const folds = clashes && content.every(isText);
   for (const { result } of results) {
-    messages.push({
-      role: "tool",
-      tool_call_id: result.tool_use_id,
-      content: resultText(result),
-      cache_control: result.cache_control ?? lastMarker(result.content),
-    });
+    const text = resultText(result) + (folds && result === last ? `\n\n${joinText(content)}` : "");
+    const marked = encodeText(text, quirks, [...result.content, result]);
+    messages.push({ role: "tool", tool_call_id: result.tool_use_id, content: marked });
   }
-  if (content.length === 0) return;
-  const lastResult = results.length > 0 ? messages.at(-1) : undefined;
-  if (lastResult && !quirks.userAfterTool) {
-    if (content.every(isText)) {
-      lastResult.content += `\n\n${joinText(content)}`;
-      return;
-    }
-    messages.push({ role: "assistant", content: BRIDGE });
-  }
+  if (content.length === 0 || folds) return;
+  if (clashes) messages.push({ role: "assistant", content: BRIDGE });
   messages.push({ role: "user", content: encodeContent(content, quirks, drop) });
 }
 
 function encodeAssistant(turn: AssistantTurn, quirks: Quirks, drop: Drop): JsonObject {
-  const { fields, prefix = "", callExtras } = replayReasoning(turn, quirks.reasoningReplay, drop);
+  const { fields, prefix = "", part, callExtras } = replayReasoning(turn, quirks.reasoningReplay, drop);
   const calls = turn.content
     .filter((block) => block.type === "tool_use")
     .map(({ id, name, input }, position) => ({
@@ -49,12 +42,16 @@ function encodeAssistant(turn: AssistantTurn, quirks: Quirks, drop: Drop): JsonO
       function: { name, arguments: JSON.stringify(input) },
       extra_content: callExtras?.[position],
     }));
+  const text = prefix + joinText(turn.content);
+  if (text === "" && (turn.content as Cacheable[]).some((block) => block.cache_control)) {
+    drop("cache_control", "a message of only calls has no part to carry it");
+  }
+  const parts = part && [part, ...(text === "" ? [] : [{ type: "text", text }])];
   return {
     role: "assistant",
-    content: prefix + joinText(turn.content) || null,
+    content: parts ?? (text === "" ? null : encodeText(text, quirks, turn.content as Cacheable[])),
     ...fields,
     tool_calls: calls.length > 0 ? calls : undefined,
-    cache_control: lastMarker(turn.content as Cacheable[]),
   };
 }
 
@@ -77,6 +74,8 @@ function isText({ type }: ContentBlock): boolean {
   return type === "text";
 }
 
-function lastMarker(blocks: readonly Cacheable[]): JsonObject | undefined {
-  return blocks.findLast((block) => block.cache_control)?.cache_control ?? undefined;
+/** A cache marker belongs on a content part, never on the message. `sources` are the blocks that made the text. */
+function encodeText(text: string, quirks: Quirks, sources: readonly Cacheable[]): string | JsonObject[] {
+  if (!quirks.cacheMarkers) return text;
+  return [{ type: "text", text, cache_control: sources.findLast((block) => block.cache_control)?.cache_control }];
 }

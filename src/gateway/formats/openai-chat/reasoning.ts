@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { Quirks } from "../../../contracts/quirks.ts";
 import type { AssistantTurn, Drop } from "../format.ts";
 
-/** Providers that demand reasoning beside every call take this where there is none; some refuse an empty string. */
+/** Providers that demand reasoning in every turn take this where there is none; some refuse an empty string. */
 const NO_REASONING = " ";
 /** Google's documented stand-in, for calls that Gemini did not make. */
 const UNSIGNED_CALL = { google: { thought_signature: "skip_thought_signature_validator" } };
@@ -20,6 +20,8 @@ interface ReplayedReasoning {
   fields?: JsonObject;
   /** Goes before its text. */
   prefix?: string;
+  /** A content part that goes before its text. */
+  part?: JsonObject;
   /** By the position of the call. */
   callExtras?: unknown[];
 }
@@ -43,7 +45,7 @@ export function replayReasoning(turn: AssistantTurn, replay: Quirks["reasoningRe
       if (text !== "") drop("thinking", "the provider does not take reasoning back");
       return { callExtras };
     case "reasoning_content":
-      return { fields: { reasoning_content: text || (calls > 0 ? NO_REASONING : undefined) } };
+      return { fields: { reasoning_content: text || NO_REASONING } };
     case "reasoning":
       return { fields: { reasoning: text || undefined } };
     case "reasoning_details":
@@ -51,6 +53,8 @@ export function replayReasoning(turn: AssistantTurn, replay: Quirks["reasoningRe
     case "extra_content":
       callExtras[0] ??= UNSIGNED_CALL;
       return { callExtras };
+    case "content_parts":
+      return text === "" ? {} : { part: { type: "thinking", thinking: [{ type: "text", text }] } };
     case "think_tags":
       return { prefix: text && `<think>${text}</think>\n\n` };
   }
