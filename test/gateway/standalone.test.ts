@@ -64,6 +64,14 @@ describe("roundhouse gateway", () => {
     expect((await ask({ model: "deepseek/deepseek-chat" })).error.message).toContain("DEEPSEEK_API_KEY");
   });
 
+  test("says at the start that a fallback cannot be used", async () => {
+    const sandbox = createSandbox();
+    const { config } = await startUpstream(hi, { fallback: ["deepseek/deepseek-chat"] });
+    sandbox.writeConfig({ providers: { work: config } });
+    const { output } = startCli(sandbox, ["gateway", "--port", "0", "-m", "work/big"]);
+    await expect.poll(() => output.stderr).toContain("deepseek/deepseek-chat will not be used: API key not configured");
+  });
+
   test("explains a bad port, a taken port, a bad token and a missing key", async () => {
     const taken = new URL((await startUpstream([])).url).port;
     for (const [args, variables, code, words] of [

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { type Logger, silentLogger } from "../../contracts/logger.ts";
+import { routingNotices } from "../../engines/routing-notices.ts";
 import { plainText } from "../plain-text.ts";
 import { showRouteEvent } from "../route-events.ts";
 import { parsePort, stopSignal } from "../server-process.ts";
@@ -28,9 +29,11 @@ async function serve({ port, model }: GatewayFlags): Promise<void> {
   try {
     const route = await core.gateway.openSharedRoute({ model, token, onEvent: showRouteEvent });
     const stopped = stopSignal();
-    console.log(
-      usage(route.baseUrl, token ? '"$ROUNDHOUSE_TOKEN"' : route.token, model ?? core.providers.defaultModel()),
-    );
+    const served = model ?? core.providers.defaultModel();
+    console.log(usage(route.baseUrl, token ? '"$ROUNDHOUSE_TOKEN"' : route.token, served));
+    // A default model that cannot be used yet must not keep the gateway from serving the others.
+    const routing = served && (await core.providers.resolveRouting({ model: served }).catch(() => undefined));
+    if (routing) routingNotices(routing).forEach(showRouteEvent);
     await stopped;
   } finally {
     await core.close();
