@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { COMMANDS } from "../contracts/commands/index.ts";
-import { errorInfoSchema } from "../contracts/errors.ts";
+import { errorInfoSchema } from "../contracts/error-info.ts";
 import { CHANNELS, liveEventSchema, storedEventSchema } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
 

@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { type ErrorCode, errorInfoSchema, RoundhouseError } from "../contracts/errors.ts";
+import { errorInfoSchema } from "../contracts/error-info.ts";
+import { type ErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
 import type { Client, StreamOptions } from "./client.ts";
 

@@ -1,32 +1,8 @@
-import { z } from "zod";
+// Every command and the store's thread load this file first, so it imports only types: zod is slow to load.
+import type { z } from "zod";
+import type { ErrorCode, ErrorInfo } from "./error-info.ts";
 
-export const errorCodeSchema = z.enum([
-  "invalid_input",
-  "invalid_config",
-  "missing_key",
-  "not_found",
-  "conflict",
-  "unauthorized",
-  "forbidden",
-  "too_large",
-  "spending_cap",
-  "unsupported",
-  "lease_lost",
-  "storage",
-  "upstream",
-  "engine",
-  "closed",
-  "internal",
-]);
-export type ErrorCode = z.infer<typeof errorCodeSchema>;
-
-export const errorInfoSchema = z.object({
-  code: errorCodeSchema,
-  message: z.string(),
-  remedy: z.string().optional(),
-});
-/** An error as plain data, for events, API replies and other threads. */
-export type ErrorInfo = z.infer<typeof errorInfoSchema>;
+export type { ErrorCode, ErrorInfo };
 
 /** The one error family. `message` reads whole: the cause, then the remedy. */
 export class RoundhouseError extends Error {

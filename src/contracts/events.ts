@@ -8,7 +8,7 @@ import {
   ruleSchema,
   toolCallSchema,
 } from "./dialogs.ts";
-import { errorInfoSchema } from "./errors.ts";
+import { errorInfoSchema } from "./error-info.ts";
 import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
 import { presentedFileSchema } from "./tools.ts";

@@ -1,4 +1,5 @@
-import { type ErrorInfo, errorCodeSchema } from "./errors.ts";
+import { errorCodeSchema } from "./error-info.ts";
+import type { ErrorInfo } from "./errors.ts";
 
 export const SUBSCRIBE_CHANNEL = "agent:subscribe";
 export const UNSUBSCRIBE_CHANNEL = "agent:unsubscribe";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { priceSchema } from "./config.ts";
-import { errorInfoSchema } from "./errors.ts";
+import { errorInfoSchema } from "./error-info.ts";
 import { formatNameSchema } from "./models.ts";
 
 /** A provider as people may see it: it holds no secret. */

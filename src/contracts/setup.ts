@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { providerConfigSchema, providerIdSchema } from "./config.ts";
-import { errorInfoSchema } from "./errors.ts";
+import { errorInfoSchema } from "./error-info.ts";
 import { keyHealthSchema, modelSummarySchema, providerSummarySchema } from "./providers.ts";
 
 export const keyStatusSchema = keyHealthSchema.omit({ fingerprint: true }).extend({

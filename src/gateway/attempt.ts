@@ -9,6 +9,7 @@ import type { Failure } from "./failure.ts";
 import type { Exchange } from "./formats/exchange.ts";
 import { readShortBody } from "./http.ts";
 import type { Meter } from "./meter.ts";
+import { readBatches } from "./read-batches.ts";
 import type { Reply } from "./reply.ts";
 
 /** A call on its way to a model, with the places where the outcome goes. */
@@ -66,7 +67,6 @@ async function send(
   }
 }
 
-/** Reading through the iterator joins all that one socket read brought, so that it leaves in one write. */
 async function relay(
   { reply, meter, signal }: Delivery,
   provider: ResolvedProvider,
@@ -77,18 +77,24 @@ async function relay(
   let hasContent = false;
   let linger: NodeJS.Timeout | undefined;
   try {
-    for await (const bytes of body) {
+    await readBatches(body, (bytes) => {
       meter.noteReply(bytes);
       const events = reader.push(bytes);
+      let drained: Promise<unknown> | undefined;
       if (events !== "") {
         if (!hasContent) meter.noteContent();
         hasContent = true;
-        const drained = reply.write(events);
-        if (drained) await drained;
+        drained = reply.write(events);
       }
-      if (reader.failure) return reader.failure;
+      if (reader.failure) {
+        // No more content follows, so it no longer matters whether the client catches up.
+        drained?.catch(() => {});
+        return "stop";
+      }
       if (reader.done) linger ??= setTimeout(() => body.destroy(new Error("it was left open")), LINGER_MS);
-    }
+      return drained;
+    });
+    if (reader.failure) return reader.failure;
     reply.keepForFinish(reader.end());
     return reader.failure;
   } catch (error) {

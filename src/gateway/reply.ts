@@ -19,6 +19,8 @@ export interface Reply {
 }
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
+/** The events of one full socket read fit, so that a client that keeps up never causes a pause. */
+const MAX_UNSENT_BYTES = 128 * 1024;
 
 /** Holds the status line until the first content, so that a failure until then keeps its own status. */
 export class StreamedReply implements Reply {
@@ -47,7 +49,8 @@ export class StreamedReply implements Reply {
     this.#open();
     this.committed = true;
     this.#silent = false;
-    return this.#response.write(events) ? undefined : once(this.#response, "drain", { signal: this.#signal });
+    if (this.#response.write(events) || this.#response.writableLength < MAX_UNSENT_BYTES) return undefined;
+    return once(this.#response, "drain", { signal: this.#signal });
   }
 
   keepForFinish(events: string): void {

@@ -189,3 +189,19 @@ test("an idle thread is forgotten", () => {
   vi.advanceTimersByTime(60_000);
   expect(kept.weight).toBe(0);
 });
+
+test("an app's format that changes what it is given spoils no later request", () => {
+  const kept = new LastRequests();
+  const format = {
+    accepts: () => ({ systemMessages: false, mediaInResults: false }),
+    encode({ request: { messages } }) {
+      messages[0].content += "!";
+      return { path: "/", body: { messages } };
+    },
+  };
+  for (const _ of [1, 2]) {
+    const { request, serialize } = kept.read("a", "main", [bytesOf([{ role: "user", content: "Hi" }])]);
+    const { body } = createExchange(request, modelOf("x-own"), { serialize }, { "x-own": format });
+    expect(JSON.parse(Buffer.concat(body)).messages[0].content).toBe("Hi!");
+  }
+});

@@ -1,6 +1,7 @@
 import { CircleAlert, type LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
-import { errorInfoSchema, toErrorInfo } from "../../src/contracts/errors.ts";
+import { errorInfoSchema } from "../../src/contracts/error-info.ts";
+import { toErrorInfo } from "../../src/contracts/errors.ts";
 import { Spinner } from "./button.tsx";
 import { cn } from "./cn.ts";
 

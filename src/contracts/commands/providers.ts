@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { priceSchema } from "../config.ts";
-import { errorInfoSchema } from "../errors.ts";
+import { errorInfoSchema } from "../error-info.ts";
 import { modelSummarySchema } from "../providers.ts";
 import { providerDraftSchema, providerStatusSchema, trialSchema } from "../setup.ts";
 import { command, nothing } from "./command.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { configSchema } from "../config.ts";
-import { errorInfoSchema } from "../errors.ts";
+import { errorInfoSchema } from "../error-info.ts";
 import { effortSchema } from "../models.ts";
 import { permissionModeSchema } from "../sessions.ts";
 import { command, nothing } from "./command.ts";

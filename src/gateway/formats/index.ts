@@ -13,6 +13,7 @@ import { gemini } from "./gemini/index.ts";
 import type { MessagesRequest } from "./messages.ts";
 import { openaiChat } from "./openai-chat/index.ts";
 import { openaiResponses } from "./openai-responses/index.ts";
+import { EventParser } from "./reply/event-parser.ts";
 import { StreamReader } from "./reply/reader.ts";
 import { ReplyWriter } from "./reply/writer.ts";
 
@@ -37,13 +38,17 @@ export function formatOf({ id, format: name }: ResolvedProvider, custom: CustomF
 
 /** Translates a request for one model, leaving the request as it was. Throws for what the model cannot serve. */
 export function createExchange(
-  request: MessagesRequest,
+  original: MessagesRequest,
   model: ResolvedModel,
   options: ExchangeOptions,
   custom?: CustomFormats,
 ): Exchange {
   const { provider } = model;
   const format = formatOf(provider, custom);
+  // The fast paths share values between requests and between events, and an app's format might change them.
+  const isBuiltIn = provider.format in FORMATS;
+  const request = isBuiltIn ? original : structuredClone(original);
+  const serialize = isBuiltIn ? options.serialize : undefined;
   const dropped = new Map<string, Dropped>();
   const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
   const conversation = prepareConversation(request, target, options);
@@ -53,11 +58,12 @@ export function createExchange(
   return {
     url: provider.baseUrl + encoded.path + query,
     headers: buildHeaders(encoded, model),
-    body: options.serialize?.(body) ?? [Buffer.from(JSON.stringify(body))],
+    body: serialize?.(body) ?? [Buffer.from(JSON.stringify(body))],
     dropped: [...dropped.values()],
     readReply() {
       const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);
-      return new StreamReader(writer, format.createDecoder(writer, model, conversation));
+      const decoder = format.createDecoder(writer, model, conversation);
+      return new StreamReader(writer, decoder, isBuiltIn ? new EventParser() : JSON);
     },
     classifyError: target.relay ? classifyRelayedError : classifyHttpError,
   };

@@ -32,17 +32,15 @@ export function rewrite(body: JsonObject, before: WrittenLists | undefined): Wri
   let text = "{";
   let separator = "";
   for (const [name, value] of Object.entries(body)) {
-    if (value === undefined) continue;
-    text += `${separator}${JSON.stringify(name)}:`;
+    const start: string | undefined = Array.isArray(value) ? "[" : JSON.stringify(value);
+    if (start === undefined) continue;
+    text += `${separator}${JSON.stringify(name)}:${start}`;
     separator = ",";
-    if (!Array.isArray(value)) {
-      text += JSON.stringify(value);
-      continue;
-    }
+    if (!Array.isArray(value)) continue;
     const list = rewriteList(value, before?.get(name) ?? UNWRITTEN);
     lists.set(name, list);
     weight += (list.ends.at(-1) ?? 0) + value.length * ITEM_WEIGHT;
-    pieces.push(Buffer.from(`${text}[`), ...list.pieces);
+    pieces.push(Buffer.from(text), ...list.pieces);
     text = "]";
   }
   pieces.push(Buffer.from(`${text}}`));

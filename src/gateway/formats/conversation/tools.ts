@@ -1,6 +1,7 @@
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { Conversation, FunctionTool } from "../format.ts";
 import type { MessagesRequest, RequestTool, ToolChoice } from "../messages.ts";
+import { oncePerSchema } from "./once-per-schema.ts";
 import { fitSchema, toObjectSchema } from "./schema.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
@@ -38,11 +39,17 @@ function runsHostedTool({ type }: RequestTool, { model, relay, betas, drop }: Ta
 function fitFunction(tool: FunctionTool, { model, betas, origin, toolNames, drop }: Target): FunctionTool {
   const fitted = { ...tool, name: toolNames.toUpstream(tool.name) };
   if (!betas) fitted.defer_loading = undefined;
-  const schema = toObjectSchema(tool.input_schema, drop);
-  fitted.input_schema = origin.native ? schema : fitSchema(schema, model.quirks.schemaDialect, drop);
-  if (!origin.native) fitted.input_schema.properties ??= {};
+  fitted.input_schema = origin.native
+    ? toObjectSchema(tool.input_schema, drop)
+    : fitArguments(tool.input_schema, model.quirks.schemaDialect, drop);
   return fitted;
 }
+
+const fitArguments = oncePerSchema((schema, dialect, drop) => {
+  const fitted = fitSchema(toObjectSchema(schema, drop), dialect, drop);
+  fitted.properties ??= {};
+  return fitted;
+});
 
 function fitChoice(choice: ToolChoice | undefined, offered: RequestTool[], target: Target): ToolChoice | undefined {
   if (choice?.type !== "tool") return offered.length > 0 ? choice : undefined;

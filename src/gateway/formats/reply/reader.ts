@@ -8,6 +8,10 @@ import type { Decoder } from "../format.ts";
 import { asObject } from "./lenient.ts";
 import type { ReplyWriter } from "./writer.ts";
 
+interface JsonParser {
+  parse(text: string): unknown;
+}
+
 const MAX_EVENT_CHARS = 16 * 2 ** 20;
 const TOO_LONG = "it holds a line or event longer than 16 MB";
 const QUOTED_CHARS = 200;
@@ -18,6 +22,7 @@ export class StreamReader implements ReplyReader {
   done = false;
   readonly #writer: ReplyWriter;
   readonly #decoder: Decoder;
+  readonly #events: JsonParser;
   readonly #utf8 = new StringDecoder();
   readonly #parser = createParser({
     maxBufferSize: MAX_EVENT_CHARS,
@@ -34,9 +39,10 @@ export class StreamReader implements ReplyReader {
   #body = "";
   #sawEvent = false;
 
-  constructor(writer: ReplyWriter, decoder: Decoder) {
+  constructor(writer: ReplyWriter, decoder: Decoder, events: JsonParser) {
     this.#writer = writer;
     this.#decoder = decoder;
+    this.#events = events;
   }
 
   get failure(): UpstreamFailure | undefined {
@@ -112,7 +118,7 @@ export class StreamReader implements ReplyReader {
       this.#writer.fail(classifyStreamError({ error: { message: data } }));
       return;
     }
-    const payload = parseJson(data);
+    const payload = parseJson(data, this.#events);
     if (!isJsonObject(payload)) {
       if (Array.isArray(payload) && isJsonObject(payload[0])) this.#failsWith(payload[0]);
       return;
@@ -145,9 +151,9 @@ function quote(text: string): string {
   return text.length <= QUOTED_CHARS ? text : text.slice(0, QUOTED_CHARS).replace(/[^\s"',:]*$/, "…");
 }
 
-function parseJson(text: string): unknown {
+function parseJson(text: string, parser: JsonParser = JSON): unknown {
   try {
-    return JSON.parse(text);
+    return parser.parse(text);
   } catch {
     throw new Error(`it holds broken or cut JSON: ${quote(text)}`);
   }
