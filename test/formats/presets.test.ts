@@ -78,3 +78,11 @@ test.each([
   const found = await probeOllama({ hosted: true, ask: async () => ({ capabilities, model_info: {} }) }, "m");
   expect(found.quirks?.reasoningControl).toBe(control);
 });
+
+test("Anthropic's own fallback models and threads reach no other vendor", async () => {
+  const { send } = await startVendor(["zai", "glm-4.7", "anthropic", "anthropic-compatible"]);
+  const own = { fallbacks: [{ model: "claude-opus-4-7" }], fallback_credit_token: "token", thread: {} };
+  const { exchange } = await send(own, { text: "Hi" });
+  expect(exchange.lost).toEqual(expect.arrayContaining(Object.keys(own)));
+  expect(JSON.stringify(exchange.sent)).not.toContain("claude");
+});

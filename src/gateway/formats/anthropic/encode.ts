@@ -11,15 +11,22 @@ const DEFAULT_VERSION = "2023-06-01";
 
 /** Request fields that only Anthropic's own service knows. */
 const ANTHROPIC_ONLY_FIELDS = [
+  "billing_policy",
   "cache_control",
+  "compaction",
   "container",
   "context_management",
   "diagnostics",
+  "fallback_credit_token",
+  "fallbacks",
   "inference_geo",
   "mcp_servers",
+  "resumption",
   "safeguards",
+  "server_timeout_minutes",
   "service_tier",
   "speed",
+  "thread",
 ];
 
 /** The client's request, with what the shared pass has changed laid over it. */
