@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { collect, lastRequest, next, ofType } from "../support/host.ts";
+import { byTag, calls, collect, lastRequest, next, ofType } from "../support/host.ts";
 import { isAlive, procFolder } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
 import { writeFiles } from "../support/sandbox.ts";
@@ -70,17 +70,96 @@ test("a write goes nowhere if its link is repointed while the user decides, and 
   writeFiles(world.project, { "a.txt": "a", ".git/config": "kept" });
   const link = join(world.project, "link");
   symlinkSync("a.txt", link);
+  await use("Read", { file_path: "link" });
   meanwhile = () => rmSync(link) ?? symlinkSync(".git/config", link);
   expect(await use("Write", { file_path: "link", content: "x" })).toMatchObject(failure("another file"));
   expect(readFileSync(link, "utf8")).toBe("kept");
 
   await session.update({ permissionMode: "acceptEdits" });
+  await use("Read", { file_path: "link" });
   for (const file_path of ["link", ".mcp.json", ".Claude/settings.json", "sub/.git/hooks/x", "b.txt", ".gitignore"]) {
     expect(await use("Write", { file_path, content: "x" })).toMatchObject({
       isError: false,
       asked: !/^(b|\.giti)/.test(file_path),
     });
   }
+});
+
+test("Write replaces only a file that the model has seen whole, as it is now", async () => {
+  let meanwhile = () => {};
+  const { world, session, use } = await startLight({ handlers: { onPermission: () => meanwhile() ?? true } });
+  const held = (name: string) => readFileSync(join(world.project, name), "utf8");
+  const write = (file_path: string, content = "new") => use("Write", { file_path, content });
+  const read = (file_path: string, more = {}) => use("Read", { file_path, ...more });
+  writeFiles(world.project, { a: "1\n2\n3\n", wide: "x".repeat(20_000), empty: "\n", binary: "a\0b", same: "new" });
+
+  expect(await write("a")).toMatchObject({ ...failure("you have not read it"), asked: false });
+  await use("Edit", { file_path: "a", old_string: "1", new_string: "one" });
+  await read("a", { offset: 3 });
+  await read("a", { limit: 1 });
+  expect(await write("a")).toMatchObject(failure("from line 2"));
+  await read("a", { offset: 2, limit: 1 });
+  meanwhile = () => writeFiles(world.project, { a: "mine" });
+  expect(await write("a")).toMatchObject({ ...failure("has changed since"), asked: true });
+  expect(held("a")).toBe("mine");
+
+  meanwhile = () => {};
+  await read("a");
+  await session.close();
+  await use("Edit", { file_path: "a", old_string: "mine", new_string: "ours" });
+  for (const [name, content] of [
+    ["a", "new"],
+    ["a", "newer"],
+    ["empty", "new"],
+    ["same", "new"],
+  ]) {
+    expect([(await write(name, content)).isError, held(name)]).toEqual([false, content]);
+  }
+  await session.send("/clear").result();
+  expect(await write("a")).toMatchObject(failure("you have not read it"));
+  await read("wide");
+  expect(await write("wide")).toMatchObject(failure("more than you have read"));
+  expect(await write("binary")).toMatchObject(failure("not text"));
+  expect(await write("folder/", "")).toMatchObject(failure("names a folder"));
+});
+
+test("a Read does not count for a Write of the same reply, but an earlier Write does", async () => {
+  const batch = [
+    calls("Read", { file_path: "old" }),
+    calls("Write", { file_path: "old", content: "blind" }),
+    calls("Write", { file_path: "new", content: "1" }),
+    calls("Write", { file_path: "new", content: "2" }),
+  ];
+  const { world, session } = await startLight({
+    script: byTag({ go: [{ toolCalls: batch.flatMap((each) => each.toolCalls) }] }),
+  });
+  writeFiles(world.project, { old: "kept" });
+  await session.send("#go").result();
+  expect(["old", "new"].map((name) => readFileSync(join(world.project, name), "utf8"))).toEqual(["kept", "2"]);
+});
+
+test("arguments are taken as a small model means them, and the user is asked about just what will be done", async () => {
+  const asked = [];
+  const { world, create, use } = await startLight({ handlers: { onPermission: (request) => asked.push(request) > 0 } });
+  writeFiles(world.project, { a: "x x\n" });
+  await use("Edit", { file_path: "a", old_string: "x", new_string: "5", replace_all: "True", content: "decoy" });
+  expect(readFileSync(join(world.project, "a"), "utf8")).toBe("5 5\n");
+  expect(asked[0].diff).toContain("+5 5");
+  expect(await use("Bash", { command: "sleep 1.2; echo woke", timeout: 60 })).toMatchObject({ text: "woke" });
+
+  const types = { n: "integer", ids: "array", one: "array", text: "string", gone: "string", kept: ["string", "null"] };
+  const properties = Object.fromEntries(
+    Object.entries(types).map(([name, type]) => [
+      name,
+      { type, ...(type === "array" && { items: { type: "string" } }) },
+    ]),
+  );
+  const run = async (input) => ({ content: [{ type: "text", text: JSON.stringify(input) }] });
+  const tool = { name: "echo", description: "", inputSchema: { properties }, needsPermission: false, run };
+  const session = await create({ mcpProviders: [{ name: "app", provide: () => [{ name: "app", tools: [tool] }] }] });
+  const given = { n: "5", ids: '["a"]', one: "b", text: "7", gone: null, kept: null };
+  const { text } = await use("mcp__app__echo", given, session);
+  expect(JSON.parse(text)).toEqual({ n: 5, ids: ["a"], one: ["b"], text: "7", kept: null });
 });
 
 test("a pipe, a folder, a huge file and a binary one are refused, and passed over by a search", async () => {

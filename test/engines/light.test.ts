@@ -1,3 +1,4 @@
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { estimateInputTokens } from "../../src/gateway/formats/token-estimate.ts";
@@ -104,6 +105,19 @@ test("CLAUDE.md is given where it fits, and named where it does not", async () =
   expect(occurrences(lastRequest(world).system, "Use tabs.")).toBe(2000);
   writeFiles(world.project, { "CLAUDE.md": "Use\0tabs." });
   expect(ofType(await collect(session.send("Hi")), "notice")).toMatchObject([{ code: "instructions_unread" }]);
+});
+
+test("the user's own CLAUDE.md comes before the project's, through a link too, and is the first to be left out", async () => {
+  const { world, session } = await startLight();
+  writeFiles(world.project, { "CLAUDE.md": "Use tabs." });
+  writeFiles(world.root, { "dotfiles.md": "\uFEFFCall me Ada.\r\n" });
+  mkdirSync(join(world.userHome, ".claude"), { recursive: true });
+  symlinkSync(join(world.root, "dotfiles.md"), join(world.userHome, ".claude", "CLAUDE.md"));
+  await session.send("Hi").result();
+  expect(lastRequest(world).system).toMatch(/:\nCall me Ada.\n\n.*:\nUse tabs.$/);
+  writeFiles(world.root, { "dotfiles.md": "Call me Ada. ".repeat(2000) });
+  expect(ofType(await collect(session.send("Hi")), "notice")).toMatchObject([{ code: "instructions_too_long" }]);
+  expect(lastRequest(world).system).toMatch(/^(?!.*Ada).*Use tabs.$/s);
 });
 
 test("a model that goes round in circles is warned and then stopped", async () => {

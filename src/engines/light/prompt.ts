@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { claudeFolder } from "../claude-folder.ts";
 import type { SessionSdkOptions } from "../engine.ts";
 import type { Project } from "./files/project.ts";
 import { decodeText, readPlainFile } from "./files/text-file.ts";
@@ -27,32 +29,39 @@ export function systemPrompt({ launch, mode }: AgentState, additions: string[]):
   return parts.filter(Boolean).join("\n\n");
 }
 
-/** The project's instruction files, each whole or not at all: half of a rule can say the opposite. */
-export async function projectInstructions(state: AgentState, project: Project, maxTokens: number): Promise<string[]> {
+/** The project's instruction files and the user's own, each whole or not at all: half of a rule can say the opposite. */
+export async function instructions(state: AgentState, project: Project, maxTokens: number): Promise<string[]> {
+  const usersOwn = join(claudeFolder(state.services.env), "CLAUDE.md");
   const parts: string[] = [];
   let left = maxTokens;
-  for (const name of INSTRUCTION_FILES) {
-    if (!existsSync(join(project.cwd, name))) continue;
-    const text = await readInstructions(project, name).catch((error: unknown) =>
-      state.warn("instructions_unread", `The model is not given ${name}: ${toErrorInfo(error).message}`),
-    );
+  // The project's have the first claim on the room, and the last word.
+  for (const name of [...INSTRUCTION_FILES, usersOwn]) {
+    const isOwn = name === usersOwn;
+    const path = isOwn ? name : join(project.cwd, name);
+    if (!existsSync(path) || (!isOwn && path === usersOwn)) continue;
+    const text = await (isOwn ? realpath(path) : project.locate(name, "read"))
+      .then(readInstructions)
+      .catch((error: unknown) =>
+        state.warn("instructions_unread", `The model is not given ${name}: ${toErrorInfo(error).message}`),
+      );
     if (!text) continue;
     // No token is this long, so a huge file need not be counted.
     const tokens = text.length > left * 20 ? Number.POSITIVE_INFINITY : tokensIn([newEntry("user", text)]);
     if (tokens <= left) {
       left -= tokens;
-      parts.push(`Follow these instructions from ${name}:\n${text}`);
+      if (isOwn) parts.unshift(`Follow the user's own instructions:\n${text}`);
+      else parts.push(`Follow these instructions from ${name}:\n${text}`);
     } else {
-      parts.push(`${name} holds the project's instructions. Search it for what concerns your task.`);
-      const why = `${name} is too long for this model's window, so the model is only told where it is.`;
-      state.warn("instructions_too_long", why);
+      if (!isOwn) parts.push(`${name} holds the project's instructions. Search it for what concerns your task.`);
+      const effect = isOwn ? "not given it" : "only told where it is";
+      state.warn("instructions_too_long", `${name} is too long for this model's window, so the model is ${effect}.`);
     }
   }
   return parts;
 }
 
-async function readInstructions(project: Project, name: string): Promise<string> {
-  const bytes = await readPlainFile(await project.locate(name, "read"));
+async function readInstructions(path: string): Promise<string> {
+  const bytes = await readPlainFile(path);
   const file = bytes && decodeText(bytes);
   if (!file) throw new RoundhouseError("invalid_input", "it is not plain text");
   return file.text.replaceAll("\r\n", "\n").trim();

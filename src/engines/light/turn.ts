@@ -8,7 +8,7 @@ import { type Compaction, compact } from "./compaction.ts";
 import { Project } from "./files/project.ts";
 import { LoopGuard } from "./loop-guard.ts";
 import { askModel, type Reply } from "./model.ts";
-import { projectInstructions, systemPrompt } from "./prompt.ts";
+import { instructions, systemPrompt } from "./prompt.ts";
 import type { AgentState } from "./setup.ts";
 import { Toolbox } from "./tools/toolbox.ts";
 import { type Entry, newEntry, Transcript } from "./transcript.ts";
@@ -71,7 +71,7 @@ class Turn {
       return "";
     }
     const { room } = this.#window;
-    this.#instructions = await projectInstructions(state, this.project, Math.min(room / 4, room - 1100));
+    this.#instructions = await instructions(state, this.project, Math.min(room / 4, room - 1100));
     this.#window = new Window(state.route.routing.model, this.#preamble());
     await transcript.add(...(await missingEntries(state, transcript, [...unconfirmed, message], this.#window.room)));
     if (!command) return this.#loop();
@@ -150,13 +150,16 @@ class Turn {
   async #makeCalls(calls: ToolCall[]): Promise<ToolResult[]> {
     const { emit } = this.state.launch.context;
     const results: ToolResult[] = [];
+    const seen = this.transcript.entries.flatMap((entry) => entry.seen ?? []);
     for (const call of calls) {
       const { toolUseId } = call;
       this.signal.throwIfAborted();
       emit({ type: "tool_call", ...call });
-      const result = await this.#toolbox.run(call, this.#window.outputBytes(calls.length));
+      const result = await this.#toolbox.run(call, this.#window.outputBytes(calls.length), seen);
       emit({ type: "tool_result", toolUseId, content: result.content, isError: result.isError ?? false });
-      await this.transcript.add(newEntry("user", [resultBlock(toolUseId, result)]));
+      await this.transcript.add(newEntry("user", [resultBlock(toolUseId, result)], { seen: result.seen }));
+      // The model knows what it has just written, but not yet what it has just read.
+      if (result.seen && !result.seen.lines) seen.push(result.seen);
       results.push(result);
     }
     return results;

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir, tmpdir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
 import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
+import { claudeFolder } from "../../claude-folder.ts";
 import { saveFile } from "../../saved-files.ts";
 import { isResumable } from "./merge.ts";
 
@@ -50,7 +51,7 @@ export class TranscriptFiles {
   readonly #temporary: string;
 
   constructor(env: Environment) {
-    this.configFolder = resolve(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? env.USERPROFILE ?? homedir(), ".claude"));
+    this.configFolder = claudeFolder(env);
     this.#projects = join(this.configFolder, "projects");
     this.#temporary = join(env.CLAUDE_CODE_TMPDIR ?? env.TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`);
   }

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { textResult } from "../../../tools/provider.ts";
-import { lightTool, optionalNumber } from "./tool.ts";
+import { lightTool } from "./tool.ts";
 
-const TIMEOUT_MS = { least: 1000, usual: 120_000, most: 600_000 };
+const TIMEOUT_MS = { usual: 120_000, most: 600_000 };
 const NOTE_BYTES = 80;
 
 export const NO_SANDBOX =
@@ -11,12 +11,14 @@ export const NO_SANDBOX =
 export const bash = lightTool(
   "Bash",
   "Run a command in a new shell in the project folder. timeout is in milliseconds.",
-  z.object({ command: z.string(), timeout: optionalNumber }),
-  async ({ command, timeout }, { state, authorize, signal, maxBytes }) => {
+  z.object({ command: z.string(), timeout: z.number().optional() }),
+  async ({ command, timeout = 0 }, { state, authorize, signal, maxBytes }) => {
     const isSandboxed = (): boolean => state.services.config.current.sandbox;
     if (!isSandboxed()) await authorize();
     if (isSandboxed()) return textResult(NO_SANDBOX, true);
-    const timeoutMs = Math.min(Math.max(timeout || TIMEOUT_MS.usual, TIMEOUT_MS.least), TIMEOUT_MS.most);
+    // So small a number can only be meant as seconds.
+    const asked = timeout < 1000 ? timeout * 1000 : timeout;
+    const timeoutMs = Math.min(asked > 0 ? asked : TIMEOUT_MS.usual, TIMEOUT_MS.most);
     const { output, status } = await state.shell.run(command, { timeoutMs, maxBytes: maxBytes - NOTE_BYTES, signal });
     if (status === 0) return textResult(output.trimEnd() || "(No output)");
     const ending = status === "timed out" ? `The command timed out after ${timeoutMs} ms.` : `Exit code ${status}`;

@@ -4,8 +4,9 @@ import { RoundhouseError } from "../../../contracts/errors.ts";
 import { type ToolResult, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
 import { search } from "../files/search.ts";
+import { type Sighting, sightingOf } from "../files/sightings.ts";
 import { decodeText, readPlainFile } from "../files/text-file.ts";
-import { type CallScope, lightTool, optionalNumber } from "./tool.ts";
+import { type CallScope, lightTool } from "./tool.ts";
 
 /** By their first bytes: a provider refuses an image under the wrong type, in this request and every later one. */
 const IMAGE_TYPES: [RegExp, string][] = [
@@ -25,9 +26,10 @@ export function notFound(path: string): RoundhouseError {
 export const read = lightTool(
   "Read",
   "Read a file, with line numbers. offset is the first line and limit the number of lines.",
-  z.object({ file_path: z.string(), offset: optionalNumber, limit: optionalNumber }),
+  z.object({ file_path: z.string(), offset: z.number().optional(), limit: z.number().optional() }),
   async ({ file_path, offset = 1, limit = 0 }, { project, maxBytes }) => {
-    const bytes = await readPlainFile(await project.locate(file_path, "read"));
+    const real = await project.locate(file_path, "read");
+    const bytes = await readPlainFile(real);
     if (!bytes) throw notFound(file_path);
     const mediaType = IMAGE_TYPES.find(([start]) => start.test(bytes.toString("hex", 0, 12)))?.[1];
     if (mediaType && bytes.length <= MAX_IMAGE_BYTES) {
@@ -35,25 +37,34 @@ export const read = lightTool(
     }
     const text = mediaType ? undefined : decodeText(bytes)?.text;
     if (text === undefined) return textResult(`${file_path} is not text, or an image small enough to show.`, true);
-    return textResult(numbered(text, Math.max(Math.floor(offset), 1), limit, maxBytes - NOTE_BYTES));
+    const page = numbered(text, Math.max(Math.floor(offset), 1), limit, maxBytes - NOTE_BYTES);
+    return { ...textResult(page.text), seen: page.lines && sightingOf(real, bytes, page.lines) };
   },
 );
 
-function numbered(text: string, first: number, limit: number, maxBytes: number): string {
+/** `lines` are those that are shown whole. */
+function numbered(
+  text: string,
+  first: number,
+  limit: number,
+  maxBytes: number,
+): Pick<Sighting, "lines"> & { text: string } {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
-  if (first > lines.length) return `The file has ${lines.length} lines.`;
+  if (first > lines.length) return { text: `The file has ${lines.length} lines.` };
   const shown: string[] = [];
   let bytes = 0;
+  let last = first - 1;
   for (const line of lines.slice(first - 1, limit >= 1 ? first - 1 + limit : undefined)) {
     const row = clip(`${first + shown.length}\t${line}`, maxBytes);
     bytes += Buffer.byteLength(row) + 1;
     if (bytes > maxBytes && shown.length > 0) break;
     shown.push(row);
+    if (row === `${last + 1}\t${line}`) last++;
   }
   const next = first + shown.length;
   if (next <= lines.length) shown.push(`[The file has ${lines.length} lines. Read on with offset ${next}.]`);
-  return shown.join("\n");
+  return { text: shown.join("\n"), lines: { first, last, of: lines.length } };
 }
 
 export const glob = lightTool(

@@ -3,6 +3,7 @@ import { parseInput } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { ToolResult } from "../../../tools/provider.ts";
 import type { Project } from "../files/project.ts";
+import type { Sighting } from "../files/sightings.ts";
 import type { AgentState } from "../setup.ts";
 
 /** What one call may use. */
@@ -13,36 +14,39 @@ export interface CallScope {
   signal: AbortSignal;
   /** Text beyond this is cut from the result. */
   maxBytes: number;
+  /** What the model had seen of files when it made the call. */
+  seen: readonly Sighting[];
   /** The app has allowed this tool by name. */
   preApproved: boolean;
   /** Puts the call to the session, and throws the reason if it may not run. */
   authorize(reason?: string): Promise<void>;
 }
 
+export interface CallResult extends ToolResult {
+  seen?: Sighting;
+}
+
 export interface LightTool {
   name: string;
   description: string;
   inputSchema: JsonObject;
-  run(input: JsonObject, scope: CallScope): Promise<ToolResult>;
+  /** The arguments that it will act on, and that the user is asked about. */
+  accept(given: JsonObject): JsonObject;
+  run(input: JsonObject, scope: CallScope): Promise<CallResult>;
 }
-
-/** Small models write numbers in quotes. */
-export const optionalNumber = z.coerce.number().optional();
 
 export function lightTool<Input extends z.ZodObject>(
   name: string,
   description: string,
   input: Input,
-  run: (input: z.output<Input>, scope: CallScope) => Promise<ToolResult>,
+  run: (input: z.output<Input>, scope: CallScope) => Promise<CallResult>,
 ): LightTool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
-  // They also write null for an argument that they mean to leave out.
-  const present = (given: JsonObject): JsonObject =>
-    Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
   return {
     name,
     description,
     inputSchema,
-    run: async (given, scope) => run(parseInput(input, present(given), "arguments"), scope),
+    accept: (given) => parseInput(input, given, "arguments"),
+    run: (accepted, scope) => run(accepted as z.output<Input>, scope),
   };
 }

@@ -3,13 +3,15 @@ import { z } from "zod";
 import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
-import { type HostTool, qualifiedName, type ToolResult, type ToolServer, textResult } from "../../../tools/provider.ts";
+import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
 import type { Project } from "../files/project.ts";
+import type { Sighting } from "../files/sightings.ts";
 import type { AgentState } from "../setup.ts";
+import { asMeant } from "./arguments.ts";
 import { bash, NO_SANDBOX } from "./bash.ts";
 import { glob, grep, read } from "./read.ts";
-import { type CallScope, type LightTool, lightTool } from "./tool.ts";
+import { type CallResult, type CallScope, type LightTool, lightTool } from "./tool.ts";
 import { edit, write } from "./write.ts";
 
 const BUILT_IN = [read, write, edit, glob, grep, bash];
@@ -32,6 +34,7 @@ function fromServer(server: ToolServer, tool: HostTool): LightTool {
     name: qualifiedName(server, tool),
     description: tool.description,
     inputSchema: { ...tool.inputSchema, type: "object" },
+    accept: (given) => given,
     async run(input, { toolUseId, signal, preApproved, authorize }) {
       if (tool.needsPermission && !preApproved) await authorize();
       return tool.run(input, { toolUseId, signal });
@@ -75,12 +78,12 @@ export class Toolbox {
   }
 
   /** Whatever goes wrong is a result for the model. It rejects only when the turn is stopped, and then at once. */
-  async run(call: ToolCall, outputBytes: number): Promise<ToolResult> {
+  async run(call: ToolCall, outputBytes: number, seen: readonly Sighting[]): Promise<CallResult> {
     const { signal } = this;
     const maxBytes = Math.max(outputBytes, LEAST_OUTPUT_BYTES);
-    const { content, isError } = await new Promise<ToolResult>((resolve, reject) => {
+    const { content, ...rest } = await new Promise<CallResult>((resolve, reject) => {
       const listener = addAbortListener(signal, () => reject(signal.reason));
-      this.#make(call, maxBytes)
+      this.#make(call, maxBytes, seen)
         .then(resolve, reject)
         .finally(() => listener[Symbol.dispose]());
     }).catch(async (error: unknown) => {
@@ -90,19 +93,20 @@ export class Toolbox {
     });
     const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
     const images = content.filter(({ type }) => type === "image");
-    return { content: [...(text ? textResult(clip(text, maxBytes)).content : []), ...images], isError };
+    return { content: [...(text ? textResult(clip(text, maxBytes)).content : []), ...images], ...rest };
   }
 
-  async #make(call: ToolCall, maxBytes: number): Promise<ToolResult> {
+  async #make(call: ToolCall, maxBytes: number, seen: readonly Sighting[]): Promise<CallResult> {
     const { state, project, signal } = this;
-    const { toolName, toolUseId, input } = call;
+    const { toolName, toolUseId } = call;
     const tool = this.#tools.find(({ name }) => name === toolName);
     if (!tool) {
       const names = this.offered().map(({ name }) => name);
       return textResult(`There is no tool named ${toolName}. The tools are: ${names.join(", ")}.`, true);
     }
+    const input = tool.accept(asMeant(tool.inputSchema, call.input));
     const authorize: CallScope["authorize"] = async (reason) => {
-      const decision = await state.launch.context.authorize({ ...call, reason }, signal);
+      const decision = await state.launch.context.authorize({ ...call, input, reason }, signal);
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
       state.mode = decision.permissionMode ?? state.mode;
@@ -111,6 +115,6 @@ export class Toolbox {
     // No call acts before the log has it, so an owner that was replaced does nothing.
     await state.launch.context.recorded();
     signal.throwIfAborted();
-    return tool.run(input, { state, project, toolUseId, signal, maxBytes, preApproved, authorize });
+    return tool.run(input, { state, project, toolUseId, signal, maxBytes, seen, preApproved, authorize });
   }
 }

@@ -1,20 +1,23 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { runsCode } from "../../../tools/files/paths.ts";
-import { type ToolResult, textResult } from "../../../tools/provider.ts";
+import { textResult } from "../../../tools/provider.ts";
+import { sightingOf, unseenIn } from "../files/sightings.ts";
 import { decodeText, readPlainFile, replaceContents, withLineEndingsOf } from "../files/text-file.ts";
 import { notFound } from "./read.ts";
-import { type CallScope, lightTool } from "./tool.ts";
+import { type CallResult, type CallScope, lightTool } from "./tool.ts";
 
 export const write = lightTool(
   "Write",
   "Create a file, or replace all of it.",
   z.object({ file_path: z.string(), content: z.string() }),
   ({ file_path, content }, scope) =>
-    changeFile(scope, file_path, (bytes) => {
+    changeFile(scope, file_path, (bytes, real) => {
       const file = bytes && decodeText(bytes);
-      if (!file) return Buffer.from(content);
-      return file.encode(withLineEndingsOf(file.text, content.replace(/^\uFEFF/, "")));
+      const after = file?.encode(withLineEndingsOf(file.text, content.replace(/^\uFEFF/, ""))) ?? Buffer.from(content);
+      const unseen = bytes && !bytes.equals(after) && unseenIn(scope.seen, real, bytes);
+      if (unseen) throw unseen;
+      return after;
     }),
 );
 
@@ -65,12 +68,17 @@ function replaced(text: string, old: string, replacement: string, all: boolean):
 async function changeFile(
   scope: CallScope,
   path: string,
-  change: (before: Buffer | undefined) => Buffer,
-): Promise<ToolResult> {
+  change: (before: Buffer | undefined, real: string) => Buffer,
+): Promise<CallResult> {
   const { state, project, signal } = scope;
+  if (path.endsWith("/")) {
+    throw new RoundhouseError("invalid_input", `${path} names a folder`, {
+      remedy: "Write a file in it, which makes it.",
+    });
+  }
   const real = await project.locate(path, "write");
   // Nobody is asked about a change that cannot be made.
-  change(await readPlainFile(real));
+  change(await readPlainFile(real), real);
   if (runsCode(project.cwd, path, real)) await scope.authorize("Programs run what this file holds without asking.");
   else if (state.mode === "plan") await scope.authorize("The session is in plan mode.");
   else if (state.mode !== "acceptEdits" && !scope.preApproved) await scope.authorize();
@@ -81,9 +89,13 @@ async function changeFile(
   }
   const changed = await state.launch.context.watchFile(real);
   const before = await readPlainFile(real);
-  const after = change(before);
+  const after = change(before, real);
   signal.throwIfAborted();
   await replaceContents(real, after);
   await changed(scope.toolUseId);
-  return textResult(`${before ? "Updated" : "Created"} ${path}.`);
+  const isKnown = !before || !unseenIn(scope.seen, real, before);
+  return {
+    ...textResult(`${before ? "Updated" : "Created"} ${path}.`),
+    seen: isKnown ? sightingOf(real, after) : undefined,
+  };
 }
