@@ -9,6 +9,7 @@ const folder = fileURLToPath(new URL("../examples", import.meta.url));
 const PRINTS = {
   "host.mjs": /Allowing Write:.*\+Hello.*I wrote hello.txt.\nThe turn completed.\nIt was hello.txt./s,
   "own-query.mjs": /Retrying: .*Hello from an OpenAI-format provider./s,
+  "custom-format.mjs": /^HELLO, CUSTOM FORMAT\n$/,
   "ipc.mjs": /The window allows: touch made-over-ipc\nThe command ran./,
   "custom-toolkit.mjs": /# Warehouse.*Allowing warehouse.reserve with {"item":"bolts","count":12}\n28 bolts are left./s,
 };
