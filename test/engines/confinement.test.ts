@@ -1,7 +1,7 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { byTag, calls, collect, lastRequest, ofType, runs, startWorld } from "../support/host.ts";
 import { descendantsOf, procFolder } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
@@ -122,12 +122,24 @@ test("a project's hooks, env, allow rules, skills and servers act only once it i
 test("with the sandbox on, an approved command can neither read the data folder nor write outside the project", async (context) => {
   need(context, ["/usr/bin/bwrap", "/usr/bin/socat"].every(existsSync) || undefined, "bubblewrap and socat");
   const command = "touch inside; touch ../home/outside; cd ..; cat hom*/.round*/config*";
-  const world = await startWorld(byTag({ run: [runs(command)] }), { sandbox: true });
+  const looks = [
+    runs("cd /; readlink pro*/self; ps -e -o comm="),
+    calls("Read", { file_path: `/proc/${process.pid}/environ` }),
+  ];
+  const world = await startWorld(byTag({ run: [runs(command), ...looks] }), { sandbox: true });
   const host = await world.openHost({ onPermission: () => true });
+  await host.trust.set(world.project, true);
+  // Other programs come and go all the time.
+  const churn = spawn("sh", ["-c", "while sleep 0.01; do :; done"], { env: world.env });
+  onTestFinished(() => void churn.kill());
   await (await host.sessions.create({ cwd: world.project })).send("#run").result();
   expect(existsSync(join(world.project, "inside"))).toBe(true);
   expect(existsSync(join(world.userHome, "outside"))).toBe(false);
   expect(lastRequest(world).toolResults[0].text).not.toContain("agentDefaults");
+  const [, processes, environment] = lastRequest(world).toolResults;
+  expect(processes.text).toMatch(/^\d+\n.*^ps$/ms);
+  expect(processes.text).not.toContain("node");
+  expect(environment.text).toContain("denied");
 });
 
 test("in a trusted folder, no pattern reaches the data folder unasked, upwards or through a link", async () => {

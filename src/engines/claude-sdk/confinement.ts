@@ -69,7 +69,8 @@ export async function confinement({
     permissions: {
       deny: [
         ...closed.flatMap((folder) => ["Read", "Edit"].map((tool) => `${tool}(${everythingUnder(folder)})`)),
-        "Read(//proc/**/environ)",
+        // The sandbox would turn the pattern into one mount for each process, and fail once any of those has ended.
+        sandbox ? "Read(//proc/**)" : "Read(//proc/**/environ)",
       ],
       allow: trusted ? await checkedInAllowRules(cwd) : [],
       // Left to the SDK, a worktree and its branch are made unasked, in plan mode too.
