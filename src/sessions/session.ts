@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent, StoredEvent } from "../contracts/events.ts";
+import type { Overview } from "../contracts/overview.ts";
 import {
   type HistoryInput,
   historyInputSchema,
@@ -16,6 +17,7 @@ import { messageOf } from "./driving/turn-input.ts";
 import { projectFolder } from "./folders.ts";
 import { forkSession, rewindSession } from "./history/branching.ts";
 import { undoFiles } from "./history/file-changes.ts";
+import { fileEventsOf, overviewOf } from "./history/overview.ts";
 import { refuseWiderMode } from "./lineage.ts";
 import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
 import { withOutfit } from "./outfit.ts";
@@ -136,6 +138,16 @@ export class Session {
     const { before, limit } = parseInput(historyInputSchema, input, "page");
     const events = await this.parts.store.events.read(this.id, { before, limit, from: "newest" });
     return { events, hasMore: (events[0]?.seq ?? 1) > 1 };
+  }
+
+  /** The context in use, the to-do list, and what edits have left behind. */
+  overview(): Promise<Overview> {
+    return overviewOf(this.parts.store, this.id);
+  }
+
+  /** What a turn's file tools changed, and which of that was undone. */
+  fileEvents(turnId: string): Promise<StoredEvent[]> {
+    return fileEventsOf(this.parts.store, this.id, turnId);
   }
 
   /** Every stored event after `after` (default: from the start), then the new ones as they happen. */

@@ -116,6 +116,8 @@ export interface EventRange {
   after?: number;
   before?: number;
   types?: StoredEventBody["type"][];
+  /** Only events whose JSON holds this text. It is a sieve, which may let others through. */
+  mentioning?: string;
   limit: number;
   /** Which end of the range the limit keeps. The result is in rising order either way. */
   from: "oldest" | "newest";

@@ -248,3 +248,31 @@ test("the demo fixes its project with no key or config, and can be continued aft
   const { rows } = await call("usage:summary", { by: "session" });
   expect(rows).toMatchObject([{ group: sessionId, title: "Scripted demo", costUsd: 0 }]);
 });
+
+test("a forgotten key leaves the disk and is never sent again, and quota:list gives the windows of a reply", async () => {
+  const headers = {
+    "anthropic-ratelimit-unified-5h-utilization": "0.25",
+    "anthropic-ratelimit-unified-5h-reset": "4102444800",
+  };
+  const vendor = await startVendor({ script: () => ({ text: "OK", headers }) });
+  const sandbox = createSandbox();
+  const { host, call, provider } = await serve(sandbox);
+  expect(await call("quota:list", {})).toEqual({ quotas: [] });
+  const draft = { id: "work", format: "anthropic", baseUrl: vendor.baseUrl("anthropic"), model: "big" } as const;
+  await call("providers:save", { ...draft, contextWindow: 200_000, key: KEY });
+  await call("providers:save", { id: "work", key: OTHER_KEY, keyLabel: "spare" });
+
+  const { keyId } = (await provider("work")).keys.find(({ label }) => label !== "spare");
+  expect(await call("keys:remove", { keyId })).toEqual({ removed: true });
+  expect(await call("keys:remove", { keyId })).toEqual({ removed: false });
+  expect((await provider("work")).keys).toMatchObject([{ label: "spare" }]);
+  expect(readFileSync(join(sandbox.home, "keys.json"), "utf8")).not.toContain(KEY);
+
+  const before = vendor.requests.length;
+  const session = await host.sessions.create({ cwd: sandbox.project, engine: "light" });
+  for (const text of ["One", "Two"]) await session.send(text).result();
+  expect(vendor.requests.slice(before).map(({ key }) => key)).toEqual([OTHER_KEY, OTHER_KEY]);
+  await expect
+    .poll(async () => (await call("quota:list", {})).quotas)
+    .toMatchObject([{ providerId: "work", windows: { fiveHour: { utilization: 0.25, resetsAt: 4_102_444_800_000 } } }]);
+});

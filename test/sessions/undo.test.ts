@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { byTag, calls, collect, MODEL, ofType, startWorld } from "../support/host.ts";
+import { byTag, calls, collect, lastRequest, MODEL, occurrences, ofType, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 const ORIGINAL = "\uFEFFone\r\ntwo\r\n";
@@ -16,6 +16,7 @@ test.for(["claude-sdk", "light"])(
     const read = calls("Read", { file_path: notes });
     Object.assign(plans, {
       first: [read, edit("one", "1"), edit("two", "2"), calls("Write", { file_path: made, content: "new\n" })],
+      talk: [],
       second: [edit("1", "uno")],
       meddled: [read, edit("one", "1"), edit("two", "2")],
     });
@@ -52,6 +53,18 @@ test.for(["claude-sdk", "light"])(
     expect(readFileSync(notes, "utf8")).toBe(ORIGINAL);
     expect(existsSync(made)).toBe(false);
     await expect(session.undoFiles("first", [other])).rejects.toMatchObject({ code: "not_found" });
+
+    expect(ofType(await session.fileEvents("first"), "file_changed")).toEqual(changes);
+
+    // The model hears of the undo once, even when the message that it came with is edited.
+    const notesSeen = () => occurrences(JSON.stringify(lastRequest(world).body), "The user undid");
+    await session.send("#talk", { messageId: "talk" }).result();
+    expect(notesSeen()).toBe(1);
+    expect(JSON.stringify(lastRequest(world).body)).toMatch(/The user undid.{0,400}made\.txt/);
+    await session.edit("talk", "#talk again").result();
+    expect(notesSeen()).toBe(1);
+    await session.send("#talk on").result();
+    expect(notesSeen()).toBe(1);
 
     // The user saves the file between two edits of one turn.
     meddle = ({ input }) => input.old_string === "two" && writeFileSync(notes, "mine\r\n", { flag: "a" });

@@ -29,6 +29,10 @@ export function sessionHandlers({ sessions }: ApiServices): Handlers<typeof sess
       sessionId: (await (await sessions.get(sessionId)).fork({ messageId })).id,
     }),
     "agent:getEvents": async ({ sessionId, ...page }) => (await sessions.get(sessionId)).history(page),
+    "agent:getOverview": async ({ sessionId }) => (await sessions.get(sessionId)).overview(),
+    "agent:getFileEvents": async ({ sessionId, turnId }) => ({
+      events: await (await sessions.get(sessionId)).fileEvents(turnId),
+    }),
     "agent:listSlashCommands": async ({ sessionId }) => ({
       commands: await (await sessions.get(sessionId)).slashCommands(),
     }),

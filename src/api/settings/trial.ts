@@ -6,7 +6,7 @@ import { askThrough, RequestFailed } from "../../gateway/ask-through.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { isForChat } from "../../providers/catalogue.ts";
 import { defineProvider } from "../../providers/definition.ts";
-import { ServerModels } from "../../providers/discovery/server-models.ts";
+import { KeyRefused, ServerModels } from "../../providers/discovery/server-models.ts";
 import { likelyModel } from "../../providers/likely-model.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
 import type { ResolvedProvider } from "../../providers/resolved.ts";
@@ -92,9 +92,11 @@ async function servedModels(
     const listing = await new ServerModels(upstream).list({ provider, hosted: false });
     return { served: [...listing].flatMap(([id, { forAgents }]) => (forAgents && isForChat(id) ? [id] : [])).sort() };
   } catch (error) {
+    const { message, remedy } = toErrorInfo(error);
+    if (error instanceof KeyRefused) return { served: [], refusal: keyRefusal(message, provider) };
     const isSilent = error instanceof Error && error.cause !== undefined;
-    const remedy = isSilent ? "Start the server, or correct the address." : "Check the key, and test again.";
-    return { served: [], refusal: new RoundhouseError("upstream", toErrorInfo(error).message, { remedy }) };
+    const advice = isSilent ? "Start the server, or correct the address." : remedy;
+    return { served: [], refusal: new RoundhouseError("upstream", message, { remedy: advice }) };
   }
 }
 
@@ -109,14 +111,18 @@ async function greet(gateway: Gateway, model: string): Promise<void> {
   });
 }
 
-function explain(error: unknown, { keys }: ResolvedProvider): ErrorInfo {
+function explain(error: unknown, provider: ResolvedProvider): ErrorInfo {
   if (hasErrorCode(error, "invalid_config")) {
     return { ...toErrorInfo(error), remedy: "Enter the context window that the server runs it with." };
   }
   if (!(error instanceof RequestFailed)) return toErrorInfo(error);
   if (error.status !== 401)
     return { code: "upstream", message: error.message, remedy: REMEDIES[error.status] ?? error.remedy };
+  throw keyRefusal(error.message, provider);
+}
+
+function keyRefusal(message: string, { keys }: ResolvedProvider): RoundhouseError {
   const remedy =
     keys.length > 0 ? "Check that the key is whole, still valid and meant for this provider." : "Give it a key.";
-  throw new RoundhouseError("missing_key", error.message, { remedy });
+  return new RoundhouseError("missing_key", message, { remedy });
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { storedEventSchema } from "../events.ts";
+import { overviewSchema } from "../overview.ts";
 import {
   createSessionInputSchema,
   historyInputSchema,
@@ -65,6 +66,16 @@ export const sessionCommands = {
     "A page of a session's history, oldest first.",
     historyInputSchema.extend(inSession),
     z.object({ events: z.array(storedEventSchema), hasMore: z.boolean() }),
+  ),
+  "agent:getOverview": command(
+    "A session's context in use, its to-do list, and the events that edits have left behind.",
+    session,
+    overviewSchema,
+  ),
+  "agent:getFileEvents": command(
+    "The file_changed and files_restored events of one turn.",
+    session.extend({ turnId: z.string() }),
+    z.object({ events: z.array(storedEventSchema) }),
   ),
   "agent:listSlashCommands": command(
     "The slash commands of a session's live agent.",

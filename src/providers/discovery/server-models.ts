@@ -38,6 +38,8 @@ const PROBES: Record<Discovery, readonly Probe[]> = {
   any: [probeLlamaCpp, probeOllama, probeLmStudio],
 };
 
+export class KeyRefused extends RoundhouseError {}
+
 /** Asks servers about their models. Its methods throw `upstream` if a server does not answer or refuses the key. */
 export class ServerModels {
   readonly #upstream: UpstreamClient;
@@ -114,9 +116,8 @@ export class ServerModels {
     const refusal = REFUSALS.get(status);
     if (refusal) {
       const [problem, remedy] = refusal;
-      throw new RoundhouseError("upstream", `The server of provider "${provider.id}" at ${origin} ${problem}`, {
-        remedy,
-      });
+      const Refusal = status === 401 ? KeyRefused : RoundhouseError;
+      throw new Refusal("upstream", `The server of provider "${provider.id}" at ${origin} ${problem}`, { remedy });
     }
     try {
       return status === 200 ? JSON.parse(Buffer.concat(chunks).toString()) : undefined;

@@ -3,7 +3,7 @@ import type { EventRange, EventTable } from "../../store/store.ts";
 
 const PAGE = 200;
 
-type Range = Pick<EventRange, "after" | "before" | "types">;
+type Range = Omit<EventRange, "limit" | "from">;
 
 export async function* readEvents(
   table: EventTable,

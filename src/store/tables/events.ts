@@ -32,13 +32,14 @@ export function eventTable({ read, write, dialect }: Database): EventTable {
     append: (lease, events) =>
       write(async (transaction) => appendEvents(transaction, await lockSession(transaction, lease), events)),
 
-    read: (sessionId, { after, before, types, limit, from }) =>
+    read: (sessionId, { after, before, types, mentioning, limit, from }) =>
       read(async (db) => {
         if (types?.length === 0) return [];
         let query = db.selectFrom("events").select(["seq", "at", "body"]).where("session_id", "=", sessionId);
         if (after !== undefined) query = query.where("seq", ">", toInteger(after));
         if (before !== undefined) query = query.where("seq", "<", toInteger(before));
         if (types) query = query.where("type", "in", types);
+        if (mentioning) query = query.where("body", "like", `%${mentioning}%`);
         const rows = await query
           .orderBy("seq", from === "oldest" ? "asc" : "desc")
           .limit(toInteger(limit))

@@ -1,0 +1,57 @@
+import type { StoredEvent } from "../../contracts/events.ts";
+import { isDiscarded, type Overview, todosSchema } from "../../contracts/overview.ts";
+import type { EventRange, Store } from "../../store/store.ts";
+import { readAllEvents } from "../log/read-events.ts";
+
+const PAGE = 20;
+
+async function discardedRanges({ events, turns }: Store, sessionId: string): Promise<Overview["discarded"]> {
+  const ranges: Overview["discarded"] = [];
+  for (const event of await readAllEvents(events, sessionId, { types: ["rewound"] })) {
+    const turn = event.type === "rewound" && (await turns.get(sessionId, event.messageId));
+    if (turn) ranges.push({ from: turn.startSeq ?? turn.seq, to: event.seq });
+  }
+  return ranges;
+}
+
+export async function overviewOf(store: Store, sessionId: string): Promise<Overview> {
+  const discarded = await discardedRanges(store, sessionId);
+
+  /** What `read` makes of the newest event that it has a use for. */
+  async function latest<Found>(
+    range: Omit<EventRange, "limit" | "from">,
+    read: (event: StoredEvent) => Found | undefined,
+  ): Promise<Found | undefined> {
+    const page = await store.events.read(sessionId, { ...range, limit: PAGE, from: "newest" });
+    const found = page
+      .filter(({ seq }) => !isDiscarded(seq, discarded))
+      .map(read)
+      .findLast((each) => each !== undefined);
+    return found !== undefined || page.length < PAGE ? found : latest({ ...range, before: page[0]?.seq }, read);
+  }
+
+  const after = await latest({ types: ["notice"] }, (event) =>
+    event.type === "notice" && event.code === "conversation_cleared" ? event.seq : undefined,
+  );
+  const context = await latest({ after, types: ["usage", "compaction"] }, (event) => {
+    if (event.type !== "usage") return null;
+    const { input, cacheRead, cacheWrite, output } = event.tokens;
+    const prompt = input + cacheRead + cacheWrite;
+    return event.requestClass === "main" && prompt > 0
+      ? { used: prompt + output, window: event.contextWindow }
+      : undefined;
+  });
+  const todos = await latest({ after, types: ["tool_call"], mentioning: "TodoWrite" }, (event) =>
+    event.type === "tool_call" && event.toolName === "TodoWrite" && !event.parentToolUseId
+      ? todosSchema.safeParse(event.input.todos).data
+      : undefined,
+  );
+  return { context: context ?? null, todos: todos ?? [], discarded };
+}
+
+/** The `file_changed` and `files_restored` events of one turn. */
+export async function fileEventsOf({ events }: Store, sessionId: string, turnId: string): Promise<StoredEvent[]> {
+  const mentioning = /^[\w-]+/.exec(turnId)?.[0];
+  const all = await readAllEvents(events, sessionId, { types: ["file_changed", "files_restored"], mentioning });
+  return all.filter((event) => "turnId" in event && event.turnId === turnId);
+}
