@@ -1,18 +1,16 @@
-import { PassThrough } from "node:stream";
-import { type Options, type Query, query, type SDKMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk";
 import { describeError, toErrorInfo } from "../../contracts/errors.ts";
 import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
 import type { Route } from "../../gateway/route.ts";
-import type { Reaper } from "../../processes/reaper.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
+import { type Connection, connect, type Source } from "./connection.ts";
 import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
 import { permissionCallback, sdkMode } from "./permissions.ts";
 import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
 import { offeredCommands, replacementFor } from "./slash-commands.ts";
-import { Subprocess } from "./subprocess.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { Translator } from "./translator.ts";
 import { failed, INTERRUPTED, type Outcome, outcomeOf } from "./turn-end.ts";
@@ -20,12 +18,10 @@ import { failed, INTERRUPTED, type Outcome, outcomeOf } from "./turn-end.ts";
 export interface AgentSetup {
   launch: EngineLaunch;
   options: Options;
-  /** Laid over `options.env` for the subprocess alone. */
-  spawnOverrides: Record<string, string | undefined>;
+  source: Source;
   servers: ToolServer[];
   mirror: Mirror;
   prompter: Prompter;
-  reaper: Reaper;
   route: Route | undefined;
   isOutdated(): boolean;
   /** Cuts the agent off from its model. */
@@ -52,11 +48,9 @@ const INTERRUPT_GRACE_MS = 4000;
 
 /** One SDK subprocess, alive across a session's turns. */
 export class SdkAgent implements Agent {
-  readonly #input = new PassThrough({ objectMode: true });
-  readonly #query: Query;
-  readonly #subprocess: Subprocess;
   readonly #translator: Translator;
-  readonly #reading: Promise<void>;
+  #sdk!: Connection;
+  #reading!: Promise<void>;
   #mode: PermissionMode;
   #run: Run | undefined;
   #turn: { stopTimer?: NodeJS.Timeout } | undefined;
@@ -66,7 +60,13 @@ export class SdkAgent implements Agent {
   #endedWith: Outcome | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(private readonly setup: AgentSetup) {
+  static async start(setup: AgentSetup): Promise<SdkAgent> {
+    const agent = new SdkAgent(setup);
+    await agent.#connect();
+    return agent;
+  }
+
+  private constructor(private readonly setup: AgentSetup) {
     const { context, permissionMode } = setup.launch;
     this.#mode = permissionMode;
     this.#translator = new Translator(
@@ -74,20 +74,22 @@ export class SdkAgent implements Agent {
       () => this.#notePlanMode(),
       () => setup.route?.lastRefusal(),
     );
-    this.#subprocess = new Subprocess(setup.reaper, setup.spawnOverrides, () => this.#markGone());
+  }
+
+  async #connect(): Promise<void> {
+    const { launch, source, servers, mirror } = this.setup;
+    const { context } = launch;
     const files = new FileWatch(context);
-    this.#query = query({
-      prompt: this.#input,
-      options: {
-        ...setup.options,
-        permissionMode: sdkMode(permissionMode),
-        canUseTool: permissionCallback(files, setup.servers, this.#translator),
-        hooks: files.addTo(withHostHooks(setup.options.hooks, context, this.#translator)),
-        spawnClaudeCodeProcess: this.#subprocess.spawn,
-        includePartialMessages: true,
-        forwardSubagentText: true,
-      },
-    });
+    const options: Options = {
+      ...this.setup.options,
+      canUseTool: permissionCallback(files, servers, this.#translator),
+      hooks: files.addTo(withHostHooks(this.setup.options.hooks, context, this.#translator)),
+      includePartialMessages: true,
+      forwardSubagentText: true,
+    };
+    const session = { cwd: context.cwd, permissionMode: sdkMode(this.#mode) };
+    this.#sdk = await connect(source, { options, servers }, session, mirror);
+    this.#sdk.subprocess.onExit = () => this.#markGone();
     this.#reading = this.#read();
   }
 
@@ -125,11 +127,11 @@ export class SdkAgent implements Agent {
 
   async setPermissionMode(mode: PermissionMode): Promise<void> {
     this.#mode = mode;
-    await this.#query.setPermissionMode(sdkMode(mode));
+    await this.#sdk.query.setPermissionMode(sdkMode(mode));
   }
 
   async slashCommands(): Promise<SlashCommand[]> {
-    return offeredCommands(await this.#query.supportedCommands());
+    return offeredCommands(await this.#sdk.query.supportedCommands());
   }
 
   close(): Promise<void> {
@@ -141,14 +143,14 @@ export class SdkAgent implements Agent {
     this.#markGone();
     // First, since the SDK answers a lost permission request with one more request to the model.
     this.setup.leaveRoute();
-    await this.#subprocess.stop();
-    this.#query.close();
-    this.#input.end();
+    await this.#sdk.subprocess.stop();
+    this.#sdk.query.close();
+    this.#sdk.input.end();
     await this.#reading;
   }
 
   async #asTurn(work: () => Promise<Outcome>): Promise<TurnEnd> {
-    const { mirror, route } = this.setup;
+    const { mirror, route, source } = this.setup;
     const turn: { stopTimer?: NodeJS.Timeout } = {};
     const before = mirror.checkpoint;
     this.#turn = turn;
@@ -157,6 +159,7 @@ export class SdkAgent implements Agent {
     route?.replay([]);
     clearTimeout(turn.stopTimer);
     if (this.#turn === turn) this.#turn = undefined;
+    source.spares.noteTurnEnd();
     await mirror.settle().catch((error: unknown) => this.#reportUnsaved(error));
     return {
       ...(turn.stopTimer ? INTERRUPTED : outcome),
@@ -170,7 +173,7 @@ export class SdkAgent implements Agent {
       this.#endedWith ??
       new Promise((end) => {
         this.#run = { awaited: prompt?.uuid, heard: !prompt, outcome: undefined, end };
-        if (prompt) this.#input.write(prompt);
+        if (prompt) this.#sdk.input.write(prompt);
       })
     );
   }
@@ -183,18 +186,18 @@ export class SdkAgent implements Agent {
 
   #requestStop(): void {
     // If these fail, the process is gone or will be closed when the grace is over.
-    for (const taskId of this.#translator.runningSubagents) this.#query.stopTask(taskId).catch(() => {});
-    this.#query.interrupt().catch(() => {});
+    for (const taskId of this.#translator.runningSubagents) this.#sdk.query.stopTask(taskId).catch(() => {});
+    this.#sdk.query.interrupt().catch(() => {});
   }
 
   async #read(): Promise<void> {
     let failure: unknown = "it exited";
     try {
-      for await (const message of this.#query) await this.#take(message as SDKMessage | CommandLifecycle);
+      for await (const message of this.#sdk.query) await this.#take(message as SDKMessage | CommandLifecycle);
     } catch (error) {
       failure = error;
     }
-    const { killed, stderr } = this.#subprocess;
+    const { killed, stderr } = this.#sdk.subprocess;
     const message = `The agent's process failed: ${stderr.trim() || toErrorInfo(failure).message}`;
     const reported = this.#run?.outcome?.error && this.#run.outcome;
     this.#endedWith = this.#closing || killed ? INTERRUPTED : (reported ?? failed({ code: "engine", message }));

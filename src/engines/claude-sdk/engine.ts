@@ -3,6 +3,7 @@ import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
 import { findGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
 import { buildProviderEnv } from "./provider-env.ts";
+import { Spares } from "./spares.ts";
 import { type ConversationKey, Conversations } from "./transcript/conversations.ts";
 import { TranscriptFiles } from "./transcript/files.ts";
 import { checkWindow } from "./window.ts";
@@ -11,9 +12,11 @@ import { checkWindow } from "./window.ts";
 export class ClaudeSdkEngine implements Engine {
   readonly name = "claude-sdk";
   readonly #conversations: Conversations;
+  readonly #spares: Spares;
 
   constructor(private readonly services: EngineServices) {
     this.#conversations = new Conversations(services.store.transcripts, new TranscriptFiles(services.env));
+    this.#spares = new Spares(services);
   }
 
   async check(model: string, { providerEnv, sdkOptions }: EngineExtras): Promise<void> {
@@ -29,11 +32,24 @@ export class ClaudeSdkEngine implements Engine {
     const { startAgent } = await import("./start-agent.ts");
     const { sessionId, emit } = context;
     const prebuilt = launch.providerEnv;
-    const providerEnv =
-      prebuilt ?? (await buildProviderEnv(this.services.gateway, { model, effort, sessionId, onEvent: emit }));
-    const leaveRoute = (prebuilt ? prebuilt.route?.listen(emit) : providerEnv.onSessionEnd) ?? (() => {});
-    context.onEnd(leaveRoute);
-    return startAgent(this.services, this.#conversations, launch, { providerEnv, leaveRoute });
+    const spares = this.#spares;
+    // The SDK cannot resume a conversation in a spare.
+    const spare = prebuilt || launch.conversationId ? undefined : spares.take();
+    try {
+      const route = { model, effort, sessionId, onEvent: emit, token: spare?.token };
+      const providerEnv = prebuilt ?? (await buildProviderEnv(this.services.gateway, route));
+      const leaveRoute = (prebuilt ? prebuilt.route?.listen(emit) : providerEnv.onSessionEnd) ?? (() => {});
+      context.onEnd(leaveRoute);
+      return await startAgent(this.services, this.#conversations, launch, { providerEnv, leaveRoute, spares, spare });
+    } catch (error) {
+      spares.discard(spare);
+      throw error;
+    }
+  }
+
+  /** Ends the spare subprocess. Each agent is closed by its session. */
+  close(): Promise<void> {
+    return this.#spares.close();
   }
 
   async slashCommands(model: string, project: { cwd: string; trusted: boolean }): Promise<SlashCommand[]> {

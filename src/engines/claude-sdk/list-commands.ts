@@ -24,7 +24,7 @@ export async function listCommands(
     sandbox: false,
     additionalDirectories: [],
   });
-  const subprocess = new Subprocess(services.reaper, {}, () => {});
+  const subprocess = new Subprocess(services.reaper, {});
   const prompt = new PassThrough({ objectMode: true });
   const sdk = query({
     prompt,

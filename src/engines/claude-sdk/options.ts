@@ -3,6 +3,7 @@ import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { SessionSdkOptions } from "../engine.ts";
 import { toSdkServer } from "./mcp-bridge.ts";
+import type { StartUp } from "./recipe.ts";
 
 const DISALLOWED_TOOLS = [
   // The host's ask tool takes its place, for every engine.
@@ -51,7 +52,14 @@ export function promptAndTools(model: ResolvedModel, servers: ToolServer[], app:
     ),
     // WebSearch would pass any plain reply off as search results.
     disallowedTools: [...DISALLOWED_TOOLS, ...(model.webSearch ? [] : ["WebSearch"]), ...(app.disallowedTools ?? [])],
-    mcpServers: { ...app.mcpServers, ...Object.fromEntries(servers.map((each) => [each.name, toSdkServer(each)])) },
+  };
+}
+
+/** The options, with the host's tools served beside the app's own servers. */
+export function withServers({ options, servers }: StartUp): Options {
+  return {
+    ...options,
+    mcpServers: { ...options.mcpServers, ...Object.fromEntries(servers.map((each) => [each.name, toSdkServer(each)])) },
     // Not as arguments, which any process can read.
     mcpServersDelivery: "initialize",
   };

@@ -3,18 +3,24 @@ import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
 import { SdkAgent } from "./agent.ts";
 import { confinement, ignoredSetup } from "./confinement.ts";
+import type { Source } from "./connection.ts";
 import { routingSettings, sdkEnvironment } from "./environment.ts";
 import { AGENT_SETTINGS, AGENT_VARIABLES, promptAndTools } from "./options.ts";
 import { Prompter } from "./prompter.ts";
 import type { Conversations } from "./transcript/conversations.ts";
 import { Mirror } from "./transcript/mirror.ts";
 
+interface Access extends Pick<Source, "spares" | "spare"> {
+  providerEnv: ProviderEnv;
+  leaveRoute(): void;
+}
+
 /** Gathers a session's tools, transcript and limits, and starts the SDK with them. */
 export async function startAgent(
   services: EngineServices,
   conversations: Conversations,
   launch: EngineLaunch,
-  { providerEnv, leaveRoute }: { providerEnv: ProviderEnv; leaveRoute(): void },
+  { providerEnv, leaveRoute, spares, spare }: Access,
 ): Promise<SdkAgent> {
   const { config, providers, tools, reaper, home } = services;
   const { context, trusted, sdkOptions = {} } = launch;
@@ -40,7 +46,7 @@ export async function startAgent(
       additionalDirectories: sdkOptions.additionalDirectories ?? [],
     }),
     tools.assembleMcpForSession({ ...context, model, invalidate }, launch.mcpProviders),
-    mirror.open(),
+    mirror.open(spare?.conversationId),
   ]);
   for (const notice of route ? routingNotices(route.routing) : []) context.emit(notice);
   const ignored = trusted ? [] : ignoredSetup(cwd, configFolder);
@@ -48,24 +54,37 @@ export async function startAgent(
     const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}. \`roundhouse trust\` trusts it.`;
     context.emit({ type: "notice", level: "warning", code: "untrusted_folder", text });
   }
-  return new SdkAgent({
+  // A spare would hold the user's login, or would have set these up for another folder.
+  const startsCold =
+    launch.providerEnv ||
+    model.provider.passThrough ||
+    sandbox ||
+    sdkOptions.mcpServers ||
+    sdkOptions.plugins ||
+    sdkOptions.additionalDirectories;
+  return SdkAgent.start({
     launch,
     options: {
       ...promptAndTools(model, servers, sdkOptions),
       ...confined,
       ...persistence,
       settings: { ...AGENT_SETTINGS, ...confined.settings, ...routingSettings(providerEnv, env) },
-      cwd,
       model: env.ANTHROPIC_MODEL ?? model.id,
       // The SDK mirrors only files under the folder that it is told of. The subprocess must not be told: it would look
       // for the user's login under another name.
       env: { ...env, CLAUDE_CONFIG_DIR: configFolder },
     },
-    spawnOverrides: { CLAUDE_CONFIG_DIR: services.env.CLAUDE_CONFIG_DIR && configFolder },
+    source: {
+      reaper,
+      configFolder,
+      spawnOverrides: { CLAUDE_CONFIG_DIR: services.env.CLAUDE_CONFIG_DIR && configFolder },
+      spares,
+      spare,
+      warmRoute: startsCold ? undefined : route,
+    },
     servers,
     mirror,
-    prompter: new Prompter(mirror, model, persistence.resume ? "" : await launch.recap()),
-    reaper,
+    prompter: new Prompter(mirror, model, mirror.naming.resume ? "" : await launch.recap()),
     route,
     isOutdated: () => outdated || sandbox !== config.current.sandbox,
     leaveRoute,

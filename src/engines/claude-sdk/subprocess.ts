@@ -11,6 +11,7 @@ export class Subprocess {
   stderr = "";
   /** Ended by a signal that the host did not send. */
   killed = false;
+  onExit: (() => void) | undefined;
   #stop: (() => Promise<void>) | undefined;
   #stopping = false;
 
@@ -18,7 +19,6 @@ export class Subprocess {
   constructor(
     private readonly reaper: Reaper,
     private readonly overrides: Record<string, string | undefined>,
-    private readonly onExit: () => void,
   ) {}
 
   readonly spawn = ({ command, args, cwd, env }: SpawnOptions): SpawnedProcess => {
@@ -40,7 +40,7 @@ export class Subprocess {
     }).then(async (signal) => {
       this.killed = !this.#stopping && (signal !== null || (child.exitCode ?? 0) > 128);
       const orderly = this.#stopping && signal === null;
-      this.onExit();
+      this.onExit?.();
       // In an orderly exit it ends its own commands, and spares what they were asked to leave running.
       if (orderly) family.release();
       else await family.end();

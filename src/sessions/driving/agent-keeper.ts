@@ -26,6 +26,7 @@ export class AgentKeeper implements Tenant {
   modesNoted = 0;
   private live: Live | undefined;
   private closing: Promise<void> = Promise.resolve();
+  private agentsClosing = 0;
   private inTurn = false;
   private waits = 0;
   private idleTimer: NodeJS.Timeout | undefined;
@@ -38,6 +39,11 @@ export class AgentKeeper implements Tenant {
 
   get agent(): Agent | undefined {
     return this.live?.agent;
+  }
+
+  /** False until the last agent's process has gone. */
+  get isEmpty(): boolean {
+    return !this.live && this.agentsClosing === 0;
   }
 
   activity(): "busy" | "idle" | "waiting" {
@@ -147,7 +153,12 @@ export class AgentKeeper implements Tenant {
     const { live } = this;
     this.live = undefined;
     clearTimeout(this.idleTimer);
-    if (live) this.closing = this.closing.then(() => this.runAll([() => live.agent.close(), ...live.cleanUps]));
+    if (!live) return this.closing;
+    this.agentsClosing++;
+    this.closing = this.closing.then(async () => {
+      await this.runAll([() => live.agent.close(), ...live.cleanUps]);
+      this.agentsClosing--;
+    });
     return this.closing;
   }
 

@@ -12,6 +12,8 @@ export interface DriverHooks {
   onModeChange(): void;
   /** It holds no lease and no agent, and can be dropped. */
   onRest(): void;
+  /** Wakes the session's present driver, once this one has been dropped. */
+  wakeSuccessor(messageSeq?: number): void;
 }
 
 /**
@@ -26,6 +28,7 @@ export class Driver {
   private retryTimer: NodeJS.Timeout | undefined;
   private supersededFrom: number | undefined;
   private failure: { error: unknown } | undefined;
+  private dropped = false;
   private closed = false;
 
   constructor(
@@ -37,6 +40,8 @@ export class Driver {
   /** `messageSeq` is that of a message that was just sent from here. */
   wake(messageSeq?: number): void {
     if (this.closed) return;
+    // Two drivers would share the host's lease, and each take the other's turn for one that a crash left.
+    if (this.dropped) return void this.hooks.wakeSuccessor(messageSeq);
     if (!this.tenure?.inTurn) this.supersededFrom ??= messageSeq;
     this.refresh();
     if (this.drivePending) return;
@@ -102,8 +107,10 @@ export class Driver {
     this.steps = result
       .catch(() => {})
       .then(() => {
-        const resting = !this.tenure?.keeper.agent && !this.parts.leases.holds(this.sessionId) && !this.retryTimer;
-        if (--this.pendingSteps === 0 && resting) this.hooks.onRest();
+        const hasAgent = this.tenure && !this.tenure.keeper.isEmpty;
+        if (--this.pendingSteps > 0 || hasAgent || this.parts.leases.holds(this.sessionId) || this.retryTimer) return;
+        this.dropped = true;
+        this.hooks.onRest();
       });
     return result;
   }

@@ -45,6 +45,7 @@ export class Drivers {
           void this.narrowBelow(sessionId).catch((err: unknown) =>
             this.parts.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
           ),
+        wakeSuccessor: (messageSeq) => this.wake(sessionId, messageSeq),
         onRest: () => this.drivers.get(sessionId) === driver && this.drivers.delete(sessionId),
       });
     this.drivers.set(sessionId, driver);

@@ -10,6 +10,8 @@ type Launch = Pick<EngineLaunch, "context" | "lease" | "conversationId" | "saveC
 export class Mirror {
   /** The newest entry of the main thread. */
   checkpoint: string | null = null;
+  /** Tells the SDK which conversation to resume or to begin. */
+  naming: Pick<Options, "resume" | "sessionId"> = {};
   #conversationId = "";
   /** What is to be resumed, until the SDK has asked for it. */
   #threads: Thread[] = [];
@@ -23,19 +25,23 @@ export class Mirror {
   ) {}
 
   /** Resumes the session's conversation if either copy of it is left, and starts a new one if not. */
-  async open(): Promise<Pick<Options, "resume" | "sessionId" | "sessionStore" | "sessionStoreFlush">> {
+  async open(newId?: string): Promise<Pick<Options, "sessionStore" | "sessionStoreFlush">> {
     const { conversationId } = this.launch;
     if (conversationId) {
       this.#conversationId = conversationId;
       this.#threads = await this.#reconcile();
     }
-    const resumes = this.#threads.length > 0;
-    if (!resumes) await this.follow(randomUUID());
+    if (this.#threads.length > 0) this.naming = { resume: this.#conversationId };
+    else await this.begin(newId);
     return {
-      [resumes ? "resume" : "sessionId"]: this.#conversationId,
       sessionStoreFlush: "eager",
       sessionStore: { append: (key, entries) => this.#append(key, entries), load: (key) => this.#restoreFiles(key) },
     };
+  }
+
+  async begin(conversationId: string = randomUUID()): Promise<void> {
+    this.naming = { sessionId: conversationId };
+    await this.follow(conversationId);
   }
 
   /** `/clear` moves the SDK on to another conversation. */

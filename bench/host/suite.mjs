@@ -1,0 +1,13 @@
+// Sessions against the bare SDK, and the store against a smaller one. `host:turns` runs one part.
+import { memory } from "./memory.mjs";
+import { store } from "./store.mjs";
+import { turns } from "./turns.mjs";
+
+const PARTS = { turns, memory, store };
+
+export async function* run(part) {
+  if (part !== undefined && !Object.hasOwn(PARTS, part)) {
+    throw new Error(`There is no part "${part}". Choose from: ${Object.keys(PARTS).join(", ")}.`);
+  }
+  for (const name of part ? [part] : Object.keys(PARTS)) yield* PARTS[name]();
+}

@@ -1,0 +1,61 @@
+import { PassThrough } from "node:stream";
+import { type PermissionMode, type Query, query } from "@anthropic-ai/claude-agent-sdk";
+import type { Route } from "../../gateway/route.ts";
+import type { Reaper } from "../../processes/reaper.ts";
+import { withServers } from "./options.ts";
+import { type StartUp, toRecipe } from "./recipe.ts";
+import { Spare } from "./spare.ts";
+import type { Spares } from "./spares.ts";
+import { Subprocess } from "./subprocess.ts";
+import type { Mirror } from "./transcript/mirror.ts";
+
+/** A subprocess that is one session's, with the SDK's end of it. */
+export interface Connection {
+  input: PassThrough;
+  query: Query;
+  subprocess: Subprocess;
+}
+
+/** Where an agent's subprocess comes from. */
+export interface Source {
+  reaper: Reaper;
+  configFolder: string;
+  /** Laid over `options.env` for the subprocess alone. */
+  spawnOverrides: Record<string, string | undefined>;
+  spares: Spares;
+  /** Taken for this session, whose route and conversation go by its token and id. */
+  spare: Spare | undefined;
+  /** The session's route, if a spare could serve such a session. */
+  warmRoute: Route | undefined;
+}
+
+/** Claims the spare if it was started just as this session's subprocess would be, and starts one if not. */
+export async function connect(
+  source: Source,
+  startUp: StartUp,
+  session: { cwd: string; permissionMode: PermissionMode },
+  mirror: Mirror,
+): Promise<Connection> {
+  const { spares, spare, warmRoute } = source;
+  if (warmRoute) {
+    const { recipe, callbacks } = toRecipe(startUp, warmRoute.token);
+    spares.expect(starterOf(recipe, source));
+    if (spare?.fits(recipe)) {
+      const input = new PassThrough({ objectMode: true });
+      const claimed = await spare.claim(callbacks, input, session).catch(() => undefined);
+      if (claimed) return { input, query: claimed, subprocess: spare.subprocess };
+      // It may have begun a transcript under its id.
+      await mirror.begin();
+    }
+  }
+  spares.discard(spare);
+  const input = new PassThrough({ objectMode: true });
+  const subprocess = new Subprocess(source.reaper, source.spawnOverrides);
+  const options = { ...withServers(startUp), ...session, ...mirror.naming, spawnClaudeCodeProcess: subprocess.spawn };
+  return { input, query: query({ prompt: input, options }), subprocess };
+}
+
+/** Apart, so that it keeps nothing of the session in memory. */
+function starterOf(recipe: string, { reaper, spawnOverrides, configFolder }: Source): () => Spare {
+  return () => new Spare(recipe, new Subprocess(reaper, spawnOverrides), configFolder);
+}
