@@ -9,7 +9,7 @@ import { signIn } from "./api/sign-in.ts";
 import { App } from "./app/app.tsx";
 import { SignedOut } from "./app/signed-out.tsx";
 import { applyTheme } from "./app/theme.ts";
-import { keepSessionsFresh } from "./chat/sessions.ts";
+import { keepSessionsFresh } from "./chat/freshness.ts";
 import { startNotifying } from "./dialogs/pending.ts";
 
 applyTheme();

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
+import { createServer, request as httpRequest } from "node:http";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
@@ -82,8 +84,10 @@ test("a custom endpoint says what is wrong with a key, and asks for the window t
   const sandbox = createSandbox();
   const { page } = await openApp(context, await startServer(sandbox), "/welcome");
 
-  await button(page, "Custom endpoint").click();
-  await page.getByLabel("Address").fill(` ${vendor.address.replace("http://", "")}/ `);
+  await page.getByLabel("Address of a custom endpoint").fill(` ${vendor.address.replace("http://", "")}/ `);
+  await page.keyboard.press("Enter");
+  await page.getByText("The server asks for one.").waitFor();
+  expect(await page.getByRole("alert").count()).toBe(0);
   await page.getByLabel("API key").fill("sk-made-up-and-wrong");
   await page.keyboard.press("Enter");
   await page.getByRole("alert").getByText("wants a valid API key").waitFor();
@@ -101,6 +105,86 @@ test("a custom endpoint says what is wrong with a key, and asks for the window t
     providers: { custom: { models: { "deepseek-reasoner": { contextWindow: 131_072 } } } },
     agentDefaults: { model: "custom/deepseek-reasoner" },
   });
+});
+
+/** A server of the user's own. It answers `pages` itself, and passes the rest to a scripted model. */
+async function startOwnServer(pages: Record<string, object>, keys?: string[]) {
+  const model = await startScriptedProvider({ script: () => ({ text: ANSWER }), keys, dialect: "local" });
+  onTestFinished(() => model.close());
+  const server = createServer((request, response) => {
+    const page = pages[request.url ?? ""];
+    const { method, headers, url } = request;
+    if (keys && headers.authorization !== `Bearer ${keys[0]}`) response.writeHead(401).end();
+    else if (page) response.end(JSON.stringify(page));
+    else if (url !== "/v1/chat/completions") response.writeHead(404).end();
+    else {
+      const onward = httpRequest(`${model.baseUrl("openai-chat")}/chat/completions`, { method, headers }, (reply) =>
+        reply.pipe(response.writeHead(reply.statusCode ?? 500, reply.headers)),
+      );
+      request.pipe(onward.on("error", () => response.destroy()));
+    }
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}/v1`;
+}
+
+const listing = (model: object = {}) => ({ data: [{ id: "coder:7b", ...model }] });
+
+test("a custom endpoint with a key gives a first answer in five steps", async (context) => {
+  const address = await startOwnServer({ "/v1/models": listing({ max_model_len: 131_072 }) }, [KEY]);
+  const { page } = await openApp(context, await startServer(createSandbox()));
+  const pasteAddress = async () => {
+    await page.getByLabel("Address of a custom endpoint").focus();
+    await paste(page, address);
+    await page.getByText("The server asks for one.").waitFor();
+  };
+  const steps = [pasteAddress, () => paste(page, KEY), () => button(page, "Start").click(), ...typeAndSend(page)];
+  for (const step of steps) await step();
+  await transcript(page).getByText(ANSWER).waitFor();
+});
+
+test("Ollama, vLLM and LM Studio tell their windows, and a small one starts on the light engine", async (context) => {
+  const ollama = await startOwnServer({
+    "/v1/models": listing(),
+    "/api/ps": { models: [{ name: "coder:7b", context_length: 16_384 }] },
+  });
+  const vllm = await startOwnServer({ "/v1/models": listing({ max_model_len: 131_072 }) });
+  const lmstudio = await startOwnServer({
+    "/v1/models": listing(),
+    "/api/v0/models": listing({ loaded_context_length: 70_000 }),
+  });
+  const sandbox = createSandbox();
+  const entries = Object.entries({ ollama, vllm, lmstudio }).map(([id, baseUrl]) => [id, { baseUrl }]);
+  sandbox.writeConfig({ providers: Object.fromEntries(entries) });
+  const server = await startServer(sandbox);
+  const { page } = await openApp(context, server, "/welcome");
+
+  for (const [name, window, engine] of [
+    ["vLLM", "131.1K", "Claude Agent SDK"],
+    ["LM Studio", "70K", "Claude Agent SDK"],
+    ["Ollama", "16.4K", "Light engine"],
+  ]) {
+    await page.goto(`${server.url}/welcome`);
+    await button(page, `Use ${name}`).click();
+    await page.getByText(`${window} tokens of context`).waitFor();
+    await screenshots(page, "connect-local");
+    await button(page, "Start").click();
+    await button(page, `Engine: ${engine}`).waitFor();
+  }
+  for (const step of typeAndSend(page)) await step();
+  await transcript(page).getByText(ANSWER).waitFor();
+});
+
+test("the subscription is chosen without a key or a request", async (context) => {
+  const sandbox = createSandbox();
+  const { page } = await openApp(context, await startServer(sandbox));
+  await button(page, "Claude subscription").click();
+  await button(page, "Start").waitFor();
+  await screenshots(page, "connect-subscription");
+  await button(page, "Start").click();
+  await page.getByRole("button", { name: /^Model: claude-code\/claude-/ }).waitFor();
+  expect(existsSync(join(sandbox.home, "keys.json"))).toBe(false);
 });
 
 test("with no key, one click starts the demo, which says that it is scripted", async (context) => {

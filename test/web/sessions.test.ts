@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { screenshots } from "../support/browser.ts";
-import { lastRequest, silence } from "../support/host.ts";
+import { calls, lastRequest, silence } from "../support/host.ts";
 import { longSession } from "../support/long-session.mjs";
 import { writeFiles } from "../support/sandbox.ts";
 import { button, composer, review, say, startChat } from "./support.ts";
@@ -98,7 +97,8 @@ test("a session is edited, forked, renamed, exported, imported, archived and del
   await button(transcript, "Fork from here").waitFor();
   await button(page, "Edit the message").click();
   await page.getByRole("textbox", { name: "Edited message" }).fill("#two");
-  await button(page, "Send again").click();
+  await page.reload();
+  await page.getByRole("textbox", { name: "Edited message" }).press("Enter");
   await button(transcript, "Fork from here")
     .and(transcript.locator("article", { hasText: "Second." }).locator("button"))
     .click();
@@ -152,16 +152,50 @@ test("a long session loads only its end, pages back in place, and opens at a sea
 
   await page.keyboard.press("Control+k");
   await page.keyboard.type("marker17x");
-  await page
-    .getByRole("list", { name: "Search results" })
-    .getByRole("link", { name: /marker17x/ })
-    .click();
+  await page.getByRole("list", { name: "Search results" }).locator("mark", { hasText: "marker17x" }).waitFor();
+  await page.keyboard.press("Enter");
   await expect.poll(() => inView("Question 17")).toBe(true);
-  await screenshots(page, "search");
+  expect(await transcript.locator("article").count()).toBeLessThan(40);
+  await review(page, "search");
+  await transcript.hover();
+  await page.mouse.wheel(0, 100_000);
+  await transcript.getByText("Question 45", { exact: true }).waitFor();
+  expect(await transcript.getByText("Question 199").count()).toBe(0);
+  await say(page, "Question 201");
+  await transcript.getByText("Done.").waitFor();
+  await expect.poll(() => inView("Question 201")).toBe(true);
 
   await page.setViewportSize({ width: 390, height: 780 });
-  await button(page, "Open the sidebar").click();
+  await page.keyboard.press("Control+k");
+  await page.locator("[role=dialog] input:focus").waitFor();
   await review(page, "drawer");
   await page.getByRole("link", { name: "Inbox" }).click();
   await page.getByText("Nothing needs you").waitFor();
+});
+
+test("a turn longer than a page keeps its to-do list and its undo", async (context) => {
+  const { page, world, server, transcript } = await startChat(context, (project) => ({
+    long: [
+      calls("TodoWrite", { todos: [{ content: "Tidy up", activeForm: "Tidying", status: "pending" }] }),
+      calls("Write", { file_path: join(project, "early.txt"), content: "early" }),
+      {
+        toolCalls: Array.from({ length: 55 }, () => ({
+          name: "Read",
+          input: { file_path: join(project, "early.txt") },
+        })),
+      },
+    ],
+  }));
+  const input = { cwd: world.project, permissionMode: "acceptEdits" } as const;
+  const { sessionId } = await server.client.call("agent:createSession", input);
+  await page.goto(`${server.url}/sessions/${sessionId}`);
+  await say(page, "#long");
+  await button(page, "Undo").waitFor();
+
+  await page.reload();
+  await button(transcript, "Show earlier messages").waitFor();
+  await page.getByRole("region", { name: "To-do list" }).getByText("Tidy up").waitFor();
+  await button(page, "Undo").click();
+  await transcript.getByText("Undone", { exact: true }).waitFor();
+  expect(existsSync(join(world.project, "early.txt"))).toBe(false);
 });

@@ -119,3 +119,24 @@ test("a reply that is being written shows from its start after a reload and in a
   await button(tab, "Stop").click();
   await transcript.getByText("Stopped.").waitFor();
 });
+
+test("right-to-left and CJK text read as written, and a long path shows its file's name", async (context) => {
+  const path = `${"a-folder-with-a-long-name/".repeat(8)}notes.txt`;
+  const text = "- `total()` هو الجواب!\n\nこれは**重要。**次の文";
+  const { page, transcript } = await startChat(context, (project) => ({
+    write: [calls("Write", { file_path: join(project, path), content: "x" }), { text }],
+  }));
+  await page.setViewportSize({ width: 390, height: 780 });
+  await say(page, "مرحبا #write");
+  const card = page.getByRole("region", { name: "Write …/notes.txt?" });
+  await card.getByText(path, { exact: true }).waitFor();
+  await button(card, "Allow").click();
+  const shownPath = page.getByRole("group", { name: "Changed files" }).getByText(path);
+  expect(await shownPath.evaluate((name) => name.getBoundingClientRect().right)).toBeLessThan(390);
+
+  const direction = (element) => element.evaluate((each) => getComputedStyle(each).direction);
+  const written = [page.locator("h1"), transcript.getByText("مرحبا"), transcript.locator("li")];
+  expect(await Promise.all(written.map(direction))).toEqual(["rtl", "rtl", "rtl"]);
+  expect(await direction(transcript.locator("li code"))).toBe("ltr");
+  expect(await transcript.locator("strong").innerText()).toBe("重要。");
+});

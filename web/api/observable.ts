@@ -19,16 +19,6 @@ export class Observable<Value> {
   };
 }
 
-export function useObservable<Value>(observable: Observable<Value>): Value {
+export function useObservable<Value>(observable: Pick<Observable<Value>, "get" | "subscribe">): Value {
   return useSyncExternalStore(observable.subscribe, observable.get);
-}
-
-/** A choice that this browser remembers, alike in all its tabs. */
-export function preference<Value extends string>(name: string, initial: Value): Observable<Value> {
-  const key = `roundhouse.${name}`;
-  const read = (): Value => (localStorage.getItem(key) as Value | null) ?? initial;
-  const observable = new Observable(read());
-  observable.subscribe(() => localStorage.setItem(key, observable.get()));
-  addEventListener("storage", (event) => event.key === key && observable.set(read()));
-  return observable;
 }

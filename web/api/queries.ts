@@ -20,6 +20,15 @@ export async function refresh(...names: CommandName[]): Promise<void> {
 
 connection.subscribe(() => connection.get() && void refresh());
 
+// No event tells of a change to the settings, so the tab that makes one tells the others.
+const otherTabs = new BroadcastChannel("roundhouse.changes");
+otherTabs.onmessage = ({ data }: MessageEvent<CommandName[]>) => void refresh(...data);
+
+function refreshEverywhere(names: CommandName[]): Promise<void> {
+  otherTabs.postMessage(names);
+  return refresh(...names);
+}
+
 type QueryOptions<Name extends CommandName> = Omit<UseQueryOptions<CommandOutput<Name>>, "queryKey" | "queryFn">;
 
 /** The answer of a command that only reads. */
@@ -43,6 +52,6 @@ export function useAction<Name extends CommandName>(name: Name, { refreshes, inl
   return useMutation({
     mutationFn: (input: CommandInput<Name>) => call(name, input),
     onError: inlineError ? undefined : (error) => toastError(error),
-    onSettled: () => (refreshes?.length ? refresh(...refreshes) : undefined),
+    onSettled: () => (refreshes?.length ? refreshEverywhere(refreshes) : undefined),
   });
 }

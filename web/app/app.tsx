@@ -14,6 +14,7 @@ import {
   Sentence,
   Spinner,
   Toaster,
+  waitingCount,
 } from "../ui/index.ts";
 import { ErrorBoundary } from "./error-boundary.tsx";
 import { ROUTES } from "./routes.ts";
@@ -23,6 +24,7 @@ function TabTitle() {
   const title = useObservable(pageTitle);
   const waiting = useDialogs().length;
   useEffect(() => {
+    waitingCount.set(waiting);
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title && `${title} · `}Roundhouse`;
   }, [title, waiting]);
   return null;

@@ -1,6 +1,6 @@
-import { preference } from "../api/observable.ts";
+import { remembered } from "../api/remembered.ts";
 
-export const theme = preference<"system" | "light" | "dark">("theme", "system");
+export const theme = remembered<"system" | "light" | "dark">("theme", "system");
 
 export function applyTheme(): void {
   const apply = (): void => document.documentElement.setAttribute("data-theme", theme.get());

@@ -48,20 +48,11 @@ function Chat({ sessionId }: { sessionId: string }) {
   return (
     <SessionView
       sessionId={sessionId}
-      header={(session, events) => (
+      header={(session) => (
         <>
-          <PageHeader
-            title="Assistant"
-            actions={session && <Figures session={session} events={events} className="hidden xl:flex" />}
-          />
+          <PageHeader title="Assistant" actions={session && <Figures session={session} className="hidden xl:flex" />} />
           <TabBar current="" />
-          {session && (
-            <Figures
-              session={session}
-              events={events}
-              className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden"
-            />
-          )}
+          {session && <Figures session={session} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />}
         </>
       )}
       empty={

@@ -1,8 +1,9 @@
-import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import type { SessionInfo } from "../../src/client/index.ts";
 import type { QuotaWindows } from "../../src/contracts/models.ts";
 import { useCommand } from "../api/queries.ts";
 import { Badge, cn, formatCount, formatDuration, formatPercent, formatTime, useNow } from "../ui/index.ts";
-import { describeCacheHits, describeCost, promptTokens } from "../usage/figures.ts";
+import { describeCacheHits, describeCost } from "../usage/figures.ts";
+import { useOverview } from "./sessions.ts";
 
 function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"] }) {
   const now = useNow(10_000);
@@ -20,21 +21,13 @@ function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"
   );
 }
 
-function Context({ events }: { events: StoredEvent[] }) {
-  const last = events.findLast(
-    (event) =>
-      (event.type === "usage" && event.requestClass === "main" && promptTokens(event.tokens) > 0) ||
-      event.type === "compaction" ||
-      (event.type === "notice" && event.code === "conversation_cleared"),
-  );
-  if (last?.type !== "usage") return null;
-  const used = promptTokens(last.tokens) + last.tokens.output;
-  const share = Math.min(used / last.contextWindow, 1);
+function Context({ sessionId }: { sessionId: string }) {
+  const context = useOverview(sessionId)?.context;
+  if (!context) return null;
+  const { used, window } = context;
+  const share = Math.min(used / window, 1);
   return (
-    <span
-      className="flex items-center gap-1.5"
-      title={`${formatCount(used)} of ${formatCount(last.contextWindow)} tokens`}
-    >
+    <span className="flex items-center gap-1.5" title={`${formatCount(used)} of ${formatCount(window)} tokens`}>
       <svg aria-hidden viewBox="0 0 16 16" fill="none" strokeWidth="2.5" className="size-3.5 -rotate-90">
         <circle cx="8" cy="8" r="6" className="stroke-line-strong" />
         <circle
@@ -52,15 +45,7 @@ function Context({ events }: { events: StoredEvent[] }) {
 }
 
 /** Context used, cost, cache hit rate, and the provider's quota windows. */
-export function Figures({
-  session,
-  events,
-  className,
-}: {
-  session: SessionInfo;
-  events: StoredEvent[];
-  className?: string;
-}) {
+export function Figures({ session, className }: { session: SessionInfo; className?: string }) {
   const { data: totals } = useCommand("usage:totals", { sessionId: session.sessionId });
   const quota = useCommand("quota:list", {}).data?.quotas.find(({ providerId }) =>
     session.model.startsWith(`${providerId}/`),
@@ -72,7 +57,7 @@ export function Figures({
         className,
       )}
     >
-      <Context events={events} />
+      <Context sessionId={session.sessionId} />
       {totals && totals.requests > 0 && (
         <>
           <span title="The cost of this session">

@@ -3,21 +3,26 @@ import { call } from "../api/client.ts";
 import { connection, type OpenBlock, onHostEvent, openBlocks } from "../api/host-stream.ts";
 import { Observable } from "../api/observable.ts";
 
-/** Opening reads this many of the newest events, however long the session is. */
+/** Opening reads this many events, however long the session is and wherever it is opened. */
 const PAGE = 100;
-const LARGEST_PAGE = 5000;
 const PAINT_MS = 50;
 
 export interface LogState {
-  /** Without gaps, up to the newest. Undefined until the first page has come. */
+  /** Without gaps. Undefined until the first page has come. */
   events?: StoredEvent[];
+  /** They lie further back, and stop short of the newest. */
+  detached?: boolean;
+  /** Counts the moves to another part of the log. */
+  jumps: number;
+  /** The number of an event to point out. */
+  marked?: number;
   error?: unknown;
   deleted?: boolean;
 }
 
-/** The end of one session's log, kept up to date from the host's stream. */
+/** A stretch of one session's log. While it reaches the end, the host's stream keeps it up to date. */
 export class SessionLog {
-  readonly state = new Observable<LogState>({});
+  readonly state = new Observable<LogState>({ jumps: 0 });
   /** Apart from the rest, so that streaming redraws nothing else. */
   readonly block = new Observable<OpenBlock | undefined>(undefined);
   private syncing = false;
@@ -38,49 +43,74 @@ export class SessionLog {
     };
   }
 
-  /** One page, or as many as it takes to reach the event numbered `seq`. */
-  async loadEarlier(seq?: number): Promise<void> {
-    do {
-      const before = this.state.get().events?.[0]?.seq ?? 1;
-      if (before <= (seq ?? 1)) return;
-      const limit = Math.min(before - (seq ?? before) + PAGE, LARGEST_PAGE);
-      const page = await call("agent:getEvents", { sessionId: this.sessionId, before, limit });
-      const { events } = this.state.get();
-      if (page.events.length === 0) return;
-      if (events?.[0]?.seq === before) this.state.set({ events: [...page.events, ...events] });
-    } while (seq !== undefined);
+  async loadEarlier(): Promise<void> {
+    const before = this.events[0]?.seq ?? 1;
+    if (before === 1) return;
+    const page = await this.read(before);
+    if (this.events[0]?.seq === before) this.change({ events: [...page, ...this.events] });
+  }
+
+  async loadLater(): Promise<void> {
+    const { lastSeq } = this;
+    if (!this.state.get().detached) return;
+    const page = (await this.read(lastSeq + 1 + PAGE)).filter(({ seq }) => seq > lastSeq);
+    if (this.lastSeq !== lastSeq) return;
+    this.change({ events: [...this.events, ...page], detached: page.length === PAGE });
+    await this.sync();
+  }
+
+  /** Moves to the page around the event of that number or, with none, to the end. */
+  async jumpTo(marked?: number): Promise<void> {
+    const before = marked && marked + PAGE / 2;
+    const events = await this.read(before);
+    const detached = before !== undefined && events.at(-1)?.seq === before - 1;
+    this.change({ events, detached, marked, jumps: this.state.get().jumps + 1 });
+    await this.sync();
+  }
+
+  private get events(): StoredEvent[] {
+    return this.state.get().events ?? [];
+  }
+
+  private get lastSeq(): number {
+    return this.events.at(-1)?.seq ?? 0;
+  }
+
+  private async read(before?: number): Promise<StoredEvent[]> {
+    return (await call("agent:getEvents", { sessionId: this.sessionId, before, limit: PAGE })).events;
   }
 
   private receive(event: SessionEvent): void {
-    const { events } = this.state.get();
-    const last = events?.at(-1)?.seq ?? 0;
-    if (event.type === "session_deleted") this.state.set({ deleted: true });
-    else if (event.seq === undefined) this.paintTimer ??= setTimeout(() => this.paint(), PAINT_MS);
-    else if (events && event.seq === last + 1) this.show([...events, event]);
-    else if (event.seq > last) void this.sync();
+    const { events, detached } = this.state.get();
+    if (event.type === "session_deleted") this.change({ deleted: true });
+    else if (detached) {
+      // An edit of a message far back goes on at the end.
+      if (event.type === "rewound") this.jumpTo().catch((error: unknown) => this.change({ error }));
+    } else if (event.seq === undefined) this.paintTimer ??= setTimeout(() => this.paint(), PAINT_MS);
+    else if (events && event.seq === this.lastSeq + 1) this.change({ events: [...events, event] });
+    else if (event.seq > this.lastSeq) void this.sync();
   }
 
   private async sync(): Promise<void> {
     this.behind = true;
     if (this.syncing) return;
     this.syncing = true;
-    while (this.behind) {
+    while (this.behind && !this.state.get().detached) {
       this.behind = false;
       try {
-        const page = await call("agent:getEvents", { sessionId: this.sessionId, limit: PAGE });
-        const known = this.state.get().events ?? [];
-        const last = known.at(-1)?.seq ?? 0;
-        const fresh = page.events.filter(({ seq }) => seq > last);
-        this.show((fresh[0]?.seq ?? 0) > last + 1 ? fresh : [...known, ...fresh]);
+        const fresh = (await this.read()).filter(({ seq }) => seq > this.lastSeq);
+        if (this.state.get().detached) break;
+        const hasGap = (fresh[0]?.seq ?? 0) > this.lastSeq + 1;
+        this.change({ events: hasGap ? fresh : [...this.events, ...fresh] });
       } catch (error) {
-        this.state.set({ ...this.state.get(), error });
+        this.change({ error });
       }
     }
     this.syncing = false;
   }
 
-  private show(events: StoredEvent[]): void {
-    this.state.set({ events });
+  private change(change: Partial<LogState>): void {
+    this.state.set({ ...this.state.get(), error: undefined, ...change });
     this.paint();
   }
 

@@ -1,13 +1,13 @@
 import { Activity } from "lucide-react";
 import { Link, useParams, useSearchParams } from "wouter";
-import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import type { SessionInfo } from "../../src/client/index.ts";
 import { Badge, Button, baseName, PageHeader } from "../ui/index.ts";
 import { Figures } from "./figures.tsx";
 import { SessionMenu } from "./session-menu.tsx";
 import { SessionView } from "./session-view.tsx";
 import { sessionPath, titleOf } from "./sessions.ts";
 
-function header(session: SessionInfo | undefined, events: StoredEvent[]) {
+function header(session: SessionInfo | undefined) {
   if (!session) return <PageHeader title="Session" />;
   return (
     <>
@@ -23,7 +23,7 @@ function header(session: SessionInfo | undefined, events: StoredEvent[]) {
         }
         actions={
           <>
-            <Figures session={session} events={events} className="mr-1 ml-3 hidden xl:flex" />
+            <Figures session={session} className="mr-1 ml-3 hidden xl:flex" />
             <Button variant="ghost" asChild className="aspect-square px-0">
               <Link
                 href={`${sessionPath(session.sessionId)}/requests`}
@@ -37,7 +37,7 @@ function header(session: SessionInfo | undefined, events: StoredEvent[]) {
           </>
         }
       />
-      <Figures session={session} events={events} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
+      <Figures session={session} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
     </>
   );
 }
@@ -45,5 +45,11 @@ function header(session: SessionInfo | undefined, events: StoredEvent[]) {
 export default function SessionPage() {
   const { sessionId = "" } = useParams();
   const [query] = useSearchParams();
-  return <SessionView sessionId={sessionId} target={Number(query.get("at")) || undefined} header={header} />;
+  return (
+    <SessionView
+      sessionId={sessionId}
+      target={Number.parseInt(query.get("at") ?? "", 10) || undefined}
+      header={header}
+    />
+  );
 }

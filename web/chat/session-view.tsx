@@ -1,17 +1,18 @@
 import { MessageSquare, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
-import type { SessionInfo, StoredEvent } from "../../src/client/index.ts";
+import type { SessionInfo } from "../../src/client/index.ts";
+import { isDiscarded } from "../../src/contracts/overview.ts";
 import { call } from "../api/client.ts";
 import { useObservable } from "../api/observable.ts";
 import { useAction } from "../api/queries.ts";
 import { DialogCard } from "../dialogs/dialog-card.tsx";
 import { useDialogs } from "../dialogs/pending.ts";
 import { DemoBanner } from "../first-run/demo-banner.tsx";
-import { EmptyState, ErrorNote, Loading } from "../ui/index.ts";
+import { EmptyState, ErrorNote, Loading, toastError } from "../ui/index.ts";
 import { Composer, focusComposerIfFree } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
 import { SessionLog } from "./session-log.ts";
-import { useSession, useSessions } from "./sessions.ts";
+import { useOverview, useSession, useSessions } from "./sessions.ts";
 import { transcriptOf } from "./transcript/model.ts";
 import { Scope } from "./transcript/scope.ts";
 import { CurrentTodos } from "./transcript/todo-list.tsx";
@@ -21,8 +22,8 @@ interface SessionViewProps {
   sessionId: string;
   /** The number of an event to show. */
   target?: number;
-  /** Drawn above the transcript, with whatever has been loaded so far. */
-  header?(session: SessionInfo | undefined, events: StoredEvent[]): ReactNode;
+  /** Drawn above the transcript. */
+  header?(session: SessionInfo | undefined): ReactNode;
   /** In place of the transcript, until the first message. */
   empty?: ReactNode;
 }
@@ -36,14 +37,20 @@ function NextDialog({ sessionId }: { sessionId: string }) {
     if (!dialog) focusComposerIfFree();
   }, [dialog]);
   return (
-    dialog && (
-      <DialogCard
-        key={dialog.requestId}
-        dialog={dialog}
-        following={others.length}
-        named={dialog.sessionId !== sessionId}
-      />
-    )
+    <>
+      <p role="status" className="sr-only">
+        {dialog &&
+          `The agent has a ${dialog.kind === "permission" ? "request" : dialog.kind} for you, above the message field.`}
+      </p>
+      {dialog && (
+        <DialogCard
+          key={dialog.requestId}
+          dialog={dialog}
+          following={others.length}
+          named={dialog.sessionId !== sessionId}
+        />
+      )}
+    </>
   );
 }
 
@@ -66,11 +73,20 @@ function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): 
 function View({ sessionId, target, header, empty }: SessionViewProps) {
   const [log] = useState(() => new SessionLog(sessionId));
   useEffect(() => log.follow(), [log]);
-  const { events, error, deleted } = useObservable(log.state);
+  useEffect(() => {
+    if (target) log.jumpTo(target).catch(toastError);
+  }, [log, target]);
+  const { events, detached = false, jumps, error, deleted } = useObservable(log.state);
+  const overview = useOverview(sessionId);
+  // Far back in the log, the events that tell of later edits are not loaded.
+  const discarded = detached ? overview?.discarded : undefined;
   const { data: session, error: sessionError } = useSession(sessionId);
-  const turns = useMemo(() => transcriptOf(events ?? []), [events]);
+  const turns = useMemo(
+    () => transcriptOf(events?.filter(({ seq }) => !isDiscarded(seq, discarded ?? [])) ?? []),
+    [events, discarded],
+  );
   const cwd = session?.cwd ?? "";
-  const scope = useMemo(() => ({ sessionId, cwd }), [sessionId, cwd]);
+  const scope = useMemo(() => ({ sessionId, cwd, detached }), [sessionId, cwd, detached]);
   const goToEnd = useRef<() => void>(null);
   const firstSeq = events?.[0]?.seq ?? 1;
 
@@ -82,7 +98,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
       <Scope value={scope}>
         <DemoBanner model={session.model} />
         {turns.length > 0 || firstSeq > 1 ? (
-          <Transcript log={log} turns={turns} firstSeq={firstSeq} target={target} goToEnd={goToEnd} />
+          <Transcript key={jumps} log={log} turns={turns} goToEnd={goToEnd} />
         ) : (
           <div className="flex min-h-0 flex-1">
             {empty ?? <EmptyState icon={MessageSquare} title="No messages yet" />}
@@ -90,7 +106,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
         )}
         <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 px-3 pb-3 md:px-5 md:pb-4">
           <NextDialog sessionId={sessionId} />
-          <CurrentTodos turns={turns} />
+          <CurrentTodos todos={overview?.todos ?? []} />
           <Queue sessionId={sessionId} />
           <SessionComposer session={session} onSent={() => goToEnd.current?.()} />
         </div>
@@ -100,7 +116,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
 
   return (
     <div className="flex min-h-0 flex-1 flex-col">
-      {header?.(deleted ? undefined : session, events ?? [])}
+      {header?.(deleted ? undefined : session)}
       {body()}
     </div>
   );

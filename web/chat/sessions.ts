@@ -1,53 +1,8 @@
 import { keepPreviousData } from "@tanstack/react-query";
-import type { CommandName, SessionEvent, SessionInfo } from "../../src/client/index.ts";
-import { onHostEvent } from "../api/host-stream.ts";
-import { refresh, useCommand } from "../api/queries.ts";
-import { forgetDraft } from "./composer/draft.ts";
+import type { SessionInfo } from "../../src/client/index.ts";
+import { useCommand } from "../api/queries.ts";
 
 export const SESSIONS_PER_PAGE = 200;
-const GATHER_MS = 60;
-
-const STATUS: CommandName[] = ["agent:listSessions", "agent:getSession"];
-const QUEUE: CommandName[] = [...STATUS, "agent:listQueued"];
-const DIALOGS: CommandName[] = [...STATUS, "agent:listDialogs"];
-
-/** The answers that each event puts out of date. */
-const OUTDATES: Partial<Record<SessionEvent["type"], CommandName[]>> = {
-  session_created: STATUS,
-  session_updated: STATUS,
-  session_deleted: ["agent:listSessions", "agent:listDialogs", "agent:search"],
-  user_message: QUEUE,
-  turn_started: QUEUE,
-  result: [...QUEUE, "usage:totals", "quota:list"],
-  permission_request: DIALOGS,
-  plan_request: DIALOGS,
-  question_request: DIALOGS,
-  dialog_renewed: DIALOGS,
-  dialog_resolved: DIALOGS,
-  usage: ["usage:totals"],
-  quota: ["quota:list"],
-};
-
-/** One round of fetching at a time, so that a burst of events cannot keep every answer from arriving. */
-export function keepSessionsFresh(): void {
-  const outdated = new Set<CommandName>();
-  let busy = false;
-  async function catchUp(): Promise<void> {
-    busy = true;
-    while (outdated.size > 0) {
-      await new Promise((resolve) => setTimeout(resolve, GATHER_MS));
-      const names = [...outdated];
-      outdated.clear();
-      await refresh(...names);
-    }
-    busy = false;
-  }
-  onHostEvent((event) => {
-    if (event.type === "session_deleted") forgetDraft(event.sessionId);
-    for (const name of OUTDATES[event.type] ?? []) outdated.add(name);
-    if (!busy) void catchUp();
-  });
-}
 
 export function useSessions(archived = false, limit = SESSIONS_PER_PAGE) {
   return useCommand("agent:listSessions", { archived, limit }, { placeholderData: keepPreviousData });
@@ -55,6 +10,10 @@ export function useSessions(archived = false, limit = SESSIONS_PER_PAGE) {
 
 export function useSession(sessionId: string) {
   return useCommand("agent:getSession", { sessionId });
+}
+
+export function useOverview(sessionId: string) {
+  return useCommand("agent:getOverview", { sessionId }).data;
 }
 
 export function titleOf(session: Pick<SessionInfo, "title"> | undefined): string {

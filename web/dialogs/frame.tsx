@@ -20,7 +20,7 @@ interface FrameProps extends CardProps, Omit<ComponentProps<"section">, "title">
   footer: ReactNode;
 }
 
-function Deadline({ dialog: { deadline, kind } }: CardProps) {
+function Deadline({ dialog: { deadline } }: CardProps) {
   const left = deadline - useNow();
   return (
     <time
@@ -28,7 +28,7 @@ function Deadline({ dialog: { deadline, kind } }: CardProps) {
       title={formatTime(deadline)}
       className={cn("ml-auto shrink-0 text-xs tabular-nums", left < 60_000 ? "text-warning" : "text-muted")}
     >
-      {kind === "question" ? "Skipped" : "Denied"} in {formatDuration(left)}
+      Times out in {formatDuration(left)}
     </time>
   );
 }
@@ -53,7 +53,7 @@ export function Frame({ dialog, named, following = 0, icon: Icon, title, footer,
               <>
                 {" of "}
                 <Link href={sessionPath(session.sessionId)} className="text-ink underline underline-offset-2">
-                  {titleOf(session)}
+                  <bdi>{titleOf(session)}</bdi>
                 </Link>
                 {` in ${baseName(session.cwd)}`}
               </>

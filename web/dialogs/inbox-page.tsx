@@ -8,7 +8,7 @@ import { mayNotify, notifications, useDialogs } from "./pending.ts";
 
 async function setNotifications(wanted: boolean): Promise<void> {
   if (wanted && "Notification" in window) await Notification.requestPermission();
-  notifications.set(wanted && mayNotify() ? "on" : "off");
+  notifications.set(wanted && mayNotify());
   if (!wanted || mayNotify()) return;
   const remedy = "Allow them in the browser's settings for this site.";
   toastError(new RoundhouseError("forbidden", "The browser blocks notifications", { remedy }));
@@ -16,7 +16,7 @@ async function setNotifications(wanted: boolean): Promise<void> {
 
 export default function InboxPage() {
   const dialogs = useDialogs();
-  const notifying = useObservable(notifications) === "on" && mayNotify();
+  const notifying = useObservable(notifications) && mayNotify();
   const id = useId();
   return (
     <Page

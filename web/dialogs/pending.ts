@@ -2,11 +2,11 @@ import { navigate } from "wouter/use-browser-location";
 import type { Dialog, SessionEvent } from "../../src/client/index.ts";
 import { call } from "../api/client.ts";
 import { isLeadingTab, onHostEvent } from "../api/host-stream.ts";
-import { preference } from "../api/observable.ts";
 import { useCommand } from "../api/queries.ts";
+import { remembered } from "../api/remembered.ts";
 import { sessionPath, titleOf } from "../chat/sessions.ts";
 
-export const notifications = preference<"on" | "off">("notifications", "off");
+export const notifications = remembered("notifications", false);
 
 /** The open dialogs of every session, the oldest first. */
 export function useDialogs(): Dialog[] {
@@ -32,7 +32,7 @@ export function startNotifying(): void {
     const { sessionId } = event;
     if (event.type === "dialog_resolved") shown.get(sessionId)?.close();
     const body = newsOf(event);
-    if (!body || notifications.get() === "off" || !mayNotify() || !isLeadingTab() || document.hasFocus()) return;
+    if (!body || !notifications.get() || !mayNotify() || !isLeadingTab() || document.hasFocus()) return;
     const session = await call("agent:getSession", { sessionId }).catch(() => undefined);
     shown.get(sessionId)?.close();
     const notification = new Notification(titleOf(session), { body });

@@ -1,28 +1,30 @@
 import { Map as MapIcon, ShieldAlert } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { PermissionAnswer, PermissionDialog, PlanDialog } from "../../src/client/index.ts";
 import { exactText } from "../../src/contracts/exact-text.ts";
 import { useAction } from "../api/queries.ts";
+import { useRemembered } from "../api/remembered.ts";
 import { shortPath, useSession } from "../chat/sessions.ts";
 import { Diff } from "../ui/diff.tsx";
-import { Button, Code, Input } from "../ui/index.ts";
+import { Button, baseName, Code, Input } from "../ui/index.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Scroller, Verbatim } from "../ui/text-boxes.tsx";
 import { type CardProps, Frame } from "./frame.tsx";
 
 const BOX = "max-h-none rounded-lg border bg-well";
+const LONGEST_PATH_IN_TITLE = 48;
 /** Arguments that a diff already shows. */
 const IN_DIFF = ["file_path", "content", "old_string", "new_string", "replace_all"];
 
 interface VerdictProps {
-  requestId: string;
+  dialog: PermissionDialog | PlanDialog;
   refusal: { label: string; prompt: string };
   /** The ways to say yes, the plainest last. */
   approvals: [string, Omit<PermissionAnswer, "behavior">][];
 }
 
-function Verdict({ requestId, refusal, approvals }: VerdictProps) {
-  const [reason, setReason] = useState("");
+function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps) {
+  const [reason, setReason] = useRemembered(`${sessionId}.${requestId}.reason`, "");
   const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
   return (
     <form
@@ -57,18 +59,23 @@ function Verdict({ requestId, refusal, approvals }: VerdictProps) {
   );
 }
 
-function titleFor({ toolName, input, command, diff }: PermissionDialog, cwd: string): string {
-  const file = typeof input.file_path === "string" && exactText(shortPath(input.file_path, cwd));
+/** The file that it is about, where that says it all. */
+function fileOf({ toolName, input: { file_path }, diff }: PermissionDialog, cwd: string): string {
+  const isAboutFile = typeof file_path === "string" && (diff || ["Read", "Write", "Edit"].includes(toolName));
+  return isAboutFile ? exactText(shortPath(file_path, cwd)) : "";
+}
+
+function titleFor({ toolName, command }: PermissionDialog, file: string): string {
   const lines = command?.trim().split("\n").length;
   if (lines && toolName === "Bash") return lines > 1 ? `Run this command of ${lines} lines?` : "Run this command?";
-  if (file && (diff || ["Read", "Write", "Edit"].includes(toolName))) return `${toolName} ${file}?`;
+  if (file) return `${toolName} ${file.length > LONGEST_PATH_IN_TITLE ? `…/${baseName(file)}` : file}?`;
   return `Use ${toolName.replace(/^mcp__/, "").replace("__", " · ")}?`;
 }
 
 function ruleText({ rule }: PermissionDialog): ReactNode {
   if (!rule) return null;
   return (
-    <Scroller className="max-h-14 text-muted text-xs leading-5">
+    <Scroller className="max-h-25 text-muted text-xs leading-5">
       “Always allow” saves{" "}
       <Code>{exactText(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
       {rule.subject === null && ", with any arguments,"} for this folder.
@@ -78,21 +85,30 @@ function ruleText({ rule }: PermissionDialog): ReactNode {
 
 export function PermissionCard(props: CardProps<PermissionDialog>) {
   const { dialog } = props;
-  const { requestId, command, diff, input, reason, blockedPath, rule } = dialog;
+  const { command, diff, input, reason, blockedPath, rule } = dialog;
   const cwd = useSession(dialog.sessionId).data?.cwd ?? "\0";
-  const shown = [...(diff ? IN_DIFF : []), ...(command === undefined ? [] : ["command", "description"])];
+  const file = fileOf(dialog, cwd);
+  const shown = [
+    ...(diff ? IN_DIFF : []),
+    ...(file ? ["file_path"] : []),
+    ...(command === undefined ? [] : ["command", "description"]),
+  ];
   const others = Object.entries(input).filter(([name]) => !shown.includes(name));
-  const notes = [command !== undefined && input.description, reason, blockedPath && `It reaches ${blockedPath}.`];
+  const notes = [
+    command !== undefined && input.description,
+    reason,
+    blockedPath && `It reaches ${exactText(blockedPath)}.`,
+  ];
   return (
     <Frame
       {...props}
       icon={ShieldAlert}
-      title={titleFor(dialog, cwd)}
+      title={titleFor(dialog, file)}
       footer={
         <>
           {ruleText(dialog)}
           <Verdict
-            requestId={requestId}
+            dialog={dialog}
             refusal={{ label: "Deny", prompt: "Reason to deny (optional)" }}
             approvals={
               rule
@@ -106,6 +122,7 @@ export function PermissionCard(props: CardProps<PermissionDialog>) {
         </>
       }
     >
+      {file.length > LONGEST_PATH_IN_TITLE && <p className="wrap-anywhere font-mono text-xs">{file}</p>}
       {command !== undefined && <Verbatim className={BOX}>{exactText(command)}</Verbatim>}
       {diff && <Diff diff={diff} className={BOX} />}
       {others.length > 0 && (
@@ -119,7 +136,7 @@ export function PermissionCard(props: CardProps<PermissionDialog>) {
 }
 
 export function PlanCard(props: CardProps<PlanDialog>) {
-  const { requestId, plan } = props.dialog;
+  const { plan } = props.dialog;
   return (
     <Frame
       {...props}
@@ -127,7 +144,7 @@ export function PlanCard(props: CardProps<PlanDialog>) {
       title="Go ahead with this plan?"
       footer={
         <Verdict
-          requestId={requestId}
+          dialog={props.dialog}
           refusal={{ label: "Keep planning", prompt: "What should change?" }}
           approvals={[
             ["Approve, accept edits", { permissionMode: "acceptEdits" }],

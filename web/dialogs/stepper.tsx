@@ -1,9 +1,9 @@
 import { Check, Circle, MessageCircleQuestion } from "lucide-react";
-import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useRef } from "react";
 import type { Question, QuestionDialog } from "../../src/client/index.ts";
 import { useAction } from "../api/queries.ts";
-import { Button, cn } from "../ui/index.ts";
-import { isComposing } from "../ui/listbox.tsx";
+import { useRemembered } from "../api/remembered.ts";
+import { Button, cn, isComposing } from "../ui/index.ts";
 import { type CardProps, Frame } from "./frame.tsx";
 
 interface Reply {
@@ -12,7 +12,7 @@ interface Reply {
 }
 
 const NO_REPLY: Reply = { labels: [], other: "" };
-const ROW = "flex w-full items-center gap-2.5 rounded-lg border px-2.5 py-1.5 text-left -outline-offset-1";
+const ROW = "flex w-full items-center gap-2.5 rounded-lg border px-2.5 py-1.5 text-start -outline-offset-1";
 const CHOSEN = "border-accent bg-accent-soft";
 
 const answerOf = ({ labels, other }: Reply = NO_REPLY): string[] => [...labels, other.trim()].filter(Boolean);
@@ -40,7 +40,7 @@ interface OpenProps {
 
 function OpenQuestion({ question: { question, options, multiSelect }, reply, onPick, onOther }: OpenProps) {
   return (
-    <fieldset className="min-w-0 space-y-1.5">
+    <fieldset dir="auto" className="min-w-0 space-y-1.5">
       <legend className="wrap-anywhere pt-1 font-medium text-base">
         {question} {multiSelect && <span className="font-normal text-muted text-xs">Choose any</span>}
       </legend>
@@ -57,7 +57,7 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
           >
             <Key number={at + 1} chosen={chosen} />
             <span className="wrap-anywhere min-w-0">
-              {label} <span className="ml-1 text-muted">{description}</span>
+              {label} <span className="ms-1 text-muted">{description}</span>
             </span>
           </button>
         );
@@ -67,6 +67,7 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
         <input
           aria-label="Other"
           placeholder="Other"
+          dir="auto"
           className="min-w-0 flex-1 outline-none"
           value={reply.other}
           onChange={(event) => onOther(event.target.value)}
@@ -77,10 +78,13 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
 }
 
 export function Stepper(props: CardProps<QuestionDialog>) {
-  const { requestId, questions } = props.dialog;
-  const [replies, setReplies] = useState<Reply[]>(() => questions.map(() => NO_REPLY));
+  const { sessionId, requestId, questions } = props.dialog;
+  const [replies, setReplies] = useRemembered(
+    `${sessionId}.${requestId}.replies`,
+    questions.map(() => NO_REPLY),
+  );
   /** -1 once every question is answered and folded. */
-  const [step, setStep] = useState(0);
+  const [step, setStep] = useRemembered(`${sessionId}.${requestId}.step`, 0);
   const card = useRef<HTMLElement>(null);
   const respond = useAction("agent:respondAskUserQuestion", { refreshes: ["agent:listDialogs"] });
   const current = questions[step];
@@ -181,7 +185,10 @@ export function Stepper(props: CardProps<QuestionDialog>) {
             onClick={() => open(at)}
           >
             {answer ? <Check className="mx-0.5 text-success" /> : <Circle className="mx-0.5 text-muted" />}
-            <span className="shrink-0 text-muted">{question.header}</span> <span className="truncate">{answer}</span>
+            <span className="shrink-0 text-muted">{question.header}</span>{" "}
+            <span dir="auto" className="truncate">
+              {answer}
+            </span>
           </button>
         );
       })}

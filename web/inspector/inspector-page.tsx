@@ -28,7 +28,11 @@ export default function InspectorPage() {
     <Page
       wide
       title="Requests"
-      detail={<span className="hidden truncate text-muted sm:block">{session.data?.title}</span>}
+      detail={
+        <span dir="auto" className="hidden truncate text-muted sm:block">
+          {session.data?.title}
+        </span>
+      }
       actions={
         <Button asChild variant="ghost">
           <Link href={sessionPath(sessionId)}>

@@ -6,7 +6,7 @@ import { splitModelReference } from "../../src/contracts/model-reference.ts";
 import type { ProviderStatus, Trial } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import { Button, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
-import { formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
+import { formatRate, IN_A_FORM, readNumber, SMALLEST_SDK_WINDOW, tokensProblem } from "./changes.ts";
 import { type Connection, connectionOf, draftOf } from "./connection.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ModelSelect } from "./model-select.tsx";
@@ -19,8 +19,6 @@ interface ConnectFormProps {
   onSaved(): void;
   onBack(): void;
 }
-
-const SMALLEST_SDK_WINDOW = 65_536;
 
 export function describeTrial({ answered, model, models }: Trial): string {
   const count = plural(models.length, "model");
@@ -41,7 +39,13 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
   const model = chosen ?? trial?.model ?? "";
   // An unknown window is a field to fill in, not a failure.
   const needsWindow = trial?.problem?.code === "invalid_config";
-  const failure = test.error ?? save.error ?? (save.isIdle && chosen === undefined && !needsWindow && trial?.problem);
+  // So is a key that has not been given yet.
+  const hasKey = fields.key.trim() !== "" || (typeof picked !== "string" && picked.keys.length > 0);
+  const wantsKey = !hasKey && hasErrorCode(test.error, "missing_key");
+  const failure =
+    (wantsKey ? undefined : test.error) ??
+    save.error ??
+    (save.isIdle && chosen === undefined && !needsWindow && trial?.problem);
 
   function change(changed: Partial<Connection>, testNow = false): void {
     // Consent is given for one address.
@@ -72,7 +76,7 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
   }
 
   const testIfReady = useEffectEvent(() => {
-    if (purpose !== "edit" && picked !== "custom" && picked.usable) change({}, true);
+    if (purpose !== "edit" && (typeof picked === "string" || picked.usable)) change({}, true);
   });
   useEffect(() => testIfReady(), []);
   useEffect(() => {
@@ -81,7 +85,11 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
 
   return (
     <form onSubmit={submit} className="grid grid-cols-1 gap-4">
-      <ConnectionFields {...{ picked, fields, taken, nameProblem }} editing={purpose === "edit"} onChange={change} />
+      <ConnectionFields
+        {...{ picked, fields, taken, nameProblem, wantsKey }}
+        editing={purpose === "edit"}
+        onChange={change}
+      />
       <p role="status" className="flex gap-2 text-success empty:hidden">
         {trial && (needsWindow || !trial.problem) && !save.isError && (
           <>
@@ -134,7 +142,7 @@ function ModelFields({ trial, model, window, needsWindow, onModel, onWindow }: M
   const known = limitsFrom === "assumed" ? undefined : contextWindow;
   const facts = [
     known && `${formatCount(known)} tokens of context.`,
-    known && known < SMALLEST_SDK_WINDOW && "That may be too little for the Claude Agent SDK: give it 65,536 or more.",
+    known && known < SMALLEST_SDK_WINDOW && "Below 65,536, sessions start on the light engine.",
     price && `${formatRate(price.input)} in and ${formatRate(price.output)} out per million tokens.`,
   ];
   return (

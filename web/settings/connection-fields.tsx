@@ -1,5 +1,5 @@
 import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
-import { Field, Input, Select } from "../ui/index.ts";
+import { Field, Input, Select, wasPasted } from "../ui/index.ts";
 import { type Connection, FORMATS, freeName } from "./connection.ts";
 import { KeyInput } from "./key-input.tsx";
 import type { Picked } from "./provider-picker.tsx";
@@ -11,11 +11,21 @@ interface ConnectionFieldsProps {
   /** Shows the address and format of a provider that comes with its own. */
   editing: boolean;
   nameProblem: string | undefined;
+  /** The server has refused a request that had no key. */
+  wantsKey: boolean;
   onChange(changed: Partial<Connection>, keyWasPasted?: boolean): void;
 }
 
-export function ConnectionFields({ picked, fields, taken, editing, nameProblem, onChange }: ConnectionFieldsProps) {
-  const provider = picked === "custom" ? undefined : picked;
+export function ConnectionFields({
+  picked,
+  fields,
+  taken,
+  editing,
+  nameProblem,
+  wantsKey,
+  onChange,
+}: ConnectionFieldsProps) {
+  const provider = typeof picked === "string" ? undefined : picked;
   if (provider?.id === SUBSCRIPTION_PROVIDER) {
     return (
       <p className="text-muted">
@@ -24,7 +34,7 @@ export function ConnectionFields({ picked, fields, taken, editing, nameProblem, 
     );
   }
   const keyLabels = provider?.keys.map(({ label }) => label).join(", ");
-  const keyIsOptional = !provider || provider.selfHosted;
+  const keyIsOptional = !wantsKey && (!provider || provider.selfHosted);
   const kept = "It is kept on this machine, where the agent's file tools cannot read it.";
   return (
     <>
@@ -32,7 +42,7 @@ export function ConnectionFields({ picked, fields, taken, editing, nameProblem, 
         <Field label="Address">
           <Input
             required
-            autoFocus={!provider?.baseUrl}
+            autoFocus={!fields.address}
             inputMode="url"
             spellCheck={false}
             autoCapitalize="none"
@@ -75,15 +85,13 @@ export function ConnectionFields({ picked, fields, taken, editing, nameProblem, 
             ? `Only to add one. It has ${keyLabels}.`
             : keyIsOptional
               ? "Only if the server asks for one."
-              : kept
+              : `${wantsKey ? "The server asks for one. " : ""}${kept}`
         }
       >
         <KeyInput
-          autoFocus={!editing && !keyLabels && !keyIsOptional && Boolean(provider?.baseUrl)}
+          autoFocus={!editing && !keyLabels && Boolean(fields.address)}
           value={fields.key}
-          onChange={({ target, nativeEvent }) =>
-            onChange({ key: target.value }, (nativeEvent as InputEvent).inputType === "insertFromPaste")
-          }
+          onChange={(event) => onChange({ key: event.target.value }, wasPasted(event))}
         />
       </Field>
     </>

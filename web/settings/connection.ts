@@ -21,7 +21,9 @@ export interface Connection {
 
 export function connectionOf(picked: Picked): Connection {
   const blank = { name: "", address: "", format: "", key: "", moveCredentials: false } as const;
-  return picked === "custom" ? blank : { ...blank, address: picked.baseUrl ?? "", format: picked.format };
+  return typeof picked === "string"
+    ? { ...blank, address: picked }
+    : { ...blank, address: picked.baseUrl ?? "", format: picked.format };
 }
 
 /** A name for an endpoint that no other provider has. */
@@ -42,8 +44,8 @@ export function draftOf(picked: Picked, fields: Connection, taken: string[]): Pr
   const initial = connectionOf(picked);
   const address = fields.address.trim();
   return {
-    id: picked === "custom" ? fields.name.trim() || freeName(taken) : picked.id,
-    baseUrl: address === initial.address ? undefined : withScheme(address),
+    id: typeof picked === "string" ? fields.name.trim() || freeName(taken) : picked.id,
+    baseUrl: typeof picked !== "string" && address === initial.address ? undefined : withScheme(address),
     format: (fields.format !== initial.format && fields.format) || undefined,
     key: fields.key.trim() || undefined,
     moveCredentials: fields.moveCredentials,

@@ -1,8 +1,9 @@
 import { Folder, Trash2 } from "lucide-react";
 import { type FormEvent, useState } from "react";
 import { exactText } from "../../src/contracts/exact-text.ts";
-import { refresh, useAction, useCommand } from "../api/queries.ts";
+import { useAction, useCommand } from "../api/queries.ts";
 import { Badge, Button, Card, ErrorNote, IconButton, Input, Section, Switch } from "../ui/index.ts";
+import { TRUST } from "./changes.ts";
 
 export function PermissionsTab() {
   return (
@@ -43,9 +44,9 @@ function Rules() {
 function TrustedFolders() {
   const [typed, setTyped] = useState("");
   const { data, error } = useCommand("trust:list", {});
-  const trust = useAction("trust:set", { inlineError: true });
+  const trust = useAction("trust:set", { refreshes: TRUST, inlineError: true });
   const set = (folder: string, trusted: boolean | null, onSuccess?: () => void): void =>
-    trust.mutate({ folder, trusted }, { onSuccess, onSettled: () => refresh() });
+    trust.mutate({ folder, trusted }, { onSuccess });
   function add(event: FormEvent): void {
     event.preventDefault();
     set(typed.trim(), true, () => setTyped(""));

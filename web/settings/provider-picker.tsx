@@ -1,34 +1,34 @@
-import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
 import type { ProviderStatus } from "../../src/contracts/setup.ts";
+import { Button, Input, wasPasted } from "../ui/index.ts";
 
-/** A provider to connect, or an endpoint that has no name yet. */
-export type Picked = ProviderStatus | "custom";
+/** A provider to connect, or the address of an endpoint that has no name yet. */
+export type Picked = ProviderStatus | string;
 
 export function nameOf(picked: Picked): string {
-  return picked === "custom" ? "a custom endpoint" : picked.name;
+  return typeof picked === "string" ? "a custom endpoint" : picked.name;
 }
 
-export function Monogram({ children }: { children: ReactNode }) {
+export function Monogram({ children }: { children: string }) {
   return (
     <span
       aria-hidden
       className="grid size-6 shrink-0 place-items-center rounded-md bg-subtle font-semibold text-muted text-xs uppercase"
     >
-      {typeof children === "string" ? [...children][0] : children}
+      {[...children][0]}
     </span>
   );
 }
 
-function Tile({ name, mark = name, onClick }: { name: string; mark?: ReactNode; onClick(): void }) {
+function Tile({ name, onClick }: { name: string; onClick(): void }) {
   return (
     <button
       type="button"
       onClick={onClick}
       className="flex min-h-10 items-center gap-2 rounded-lg border bg-raised px-2 py-1 text-left leading-4 shadow-card hover:border-line-strong hover:bg-panel"
     >
-      <Monogram>{mark}</Monogram>
+      <Monogram>{name}</Monogram>
       <span className="wrap-anywhere">{name}</span>
     </button>
   );
@@ -36,10 +36,34 @@ function Tile({ name, mark = name, onClick }: { name: string; mark?: ReactNode; 
 
 function Group({ title, children }: { title: string; children: ReactNode }) {
   return (
-    <section className="grid gap-2">
+    <section className="grid gap-2 has-[>div:empty]:hidden">
       <h3 className="font-medium text-muted text-xs">{title}</h3>
       <div className="grid grid-cols-[repeat(auto-fill,minmax(9.25rem,1fr))] gap-2">{children}</div>
     </section>
+  );
+}
+
+/** A pasted address goes on at once. */
+function AddressField({ onPick }: { onPick(address: string): void }) {
+  return (
+    <form className="col-span-full flex gap-2" action={(form) => onPick(`${form.get("address")}`.trim())}>
+      <Input
+        name="address"
+        aria-label="Address of a custom endpoint"
+        placeholder="Paste its address, such as https://llm.example.com/v1"
+        required
+        inputMode="url"
+        spellCheck={false}
+        autoCapitalize="none"
+        className="h-10 rounded-lg"
+        onChange={(event) =>
+          wasPasted(event) && /^\s*https?:\/\/\S+\s*$/.test(event.target.value) && event.target.form?.requestSubmit()
+        }
+      />
+      <Button type="submit" className="h-10 rounded-lg">
+        Connect
+      </Button>
+    </form>
   );
 }
 
@@ -52,10 +76,10 @@ export function ProviderPicker({ providers, onPick }: { providers: ProviderStatu
         {tiles(({ id, selfHosted }) => !selfHosted && id !== SUBSCRIPTION_PROVIDER)}
       </Group>
       <Group title="On your own machine">{tiles(({ selfHosted }) => selfHosted)}</Group>
-      <Group title="Something else">
-        <Tile name="Custom endpoint" mark={<Plus className="size-3.5" />} onClick={() => onPick("custom")} />
-        {tiles(({ id }) => id === SUBSCRIPTION_PROVIDER)}
+      <Group title="A custom endpoint">
+        <AddressField onPick={onPick} />
       </Group>
+      <Group title="With the login of Claude Code">{tiles(({ id }) => id === SUBSCRIPTION_PROVIDER)}</Group>
     </div>
   );
 }

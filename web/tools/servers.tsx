@@ -29,7 +29,7 @@ export function Servers({ servers }: { servers: ServerStatus[] }) {
       title="MCP servers"
       description="Your own servers, for every model. Changes apply from a session's next turn."
       actions={
-        <Button variant="primary" onClick={() => setAdding(true)}>
+        <Button onClick={() => setAdding(true)}>
           <Plus /> Add servers
         </Button>
       }

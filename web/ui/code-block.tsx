@@ -13,7 +13,7 @@ function highlight(code: string, language: string): ReactNode {
 }
 
 export const CodeBlock = memo(({ code, language = "" }: { code: string; language?: string }) => (
-  <div className="group/code relative rounded-lg border bg-well">
+  <div dir="ltr" className="group/code relative rounded-lg border bg-well">
     <Scroller className="rounded-lg px-3.5 py-3">
       <pre className="text-xs leading-5">
         <code>{highlight(code, language)}</code>

@@ -9,11 +9,11 @@ const CONTROL = cn(
 );
 
 export function Input({ className, ...props }: ComponentProps<"input">) {
-  return <input className={cn(CONTROL, "h-8", className)} {...props} />;
+  return <input dir="auto" className={cn(CONTROL, "h-8", className)} {...props} />;
 }
 
 export function Textarea({ className, ...props }: ComponentProps<"textarea">) {
-  return <textarea rows={3} className={cn(CONTROL, "block py-1.5", className)} {...props} />;
+  return <textarea dir="auto" rows={3} className={cn(CONTROL, "block py-1.5", className)} {...props} />;
 }
 
 /** The browser's own list, with `<option>` children. */

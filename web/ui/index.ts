@@ -3,6 +3,7 @@ export * from "./cn.ts";
 export * from "./dialog.tsx";
 export * from "./form.tsx";
 export * from "./format.ts";
+export * from "./keyboard.ts";
 export * from "./menu.tsx";
 export * from "./page.tsx";
 export * from "./surfaces.tsx";

@@ -1,16 +1,12 @@
 import { type KeyboardEvent, type ReactNode, useId, useState } from "react";
 import { cn } from "./cn.ts";
+import { isComposing } from "./keyboard.ts";
 import { Scroller } from "./text-boxes.tsx";
 
 export interface Option {
   value: string;
   label: string;
   detail?: ReactNode;
-}
-
-/** Safari ends a composition before it reports the key that ended it, and marks that key only by its code. */
-export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
-  return nativeEvent.isComposing || nativeEvent.keyCode === 229;
 }
 
 /** A list of options that is worked from a text field, which keeps the focus. */

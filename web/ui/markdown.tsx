@@ -1,5 +1,6 @@
 import { memo } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
+import ReactMarkdown, { type Components, type Options } from "react-markdown";
+import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import remend from "remend";
 import { CodeBlock } from "./code-block.tsx";
@@ -17,15 +18,26 @@ function Outside({ href, children }: { href: unknown; children: React.ReactNode 
   );
 }
 
+/** Each outermost block takes the direction of its own words. */
+function directBlocks() {
+  return ({ children }: { children: { properties?: Record<string, unknown> }[] }): void => {
+    for (const { properties } of children) if (properties) properties.dir = "auto";
+  };
+}
+
+// CommonMark sees no emphasis beside the punctuation of Chinese, Japanese and Korean, where there are no spaces.
+const SYNTAX: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }], remarkCjkFriendly];
+
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Outside href={href}>{children}</Outside>,
   // Loading an image would send its address, and whatever a model was led to put in it, to its host.
   img: ({ src, alt }) => <Outside href={src}>[Image{alt && `: ${alt}`}]</Outside>,
   // The page has its own first-level heading.
   h1: "h2",
+  code: ({ children }) => <code dir="ltr">{children}</code>,
   input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label={checked ? "Done" : "To do"} />,
   table: ({ children }) => (
-    <Scroller>
+    <Scroller dir="auto">
       <table>{children}</table>
     </Scroller>
   ),
@@ -46,7 +58,7 @@ const Blocks = memo(({ text }: { text: string }) =>
   text.length > MAX_PARSED_CHARACTERS ? (
     <Verbatim>{text}</Verbatim>
   ) : (
-    <ReactMarkdown remarkPlugins={[[remarkGfm, { singleTilde: false }]]} components={COMPONENTS}>
+    <ReactMarkdown remarkPlugins={SYNTAX} rehypePlugins={[directBlocks]} components={COMPONENTS}>
       {text}
     </ReactMarkdown>
   ),

@@ -1,12 +1,16 @@
 import { PanelLeft } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { Observable } from "../api/observable.ts";
+import { Observable, useObservable } from "../api/observable.ts";
 import { IconButton } from "./button.tsx";
 import { cn } from "./cn.ts";
 
 /** Whether the sidebar is drawn out, on a screen too narrow to keep it. */
 export const drawerOpen = new Observable(false);
+/** How many dialogs wait, which the sidebar would show. */
+export const waitingCount = new Observable(0);
 export const pageTitle = new Observable("");
+
+const DOT = "after:absolute after:top-1 after:right-1 after:size-2 after:rounded-full after:bg-warning";
 
 interface HeaderProps {
   /** Also the tab's title. */
@@ -25,10 +29,12 @@ export function PageHeader({ title, detail, actions }: HeaderProps) {
       <IconButton
         icon={PanelLeft}
         label="Open the sidebar"
-        className="md:hidden"
+        className={cn("relative md:hidden", useObservable(waitingCount) > 0 && DOT)}
         onClick={() => drawerOpen.set(true)}
       />
-      <h1 className="truncate font-medium">{title}</h1>
+      <h1 dir="auto" className="truncate font-medium">
+        {title}
+      </h1>
       {detail}
       <div className="ml-auto flex shrink-0 items-center gap-1.5">{actions}</div>
     </header>

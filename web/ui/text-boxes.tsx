@@ -1,5 +1,6 @@
 import { Check, ChevronRight, Copy } from "lucide-react";
 import { type ComponentProps, type ReactNode, useState } from "react";
+import { exactLine } from "../../src/contracts/exact-text.ts";
 import { IconButton } from "./button.tsx";
 import { cn } from "./cn.ts";
 import { toastError } from "./toast.tsx";
@@ -16,6 +17,15 @@ export function Verbatim({ className, children }: { className?: string; children
     <Scroller className={cn("max-h-72 px-3 py-2", className)}>
       <pre className="wrap-anywhere whitespace-pre-wrap text-xs leading-5">{children}</pre>
     </Scroller>
+  );
+}
+
+/** One line that gives up its start when it is too long, since the end names the file. */
+export function Path({ path }: { path: string }) {
+  return (
+    <span dir="rtl" title={path} className="truncate font-mono text-ink text-xs">
+      <bdi dir="ltr">{exactLine(path)}</bdi>
+    </span>
   );
 }
 

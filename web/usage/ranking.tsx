@@ -27,7 +27,9 @@ export function Ranking<Row extends UsageRow>({ title, rows, measure, label }: R
             const [cost, tokens] = [describeCost(row), `${formatCount(allTokens(row))} tokens`];
             return (
               <li key={row.group} className="grid grid-cols-[minmax(0,1fr)_auto] gap-x-4 gap-y-1">
-                <span className="truncate">{label(row)}</span>
+                <span dir="auto" className="truncate text-left">
+                  {label(row)}
+                </span>
                 <span className="font-medium">{measure === "cost" ? cost : tokens}</span>
                 <span className="col-span-full h-1.5 rounded-full bg-subtle">
                   <span

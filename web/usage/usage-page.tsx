@@ -4,7 +4,7 @@ import { useState } from "react";
 import { Link } from "wouter";
 import { addUsage, NO_USAGE, type UsageGrouping, type UsageTotals } from "../../src/contracts/ledger.ts";
 import { useCommand } from "../api/queries.ts";
-import { sessionPath } from "../chat/sessions.ts";
+import { sessionPath, titleOf } from "../chat/sessions.ts";
 import { EmptyState, ErrorNote, Loading, Page, Section, Select } from "../ui/index.ts";
 import { DayChart, dayStart } from "./day-chart.tsx";
 import type { Measure } from "./figures.ts";
@@ -73,7 +73,7 @@ export default function UsagePage() {
                   <span className="text-muted">Outside a session, or deleted</span>
                 ) : (
                   <Link href={`${sessionPath(group)}/requests`} className="-outline-offset-2 hover:underline">
-                    {title ?? "Untitled session"}
+                    {titleOf({ title: title ?? null })}
                   </Link>
                 )
               }

@@ -1,7 +1,8 @@
 import { FileText, X } from "lucide-react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { type Attachment, RoundhouseError } from "../../../src/client/index.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../../src/contracts/session-inputs.ts";
-import { IconButton } from "../../ui/index.ts";
+import { cn, IconButton } from "../../ui/index.ts";
 import { isPicture, Picture } from "../transcript/picture.tsx";
 
 const MAX_FILES = 20;
@@ -34,6 +35,24 @@ export async function readAttachments(files: File[], attached: Attachment[]): Pr
   return Promise.all(files.map(read));
 }
 
+/** Files dropped anywhere in the window, which the browser would otherwise open in place of the app. */
+export function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
+  const [hovering, setHovering] = useState(false);
+  const onDrag = useEffectEvent((event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    setHovering(event.type === "dragover");
+    if (event.type === "drop") onFiles([...event.dataTransfer.files]);
+  });
+  useEffect(() => {
+    const stop = new AbortController();
+    for (const type of ["dragover", "dragleave", "drop"] as const)
+      addEventListener(type, (event) => onDrag(event), { signal: stop.signal });
+    return () => stop.abort();
+  }, []);
+  return hovering;
+}
+
 export function AttachmentList({
   attachments,
   onRemove,
@@ -43,7 +62,7 @@ export function AttachmentList({
 }) {
   if (attachments.length === 0) return null;
   return (
-    <ul aria-label="Attachments" className="flex flex-wrap items-end gap-2">
+    <ul aria-label="Attachments" className={cn("flex flex-wrap items-end gap-2", !onRemove && "justify-end")}>
       {[...attachments.entries()].map(([place, file]) => (
         <li key={place} className="relative">
           {isPicture(file.mediaType) ? (

@@ -1,26 +1,25 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { type KeyboardEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { useObservable } from "../../api/observable.ts";
-import { cn, ErrorNote, FLOATING, IconButton } from "../../ui/index.ts";
-import { isComposing, useListbox } from "../../ui/listbox.tsx";
-import { AttachmentList, readAttachments } from "./attachments.tsx";
+import { cn, ErrorNote, FLOATING, hasKeyboard, IconButton, isComposing } from "../../ui/index.ts";
+import { useListbox } from "../../ui/listbox.tsx";
+import { AttachmentList, readAttachments, useDroppedFiles } from "./attachments.tsx";
 import { type Project, useCompletions } from "./completion.ts";
-import { changeDraft, type Draft, draftNamed } from "./draft.ts";
+import { changeDraft, type Draft, draftNamed, useDraft } from "./draft.ts";
 import { Pickers, type TurnSettings } from "./pickers.tsx";
 
 interface ComposerProps {
   draftName: string;
   settings: TurnSettings & Project;
   placeholder: string;
+  /** There is more room for completions below it than above. */
+  opensDown?: boolean;
   onSettings(change: Partial<TurnSettings>): void;
   /** The draft stays until this resolves. */
   onSend(draft: Draft): Promise<unknown>;
   /** Given while there is work to stop. */
   onStop?(): void;
 }
-
-const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
 
 const FIELD_ID = "composer";
 
@@ -29,26 +28,8 @@ export function focusComposerIfFree(): void {
   if (hasKeyboard() && document.activeElement === document.body) document.getElementById(FIELD_ID)?.focus();
 }
 
-/** Files dropped anywhere in the window, which the browser would otherwise open in place of the app. */
-function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
-  const [hovering, setHovering] = useState(false);
-  const onDrag = useEffectEvent((event: DragEvent) => {
-    if (!event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
-    setHovering(event.type === "dragover");
-    if (event.type === "drop") onFiles([...event.dataTransfer.files]);
-  });
-  useEffect(() => {
-    const stop = new AbortController();
-    for (const type of ["dragover", "dragleave", "drop"] as const)
-      addEventListener(type, (event) => onDrag(event), { signal: stop.signal });
-    return () => stop.abort();
-  }, []);
-  return hovering;
-}
-
-export function Composer({ draftName, settings, placeholder, onSettings, onSend, onStop }: ComposerProps) {
-  const draft = useObservable(draftNamed(draftName));
+export function Composer({ draftName, settings, placeholder, opensDown, onSettings, onSend, onStop }: ComposerProps) {
+  const draft = useDraft(draftName);
   const { text, attachments } = draft;
   const field = useRef<HTMLTextAreaElement>(null);
   const filePicker = useRef<HTMLInputElement>(null);
@@ -75,7 +56,7 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
   function attach(files: File[]): void {
     setError(undefined);
     readAttachments(files, attachments).then(
-      (read) => changeDraft(draftName, { attachments: [...draftNamed(draftName).get().attachments, ...read] }),
+      (read) => changeDraft(draftName, { attachments: [...draftNamed(draftName).attachments, ...read] }),
       setError,
     );
   }
@@ -86,14 +67,14 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
     setError(undefined);
     // What is typed while the message is on its way begins the next one.
     const keepTheRest = (): void => {
-      const now = draftNamed(draftName).get();
+      const now = draftNamed(draftName);
       const rest = now.text.startsWith(text) ? now.text.slice(text.length) : now.text;
       changeDraft(draftName, {
         text: rest,
         attachments: now.attachments.filter((file) => !attachments.includes(file)),
       });
     };
-    onSend(draft)
+    onSend({ ...draft, messageId: draft.messageId || crypto.randomUUID() })
       .then(keepTheRest, setError)
       .finally(() => setSending(false));
   }
@@ -112,7 +93,9 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
     <div className="relative shrink-0">
       <ErrorNote error={error} className="mb-2" />
       {completions.list && (
-        <div className={cn(FLOATING, "absolute inset-x-0 bottom-full mb-2")}>{completions.list}</div>
+        <div className={cn(FLOATING, "absolute inset-x-0 my-2", opensDown ? "top-full" : "bottom-full")}>
+          {completions.list}
+        </div>
       )}
       <div
         className={cn(
@@ -133,8 +116,9 @@ export function Composer({ draftName, settings, placeholder, onSettings, onSend,
           aria-label="Message"
           aria-autocomplete="list"
           rows={2}
+          dir="auto"
           placeholder={placeholder}
-          className="field-sizing-content block max-h-[35dvh] min-h-12 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none pointer-coarse:text-[1rem]"
+          className="field-sizing-content block max-h-[35dvh] min-h-12 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none"
           value={text}
           onChange={({ target }) => {
             changeDraft(draftName, { text: target.value });

@@ -13,7 +13,9 @@ export function Queue({ sessionId }: { sessionId: string }) {
         <li key={message.messageId} className="flex h-8 items-center gap-2 pr-0.5 pl-3">
           <Clock className="text-muted" />
           <span className="text-muted">Queued</span>
-          <span className="flex-1 truncate">{message.text.slice(0, 300) || message.attachments[0]?.name}</span>
+          <span dir="auto" className="flex-1 truncate text-left">
+            {message.text.slice(0, 300) || message.attachments[0]?.name}
+          </span>
           <IconButton
             icon={Undo2}
             label="Take it back"

@@ -4,6 +4,24 @@ import { useCommand } from "../../api/queries.ts";
 import { drawerOpen, ErrorNote } from "../../ui/index.ts";
 import { sessionPath, titleOf, useSessions } from "../sessions.ts";
 
+/** So little of what comes before the match is kept that two narrow lines show it. */
+const LEAD_CHARACTERS = 24;
+
+function Snippet({ text, query }: { text: string; query: string }) {
+  const word = /[\p{L}\p{N}]+/u.exec(query)?.[0];
+  const found = word && new RegExp(word, "iu").exec(text);
+  if (!found) return text;
+  const lead = [...text.slice(0, found.index)];
+  return (
+    <>
+      {lead.length > LEAD_CHARACTERS && "…"}
+      {lead.slice(-LEAD_CHARACTERS).join("")}
+      <mark className="rounded-xs bg-warning-soft font-medium text-ink">{found[0]}</mark>
+      {text.slice(found.index + found[0].length)}
+    </>
+  );
+}
+
 /** Sessions whose title holds the query, then the messages that do. */
 export function SearchResults({ query }: { query: string }) {
   const { data, error } = useCommand("agent:search", { query }, { placeholderData: keepPreviousData });
@@ -27,8 +45,12 @@ export function SearchResults({ query }: { query: string }) {
             onClick={() => drawerOpen.set(false)}
             className="block rounded-md px-2 py-1.5 -outline-offset-2 hover:bg-selected/60"
           >
-            <span className="block truncate">{titleOf(row)}</span>
-            <span className="wrap-anywhere line-clamp-2 text-muted text-xs">{row.snippet}</span>
+            <span dir="auto" className="block truncate text-left">
+              {titleOf(row)}
+            </span>
+            <span dir="auto" className="wrap-anywhere line-clamp-2 text-muted text-xs">
+              <Snippet text={row.snippet} query={query} />
+            </span>
           </Link>
         </li>
       ))}

@@ -1,8 +1,25 @@
 import { Archive, Clock, CornerDownRight, Plus, Search } from "lucide-react";
-import { type ReactNode, useDeferredValue, useEffect, useRef, useState } from "react";
+import {
+  type KeyboardEvent as ReactKeyboardEvent,
+  type ReactNode,
+  useDeferredValue,
+  useEffect,
+  useRef,
+  useState,
+} from "react";
 import { Link, useRoute } from "wouter";
 import type { SessionInfo } from "../../../src/client/index.ts";
-import { Button, baseName, cn, drawerOpen, IconButton, Input, Spinner } from "../../ui/index.ts";
+import {
+  Button,
+  baseName,
+  cn,
+  drawerOpen,
+  hasKeyboard,
+  IconButton,
+  Input,
+  isComposing,
+  Spinner,
+} from "../../ui/index.ts";
 import { SESSIONS_PER_PAGE, sessionPath, titleOf, useSessions } from "../sessions.ts";
 import { SearchResults } from "./search-results.tsx";
 
@@ -32,7 +49,9 @@ function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }) {
         className="flex h-8 items-center gap-2 rounded-md px-2 -outline-offset-2 hover:bg-selected/60 aria-[current]:bg-selected"
       >
         {parentId && <CornerDownRight className="size-3.5 text-muted" />}
-        <span className="flex-1 truncate">{titleOf(session)}</span>
+        <span dir="auto" className="flex-1 truncate text-left">
+          {titleOf(session)}
+        </span>
         {mark && (
           <span role="img" aria-label={state} title={state}>
             {mark}
@@ -66,23 +85,30 @@ function Rows({ sessions, all }: { sessions: SessionInfo[]; all: SessionInfo[] }
   );
 }
 
+/** With the folder above it, where another project has the same name. */
+function projectName(folder: string, all: string[]): string {
+  const shared = all.some((other) => other !== folder && baseName(other) === baseName(folder));
+  return shared ? folder.split(/[\\/]/).slice(-2).join("/") : baseName(folder);
+}
+
 function Projects({ archived }: { archived: boolean }) {
   const [limit, setLimit] = useState(SESSIONS_PER_PAGE);
   const all = useSessions(archived, limit).data?.sessions;
   if (!all) return null;
   const ids = new Set(all.map(({ sessionId }) => sessionId));
   const roots = all.filter(({ parentId }) => !ids.has(parentId ?? ""));
+  const folders = [...new Set(roots.map(({ cwd }) => cwd))];
   return (
     <>
       {archived && <p className="px-2 pt-2 font-medium">Archived</p>}
       {all.length === 0 && (
         <p className="p-2 text-muted">{archived ? "Nothing is archived." : "Your sessions will appear here."}</p>
       )}
-      {[...new Set(roots.map(({ cwd }) => cwd))].map((folder) => (
+      {folders.map((folder) => (
         <div key={folder} className="group/project pb-2">
           <div className="flex h-7 items-center justify-between pl-2">
             <h2 title={folder} className="truncate font-medium text-muted text-xs">
-              {baseName(folder)}
+              {projectName(folder, folders)}
             </h2>
             <Button
               variant="ghost"
@@ -92,7 +118,7 @@ function Projects({ archived }: { archived: boolean }) {
             >
               <Link
                 href={`/?${new URLSearchParams({ folder })}`}
-                aria-label={`Start a session in ${baseName(folder)}`}
+                aria-label={`Start a session in ${projectName(folder, folders)}`}
                 onClick={() => drawerOpen.set(false)}
               >
                 <Plus />
@@ -121,19 +147,33 @@ export function SessionList() {
     function focusSearch(event: KeyboardEvent): void {
       if (event.key !== "k" || !(event.metaKey || event.ctrlKey)) return;
       event.preventDefault();
-      field.current?.focus();
+      if (!field.current?.checkVisibility()) drawerOpen.set(true);
+      field.current?.select();
     }
     addEventListener("keydown", focusSearch);
     return () => removeEventListener("keydown", focusSearch);
   }, []);
 
+  /** Enter opens the first result, and the arrows walk through them. */
+  function onKeyDown(event: ReactKeyboardEvent): void {
+    if (!query || isComposing(event)) return;
+    const stops = [field.current, ...event.currentTarget.querySelectorAll("a")];
+    const at = stops.indexOf(event.target as HTMLAnchorElement);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) stops[at + step]?.focus();
+    else if (event.key === "Enter" && at === 0) stops[1]?.click();
+    else return;
+    event.preventDefault();
+  }
+
   return (
-    <>
+    <search className="flex min-h-0 flex-1 flex-col" onKeyDown={onKeyDown}>
       <div className="relative flex gap-1 px-2 pt-3 pb-2">
         <Search className="pointer-events-none absolute top-5 left-4 text-muted" />
         <Input
           ref={field}
           type="search"
+          autoFocus={drawerOpen.get() && hasKeyboard()}
           aria-label="Search sessions"
           placeholder="Search"
           maxLength={200}
@@ -152,6 +192,6 @@ export function SessionList() {
       <div className="relative min-h-0 flex-1 overflow-y-auto px-2">
         {query ? <SearchResults query={query} /> : <Projects archived={archived} />}
       </div>
-    </>
+    </search>
   );
 }

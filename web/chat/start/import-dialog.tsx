@@ -83,7 +83,9 @@ export function ImportDialog({ folder, onClose }: { folder: string; onClose(): v
               className="block w-full rounded-md px-2 py-1.5 text-left -outline-offset-2 hover:bg-subtle"
               onClick={() => fromClaude.mutate({ id: session.id, cwd: cwd() }, then)}
             >
-              <span className="block truncate">{titleOf(session)}</span>
+              <span dir="auto" className="block truncate">
+                {titleOf(session)}
+              </span>
               <span className="block truncate text-muted text-xs">
                 {formatTime(session.updatedAt)} · {session.cwd}
               </span>

@@ -3,8 +3,9 @@ import { useRef, useState } from "react";
 import { Redirect, useLocation, useSearchParams } from "wouter";
 import type { EngineName } from "../../../src/contracts/sessions.ts";
 import { call } from "../../api/client.ts";
-import { preference, useObservable } from "../../api/observable.ts";
 import { useCommand } from "../../api/queries.ts";
+import { forget, useRemembered } from "../../api/remembered.ts";
+import { SMALLEST_SDK_WINDOW } from "../../settings/changes.ts";
 import { Button, baseName, type Choice, ErrorNote, Loading, Menu, MenuChoices, PageHeader } from "../../ui/index.ts";
 import { Composer } from "../composer/composer.tsx";
 import type { Draft } from "../composer/draft.ts";
@@ -19,21 +20,32 @@ const ENGINES: Choice<EngineName>[] = [
   { value: "light", label: "Light engine", hint: "A short prompt, for small and local models" },
 ];
 
-const lastFolder = preference<string>("folder", "");
+/** The pickers belong to the draft, and go back to the defaults once it is sent. */
+const CHOICES = "new.choices";
+
+function useFittingEngine(model: string): EngineName {
+  const { data } = useCommand("models:list", {}, { staleTime: 30_000 });
+  const window = data?.providers
+    .flatMap(({ models }) => models)
+    .find(({ reference }) => reference === model)?.contextWindow;
+  return window && window < SMALLEST_SDK_WINDOW ? "light" : "claude-sdk";
+}
 
 function Start({ defaults }: { defaults: TurnSettings }) {
   const [query] = useSearchParams();
   const [, navigate] = useLocation();
-  const remembered = useObservable(lastFolder);
-  const path = query.get("folder") || remembered || undefined;
+  const [lastFolder, setLastFolder] = useRemembered("folder", "");
+  const path = query.get("folder") || lastFolder || undefined;
   const { data: place, error } = useCommand("project:browse", { path });
-  const [chosen, setChosen] = useState<Partial<TurnSettings>>({});
-  const [engine, setEngine] = useState<EngineName>("claude-sdk");
+  const [chosen, setChosen] = useRemembered<Partial<TurnSettings>>(CHOICES, {});
+  const [chosenEngine, setEngine] = useRemembered<EngineName | null>(`${CHOICES}.engine`, null);
   const [asking, setAsking] = useState<"folder" | "import">();
   /** A session whose first message failed is used again. */
   const made = useRef(new Map<string, string>());
   const cwd = place?.folder ?? path ?? ".";
   const settings = { ...defaults, ...chosen };
+  const fittingEngine = useFittingEngine(settings.model);
+  const engine = chosenEngine ?? fittingEngine;
   const close = (): void => setAsking(undefined);
 
   async function start(draft: Draft): Promise<void> {
@@ -43,7 +55,8 @@ function Start({ defaults }: { defaults: TurnSettings }) {
       made.current.get(key) ?? (await call("agent:createSession", { cwd, engine, model, permissionMode })).sessionId;
     made.current.set(key, sessionId);
     await call("agent:send", { sessionId, ...settings, ...draft, origin: "local" });
-    lastFolder.set(cwd);
+    setLastFolder(cwd);
+    forget(CHOICES);
     navigate(sessionPath(sessionId));
   }
 
@@ -78,6 +91,7 @@ function Start({ defaults }: { defaults: TurnSettings }) {
         </div>
         <Composer
           draftName="new"
+          opensDown
           settings={{ ...settings, cwd, engine }}
           placeholder="Describe a task, / for commands, @ for files"
           onSettings={(change) => setChosen({ ...chosen, ...change })}
@@ -103,7 +117,7 @@ function Start({ defaults }: { defaults: TurnSettings }) {
 
 export default function NewSessionPage() {
   const config = useCommand("config:get", {});
-  const { model: configured, permissionMode = "default" } = config.data?.agentDefaults ?? {};
+  const { model: configured, effort = null, permissionMode = "default" } = config.data?.agentDefaults ?? {};
   // Listing asks each provider, so it is waited for only where the config names no model.
   const listed = useCommand("models:list", {}, { enabled: config.isSuccess && !configured });
   const model = configured ?? listed.data?.defaultModel;
@@ -113,7 +127,7 @@ export default function NewSessionPage() {
     <>
       <PageHeader title="New session" />
       {model ? (
-        <Start defaults={{ model, effort: null, permissionMode }} />
+        <Start defaults={{ model, effort, permissionMode }} />
       ) : error ? (
         <ErrorNote error={error} className="m-auto" />
       ) : (

@@ -1,15 +1,30 @@
 import { Undo2 } from "lucide-react";
 import { useContext } from "react";
-import { useAction } from "../../api/queries.ts";
+import { useAction, useCommand } from "../../api/queries.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, Button, Card, ErrorNote, IconButton, plural } from "../../ui/index.ts";
-import { Disclosure } from "../../ui/text-boxes.tsx";
+import { Disclosure, Path } from "../../ui/text-boxes.tsx";
 import { shortPath } from "../sessions.ts";
 import type { Turn } from "./model.ts";
 import { Scope } from "./scope.ts";
 
-export function ChangedFiles({ turn: { turnId, changes, restored, partial } }: { turn: Turn }) {
+/** From the server, where the turn's start or a later undo may lie outside the part of the log that is loaded. */
+function useFileEvents(turn: Turn): Pick<Turn, "changes" | "restored"> {
+  const { sessionId, detached } = useContext(Scope);
+  const enabled = turn.partial || (detached && turn.changes.length > 0);
+  const { data } = useCommand("agent:getFileEvents", { sessionId, turnId: turn.turnId }, { enabled });
+  if (!enabled) return turn;
+  const events = data?.events ?? [];
+  return {
+    changes: events.filter((event) => event.type === "file_changed"),
+    restored: events.flatMap((event) => (event.type === "files_restored" ? event.paths : [])),
+  };
+}
+
+export function ChangedFiles({ turn }: { turn: Turn }) {
+  const { turnId } = turn;
   const { sessionId, cwd } = useContext(Scope);
+  const { changes, restored } = useFileEvents(turn);
   const undo = useAction("agent:undoFiles", { inlineError: true });
   const paths = [...new Set(changes.map(({ path }) => path))];
   const left = paths.filter((path) => !restored.includes(path));
@@ -17,10 +32,8 @@ export function ChangedFiles({ turn: { turnId, changes, restored, partial } }: {
   return (
     <Card role="group" aria-label="Changed files" className="my-2 overflow-hidden">
       <div className="flex h-9 items-center justify-between border-b bg-well pr-1 pl-3">
-        <span className="font-medium">
-          {plural(paths.length, "file")} changed{partial && " in the part shown"}
-        </span>
-        {left.length > 0 && !partial && (
+        <span className="font-medium">{plural(paths.length, "file")} changed</span>
+        {left.length > 0 && (
           <Button
             variant="ghost"
             size="sm"
@@ -42,7 +55,7 @@ export function ChangedFiles({ turn: { turnId, changes, restored, partial } }: {
               className="flex-1"
               summary={
                 <>
-                  <span className="truncate font-mono text-ink text-xs">{name}</span>
+                  <Path path={name} />
                   <LineCounts added={sum("added")} removed={sum("removed")} />
                   {own[0]?.created && <Badge>New</Badge>}
                   {restored.includes(path) && <Badge>Undone</Badge>}

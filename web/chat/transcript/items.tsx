@@ -26,7 +26,9 @@ export function Reasoning({ text, live }: { text: string; live?: boolean }) {
         </>
       }
     >
-      <p className="wrap-anywhere mb-2 ml-2 whitespace-pre-wrap border-l pl-4 text-muted">{text}</p>
+      <p dir="auto" className="wrap-anywhere mb-2 ml-2 whitespace-pre-wrap border-l pl-4 text-muted">
+        {text}
+      </p>
     </Disclosure>
   );
 }

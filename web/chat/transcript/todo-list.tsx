@@ -1,11 +1,7 @@
 import { Circle, CircleCheck, CircleDot, ListChecks } from "lucide-react";
-import { z } from "zod";
+import { type Todo, todosSchema } from "../../../src/contracts/overview.ts";
 import { cn } from "../../ui/index.ts";
 import { Disclosure, Scroller } from "../../ui/text-boxes.tsx";
-import type { Turn } from "./model.ts";
-
-const todosSchema = z.array(z.object({ content: z.string(), status: z.enum(["pending", "in_progress", "completed"]) }));
-type Todo = z.infer<typeof todosSchema>[number];
 
 const MARKS = {
   pending: <Circle role="img" aria-label="To do" className="mt-0.5 text-muted" />,
@@ -23,6 +19,7 @@ export function TodoList({ todos }: { todos: Todo[] }) {
       {todos.map(({ content, status }) => (
         <li
           key={content}
+          dir="auto"
           className={cn("wrap-anywhere flex gap-2", status === "completed" && "text-muted line-through")}
         >
           {MARKS[status]}
@@ -34,11 +31,7 @@ export function TodoList({ todos }: { todos: Todo[] }) {
 }
 
 /** The main agent's latest list, for as long as something on it is open. */
-export function CurrentTodos({ turns }: { turns: Turn[] }) {
-  const calls = turns.flatMap(({ items }) => items.flatMap((item) => (item.type === "calls" ? item.calls : [])));
-  const todos = todosIn(
-    calls.findLast(({ event, result }) => event.toolName === "TodoWrite" && !result?.isError)?.event.input,
-  );
+export function CurrentTodos({ todos }: { todos: Todo[] }) {
   const open = todos.filter(({ status }) => status !== "completed");
   const current = open.find(({ status }) => status === "in_progress") ?? open[0];
   if (!current) return null;
@@ -51,7 +44,9 @@ export function CurrentTodos({ turns }: { turns: Turn[] }) {
             <span className="shrink-0 tabular-nums">
               {todos.length - open.length} of {todos.length} done
             </span>
-            <span className="truncate text-ink">{current.content}</span>
+            <span dir="auto" className="truncate text-ink">
+              {current.content}
+            </span>
           </>
         }
       >

@@ -3,7 +3,7 @@ import { exactText, glimpse } from "../../../src/contracts/exact-text.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, cn, Spinner, type Tone } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
-import { Disclosure, Verbatim } from "../../ui/text-boxes.tsx";
+import { Disclosure, Path, Verbatim } from "../../ui/text-boxes.tsx";
 import { type Call, textOf } from "./model.ts";
 import { Picture } from "./picture.tsx";
 import { Scope } from "./scope.ts";
@@ -50,7 +50,7 @@ function Answers({ answers }: { answers: Record<string, string[]> }) {
   return (
     <dl className={BOX}>
       {Object.entries(answers).map(([question, chosen]) => (
-        <div key={question} className="wrap-anywhere px-3 py-2">
+        <div key={question} dir="auto" className="wrap-anywhere px-3 py-2">
           <dt className="text-muted">{question}</dt>
           <dd>{chosen.join(", ")}</dd>
         </div>
@@ -104,7 +104,7 @@ function Preview({ call }: { call: Call }) {
 /** `children` is its subagent's work, where it has one. */
 export function ToolCall({ call, children }: { call: Call; children?: ReactNode }) {
   const { event, result, change, resolution, inBackground } = call;
-  const { icon: Icon, verb, subject, plain } = labelOf(event, useContext(Scope).cwd);
+  const { icon: Icon, verb, subject, kind } = labelOf(event, useContext(Scope).cwd);
   const working = Boolean(children) && (!result || inBackground);
   return (
     <div>
@@ -115,8 +115,11 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
           <>
             <Icon />
             <span className="shrink-0">{verb}</span>
-            {subject && (
-              <span className={cn("truncate text-ink", !plain && "font-mono text-xs")}>{glimpse(subject, 200)}</span>
+            {subject && kind === "path" && <Path path={subject} />}
+            {subject && kind !== "path" && (
+              <span dir={kind ? "auto" : "ltr"} className={cn("truncate text-ink", !kind && "font-mono text-xs")}>
+                {glimpse(subject, 200)}
+              </span>
             )}
             {change?.lines && <LineCounts {...change.lines} />}
             <Status calls={[call]} />

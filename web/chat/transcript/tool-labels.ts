@@ -9,23 +9,23 @@ interface Look {
   verb: string;
   /** The argument that says most about a call. */
   subject?: string;
-  /** The subject is words, not code. */
-  plain?: boolean;
+  /** What the subject is, unless it is code. */
+  kind?: "words" | "path";
 }
 
-const SUBAGENT: Look = { icon: icons.Bot, verb: "Subagent", subject: "description", plain: true };
+const SUBAGENT: Look = { icon: icons.Bot, verb: "Subagent", subject: "description", kind: "words" };
 const SHELL: Look = { icon: icons.SquareTerminal, verb: "Run", subject: "command" };
 const LOOKS = new Map<string, Look>([
-  ["Read", { icon: icons.FileText, verb: "Read", subject: "file_path" }],
+  ["Read", { icon: icons.FileText, verb: "Read", subject: "file_path", kind: "path" }],
   ["Glob", { icon: icons.FolderSearch, verb: "Find", subject: "pattern" }],
   ["Grep", { icon: icons.Search, verb: "Search", subject: "pattern" }],
-  ["Edit", { icon: icons.Pencil, verb: "Edit", subject: "file_path" }],
-  ["Write", { icon: icons.FilePlus, verb: "Write", subject: "file_path" }],
-  ["NotebookEdit", { icon: icons.Pencil, verb: "Edit", subject: "notebook_path" }],
+  ["Edit", { icon: icons.Pencil, verb: "Edit", subject: "file_path", kind: "path" }],
+  ["Write", { icon: icons.FilePlus, verb: "Write", subject: "file_path", kind: "path" }],
+  ["NotebookEdit", { icon: icons.Pencil, verb: "Edit", subject: "notebook_path", kind: "path" }],
   ["Bash", SHELL],
   ["PowerShell", SHELL],
   ["WebFetch", { icon: icons.Globe, verb: "Fetch", subject: "url" }],
-  ["WebSearch", { icon: icons.Globe, verb: "Search the web", subject: "query", plain: true }],
+  ["WebSearch", { icon: icons.Globe, verb: "Search the web", subject: "query", kind: "words" }],
   ["Agent", SUBAGENT],
   ["Task", SUBAGENT],
   ["Skill", { icon: icons.BookOpen, verb: "Skill", subject: "skill" }],
@@ -39,7 +39,10 @@ export function labelOf({ toolName, input }: Omit<ToolCall, "toolUseId">, cwd: s
   const look = LOOKS.get(toolName);
   const subject = look ? input[look.subject ?? ""] : undefined;
   if (look)
-    return { ...look, subject: typeof subject !== "string" ? "" : look === SHELL ? subject : shortPath(subject, cwd) };
+    return {
+      ...look,
+      subject: typeof subject !== "string" ? "" : look.kind === "path" ? shortPath(subject, cwd) : subject,
+    };
   const verb =
     toolName === "mcp__roundhouse-toolkit__skill_invoke"
       ? `${input.toolkit}.${input.function}`
@@ -51,6 +54,6 @@ export function labelOf({ toolName, input }: Omit<ToolCall, "toolUseId">, cwd: s
       Object.values(input)
         .filter((value) => typeof value === "string")
         .find((value) => !verb.includes(value)) ?? "",
-    plain: true,
+    kind: "words",
   };
 }

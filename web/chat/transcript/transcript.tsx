@@ -1,5 +1,6 @@
 import { ArrowDown } from "lucide-react";
-import { type Ref, useEffect, useImperativeHandle, useRef } from "react";
+import { type Ref, type UIEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
+import { useObservable } from "../../api/observable.ts";
 import { Button, IconButton, toastError } from "../../ui/index.ts";
 import { Scroller } from "../../ui/text-boxes.tsx";
 import type { SessionLog } from "../session-log.ts";
@@ -8,48 +9,50 @@ import { Progress } from "./progress.tsx";
 import { MemoizedTurn } from "./turn.tsx";
 import { useFollowing } from "./use-following.ts";
 
-/** Nearer than this to the top, the page before is fetched. */
-const NEAR_TOP_PX = 400;
+/** Nearer than this to either end, the next page is fetched. */
+const NEAR_EDGE_PX = 400;
 
 interface TranscriptProps {
   log: SessionLog;
   turns: Turn[];
-  firstSeq: number;
-  /** The number of an event to show. */
-  target?: number;
   goToEnd: Ref<() => void>;
 }
 
-export function Transcript({ log, turns, firstSeq, target, goToEnd }: TranscriptProps) {
-  const { ref, follower, atEnd } = useFollowing(firstSeq);
-  const toEnd = (): void => follower.current?.toEnd();
+/** Shows one stretch of the log, and is made anew for another. */
+export function Transcript({ log, turns, goToEnd }: TranscriptProps) {
+  const { events, detached, marked } = useObservable(log.state);
+  const firstSeq = events?.[0]?.seq ?? 1;
+  const { ref, follower, atEnd } = useFollowing(firstSeq, !detached);
+  const toEnd = (): void => (detached ? void log.jumpTo().catch(toastError) : follower.current?.toEnd());
   useImperativeHandle(goToEnd, () => toEnd);
   const loading = useRef(false);
 
-  function loadEarlier(): void {
-    if (loading.current || firstSeq === 1) return;
+  function load(side: "loadEarlier" | "loadLater"): void {
+    if (loading.current) return;
     loading.current = true;
-    log
-      .loadEarlier()
+    log[side]()
       .catch(toastError)
       .finally(() => {
         loading.current = false;
       });
   }
 
-  useEffect(() => {
-    if (!target) return;
-    function reveal(): void {
-      const marked = [...(ref.current?.querySelectorAll<HTMLElement>("[data-seq]") ?? [])];
-      const found = marked.findLast(({ dataset }) => Number(dataset.seq) <= (target ?? 0));
-      follower.current?.letGo();
-      found?.scrollIntoView({ block: "center" });
-      found?.animate({ backgroundColor: ["var(--color-accent-soft)", "transparent"] }, 2500);
-    }
-    log.loadEarlier(target).then(() => requestAnimationFrame(reveal), toastError);
-  }, [target, log, ref, follower]);
+  function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: UIEvent): void {
+    if (firstSeq > 1 && scrollTop < NEAR_EDGE_PX) load("loadEarlier");
+    else if (detached && scrollHeight - scrollTop - clientHeight < NEAR_EDGE_PX) load("loadLater");
+  }
 
-  const latest = turns.at(-1);
+  useLayoutEffect(() => {
+    if (!marked) return;
+    const numbered = [...(ref.current?.querySelectorAll<HTMLElement>("[data-seq]") ?? [])];
+    const found =
+      numbered.find(({ dataset }) => Number(dataset.seq) === marked) ??
+      numbered.findLast(({ dataset }) => Number(dataset.seq) < marked);
+    follower.current?.reveal(found);
+    found?.animate({ backgroundColor: ["var(--color-accent-soft)", "transparent"] }, 2500);
+  }, [marked, ref, follower]);
+
+  const latest = detached ? undefined : turns.at(-1);
   return (
     <div className="relative flex min-h-16 flex-1 flex-col">
       <Scroller
@@ -57,11 +60,11 @@ export function Transcript({ log, turns, firstSeq, target, goToEnd }: Transcript
         role="region"
         aria-label="Transcript"
         className="flex-1 basis-0 overflow-x-hidden mask-b-from-[calc(100%-1.25rem)]"
-        onScroll={({ currentTarget }) => currentTarget.scrollTop < NEAR_TOP_PX && loadEarlier()}
+        onScroll={onScroll}
       >
         <div className="mx-auto flex max-w-3xl flex-col gap-4 px-4 py-6 md:px-6">
           {firstSeq > 1 && (
-            <Button variant="ghost" size="sm" className="self-center" onClick={loadEarlier}>
+            <Button variant="ghost" size="sm" className="self-center" onClick={() => load("loadEarlier")}>
               Show earlier messages
             </Button>
           )}
@@ -70,12 +73,17 @@ export function Transcript({ log, turns, firstSeq, target, goToEnd }: Transcript
               {turn === latest && !turn.result && <Progress log={log} turn={turn} />}
             </MemoizedTurn>
           ))}
+          {detached && (
+            <Button variant="ghost" size="sm" className="self-center" onClick={() => load("loadLater")}>
+              Show later messages
+            </Button>
+          )}
         </div>
       </Scroller>
       <p role="status" className="sr-only">
         {latest?.result?.text.slice(0, 500)}
       </p>
-      {!atEnd && (
+      {(detached || !atEnd) && (
         <IconButton
           icon={ArrowDown}
           label="Go to the end"

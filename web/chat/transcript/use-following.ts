@@ -4,6 +4,8 @@ const NEAR_END_PX = 24;
 
 /** Keeps a scroller at its end until the user scrolls up, and keeps their place when content arrives above. */
 class Follower {
+  /** False while the content stops short of the real end, where following would fetch page after page. */
+  live = true;
   private following = true;
   private seen = { top: 0, height: 0, view: 0 };
 
@@ -14,7 +16,7 @@ class Follower {
 
   private get atEnd(): boolean {
     const { scrollHeight, scrollTop, clientHeight } = this.scroller;
-    return scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    return this.live && scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
   }
 
   readonly letGo = (): void => {
@@ -40,6 +42,12 @@ class Follower {
     this.note();
   };
 
+  reveal(element: Element | undefined): void {
+    this.letGo();
+    element?.scrollIntoView({ block: "center" });
+    this.resized();
+  }
+
   grewAtTop(): void {
     this.scroller.scrollTop = this.seen.top + this.scroller.scrollHeight - this.seen.height;
     this.resized();
@@ -53,7 +61,7 @@ class Follower {
 }
 
 /** For a scroller with one child. `start` changes when content has been added above. */
-export function useFollowing(start: number) {
+export function useFollowing(start: number, live: boolean) {
   const ref = useRef<HTMLDivElement>(null);
   const follower = useRef<Follower>(undefined);
   const [atEnd, setAtEnd] = useState(true);
@@ -81,6 +89,10 @@ export function useFollowing(start: number) {
       stop.abort();
     };
   }, []);
+
+  useLayoutEffect(() => {
+    if (follower.current) follower.current.live = live;
+  }, [live]);
 
   useLayoutEffect(() => {
     if (start) follower.current?.grewAtTop();

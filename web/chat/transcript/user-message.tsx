@@ -1,32 +1,51 @@
 import { Pencil } from "lucide-react";
-import { useState } from "react";
+import type { KeyboardEvent } from "react";
 import type { EventOf } from "../../../src/client/index.ts";
 import { useAction } from "../../api/queries.ts";
-import { Button, ErrorNote, formatTime, IconButton, Textarea } from "../../ui/index.ts";
+import { useRemembered } from "../../api/remembered.ts";
+import { Button, ErrorNote, formatTime, hasKeyboard, IconButton, isComposing, Textarea } from "../../ui/index.ts";
 import { CopyButton, Scroller } from "../../ui/text-boxes.tsx";
 import { AttachmentList } from "../composer/attachments.tsx";
+import { focusComposerIfFree } from "../composer/composer.tsx";
 
 type Message = EventOf<"user_message">;
 
-function Editor({ message, onClose }: { message: Message; onClose(): void }) {
-  const [text, setText] = useState(message.text);
+interface EditorProps {
+  message: Message;
+  text: string;
+  onChange(text: string): void;
+  onClose(): void;
+}
+
+function Editor({ message, text, onChange, onClose }: EditorProps) {
   const edit = useAction("agent:editMessage", { inlineError: true });
   const { sessionId, messageId: replaces, attachments, origin } = message;
+
+  function send(): void {
+    if (edit.isPending) return;
+    // Another's words do not become the user's own by being edited. The editor is gone by the time of the answer,
+    // and a callback of `mutate` would go with it.
+    edit.mutateAsync({ sessionId, replaces, text, attachments, origin }).then(onClose, () => {});
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (event.key === "Escape") onClose();
+    else if (event.key === "Enter" && !event.shiftKey && hasKeyboard()) send();
+    else return;
+    event.preventDefault();
+  }
+
   return (
-    <form
-      className="mb-3 grid gap-2"
-      onSubmit={(event) => {
-        event.preventDefault();
-        // Another's words do not become the user's own by being edited.
-        edit.mutate({ sessionId, replaces, text, attachments, origin });
-      }}
-    >
+    <div className="mb-3 grid gap-2">
       <Textarea
         autoFocus
         aria-label="Edited message"
-        className="field-sizing-content max-h-80 min-h-20 text-base"
+        className="field-sizing-content max-h-80 min-h-20 resize-none text-base"
         value={text}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => onChange(event.target.value)}
+        onFocus={({ target }) => target.selectionEnd === 0 && target.setSelectionRange(text.length, text.length)}
+        onKeyDown={onKeyDown}
       />
       <ErrorNote error={edit.error} />
       <div className="flex flex-wrap items-center justify-end gap-2">
@@ -34,17 +53,21 @@ function Editor({ message, onClose }: { message: Message; onClose(): void }) {
           This replaces the conversation from here on. Files stay as they are.
         </p>
         <Button onClick={onClose}>Cancel</Button>
-        <Button type="submit" variant="primary" busy={edit.isPending}>
+        <Button variant="primary" busy={edit.isPending} onClick={send}>
           Send again
         </Button>
       </div>
-    </form>
+    </div>
   );
 }
 
 export function UserMessage({ message }: { message: Message }) {
-  const [editing, setEditing] = useState(false);
-  if (editing) return <Editor message={message} onClose={() => setEditing(false)} />;
+  const [edited, setEdited] = useRemembered<string | null>(`${message.sessionId}.${message.messageId}.edit`, null);
+  function close(): void {
+    setEdited(null);
+    requestAnimationFrame(focusComposerIfFree);
+  }
+  if (edited !== null) return <Editor message={message} text={edited} onChange={setEdited} onClose={close} />;
   const long = message.text.length > 500 || message.text.split("\n").length > 14;
   const Bubble = long ? Scroller : "div";
   return (
@@ -53,10 +76,11 @@ export function UserMessage({ message }: { message: Message }) {
       <div className="flex max-w-full items-end gap-1">
         <div className="flex pointer-fine:opacity-0 focus-within:opacity-100 group-hover/message:opacity-100">
           <CopyButton text={message.text} label="Copy the message" />
-          <IconButton icon={Pencil} label="Edit the message" size="sm" onClick={() => setEditing(true)} />
+          <IconButton icon={Pencil} label="Edit the message" size="sm" onClick={() => setEdited(message.text)} />
         </div>
         {message.text && (
           <Bubble
+            dir="auto"
             title={formatTime(message.at)}
             className="wrap-anywhere max-h-96 min-w-0 whitespace-pre-wrap rounded-xl bg-subtle px-3.5 py-2 text-base"
           >
