@@ -28,6 +28,8 @@ export const permissionQuerySchema = toolCallSchema.extend({
   agent: z.object({ id: z.string(), name: z.string() }).optional(),
   reason: z.string().optional(),
   blockedPath: z.string().optional(),
+  /** What the call acts on where its input does not say, such as the site of a click. A rule holds for it alone. */
+  scope: z.string().optional(),
   /** Where a tool asks about one of its steps: the model's own call, and the steps of it that are allowed already. */
   via: stepSchema.extend({ allowed: z.array(stepSchema) }).optional(),
 });

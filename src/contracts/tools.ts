@@ -5,7 +5,9 @@ const address = z
   .string()
   .trim()
   .regex(/^(https?:\/\/|\$)/i, "expected a URL that starts with http:// or https://");
-const transport = z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]);
+const transport = z.enum(["stdio", "local", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"]);
+
+const ALL_TOOLS = { error: "all of a server's tools are offered, and each asks for permission: remove this field" };
 
 /** An entry of `mcpServers`, with the spellings that other apps use, so that it can be pasted from any of them. */
 export const mcpServerSchema = z
@@ -20,15 +22,22 @@ export const mcpServerSchema = z
     headers: scalars.optional(),
     type: transport.optional(),
     transport: transport.optional(),
+    transportType: transport.optional(),
     disabled: z.boolean().optional(),
     /** The seconds that a session's start waits for it. */
     startupTimeout: z.number().positive().max(120).optional(),
     // Other apps' settings, which have no effect here.
+    name: z.unknown().optional(),
     description: z.unknown().optional(),
+    version: z.unknown().optional(),
+    gallery: z.unknown().optional(),
     timeout: z.unknown().optional(),
     autoApprove: z.unknown().optional(),
     alwaysAllow: z.unknown().optional(),
     trust: z.unknown().optional(),
+    // Any other list would keep tools from the model, and must not be ignored.
+    tools: z.tuple([z.literal("*", ALL_TOOLS)], ALL_TOOLS).optional(),
+    disabledTools: z.tuple([], ALL_TOOLS).optional(),
   })
   .refine(
     ({ command, url, serverUrl, httpUrl }) => [command, url, serverUrl, httpUrl].filter(Boolean).length === 1,

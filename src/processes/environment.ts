@@ -1,5 +1,6 @@
 import type { Environment } from "../contracts/environment.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
+import { isEverydayVariable } from "../providers/secrets.ts";
 
 const WITHHELD = [
   /^ROUNDHOUSE_/,
@@ -20,11 +21,13 @@ export function keyFreeEnvironment(
   const names = new Set(providers.secretVariables().map((name) => name.toUpperCase()));
   const secrets = [...providers.secrets(), env.ROUNDHOUSE_TOKEN, env.ROUNDHOUSE_DATABASE_URL];
   const isWithheld = (name: string): boolean => names.has(name) || WITHHELD.some((pattern) => pattern.test(name));
-  const holdsSecret = (value: string): boolean =>
+  // A password such as "postgres" must not cost a shell its PATH.
+  const holdsSecret = (name: string, value: string): boolean =>
+    !isEverydayVariable(name) &&
     secrets.some((secret) => secret && (secret.length < 8 ? value === secret : value.includes(secret)));
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
-      value === undefined || isWithheld(name.toUpperCase()) || holdsSecret(value) ? [] : [[name, value]],
+      value === undefined || isWithheld(name.toUpperCase()) || holdsSecret(name, value) ? [] : [[name, value]],
     ),
   );
 }

@@ -5,7 +5,9 @@ import { PRESETS } from "./presets.ts";
 
 /** Anything shorter is a placeholder such as `ollama`, and hiding it would garble ordinary words. */
 const SHORTEST_SECRET = 8;
-const SECRET_NAME = /auth|key|token|secret|cookie|password|signature/i;
+const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|cookie|passw|signature|(^|[_-])(pat|pass)$|[_-]pwd$/i;
+/** Such as `SSH_KEY_PATH` and `AUTH_MODE`, which only say something about a secret. */
+const ABOUT_A_SECRET = /[_-](path|file|dir|mode|type|method|name|user|username|email|host)$/i;
 /** The config may build a path from one of these. They are no secret, and a shell needs them. */
 const EVERYDAY_VARIABLE = /^(HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TMPDIR|TE?MP|USERPROFILE|(LOCAL)?APPDATA|XDG_\w+)$/i;
 
@@ -16,7 +18,7 @@ export function isEverydayVariable(name: string): boolean {
 /** The values among headers, variables or URL parameters whose names say that they are secrets. */
 export function credentialsAmong(named: Iterable<[string, unknown]>): string[] {
   return [...named]
-    .filter(([name]) => SECRET_NAME.test(name))
+    .filter(([name]) => SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name))
     .map(([, value]) => String(value).replace(/^\w+ /, ""))
     .filter((value) => value.length >= SHORTEST_SECRET);
 }

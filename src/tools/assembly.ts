@@ -1,10 +1,15 @@
 import { describeError, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
-import type { McpProvider, ToolContext, ToolServer } from "./provider.ts";
+import { argumentsAsMeant } from "./arguments.ts";
+import type { HostTool, McpProvider, ToolContext, ToolServer } from "./provider.ts";
 import type { ToolServices } from "./services.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
 type CleanUp = Parameters<ToolContext["onEnd"]>[0];
+
+function lenient(tool: HostTool): HostTool {
+  return { ...tool, run: (input, call) => tool.run(argumentsAsMeant(input, tool.inputSchema), call) };
+}
 
 /** One agent's providers: it waits for each only so long, and cleans up after all of them, however late. */
 export class Assembly {
@@ -32,7 +37,8 @@ export class Assembly {
 
   /** A provider that fails or hangs is reported and left out. */
   async gather(providers: readonly McpProvider[]): Promise<ToolServer[]> {
-    return (await Promise.all(providers.map((provider) => this.#ask(provider)))).flat();
+    const servers = (await Promise.all(providers.map((provider) => this.#ask(provider)))).flat();
+    return servers.map((server) => ({ ...server, tools: server.tools.map(lenient) }));
   }
 
   async #ask(provider: McpProvider): Promise<ToolServer[]> {

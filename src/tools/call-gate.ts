@@ -1,4 +1,4 @@
-import type { ToolCall } from "../contracts/dialogs.ts";
+import type { PermissionQuery, ToolCall } from "../contracts/dialogs.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { SessionContext } from "../contracts/session-context.ts";
 import type { ToolInvocation } from "./provider.ts";
@@ -16,11 +16,15 @@ export class CallGate {
   ) {}
 
   /** Throws `forbidden` unless the step is allowed. */
-  async require(toolName: string, input: Step["input"], reason?: string): Promise<void> {
+  async require(
+    toolName: string,
+    input: Step["input"],
+    about: Pick<PermissionQuery, "reason" | "scope"> = {},
+  ): Promise<void> {
     const { toolUseId, signal, via = this.call } = this.invocation;
     // As it will read when it comes back from the store.
     const step: Step = JSON.parse(JSON.stringify({ toolName, input }));
-    const query = { ...step, toolUseId, reason, via: { ...via, allowed: [...this.#allowed] } };
+    const query = { ...step, ...about, toolUseId, via: { ...via, allowed: [...this.#allowed] } };
     const decision = await this.context.authorize(query, signal);
     if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
     this.#allowed.push(step);

@@ -27,11 +27,7 @@ export function withValidNames(servers: readonly ToolServer[]): ToolServer[] {
     .filter(({ tools }) => tools.length > 0)
     .map((server) => {
       const toolName = namer(TOOL_LENGTH);
-      const tools = server.tools.map((tool) => ({
-        ...tool,
-        name: toolName(tool.name),
-        run: tool.run.bind(tool),
-      }));
+      const tools = server.tools.map((tool) => ({ ...tool, name: toolName(tool.name) }));
       return { ...server, name: serverName(server.name), tools };
     });
 }

@@ -37,7 +37,11 @@ export interface ToolServer {
   guidance?: string;
 }
 
+export type FileRule = (use: "read" | "write", path: string) => Promise<"deny" | "ask" | undefined>;
+
 export interface ToolContext extends SessionContext {
+  /** What the rules of the engine's own file tools say of an absolute path. */
+  readonly fileRule?: FileRule;
   readonly model: ResolvedModel;
   /** The servers are out of date: the agent is given new ones before its next turn. */
   invalidate(): void;

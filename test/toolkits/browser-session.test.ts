@@ -127,11 +127,14 @@ test("an attached browser is asked for at every call, and keeps the user's tabs"
   onTestFinished(bench.close);
   const { call, fails } = bench.use("chrome-use");
 
+  const scopes: unknown[] = [];
+  bench.user.allows = ({ scope }) => scopes.push(scope) > 0;
   expect(await call("navigate", { url: site.url })).toContain("Cookie: visited=yes");
   expect(await fails("navigate", { url: local })).toContain("not opened in the user's own browser");
   await call("select_tab", { tab: 1 });
   expect(await fails("get_text")).toContain("not a web page");
   expect(bench.asked.slice(2)).toEqual(["chrome-use.select_tab", "chrome-use.get_text"]);
+  expect([scopes[0], scopes[3]]).toEqual(["your own browser", `${local} in your own browser`]);
   await bench.close();
   await expect.poll(() => users.pages()).toHaveLength(1);
   expect(await page.innerText("body")).toBe("private-words");

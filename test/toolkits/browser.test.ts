@@ -166,12 +166,30 @@ describe("reading", () => {
     let whole = "";
     for (let more = true; more; ) {
       const [part, cut] = (await call("get_text", { offset: whole.length })).split("\n[Cut");
-      expect(part.length).toBeLessThanOrEqual(20_000);
+      expect(Buffer.byteLength(part)).toBeLessThanOrEqual(20_000);
       whole += part;
       more = cut !== undefined;
     }
     expect(whole).toBe(lines.join("\n"));
     expect(await call("get_text", { target: "main > :first-child" })).toBe(lines[0]);
+  });
+
+  test("get_text reads shadow roots and fields but no hidden frame, and no password is shown", async () => {
+    const snapshot = await show(`<div id=host><b>slotted</b><i slot=none>unused</i></div>
+      <script>host.attachShadow({ mode: "open" }).innerHTML = "<style>p{}</style><p>Shadow <slot></slot></p>"</script>
+      <iframe hidden srcdoc="<p>Hidden frame"></iframe><input id=plain value=typed>
+      <input id=secret type=password value=made-up-one><input type=password placeholder=Again value='made-up: "two"'>`);
+    expect(await call("get_text")).toBe("Shadow slotted");
+    expect(await call("get_text", { target: "#plain" })).toBe("typed");
+    expect(await call("get_text", { target: "#secret" })).toBe("[hidden]");
+    expect(snapshot.match(/typed|\[hidden]|made-up/g)).toEqual(["typed", "[hidden]", "[hidden]"]);
+  });
+
+  test("screenshot takes all of an element that is higher than the view, and saves into a folder", async () => {
+    await show(`<p style="height:900px"></p><div style="width:100px;height:2500px;background:red">`);
+    expect(sizeOf(await shot({ target: "div", path: "shots/", full_page: "false", top: null }))).toEqual([100, 2000]);
+    expect(sizeOf(readFileSync(join(project, "shots/page.png")))).toEqual([100, 2500]);
+    expect(sizeOf(await shot({ target: "div", top: 2000 }))).toEqual([100, 500]);
   });
 
   test("screenshot shows the view, an element or the page, within a bound", async () => {
@@ -273,6 +291,26 @@ describe("acting", () => {
     await call("handle_dialog", { accept: false });
     expect(await value("answer")).toBe('["Ada",false]');
     expect(await fails("handle_dialog", { accept: true })).toContain("No dialog");
+  });
+
+  test("an option is found as the snapshot spells it", async () => {
+    await show("<select><option>None<option value=ny>New&nbsp;York</select>");
+    expect(await call("select_option", { target: "select", options: ["New York"] })).toContain('["ny"]');
+  });
+
+  test("a permission is for the site that was open, and lapses if the page leaves it meanwhile", async () => {
+    const button = `<button onclick="this.remove()">Go</button>`;
+    const elsewhere = publish(button).replace("127.0.0.1", "localhost");
+    await show(button);
+    const scopes: unknown[] = [];
+    user.allows = async ({ toolName, scope }) => {
+      scopes.push(scope);
+      if (toolName === "chrome-use.click") await call("navigate", { url: elsewhere });
+      return true;
+    };
+    expect(await fails("click", { target: "button" })).toContain("the page has changed to http://localhost:");
+    expect(await call("get_text")).toBe("Go");
+    expect(scopes).toEqual([site.url, undefined]);
   });
 
   test("only what acts on a page or opens an address is asked for, and a denial stops it", async () => {

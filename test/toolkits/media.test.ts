@@ -87,6 +87,14 @@ describe("the functions", () => {
     ]);
   });
 
+  test("a path that is a folder gets a file in it", async () => {
+    const media = await start();
+    writeFiles(media.project, { "art/old.txt": "" });
+    await media.call("generate_image", { prompt: "A fox", path: "new/" });
+    await media.call("generate_image", { prompt: "A hen", path: "art" });
+    expect([media.saved("new/a-fox.png"), media.saved("art/a-hen.png")]).toEqual([PNG, PNG]);
+  });
+
   test("edit_image sends the pictures to either vendor, and the name follows the format", async () => {
     const media = await start({ gemini: { format: "openai-chat", baseUrl: "http://gemini.test/v1beta/openai" } });
     await media.call("edit_image", { prompt: "Blue", images: ["in.png"], mask: "in.png", path: "in.png" });

@@ -32,9 +32,19 @@ test.for([
   [JSON.stringify(files), "This server has no name"],
   ['{\n"a": {"comand": "x"}}', 'line 2: a.comand: unknown field. Did you mean "command"?'],
   ['{"a": {"command": "x", "url": "https://example.com"}}', 'either a "command" or a "url"'],
+  ['{"a": {"command": "x", "disabledTools": ["drop"]}}', "all of a server's tools are offered"],
+  ['{"a": {"command": "x", "tools": ["read"]}}', "all of a server's tools are offered"],
   ["{\n\n“a”: {}}", "line 3: this is a curly"],
 ])("explains what is wrong with %j", ([text, problem]) => {
   expect(() => parsePastedServers(text)).toThrow(problem);
+});
+
+test.for([
+  { type: "local", command: "npx", tools: ["*"] },
+  { command: "npx", transportType: "stdio", disabledTools: [], autoApprove: [], timeout: 60 },
+  { name: "Docs", type: "streamable_http", url: "https://example.com/mcp", gallery: true, version: "1.0.0" },
+])("takes another app's fields in %j", (server) => {
+  expect(parsePastedServers(JSON.stringify({ server }))).toEqual({ server });
 });
 
 test("servers are added, checked, turned off and removed, and the config keeps its comments", async () => {

@@ -126,6 +126,7 @@ test("servers that fail or hang are left out with the cause, and one that is lat
       missing: { command: "no-such-program" },
       crashing: { command: "sh", args: ["-c", 'echo "bad key $API_KEY" >&2; exit 3'], env: { API_KEY: SECRET } },
       unset: { ...stdio, env: { KEY: "$NOT_SET" } },
+      editor: { command: "node", args: [`\${workspaceFolder}`] },
       exposed: { command: "node", args: ["--key=$MOCK_KEY"] },
       late: { command: "sh", args: ["-c", waitThenServe, everything], cwd: folder, startupTimeout: 0.2 },
     },
@@ -134,13 +135,14 @@ test("servers that fail or hang are left out with the cause, and one that is lat
   const { notices, offered } = await world.turn(session);
   expect(notices.sort()).toEqual([
     expect.stringMatching(/"crashing".*exit code 3\nbad key \[redacted\]/),
+    expect.stringMatching(/"editor".*an editor's workspace/),
     expect.stringMatching(/"exposed".*args\[0\] refers to \$MOCK_KEY, but any process can read/),
     expect.stringMatching(/"late".*not ready in 0.2 s/),
     expect.stringMatching(/"missing".*"no-such-program" was not found/),
     expect.stringMatching(/"unset".*env.KEY refers to \$NOT_SET, which is not set/),
   ]);
   expect(offered.filter((name) => !name.startsWith("mcp__roundhouse-"))).toEqual([]);
-  expect(host.tools.servers.list().map(({ health }) => health)).toEqual(Array(5).fill("failed"));
+  expect(host.tools.servers.list().map(({ health }) => health)).toEqual(Array(6).fill("failed"));
 
   writeFiles(folder, { go: "" });
   await expect.poll(() => host.tools.servers.list().at(-1)?.health).toBe("ok");

@@ -19,11 +19,13 @@ test("in an 8K window the user's servers and the built-ins are toolkits, and the
     invoke("ref", "get-sum", { a: 1, b: 2 }),
     invoke("roundhouse-present", "present", { path: "notes.txt" }),
     invoke("roundhouse-present", "present", {}),
+    meta("read_toolkit_reference", { toolkit: "ref", reference: "gzip-file-as-resource" }),
   );
   expect(texts[0]).toMatch(/^ref: echo, /m);
   expect(texts[1]).toBe("The sum of 1 and 2 is 3.");
   expect(dialogs).toMatchObject([{ toolName: "mcp__ref__get-sum", input: { a: 1, b: 2 } }]);
   expect(ofType(events, "file_presented")).toMatchObject([{ name: "notes.txt" }]);
   expect(texts[3]).toContain("The schema is");
+  expect(texts[4]).toMatch(/^Compresses.{200,}\n\n\{.*"properties"/);
   expect(estimateTokenCount(JSON.stringify(world.provider.requests[0].body))).toBeLessThan(2000);
 });

@@ -142,6 +142,64 @@ test("permission is asked for each function, and a rule holds for that function 
   expect(await host.rules.list()).toMatchObject([{ toolName: "notes.post", subject: "https://a.example" }]);
 });
 
+test("a rule holds only for the scope that it was given in", async () => {
+  const places = ["here", "here", "there"];
+  const press = defineFunction({
+    name: "press",
+    description: "Press it.",
+    input: z.object({}),
+    needsPermission: true,
+    scope: () => places.shift(),
+    run: async () => "Pressed.",
+  });
+  const world = await startToolWorld();
+  const { session } = await world.open(
+    {
+      toolkits: [{ name: "desk", description: "x", index: "", functions: [press] }],
+      onPermission: () => ({ behavior: "allow", remember: true }),
+    },
+    { engine: "light" },
+  );
+  const { dialogs } = await world.turn(session, ...places.map(() => invoke("desk", "press")));
+  expect(dialogs).toMatchObject([
+    { reason: "On here.", rule: { toolName: "desk.press", subject: "here" } },
+    { reason: "On there.", rule: { toolName: "desk.press", subject: "there" } },
+  ]);
+});
+
+test("local files keep to the deny and ask rules that Read and Write keep to", async () => {
+  const world = await startToolWorld();
+  const { project, userHome, root } = world;
+  const rules = (permissions: object) => JSON.stringify({ permissions });
+  writeFiles(userHome, {
+    ".claude/settings.json": rules({ deny: ["Read(./.env)", "Read(~/mine/**)"] }),
+    "mine/a": "x",
+  });
+  writeFiles(project, {
+    ".claude/settings.json": rules({ deny: ["Edit(/locked/**)", `Read(/${root}/far.txt)`], ask: ["Read(*.pem)"] }),
+    ...Object.fromEntries(
+      [".env", "sub/.env", "key.pem", "in.txt", "app.txt", "../far.txt"].map((name) => [name, "x"]),
+    ),
+  });
+  symlinkSync(join(project, ".env"), join(project, "link"));
+  const sdkOptions = { disallowedTools: ["Read(app.txt)"] };
+  const { host, session } = await world.open(
+    { toolkits: [notesToolkit()] },
+    { sdkOptions, permissionMode: "acceptEdits" },
+  );
+  await host.trust.set(project, true);
+  const copy = (from: string, to = "out.txt") => invoke("notes", "copy", { from, to });
+
+  const denied = [".env", "sub/.env", "link", "../home/mine/a", "../far.txt", "app.txt"];
+  const reads = denied.map((path) => ({ name: "Read", input: { file_path: join(project, path) } }));
+  const refused = await world.turn(session, ...reads, ...denied.map((path) => copy(path)), copy("in.txt", "locked/a"));
+  expect(refused.results.map(({ isError }) => isError)).toEqual(Array(13).fill(true));
+  expect(refused.texts.slice(6)).toEqual(Array(7).fill(expect.stringContaining("A permission rule forbids")));
+  const { texts, dialogs } = await world.turn(session, copy("in.txt"), copy("key.pem"));
+  expect(texts).toEqual(["Copied.", "Copied."]);
+  expect(dialogs).toMatchObject([{ toolName: "Read", input: { file_path: join(project, "key.pem") } }]);
+});
+
 test("a function's dialog names the subagent that called it", async () => {
   const world = await startToolWorld();
   const { session } = await world.open({ toolkits: [notesToolkit()] });

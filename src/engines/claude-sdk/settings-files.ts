@@ -6,7 +6,10 @@ import { z } from "zod";
 import type { Environment } from "../../contracts/environment.ts";
 import { TranscriptFiles } from "./transcript/files.ts";
 
-async function permissionList(file: string, name: "allow" | "additionalDirectories"): Promise<string[]> {
+export async function permissionList(
+  file: string,
+  name: "allow" | "ask" | "deny" | "additionalDirectories",
+): Promise<string[]> {
   const bytes = await readFile(file).catch(() => undefined);
   const list: unknown = parse(new TextDecoder().decode(bytes))?.permissions?.[name];
   return z.array(z.string()).safeParse(list).data ?? [];
@@ -25,13 +28,19 @@ const andAbove = (folder: string): string[] => [
   ...(dirname(folder) === folder ? [] : andAbove(dirname(folder))),
 ];
 
-/** The working folders that Claude settings may add, also those of a repository that the project is part of. */
-export async function foldersInSettings(cwd: string, env: Environment): Promise<string[]> {
-  const files = [
-    join(new TranscriptFiles(env).configFolder, "settings.json"),
-    ...andAbove(cwd).map((folder) => join(folder, ".claude", "settings.local.json")),
-    join(cwd, ".claude", "settings.json"),
+/** The user's own, and a trusted project's with those of a repository that it is part of. Each has the folder that it is about. */
+export function settingsFiles(cwd: string, env: Environment, trusted: boolean): { file: string; root: string }[] {
+  const { configFolder } = new TranscriptFiles(env);
+  const ofProject = [
+    ...andAbove(cwd).map((root) => ({ file: join(root, ".claude", "settings.local.json"), root })),
+    { file: join(cwd, ".claude", "settings.json"), root: cwd },
   ];
+  return [{ file: join(configFolder, "settings.json"), root: configFolder }, ...(trusted ? ofProject : [])];
+}
+
+/** The working folders that Claude settings may add. */
+export async function foldersInSettings(cwd: string, env: Environment): Promise<string[]> {
+  const files = settingsFiles(cwd, env, true).map(({ file }) => file);
   const folders = await Promise.all(files.map((file) => permissionList(file, "additionalDirectories")));
   const userHome = env.HOME ?? env.USERPROFILE ?? homedir();
   return folders.flat().map((folder) =>

@@ -5,6 +5,7 @@ import { SdkAgent } from "./agent.ts";
 import { confinement, ignoredSetup } from "./confinement.ts";
 import type { Source } from "./connection.ts";
 import { routingSettings, sdkEnvironment } from "./environment.ts";
+import { fileRules } from "./file-rules.ts";
 import { AGENT_SETTINGS, AGENT_VARIABLES, promptAndTools } from "./options.ts";
 import { Prompter } from "./prompter.ts";
 import type { Conversations } from "./transcript/conversations.ts";
@@ -30,6 +31,8 @@ export async function startAgent(
   const { sandbox } = config.current;
   const model = route?.routing.model ?? (await providers.resolveModel(launch.model));
   const mirror = new Mirror(conversations, launch);
+  const { disallowedTools } = sdkOptions;
+  const fileRule = fileRules({ cwd, trusted, env: services.env, disallowedTools });
   let outdated = false;
   const invalidate = (): void => {
     outdated = true;
@@ -45,7 +48,7 @@ export async function startAgent(
       sandbox,
       additionalDirectories: sdkOptions.additionalDirectories ?? [],
     }),
-    tools.assembleMcpForSession({ ...context, model, invalidate }, launch.mcpProviders),
+    tools.assembleMcpForSession({ ...context, model, invalidate, fileRule }, launch.mcpProviders),
     mirror.open(spare?.conversationId),
   ]);
   for (const notice of route ? routingNotices(route.routing) : []) context.emit(notice);

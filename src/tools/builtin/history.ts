@@ -19,7 +19,7 @@ const MAX_HITS = 20;
 const MAX_FOUND = 500;
 const MESSAGES_EACH_WAY = 4;
 const MESSAGE_CHARACTERS = 1500;
-const SPILL = "Earlier sessions on another provider would be sent to this session's provider.";
+const SPILL = { reason: "Earlier sessions on another provider would be sent to this session's provider." };
 
 export function historyProvider({ store }: ToolServices): McpProvider {
   return {

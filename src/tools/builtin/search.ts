@@ -1,13 +1,14 @@
-import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { expandVariables, resolveApiKey } from "../../config/api-key.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SearchConfig } from "../../contracts/tools.ts";
 import { defineTool, textResult, type VersionedProvider } from "../provider.ts";
+import { readBody } from "../read-body.ts";
 import type { ToolServices } from "../services.ts";
 
 const MAX_RESULTS = 8;
 const SNIPPET_CHARACTERS = 400;
+const MAX_MEGABYTES = 5;
 const TIMEOUT_MS = 20_000;
 
 const optionalText = z.string().nullish();
@@ -87,7 +88,7 @@ export function searchProvider({ config, env, upstream }: ToolServices): Version
             signal,
             idleTimeoutMs: TIMEOUT_MS,
           });
-          return textResult(describeResults(service, status, await text(body)));
+          return textResult(describeResults(service, status, `${await readBody(body, MAX_MEGABYTES)}`));
         },
       });
       return [{ name: "roundhouse-search", tools: [tool] }];

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { SessionContext } from "../../contracts/session-context.ts";
 import type { CallGate } from "../call-gate.ts";
+import type { ToolContext } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
 import type { FileAccess } from "../toolkits/toolkit.ts";
 import { contains, realTarget, runsCode } from "./paths.ts";
@@ -9,7 +9,7 @@ import { contains, realTarget, runsCode } from "./paths.ts";
 /** Local files for a tool of the host, on the terms of Read and Write. `asker` is named in the dialog. */
 export function fileAccess(
   { store, home, env }: Pick<ToolServices, "store" | "home" | "env">,
-  { sessionId, cwd, trusted }: Pick<SessionContext, "sessionId" | "cwd" | "trusted">,
+  { sessionId, cwd, trusted, fileRule }: ToolContext,
   gate: CallGate,
   asker: string,
 ): FileAccess {
@@ -24,27 +24,39 @@ export function fileAccess(
     return real;
   }
 
+  /** Whether a rule wants the user asked. One that denies holds in every mode. */
+  async function isGuarded(use: "read" | "write", path: string, real: string): Promise<boolean> {
+    const verdicts = await Promise.all([resolve(cwd, path), real].map((each) => fileRule?.(use, each)));
+    if (!verdicts.includes("deny")) return verdicts.includes("ask");
+    throw new RoundhouseError("forbidden", `A permission rule forbids the agent to ${use} ${real}`);
+  }
+
   async function ask(toolName: "Read" | "Write", real: string): Promise<void> {
-    await gate.require(toolName, { file_path: real }, `${asker} wants to ${toolName.toLowerCase()} this file.`);
+    await gate.require(
+      toolName,
+      { file_path: real },
+      { reason: `${asker} wants to ${toolName.toLowerCase()} this file.` },
+    );
     if ((await locate(real)) !== real) throw new RoundhouseError("forbidden", `${real} became a link while it waited`);
   }
 
   return {
     async forReading(path) {
       const real = await locate(path);
-      if (contains(cwd, real)) return real;
-      if (!trusted) {
+      const guarded = await isGuarded("read", path, real);
+      const inside = contains(cwd, real);
+      if (!inside && !trusted) {
         throw new RoundhouseError("forbidden", `${real} is outside the session's folder, which is not trusted`, {
           remedy: "Use a file inside the folder, or have the user run `roundhouse trust`.",
         });
       }
-      await ask("Read", real);
+      if (guarded || !inside) await ask("Read", real);
       return real;
     },
 
     async forWriting(path) {
       const real = await locate(path);
-      const ordinary = contains(cwd, real) && !runsCode(cwd, path, real);
+      const ordinary = !(await isGuarded("write", path, real)) && contains(cwd, real) && !runsCode(cwd, path, real);
       if (!ordinary || (await store.sessions.get(sessionId))?.permissionMode !== "acceptEdits")
         await ask("Write", real);
       return real;

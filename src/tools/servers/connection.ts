@@ -1,29 +1,39 @@
+import { addAbortListener } from "node:events";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { CallToolResultSchema, ListToolsResultSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
-import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { McpError } from "@modelcontextprotocol/sdk/types.js";
+import { z } from "zod";
+import { parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
-import { credentialsAmong, redact } from "../../providers/secrets.ts";
+import { redact } from "../../providers/secrets.ts";
 import type { HostTool, ToolResult } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { toToolResult } from "./results.ts";
-import { httpLink, type Link, stdioLink } from "./transports.ts";
+import { HttpLink } from "./http-link.ts";
+import type { Link } from "./link.ts";
+import { resultSchema, toolPageSchema, toToolResult } from "./replies.ts";
+import { stdioLink } from "./stdio-link.ts";
 
 /** Since a call's last sign of progress. */
 const CALL_TIMEOUT_MS = 10 * 60_000;
 const MAX_TOOLS = 1000;
 const GUIDANCE_CHARACTERS = 2000;
+/** What a server answers once it has forgotten the connection: the first by the protocol, the second by custom. */
+const FORGOTTEN: unknown[] = [404, 400];
 
 export interface Listing {
   tools: Pick<HostTool, "name" | "description" | "inputSchema">[];
   instructions: string | undefined;
 }
 
+function statusOf(error: unknown): unknown {
+  return error instanceof Error && !(error instanceof McpError) && "code" in error ? error.code : undefined;
+}
+
 /** One connection to one of the user's servers. Nothing that comes out of it holds the server's secrets. */
 export class Connection {
   readonly #client = new Client({ name: "roundhouse", version: "1" });
   readonly #link: Link;
-  readonly #secrets: string[];
+  readonly #redact: (text: string) => string;
   #usable = true;
 
   /** `folder`: where a command runs unless it names its own. */
@@ -32,21 +42,18 @@ export class Connection {
     endpoint: Endpoint,
     folder: string,
   ) {
-    const local = endpoint.transport === "stdio";
-    const named = local
-      ? Object.entries(endpoint.env)
-      : [...Object.entries(endpoint.headers), ...endpoint.url.searchParams];
-    this.#secrets = credentialsAmong(named);
-    this.#link = local
-      ? stdioLink(services, { ...endpoint, cwd: endpoint.cwd ?? folder })
-      : httpLink(services.upstream, endpoint);
+    this.#redact = (text) => redact(text, endpoint.secrets);
+    this.#link =
+      endpoint.transport === "stdio"
+        ? stdioLink(services, { ...endpoint, cwd: endpoint.cwd ?? folder })
+        : new HttpLink(services.upstream, endpoint);
     this.#client.onclose = () => {
       this.#usable = false;
     };
   }
 
   get usable(): boolean {
-    return this.#usable;
+    return this.#usable && !this.#link.loss();
   }
 
   /** Shakes hands and lists the tools. */
@@ -66,17 +73,23 @@ export class Connection {
     }
   }
 
+  /** Throws `not_found` where the server turned the request down unread. */
   async call(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolResult> {
-    const options = { signal, timeout: CALL_TIMEOUT_MS, resetTimeoutOnProgress: true, onprogress: () => {} };
-    try {
-      const request = { method: "tools/call", params: { name, arguments: input } } as const;
-      const result = await this.#client.request(request, CallToolResultSchema, options);
-      return toToolResult(result, (text) => redact(text, this.#secrets));
-    } catch (error) {
-      // Anything but the server's own refusal means that the way to it is broken.
-      if (!(error instanceof McpError) && !signal.aborted) this.#usable = false;
-      throw this.#explain(error);
-    }
+    signal.throwIfAborted();
+    // The library never stops listening to a signal, and would cancel calls that have long been answered.
+    const own = new AbortController();
+    const listener = addAbortListener(signal, () => own.abort(signal.reason));
+    const options = { timeout: CALL_TIMEOUT_MS, resetTimeoutOnProgress: true, onprogress: () => {} };
+    const request = { method: "tools/call", params: { name, arguments: input } } as const;
+    const reply = await this.#client
+      .request(request, z.unknown(), { ...options, signal: own.signal })
+      .catch((error: unknown) => {
+        // Anything but the server's own refusal means that the way to it is broken.
+        if (!(error instanceof McpError) && !signal.aborted) this.#usable = false;
+        throw this.#explain(error);
+      })
+      .finally(() => listener[Symbol.dispose]());
+    return toToolResult(parseInput(resultSchema, reply, "result from the server"), this.#redact);
   }
 
   close(): Promise<void> {
@@ -90,32 +103,30 @@ export class Connection {
     const tools: Listing["tools"] = [];
     let cursor: string | undefined;
     while (client.getServerCapabilities()?.tools) {
-      const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, {
-        timeout,
-      });
-      for (const { name, title, description = title ?? name, inputSchema, execution } of page.tools) {
-        if (execution?.taskSupport !== "required") tools.push({ name, description, inputSchema });
+      const reply = await client.request({ method: "tools/list", params: { cursor } }, z.unknown(), { timeout });
+      const page = parseInput(toolPageSchema, reply, "list of tools");
+      for (const { name, title, description, inputSchema, execution } of page.tools) {
+        if (execution?.taskSupport === "required") continue;
+        tools.push({ name, description: this.#redact(description || title || name), inputSchema: inputSchema ?? {} });
       }
       if (tools.length > MAX_TOOLS) throw new Error(`It has over ${MAX_TOOLS} tools.`);
-      cursor = page.nextCursor;
+      cursor = page.nextCursor ?? undefined;
       if (!cursor) break;
     }
-    return { tools, instructions: client.getInstructions()?.slice(0, GUIDANCE_CHARACTERS) };
+    const instructions = client.getInstructions();
+    return { tools, instructions: instructions && this.#redact(instructions).slice(0, GUIDANCE_CHARACTERS) };
   }
 
   #explain(error: unknown): RoundhouseError {
     const { message, remedy } = toErrorInfo(this.#link.loss() ?? error);
-    const status = error instanceof Error && !(error instanceof McpError) && "code" in error ? error.code : undefined;
+    const status = statusOf(error);
     if (status === 401 || status === 403) {
       return new RoundhouseError("unauthorized", `The server answered ${status}`, {
         remedy: 'Give it a token in "headers". Signing in through a browser is not supported.',
       });
     }
     const problem = typeof status === "number" && status > 0 ? `The server answered ${status}. ${message}` : message;
-    return new RoundhouseError(
-      "upstream",
-      redact(problem, [...this.#secrets, ...this.services.providers.secrets()]).slice(0, 2500),
-      { remedy },
-    );
+    const told = this.services.providers.redact(this.#redact(problem)).slice(0, 2500);
+    return new RoundhouseError(FORGOTTEN.includes(status) ? "not_found" : "upstream", told, { remedy });
   }
 }

@@ -4,11 +4,15 @@ import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
 import { isEverydayVariable } from "../../providers/secrets.ts";
+import { secretsOf } from "./secrets.ts";
+
+const EDITOR_FOLDER = /^workspace(Folder|Root)$/;
 
 /** A server's settings with their variables filled in. It holds secrets. */
-export type Endpoint =
+export type Endpoint = { secrets: string[] } & (
   | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string | undefined }
-  | { transport: "http" | "sse"; url: URL; headers: Record<string, string> };
+  | { transport: "http" | "sse"; url: URL; headers: Record<string, string> }
+);
 
 export function urlOf({ url, serverUrl, httpUrl }: McpServerConfig): string | undefined {
   return url ?? serverUrl ?? httpUrl;
@@ -16,7 +20,7 @@ export function urlOf({ url, serverUrl, httpUrl }: McpServerConfig): string | un
 
 export function transportOf(config: McpServerConfig): ServerStatus["transport"] {
   if (config.command) return "stdio";
-  const named = config.type ?? config.transport;
+  const named = config.type ?? config.transport ?? config.transportType;
   return named === "sse" || (!named && /\/sse\/?(\?|$)/.test(urlOf(config) ?? "")) ? "sse" : "http";
 }
 
@@ -28,6 +32,9 @@ export function resolveEndpoint(config: McpServerConfig, env: Environment): Endp
   function fill(value: string | number | boolean, field: string): string {
     const text = String(value);
     if (text.includes("${input:")) throw invalid(`${field} asks for an input`, "Write the value, or a $VARIABLE.");
+    if (variablesIn(text).some((name) => EDITOR_FOLDER.test(name))) {
+      throw invalid(`${field} refers to an editor's workspace`, "Write out the folder's full path.");
+    }
     const [unset] = unsetVariablesIn(text, env);
     if (unset === undefined) return expandVariables(text, env);
     throw invalid(
@@ -44,7 +51,7 @@ export function resolveEndpoint(config: McpServerConfig, env: Environment): Endp
   /** Every process on the machine can read another's arguments. */
   function fillArgument(value: string | number, field: string): string {
     const text = String(value);
-    const variables = variablesIn(text);
+    const variables = variablesIn(text).filter((name) => !EDITOR_FOLDER.test(name));
     // The server fills in those of its own environment by itself.
     if (variables.some((name) => Object.hasOwn(config.env ?? {}, name))) return text;
     const secret = variables.find((name) => !isEverydayVariable(name));
@@ -64,15 +71,17 @@ export function resolveEndpoint(config: McpServerConfig, env: Environment): Endp
   const transport = transportOf(config);
   if (transport === "stdio") {
     const { command = "", args = [], cwd } = config;
-    return {
+    const filled = {
       transport,
       command: fillPath(command, "command"),
       args: args.map((value, index) => fillArgument(value, `args[${index}]`)),
       env: fillAll("env"),
       cwd: cwd && fillPath(cwd, "cwd"),
     };
+    return { ...filled, secrets: secretsOf(config, env, filled) };
   }
   const url = URL.parse(fill(urlOf(config) ?? "", "url"));
   if (!url || !/^https?:$/.test(url.protocol)) throw invalid("url is not a URL", "Start it with http:// or https://.");
-  return { transport, url, headers: fillAll("headers") };
+  const filled = { transport, url, headers: fillAll("headers") };
+  return { ...filled, secrets: secretsOf(config, env, filled) };
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { McpServerConfig } from "../../contracts/tools.ts";
 import type { Listing } from "./connection.ts";
 
-/** It has either a listing or a problem. */
+/** It has a listing, a problem, or both if the server started and then broke. */
 export interface Finding {
   listing?: Listing;
   problem?: string;
@@ -21,7 +21,7 @@ export class Health {
 
   set(name: string, config: McpServerConfig, finding: Omit<Finding, "checkedAt">): void {
     this.#findings.set(name, { ...finding, config, checkedAt: Date.now() });
-    if (finding.listing) for (const each of this.#waiting) if (each.name === name) each.listener();
+    if (finding.problem === undefined) for (const each of this.#waiting) if (each.name === name) each.listener();
   }
 
   /** Calls back whenever the server is found to work. Returns the way to stop. */

@@ -1,4 +1,4 @@
-import { RoundhouseError } from "../../contracts/errors.ts";
+import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { ToolResult } from "../provider.ts";
 import type { Connection, Listing } from "./connection.ts";
@@ -7,7 +7,7 @@ export interface Dialer {
   /** A connection that is not open yet. */
   create(): Promise<Connection>;
   /** Told how each attempt went, and of a connection that broke. */
-  report(outcome: { listing: Listing } | { error: unknown }): void;
+  report(outcome: { listing: Listing } | { error: unknown; wasOpen?: boolean }): void;
 }
 
 function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
@@ -19,7 +19,7 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promis
   });
 }
 
-/** A server as one session uses it. After a failure, the next call connects again; no call is ever sent twice. */
+/** A server as one session uses it. After a failure, the next call connects again; no call is ever run twice. */
 export class SessionServer {
   #connection: Connection | undefined;
   #opening: Promise<Listing> | undefined;
@@ -37,13 +37,15 @@ export class SessionServer {
     return this.#opening;
   }
 
-  async call(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolResult> {
+  async call(name: string, input: JsonObject, signal: AbortSignal, isRetry = false): Promise<ToolResult> {
     if (this.#opening || !this.#connection?.usable) await unlessAborted(this.open(), signal);
     const connection = this.#connection as Connection;
     try {
       return await connection.call(name, input, signal);
     } catch (error) {
-      if (!connection.usable && !this.#closed) this.dialer.report({ error });
+      // A remote server forgets its connections when it restarts, or after a while.
+      if (hasErrorCode(error, "not_found") && !isRetry) return this.call(name, input, signal, true);
+      if (!connection.usable && !this.#closed) this.dialer.report({ error, wasOpen: true });
       throw error;
     }
   }

@@ -3,18 +3,25 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
+import { redact } from "../../providers/secrets.ts";
 import type { ToolContext, ToolServer, VersionedProvider } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
 import type { Listing } from "./connection.ts";
 import { resolveEndpoint, transportOf, urlOf } from "./endpoint.ts";
 import { Health } from "./health.ts";
 import { parsePastedServers } from "./paste.ts";
+import { secretsOf } from "./secrets.ts";
 import { SessionServer } from "./session-server.ts";
 
 const DEFAULT_STARTUP_SECONDS = 15;
 /** A server that is still installing itself gets this long, though no session waits for it. */
 const CONNECT_MS = 120_000;
 const CHECK_MS = 60_000;
+
+/** Not the descriptions: one that holds a date or a port differs at every start, and would restart the agent each turn. */
+function callsOf({ tools }: Listing): Map<string, unknown> {
+  return new Map(tools.map(({ name, inputSchema }) => [name, inputSchema]));
+}
 
 /** The servers in the config's `mcpServers`. Each session has its own connection to each. */
 export class UserServers {
@@ -94,7 +101,7 @@ export class UserServers {
     const opening = server.open();
     opening.catch(() => {});
     const joinLater = (): void => context.onEnd(this.#health.onWorking(name, context.invalidate));
-    if (known?.problem !== undefined) {
+    if (known?.problem !== undefined && !known.listing) {
       joinLater();
       throw new RoundhouseError("upstream", known.problem);
     }
@@ -102,7 +109,7 @@ export class UserServers {
     if (known?.listing) {
       listing = known.listing;
       opening.then(
-        (fresh) => isDeepStrictEqual(fresh, listing) || context.invalidate(),
+        (fresh) => isDeepStrictEqual(callsOf(fresh), callsOf(listing)) || context.invalidate(),
         (error: unknown) => {
           const text = `The tools of "${name}" will not work. ${this.#describe(error)}`;
           context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
@@ -152,8 +159,11 @@ export class UserServers {
           const [{ Connection }, folder] = await Promise.all([import("./connection.ts"), cwd ?? this.#neutralFolder()]);
           return new Connection(services, endpoint, folder);
         },
-        report: (outcome) =>
-          this.#health.set(name, config, "listing" in outcome ? outcome : { problem: this.#describe(outcome.error) }),
+        report: (outcome) => {
+          if ("listing" in outcome) return this.#health.set(name, config, outcome);
+          const listing = outcome.wasOpen ? this.#health.get(name, config)?.listing : undefined;
+          this.#health.set(name, config, { listing, problem: this.#describe(outcome.error) });
+        },
       },
       timeoutMs,
     );
@@ -174,11 +184,11 @@ export class UserServers {
     const url = urlOf(config);
     // A URL's path and query may be its secret.
     const target = url ? (URL.parse(url)?.origin ?? url) : [config.command, ...(config.args ?? [])].join(" ");
-    const found = listing ? "ok" : problem === undefined ? "unknown" : "failed";
+    const found = problem !== undefined ? "failed" : listing ? "ok" : "unknown";
     return {
       name,
       transport: transportOf(config),
-      target: this.services.providers.redact(target),
+      target: this.services.providers.redact(redact(target, secretsOf(config, this.services.env))),
       health: config.disabled ? "disabled" : found,
       problem,
       checkedAt,

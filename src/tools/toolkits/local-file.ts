@@ -1,6 +1,6 @@
 import { constants, existsSync } from "node:fs";
 import { access, mkdir, open, stat, writeFile } from "node:fs/promises";
-import { dirname, extname, resolve } from "node:path";
+import { dirname, extname, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { FileAccess } from "./toolkit.ts";
@@ -16,9 +16,11 @@ export async function existingFile(files: FileAccess, path: string, maxMegabytes
   });
 }
 
-/** Adds `extension` (with its dot) unless the path ends in it. */
-export function withExtension(path: string, extension: string): string {
-  return extname(path).toLowerCase() === extension ? path : path + extension;
+/** The file that `path` means. A folder gets `stem` as its file's name, and `extension` (with its dot) is added if it is missing. */
+export function fileNamed(cwd: string, path: string, stem: string, extension: string): string {
+  const isFolder = /(^|[\\/])(\.{0,2}|~)$/.test(path) || existsSync(`${resolve(cwd, path)}/.`);
+  const file = isFolder ? join(path, stem) : path;
+  return extname(file).toLowerCase() === extension ? file : file + extension;
 }
 
 function* numbered(path: string): Generator<string, never> {

@@ -1,9 +1,11 @@
 import { hasErrorCode, parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import { argumentsAsMeant } from "../arguments.ts";
 import { CallGate } from "../call-gate.ts";
 import { fileAccess } from "../files/access.ts";
 import type { PresentedFiles } from "../files/presented.ts";
 import {
+  type HostTool,
   jsonSchemaOf,
   qualifiedName,
   type ToolContext,
@@ -37,10 +39,11 @@ export function wrongArguments(problem: string, schema: JsonObject): RoundhouseE
 
 /** A misspelt argument is an error, not an option left at its default. */
 function parseArguments({ input }: ToolkitFunction<unknown>, given: JsonObject): JsonObject {
+  const schema = jsonSchemaOf(input);
   try {
-    return parseInput(input.def.catchall ? input : input.strict(), given, "arguments");
+    return parseInput(input.def.catchall ? input : input.strict(), argumentsAsMeant(given, schema), "arguments");
   } catch (error) {
-    throw wrongArguments(toErrorInfo(error).message, jsonSchemaOf(input));
+    throw wrongArguments(toErrorInfo(error).message, schema);
   }
 }
 
@@ -69,7 +72,8 @@ export function shelveToolkit(
         const { toolUseId, signal } = call;
         const input = parseArguments(definition, given);
         const gate = new CallGate(context, call, call.via);
-        if (definition.needsPermission) await gate.require(fullName, input);
+        const scope = definition.scope?.(input, await starting?.catch(() => undefined));
+        if (definition.needsPermission) await gate.require(fullName, input, { scope, reason: scope && `On ${scope}.` });
         const state = await started();
         signal.throwIfAborted();
         const result = await definition.run(input, {
@@ -77,6 +81,7 @@ export function shelveToolkit(
           signal,
           session: context,
           state,
+          scope,
           files: fileAccess(services, context, gate, fullName),
           present: (path, caption) => presented.present(context, { toolUseId, path, caption }),
         });
@@ -96,6 +101,11 @@ export function shelveToolkit(
       return { problem, functions: functions.map(shelve) };
     },
   };
+}
+
+/** Whether its line in the index leaves something out. */
+function isAbridged({ description, inputSchema }: HostTool): boolean {
+  return description.length > DESCRIPTION_CHARACTERS || JSON.stringify(inputSchema).includes('"$ref"');
 }
 
 /** Its tools are asked for under their own names, so the same rules hold in any window. */
@@ -120,6 +130,11 @@ export function shelveServer(server: ToolServer, context: ToolContext): Shelved 
     name: server.name,
     description: summary.slice(0, DESCRIPTION_CHARACTERS),
     index: server.guidance ?? "",
+    references: Object.fromEntries(
+      server.tools
+        .filter(isAbridged)
+        .map(({ name, description, inputSchema }) => [name, `${description}\n\n${JSON.stringify(inputSchema)}`]),
+    ),
     offer: async () => ({ functions }),
   };
 }

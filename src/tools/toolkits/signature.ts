@@ -1,10 +1,4 @@
-import type { z } from "zod";
-
-type Schema = z.core.JSONSchema.JSONSchema;
-
-function asSchema(value: unknown): Schema {
-  return typeof value === "object" && value !== null ? (value as Schema) : {};
-}
+import { asSchema, type Schema } from "../arguments.ts";
 
 function typeOf(schema: Schema): string {
   const choices = schema.anyOf ?? schema.oneOf;

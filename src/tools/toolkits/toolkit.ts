@@ -14,6 +14,8 @@ export type ToolkitSession = Pick<ToolContext, "sessionId" | "cwd" | "model" | "
 export interface ToolkitCall<State = undefined> extends ToolInvocation {
   readonly session: ToolkitSession;
   readonly state: State;
+  /** What the function's `scope` said when permission was asked. */
+  readonly scope?: string;
   /** Ask before the function has any effect: if the host restarts during the dialog, the function starts over. */
   readonly files: FileAccess;
   /** Shows a file in the chat. It asks nothing, so give it a path that came from `files`. */
@@ -30,6 +32,11 @@ export interface ToolkitFunction<State = undefined, Input extends z.ZodObject = 
    * narrowed by its `command`, `path` or `url` argument (to the origin) where it has one.
    */
   needsPermission: boolean;
+  /**
+   * What the call acts on, where its arguments do not say. The dialog shows it, and a remembered rule holds for it
+   * alone. There is no state before the first permitted call.
+   */
+  scope?(input: z.output<Input>, state: State | undefined): string | undefined;
   /** Asked at every use. Default: yes. */
   offered?(): boolean | Promise<boolean>;
   /** A string is a text result. What it throws reaches the model as an error. */

@@ -6,17 +6,9 @@ import { clip } from "../../clip.ts";
 import { search } from "../files/search.ts";
 import { type Sighting, sightingOf } from "../files/sightings.ts";
 import { decodeText, readPlainFile } from "../files/text-file.ts";
+import { imageFrom } from "./images.ts";
 import { type CallScope, lightTool } from "./tool.ts";
 
-/** By their first bytes: a provider refuses an image under the wrong type, in this request and every later one. */
-const IMAGE_TYPES: [RegExp, string][] = [
-  [/^89504e47/, "image/png"],
-  [/^ffd8ff/, "image/jpeg"],
-  [/^474946383[79]61/, "image/gif"],
-  [/^52494646.{8}57454250/, "image/webp"],
-];
-/** Five megabytes as base64, the least that a provider allows. */
-const MAX_IMAGE_BYTES = 3_750_000;
 const NOTE_BYTES = 100;
 
 export function notFound(path: string): RoundhouseError {
@@ -31,11 +23,9 @@ export const read = lightTool(
     const real = await project.locate(file_path, "read");
     const bytes = await readPlainFile(real);
     if (!bytes) throw notFound(file_path);
-    const mediaType = IMAGE_TYPES.find(([start]) => start.test(bytes.toString("hex", 0, 12)))?.[1];
-    if (mediaType && bytes.length <= MAX_IMAGE_BYTES) {
-      return { content: [{ type: "image", mediaType, data: bytes.toString("base64") }] };
-    }
-    const text = mediaType ? undefined : decodeText(bytes)?.text;
+    const image = imageFrom(bytes);
+    if (image) return { content: [image] };
+    const text = decodeText(bytes)?.text;
     if (text === undefined) return textResult(`${file_path} is not text, or an image small enough to show.`, true);
     const page = numbered(text, Math.max(Math.floor(offset), 1), limit, maxBytes - NOTE_BYTES);
     return { ...textResult(page.text), seen: page.lines && sightingOf(real, bytes, page.lines) };

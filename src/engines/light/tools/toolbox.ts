@@ -10,12 +10,14 @@ import type { Sighting } from "../files/sightings.ts";
 import type { AgentState } from "../setup.ts";
 import { asMeant } from "./arguments.ts";
 import { bash, NO_SANDBOX } from "./bash.ts";
+import { imageFrom } from "./images.ts";
 import { glob, grep, read } from "./read.ts";
 import { type CallResult, type CallScope, type LightTool, lightTool } from "./tool.ts";
 import { edit, write } from "./write.ts";
 
 const BUILT_IN = [read, write, edit, glob, grep, bash];
 const LEAST_OUTPUT_BYTES = 400;
+const NO_IMAGE = { type: "text", text: "[An image that is damaged, or too large to show.]" } as const;
 
 const exitPlanMode = lightTool(
   "ExitPlanMode",
@@ -37,7 +39,11 @@ function fromServer(server: ToolServer, tool: HostTool): LightTool {
     accept: (given) => given,
     async run(input, { toolUseId, signal, preApproved, authorize }) {
       if (tool.needsPermission && !preApproved) await authorize();
-      return tool.run(input, { toolUseId, signal });
+      const result = await tool.run(input, { toolUseId, signal });
+      const content = result.content.map((part) =>
+        part.type === "image" ? (imageFrom(Buffer.from(part.data, "base64")) ?? NO_IMAGE) : part,
+      );
+      return { ...result, content };
     },
   };
 }

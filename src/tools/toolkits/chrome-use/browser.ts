@@ -88,6 +88,12 @@ export class Browser {
     return { content: parts.length > 0 ? parts : [{ type: "text", text: "(empty)" }], isError };
   }
 
+  /** The address of a tab, by default the current one. */
+  urlOf(tabId: unknown): string | undefined {
+    const { all, selected } = this.#tabs;
+    return (tabId === undefined ? selected : all.find(({ id }) => id === tabId))?.page.url();
+  }
+
   async close(): Promise<void> {
     if (this.address !== undefined) await within(3000, Promise.all(this.#tabs.own.map(({ page }) => page.close())));
     await this.connection.close();

@@ -7,7 +7,7 @@ import { DEBUGGING } from "./functions/debugging.ts";
 import { NAVIGATING } from "./functions/navigating.ts";
 import { READING } from "./functions/reading.ts";
 import type { BrowserServices } from "./launch.ts";
-import { SessionBrowser } from "./session-browser.ts";
+import { isAskedFor, SessionBrowser, scopeOf } from "./session-browser.ts";
 
 export function chromeUseToolkit(services: BrowserServices): Toolkit<SessionBrowser> {
   const { config, env } = services;
@@ -19,10 +19,10 @@ export function chromeUseToolkit(services: BrowserServices): Toolkit<SessionBrow
       name: definition.name,
       description: definition.description,
       input: definition.input,
-      // The user's own browser shows what they are signed in to, so there even looking is asked for.
       get needsPermission() {
-        return !definition.harmless || config.current.browser.attach !== undefined;
+        return isAskedFor(definition, config.current.browser.attach);
       },
+      scope: (input, state) => scopeOf(definition, input, state?.current, config.current.browser.attach !== undefined),
       run: (input, call) => call.state.run(definition, input, call),
     })),
     unavailable() {

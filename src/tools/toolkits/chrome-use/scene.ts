@@ -2,7 +2,7 @@ import type { Locator, Page } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { ToolOutput } from "../../../contracts/events.ts";
-import { freePath, withExtension, writeNewFile } from "../local-file.ts";
+import { fileNamed, freePath, writeNewFile } from "../local-file.ts";
 import type { ToolkitCall } from "../toolkit.ts";
 import type { Tabs } from "./tabs.ts";
 
@@ -11,7 +11,7 @@ export interface Scene extends Pick<ToolkitCall, "files" | "session" | "present"
   tabs: Tabs;
   /** For Playwright's calls. The signal is their only time limit. */
   limits: { signal: AbortSignal; timeout: 0 };
-  /** How many characters a result may have. */
+  /** How many bytes a result may have. */
   room: number;
   /** Throws unless the session may open this `file:` URL. */
   checkFile(url: string): Promise<void>;
@@ -25,6 +25,8 @@ export interface BrowserFunction<Input extends z.ZodObject = z.ZodObject> {
   harmless?: boolean;
   /** It does not need the page to answer, so it also works while a dialog is open. */
   despiteDialog?: boolean;
+  /** It does not act on the page that is open, so a permission for it is not tied to that page. */
+  anyPage?: boolean;
   /** Seconds on top of the usual time limit. */
   extraTime?(input: z.output<Input>): number;
   run(input: z.output<Input>, scene: Scene): Promise<string | ToolOutput[]>;
@@ -64,7 +66,8 @@ export async function element(scene: Scene, refOrSelector: string): Promise<Loca
 
 /** Writes a new file and shows it in the chat. */
 export async function save(scene: Scene, path: string, extension: string, bytes: Uint8Array): Promise<string> {
-  const free = await freePath(scene.files, scene.session.cwd, withExtension(path, extension));
+  const { cwd } = scene.session;
+  const free = await freePath(scene.files, cwd, fileNamed(cwd, path, "page", extension));
   const saved = await writeNewFile(free, bytes);
   await scene.present(saved);
   return `Saved ${saved}`;

@@ -6,8 +6,32 @@ import { Browser } from "./browser.ts";
 import type { BrowserServices } from "./launch.ts";
 import type { BrowserFunction } from "./scene.ts";
 
+/** The user's own browser shows what they are signed in to, so there even looking is asked for. */
+export function isAskedFor({ harmless }: BrowserFunction, attach: string | undefined): boolean {
+  return !harmless || attach !== undefined;
+}
+
+/** What a permission is for: the site of the page, and whose browser it is. */
+export function scopeOf(
+  { anyPage }: BrowserFunction,
+  input: JsonObject,
+  browser: Browser | undefined,
+  attached: boolean,
+): string | undefined {
+  const page = anyPage ? undefined : siteOf((browser?.alive && browser.urlOf(input.tab)) || "about:blank");
+  return attached ? [page, "your own browser"].filter(Boolean).join(" in ") : page;
+}
+
+function siteOf(address: string): string {
+  const { origin, protocol, pathname } = new URL(address);
+  if (origin !== "null") return origin;
+  return protocol === "file:" ? `file://${pathname}` : protocol === "about:" ? `about:${pathname}` : protocol;
+}
+
 /** A session's browser: opened at the first call, opened again after a crash, and closed with the session. */
 export class SessionBrowser {
+  /** The one that was opened last. */
+  current: Browser | undefined;
   /** Never rejects. */
   #browser: Promise<Browser | undefined> = Promise.resolve(undefined);
   #lastCall: Promise<unknown> = Promise.resolve();
@@ -21,7 +45,14 @@ export class SessionBrowser {
       call.signal.throwIfAborted();
       const opening = this.#browser.then((last) => this.#ensure(last, call.session.cwd));
       this.#browser = opening.catch(() => undefined);
-      return (await opening).run(definition, input, call, this.services.config.current.browser.timeout);
+      const browser = await opening;
+      const scope = scopeOf(definition, input, browser, browser.address !== undefined);
+      if (isAskedFor(definition, browser.address) && scope !== call.scope) {
+        throw new RoundhouseError("conflict", `${definition.name} was not run: the page has changed to ${scope}`, {
+          remedy: "Take a snapshot, and call it again if it is still wanted.",
+        });
+      }
+      return browser.run(definition, input, call, this.services.config.current.browser.timeout);
     });
     this.#lastCall = result.catch(() => {});
     return result;
@@ -37,6 +68,7 @@ export class SessionBrowser {
     await last?.close();
     if (this.#ended) throw new RoundhouseError("closed", "The session has ended");
     const browser = await Browser.open(this.services, cwd);
+    this.current = browser;
     if (browser.address === undefined) browser.note("This is a new browser, with no earlier tabs or cookies.");
     return browser;
   }

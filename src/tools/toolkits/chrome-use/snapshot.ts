@@ -27,15 +27,29 @@ async function veil(frame: Frame): Promise<JSHandle<Veil>> {
   return element.evaluateHandle((node: FrameElement) => node.animate({ visibility: ["hidden", "hidden"] }, 30_000));
 }
 
+/** The user, or their browser, may have filled these in. */
+function passwordsIn(frame: Frame): Promise<string[]> {
+  return frame.locator("input[type=password]").evaluateAll((all: { value: string }[]) => all.map(({ value }) => value));
+}
+
+/** A field's value ends a line of the tree, in quotes if it has signs in it. */
+function hide(passwords: string[], tree: string): string {
+  const endings = passwords
+    .map((password) => password.replace(/\s+/g, " ").trim())
+    .flatMap((password) => (password ? [password, JSON.stringify(password)] : []));
+  return endings.reduce((rest, ending) => rest.replaceAll(`: ${ending}\n`, ": [hidden]\n"), `${tree}\n`).slice(0, -1);
+}
+
 /** Playwright waits for every visible frame, even a lazy one that will not load, so silent frames are hidden meanwhile. */
 export async function snapshotOf(scene: Scene): Promise<string> {
   const page = await pageOf(scene);
   const frames = page.frames();
-  const answers = await askFrames(page, (frame) => frame.locator(":root").count());
+  const answers = await askFrames(page, passwordsIn);
   const silent = frames.filter((frame, index) => frame !== page.mainFrame() && !answers[index]);
   const veils = await Promise.all(silent.map((frame) => within(FRAME_WAIT_MS, veil(frame))));
   try {
-    const tree = await page.ariaSnapshot({ ...scene.limits, mode: "ai" });
+    const passwords = answers.flatMap((values) => values ?? []);
+    const tree = hide(passwords, await page.ariaSnapshot({ ...scene.limits, mode: "ai" }));
     return silent.length > 0 ? `${tree}\n[Frames left out, since they have not loaded: ${silent.length}.]` : tree;
   } finally {
     const lifted = veils.map((each) => each?.evaluate((animation) => animation.cancel()));

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
+import { startOf } from "../room.ts";
 
 export const offset = z.int().nonnegative().default(0);
 
@@ -15,10 +16,10 @@ export function shorten(text: string, limit: number): string {
 /** A part of a long text, which ends at a line's end where it can and says where the next part starts. */
 export function excerpt(text: string, start: number, limit: number): string {
   if (start > 0 && start >= text.length) return `[There are only ${text.length} characters.]`;
-  if (text.length - start <= limit) return text.slice(start);
-  const most = text.slice(start, start + limit).replace(/[\ud800-\udbff]$/, "");
+  const most = startOf(text.slice(start), limit);
+  if (start + most.length === text.length) return most;
   const lineEnd = most.lastIndexOf("\n");
-  const part = lineEnd > limit / 2 ? most.slice(0, lineEnd + 1) : most;
+  const part = lineEnd > most.length / 2 ? most.slice(0, lineEnd + 1) : most;
   return `${part}\n[Cut: there are ${text.length} characters. Go on with offset ${start + part.length}.]`;
 }
 
@@ -26,7 +27,7 @@ export function excerpt(text: string, start: number, limit: number): string {
 export function newest(lines: string[], limit: number): string {
   let used = 0;
   const left = lines.findLastIndex((line) => {
-    used += line.length + 1;
+    used += Buffer.byteLength(line) + 1;
     return used > limit;
   });
   return [...(left < 0 ? [] : [`[${left + 1} earlier lines are left out.]`]), ...lines.slice(left + 1)].join("\n");

@@ -6,6 +6,7 @@ import { isLocal } from "../../../providers/addresses.ts";
 import { headersWithKey } from "../../../providers/credentials.ts";
 import type { ProviderKey } from "../../../providers/resolved.ts";
 import type { UpstreamResponse } from "../../../providers/upstream.ts";
+import { readBody } from "../../read-body.ts";
 import type { MediaModel } from "./models.ts";
 import type { MediaServices } from "./services.ts";
 import type { ApiRequest, Reply } from "./vendor.ts";
@@ -121,15 +122,8 @@ export class MediaClient {
       signal: this.signal,
       idleTimeoutMs: provider.idleTimeoutMs,
     });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of body) {
-      size += chunk.length;
-      if (size > MAX_MEGABYTES * 2 ** 20)
-        throw new RoundhouseError("too_large", `The reply is over ${MAX_MEGABYTES} MB`);
-      chunks.push(chunk);
-    }
-    return { status, headers, bytes: Buffer.concat(chunks), mediaType: headers["content-type"]?.split(";")[0] ?? "" };
+    const bytes = await readBody(body, MAX_MEGABYTES);
+    return { status, headers, bytes, mediaType: headers["content-type"]?.split(";")[0] ?? "" };
   }
 
   #failure({ status, headers, bytes }: Answer): UpstreamFailure {

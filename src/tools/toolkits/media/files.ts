@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { basename, extname, join } from "node:path";
+import { basename, extname } from "node:path";
 import { RoundhouseError } from "../../../contracts/errors.ts";
-import { existingFile, freePath, withExtension, writeNewFile } from "../local-file.ts";
+import { existingFile, fileNamed, freePath, writeNewFile } from "../local-file.ts";
 import type { ToolkitCall } from "../toolkit.ts";
 import type { InputFile } from "./vendor.ts";
 
@@ -42,14 +42,15 @@ export function destination(
 ): Promise<string> {
   const words = subject.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["result"];
   const name = [...words.slice(0, 6).join("-")].slice(0, 48).join("");
-  return freePath(call.files, call.session.cwd, withExtension(path ?? join("media", name), extension));
+  const { cwd } = call.session;
+  return freePath(call.files, cwd, fileNamed(cwd, path ?? "media/", name, extension));
 }
 
 /** An image model chooses its own format, and the name must not lie about it. */
 export function saveResult(path: string, { bytes, mediaType }: { bytes: Buffer; mediaType?: string }): Promise<string> {
   const expected = extname(path);
   const actual = IMAGE_EXTENSIONS.get(mediaType ?? "") ?? expected;
-  return writeNewFile(path.slice(0, -expected.length) + actual, bytes);
+  return writeNewFile(path.slice(0, path.length - expected.length) + actual, bytes);
 }
 
 export function stemOf(path: string): string {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type MediaKind, mediaKindSchema } from "../../../contracts/config.ts";
-import { roomIn } from "../room.ts";
+import { roomIn, startOf } from "../room.ts";
 import { defineFunction, type ToolkitCall, type ToolkitFunction } from "../toolkit.ts";
 import { MediaClient } from "./client.ts";
 import { readInput, stemOf } from "./files.ts";
@@ -29,8 +29,8 @@ function describeModel({ reference, kind, vendor, price }: MediaModel): string {
 }
 
 function bounded(whole: string, { session }: ToolkitCall<unknown>): string {
-  const room = roomIn(session);
-  return whole.length > room ? `${whole.slice(0, room).replace(/[\ud800-\udbff]$/, "")}\n[The rest is cut.]` : whole;
+  const start = startOf(whole, roomIn(session));
+  return start === whole ? whole : `${start}\n[The rest is cut.]`;
 }
 
 export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown>[] {

@@ -22,10 +22,16 @@ async function choose(scene: Scene, list: Locator, wanted: string[]): Promise<st
   const options = await list.evaluate(
     (node: PageElement) => node.options && Array.from(node.options, ({ value, label }) => ({ value, label })),
   );
-  const missing = options && wanted.find((name) => !options.some(({ value, label }) => [value, label].includes(name)));
-  if (missing === undefined) return list.selectOption(wanted, scene.limits);
+  if (!options) return list.selectOption(wanted, scene.limits);
+  // A snapshot shows a non-breaking space as a plain one.
+  const plain = (text: string): string => text.replace(/\s+/g, " ").trim();
+  const found = wanted.map((name) => ({
+    index: options.findIndex(({ value, label }) => value === name || plain(label) === plain(name)),
+  }));
+  const missing = wanted[found.findIndex(({ index }) => index < 0)];
+  if (missing === undefined) return list.selectOption(found, scene.limits);
   throw new RoundhouseError("not_found", `There is no option "${missing}"`, {
-    remedy: shorten(`There are: ${options?.map(({ label }) => label).join(", ")}.`, 800),
+    remedy: shorten(`There are: ${options.map(({ label }) => label).join(", ")}.`, 800),
   });
 }
 

@@ -7,6 +7,12 @@ export const MAX_PIXELS = 2000;
 const MAX_SAVED_PIXELS = 16_000;
 /** A photograph is several times smaller as a JPEG. */
 const MAX_PNG_BYTES = 750_000;
+const WHOLE_PAGE = `({ x: 0, y: 0, width: ${MAX_SAVED_PIXELS},
+  height: Math.max(innerHeight, document.documentElement.scrollHeight, document.body?.scrollHeight ?? 0) })`;
+
+function atMost(pixels: number, area: Area): Area {
+  return { ...area, width: Math.min(area.width, pixels), height: Math.min(area.height, pixels) };
+}
 
 interface Area {
   x: number;
@@ -15,13 +21,15 @@ interface Area {
   height: number;
 }
 
+/** Measured from the corner of the page, since an element can be larger than the view. */
 async function areaOf(scene: Scene, refOrSelector: string): Promise<Area> {
   const locator = await element(scene, refOrSelector);
   await locator.scrollIntoViewIfNeeded(scene.limits);
   const box = await locator.boundingBox(scene.limits);
   if (!box) throw new RoundhouseError("not_found", `${refOrSelector} is not visible`);
-  const [x, y] = [Math.max(box.x, 0), Math.max(box.y, 0)];
-  return { x, y, width: box.x + box.width - x, height: box.y + box.height - y };
+  const [left, top] = await locator.page().evaluate<[number, number]>("[scrollX, scrollY]");
+  const [x, y] = [Math.max(box.x + left, 0), Math.max(box.y + top, 0)];
+  return { x, y, width: box.x + left + box.width - x, height: box.y + top + box.height - y };
 }
 
 export const CAPTURING = [
@@ -31,24 +39,27 @@ export const CAPTURING = [
     input: z.object({
       target: target.optional(),
       full_page: z.boolean().default(false),
-      top: z.int().nonnegative().default(0).describe("with full_page: the first row of pixels"),
+      top: z.int().nonnegative().default(0).describe("with full_page or target: the first row of pixels"),
       path: z.string().min(1).optional().describe("also save it as a PNG and show it to the user"),
     }),
     harmless: true,
     async run({ target, full_page, top, path }, scene) {
       const page = await pageOf(scene);
-      const fullPage = full_page && !target;
-      const whole = { x: 0, y: fullPage ? top : 0, width: MAX_SAVED_PIXELS, height: MAX_SAVED_PIXELS };
-      const area = target ? await areaOf(scene, target) : whole;
-      const clip = { ...area, width: Math.min(area.width, MAX_PIXELS), height: Math.min(area.height, MAX_PIXELS) };
-      const options = { ...scene.limits, fullPage, clip, scale: "css" as const };
+      const fullPage = full_page || target !== undefined;
+      const view = { x: 0, y: 0, width: MAX_PIXELS, height: MAX_PIXELS };
+      const whole = target ? await areaOf(scene, target) : fullPage ? await page.evaluate<Area>(WHOLE_PAGE) : view;
+      const skipped = fullPage ? top : 0;
+      const { height } = whole;
+      if (skipped >= height) throw new RoundhouseError("invalid_input", `It is only ${Math.round(height)} pixels high`);
+      const area = { ...whole, y: whole.y + skipped, height: height - skipped };
+      const options = { ...scene.limits, fullPage, clip: atMost(MAX_PIXELS, area), scale: "css" as const };
       const png = await page.screenshot(options);
       const image = png.length > MAX_PNG_BYTES ? await page.screenshot({ ...options, type: "jpeg", quality: 70 }) : png;
-      const height = fullPage ? await page.evaluate<number>("document.documentElement.scrollHeight") : 0;
-      const end = top + MAX_PIXELS;
+      const end = skipped + MAX_PIXELS;
+      const forFile = { ...options, clip: atMost(MAX_SAVED_PIXELS, area) };
       const lines = [
-        height > end && `This is pixels ${top} to ${end} of ${height}. Go on with top ${end}.`,
-        path && (await save(scene, path, ".png", fullPage ? await page.screenshot({ ...options, clip: area }) : png)),
+        height > end && `This is pixels ${top} to ${end} of ${Math.round(height)}. Go on with top ${end}.`,
+        path && (await save(scene, path, ".png", fullPage ? await page.screenshot(forFile) : png)),
       ];
       return [
         { type: "image", mediaType: image === png ? "image/png" : "image/jpeg", data: image.toString("base64") },

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
+import { startOf } from "../../room.ts";
 import { browserFunction, element, pageOf, target } from "../scene.ts";
 import type { LoggedRequest } from "../tab.ts";
 import { excerpt, newest, offset, shorten } from "../text.ts";
@@ -10,14 +11,17 @@ const TEXTUAL = /^text\/|json|xml|javascript|urlencoded|^$/;
 const pixels = z.int().min(100).max(MAX_PIXELS);
 
 /** Runs in the page, so that a huge result is cut before it crosses to the host. */
-async function resultAsText(value: unknown, [subject, limit]: readonly [unknown, number]): Promise<string> {
+async function resultAsText(
+  value: unknown,
+  [subject, limit]: readonly [unknown, number],
+): Promise<[start: string, length: number]> {
   const result = await (typeof value === "function" ? value(subject) : value);
   const plain = (_key: string, part: { outerHTML?: string } | null): unknown => {
     if (part instanceof Map || part instanceof Set) return [...part];
     return typeof part === "bigint" || part instanceof Error ? String(part) : (part?.outerHTML ?? part);
   };
   const text = typeof result === "string" ? result : (JSON.stringify(result, plain) ?? "undefined");
-  return text.length > limit ? `${text.slice(0, limit)}\n[Cut: there are ${text.length} characters.]` : text;
+  return [text.slice(0, limit), text.length];
 }
 
 function describeRequest({ id, request, response }: LoggedRequest): string {
@@ -44,7 +48,9 @@ export const DEBUGGING = [
       const frame = (await subject?.ownerFrame()) ?? (await pageOf(scene)).mainFrame();
       const value = await frame.evaluateHandle(script);
       try {
-        return await value.evaluate(resultAsText, [subject, scene.room] as const);
+        const [text, length] = await value.evaluate(resultAsText, [subject, scene.room] as const);
+        const start = startOf(text, scene.room);
+        return start.length < length ? `${start}\n[Cut: there are ${length} characters.]` : start;
       } finally {
         for (const handle of [value, subject]) handle?.dispose().catch(() => {});
       }

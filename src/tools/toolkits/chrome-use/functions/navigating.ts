@@ -55,6 +55,7 @@ async function travel(scene: Scene, step: 1 | -1): Promise<string> {
 export const NAVIGATING = [
   browserFunction({
     name: "list_tabs",
+    anyPage: true,
     description: "List the open tabs.",
     input: z.object({}),
     harmless: true,
@@ -66,6 +67,7 @@ export const NAVIGATING = [
   }),
   browserFunction({
     name: "new_tab",
+    anyPage: true,
     description: "Open a tab and make it the current one.",
     input: z.object({ url: url.optional() }),
     async run(input, scene) {
@@ -103,6 +105,7 @@ export const NAVIGATING = [
   }),
   browserFunction({
     name: "navigate",
+    anyPage: true,
     description: "Open a URL in the current tab, and return its snapshot.",
     input: z.object({ url }),
     async run(input, scene) {

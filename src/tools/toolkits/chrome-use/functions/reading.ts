@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
+import { shownText } from "../page-text.ts";
 import { browserFunction, element, locate, pageOf, target } from "../scene.ts";
 import { askFrames, snapshotOf } from "../snapshot.ts";
 import { excerpt, offset } from "../text.ts";
@@ -57,13 +58,13 @@ export const READING = [
   }),
   browserFunction({
     name: "get_text",
-    description: "The visible text of an element, or of the page and its frames.",
+    description: "The visible text of an element, or of the page with its frames and shadow roots.",
     input: z.object({ target: target.optional(), offset }),
     harmless: true,
     async run({ target, offset }, scene) {
-      if (target) return excerpt(await (await element(scene, target)).innerText(scene.limits), offset, scene.room);
+      if (target) return excerpt(await (await element(scene, target)).evaluate(shownText), offset, scene.room);
       const texts = await askFrames(await pageOf(scene), (frame) =>
-        frame.evaluate<string>("document.body?.innerText ?? document.documentElement.textContent"),
+        frame.evaluate<string>(`(${shownText})(document.documentElement)`),
       );
       return excerpt(texts.filter(Boolean).join("\n\n"), offset, scene.room);
     },

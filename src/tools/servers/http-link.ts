@@ -1,0 +1,106 @@
+import { Readable } from "node:stream";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { RoundhouseError } from "../../contracts/errors.ts";
+import type { UpstreamClient } from "../../providers/upstream.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { type Link, MAX_MESSAGE_BYTES, messageTooLarge } from "./link.ts";
+
+/** An event stream may be silent for as long as its session lasts. Each request has its own limit. */
+const STREAM_IDLE_MS = 24 * 3600 * 1000;
+const GOODBYE_MS = 1000;
+/** For the last events of a stream to pass through the library's parser. */
+const DRAIN_MS = 100;
+const NO_BODY = [204, 205, 304];
+
+/** Left to itself, the library goes on waiting for an answer whose stream has ended, and reads messages of any size. */
+export class HttpLink implements Link {
+  readonly transport: Transport;
+  /** The requests that have no answer yet, by id, and whether the server can resume each one's stream. */
+  readonly #unanswered = new Map<unknown, boolean>();
+  #loss: Error | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly upstream: UpstreamClient,
+    private readonly endpoint: Extract<Endpoint, { url: URL }>,
+  ) {
+    const Kind = endpoint.transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
+    const transport: Transport = new Kind(endpoint.url, {
+      fetch: this.#fetch,
+      requestInit: { headers: endpoint.headers },
+    });
+    const unanswered = this.#unanswered;
+    const send = transport.send.bind(transport);
+    transport.send = (message, options) => {
+      if (!("method" in message)) return send(message, options);
+      if (message.method === "notifications/cancelled") unanswered.delete(message.params?.requestId);
+      if (!("id" in message)) return send(message, options);
+      const { id } = message;
+      unanswered.set(id, false);
+      return send(message, { ...options, onresumptiontoken: () => unanswered.has(id) && unanswered.set(id, true) });
+    };
+    // The client calls this one as well as its own.
+    transport.onmessage = (message) => "method" in message || unanswered.delete(message.id);
+    this.transport = transport;
+  }
+
+  loss(): Error | undefined {
+    return this.#loss;
+  }
+
+  async close(): Promise<void> {
+    const { transport } = this;
+    this.#closed = true;
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const timer = setTimeout(() => void transport.close(), GOODBYE_MS);
+      await transport.terminateSession().catch(() => {});
+      clearTimeout(timer);
+    }
+    await transport.close();
+  }
+
+  #lose(why: Error = new RoundhouseError("upstream", "The connection to the server was lost")): void {
+    if (this.#closed) return;
+    this.#loss ??= why;
+    void this.close();
+  }
+
+  /** With the user's proxy and authorities, and no redirect that would take the headers to another origin. */
+  readonly #fetch: FetchLike = async (url, { method = "GET", headers: given, body: sent, signal } = {}) => {
+    const headers = Object.fromEntries(new Headers(given));
+    const body = typeof sent === "string" ? sent : undefined;
+    const request = { url, method, headers, body, signal: signal ?? undefined, idleTimeoutMs: STREAM_IDLE_MS };
+    const notResumed = (): void => {
+      if (headers["last-event-id"] && [...this.#unanswered.values()].includes(true)) this.#lose();
+    };
+    const reply = await this.upstream.request(request).catch((error: unknown) => {
+      notResumed();
+      throw error;
+    });
+    const { status } = reply;
+    const fields = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
+    if (status !== 200) notResumed();
+    if (NO_BODY.includes(status)) {
+      reply.body.resume();
+      return new Response(null, { status, headers: fields });
+    }
+    const isStream = status === 200 && /^text\/event-stream/i.test(reply.headers["content-type"] ?? "");
+    if (isStream) reply.body.on("close", () => setTimeout(() => this.#streamEnded(body), DRAIN_MS));
+    const response = new Response(Readable.toWeb(reply.body) as ReadableStream, { status, headers: fields });
+    let size = 0;
+    reply.body.on("data", (chunk: Buffer) => {
+      size = isStream && (chunk.includes("\n\n") || chunk.includes("\r\n\r\n")) ? 0 : size + chunk.length;
+      if (size <= MAX_MESSAGE_BYTES) return;
+      this.#lose(messageTooLarge());
+      reply.body.destroy();
+    });
+    return response;
+  };
+
+  /** `request` is the message that the stream was to answer. Over SSE one stream answers them all. */
+  #streamEnded(request = "{}"): void {
+    if (this.endpoint.transport === "sse" || this.#unanswered.get(JSON.parse(request).id) === false) this.#lose();
+  }
+}
