@@ -14,17 +14,22 @@ function takes(schema: Schema, type: string): boolean {
   return [schema.type ?? type].flat().includes(type);
 }
 
-function unquoted(text: string, schema: Schema): unknown {
+function parsed(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    // A long id would lose its last digits.
-    if (Number.isInteger(value)) {
-      return Number.isSafeInteger(value) && (takes(schema, "integer") || takes(schema, "number")) ? value : text;
-    }
-    return value !== null && takes(schema, Array.isArray(value) ? "array" : typeof value) ? value : text;
+    return JSON.parse(text.replace(/^(true|false)$/i, (word) => word.toLowerCase()));
   } catch {
-    return text;
+    return undefined;
   }
+}
+
+function unquoted(text: string, schema: Schema): unknown {
+  const value = parsed(text);
+  if (Number.isInteger(value) && (takes(schema, "integer") || takes(schema, "number"))) {
+    // A long id would lose its last digits.
+    return Number.isSafeInteger(value) ? value : text;
+  }
+  if (value !== null && takes(schema, Array.isArray(value) ? "array" : typeof value)) return value;
+  return takes(schema, "array") && !text.startsWith("[") ? [text] : text;
 }
 
 function valueAsMeant(given: unknown, schema: Schema): unknown {
@@ -34,8 +39,8 @@ function valueAsMeant(given: unknown, schema: Schema): unknown {
 }
 
 /**
- * Small models put numbers, booleans and lists in quotes, and write null for what they mean to leave out. A value that
- * the schema takes as it is never changes.
+ * Small models put numbers, booleans and lists in quotes, give one item for a list, and write null for what they mean
+ * to leave out. A value that the schema takes as it is never changes.
  */
 export function argumentsAsMeant(given: JsonObject, { properties, required }: Schema): JsonObject {
   const entries = Object.entries(given).flatMap(([name, value]) => {

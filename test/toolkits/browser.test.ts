@@ -448,6 +448,13 @@ describe("local files", () => {
     await eventually(await call("navigate", { url: `${site.url}/report` }), /Downloaded \S+downloads\/report.csv/);
     expect(readFileSync(join(project, "downloads/report.csv"), "utf8")).toBe("a,b");
   });
+
+  test("a file that a page makes is downloaded under its own name", async () => {
+    await show(`<a download="日本語.csv">Save</a><script>
+      document.querySelector("a").href = URL.createObjectURL(new Blob(["a,b"]))</script>`);
+    await eventually(await call("click", { target: "a" }), /Downloaded/);
+    expect(readFileSync(join(project, "downloads/日本語.csv"), "utf8")).toBe("a,b");
+  });
 });
 
 describe("a page that does not let go", () => {

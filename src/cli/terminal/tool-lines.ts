@@ -2,6 +2,7 @@ import { sep } from "node:path";
 import type { DialogResolution, ToolCall } from "../../contracts/dialogs.ts";
 import type { EventOf } from "../../contracts/events.ts";
 import { glimpse } from "../../contracts/exact-text.ts";
+import { isJsonObject } from "../../contracts/json.ts";
 import { plainText } from "../plain-text.ts";
 import type { Style } from "./screen.ts";
 
@@ -23,8 +24,18 @@ const RESOLUTIONS: Partial<Record<DialogResolution["outcome"], string>> = {
   abandoned: "Not run",
 };
 
+/** A toolkit's function, in place of the one tool that calls them all. */
+function calledFunction({ toolName, input }: ToolCall): Omit<ToolCall, "toolUseId"> {
+  if (toolName !== "mcp__roundhouse-toolkit__skill_invoke") return { toolName, input };
+  return {
+    toolName: `${input.toolkit}.${input.function}`,
+    input: isJsonObject(input.arguments) ? input.arguments : {},
+  };
+}
+
 /** Such as `Read(src/main.ts)`. */
-export function callLine({ toolName, input }: ToolCall, cwd: string, width: number): string {
+export function callLine(call: ToolCall, cwd: string, width: number): string {
+  const { toolName, input } = calledFunction(call);
   const name = glimpse(toolName.replace(/^mcp__roundhouse-.+?__/, "").replace(/^mcp__(.+?)__/, "$1:"), 60);
   const subject = TELLING_FIELDS.map((field) => input[field]).find((value) => typeof value === "string");
   if (subject === undefined) return name;

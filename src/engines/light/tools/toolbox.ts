@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
+import { argumentsAsMeant } from "../../../tools/arguments.ts";
 import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
 import type { Project } from "../files/project.ts";
 import type { Sighting } from "../files/sightings.ts";
 import type { AgentState } from "../setup.ts";
-import { asMeant } from "./arguments.ts";
 import { bash, NO_SANDBOX } from "./bash.ts";
 import { imageFrom } from "./images.ts";
 import { glob, grep, read } from "./read.ts";
@@ -110,7 +110,7 @@ export class Toolbox {
       const names = this.offered().map(({ name }) => name);
       return textResult(`There is no tool named ${toolName}. The tools are: ${names.join(", ")}.`, true);
     }
-    const input = tool.accept(asMeant(tool.inputSchema, call.input));
+    const input = tool.accept(argumentsAsMeant(call.input, tool.inputSchema));
     const authorize: CallScope["authorize"] = async (reason) => {
       const decision = await state.launch.context.authorize({ ...call, input, reason }, signal);
       signal.throwIfAborted();

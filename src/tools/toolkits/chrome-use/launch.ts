@@ -38,7 +38,8 @@ export async function launch({ config, providers, reaper, env }: BrowserServices
       executablePath,
       headless,
       args: QUIET,
-      env: { ...keyFreeEnvironment(env, providers), ...family.env },
+      // With no locale, as under a service manager, Chromium drops a file name that is not ASCII.
+      env: { LANG: "C.UTF-8", ...keyFreeEnvironment(env, providers), ...family.env },
       artifactsDir: join(folder, "downloads"),
       // Chromium refuses to run its sandbox as root.
       chromiumSandbox: process.getuid?.() !== 0,

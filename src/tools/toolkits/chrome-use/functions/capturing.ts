@@ -7,6 +7,7 @@ export const MAX_PIXELS = 2000;
 const MAX_SAVED_PIXELS = 16_000;
 /** A photograph is several times smaller as a JPEG. */
 const MAX_PNG_BYTES = 750_000;
+const WHOLE_VIEW = { x: 0, y: 0, width: MAX_PIXELS, height: MAX_PIXELS };
 const WHOLE_PAGE = `({ x: 0, y: 0, width: ${MAX_SAVED_PIXELS},
   height: Math.max(innerHeight, document.documentElement.scrollHeight, document.body?.scrollHeight ?? 0) })`;
 
@@ -21,15 +22,19 @@ interface Area {
   height: number;
 }
 
-/** Measured from the corner of the page, since an element can be larger than the view. */
-async function areaOf(scene: Scene, refOrSelector: string): Promise<Area> {
+/** With `fullPage`, the area is measured from the corner of the page, and otherwise from that of the view. */
+async function areaOf(scene: Scene, refOrSelector: string): Promise<{ whole: Area; fullPage: boolean }> {
   const locator = await element(scene, refOrSelector);
   await locator.scrollIntoViewIfNeeded(scene.limits);
   const box = await locator.boundingBox(scene.limits);
   if (!box) throw new RoundhouseError("not_found", `${refOrSelector} is not visible`);
-  const [left, top] = await locator.page().evaluate<[number, number]>("[scrollX, scrollY]");
-  const [x, y] = [Math.max(box.x + left, 0), Math.max(box.y + top, 0)];
-  return { x, y, width: box.x + left + box.width - x, height: box.y + top + box.height - y };
+  const view = await locator
+    .page()
+    .evaluate<Area>("({ x: scrollX, y: scrollY, width: innerWidth, height: innerHeight })");
+  const fullPage = box.width > view.width || box.height > view.height;
+  const [left, top] = fullPage ? [box.x + view.x, box.y + view.y] : [box.x, box.y];
+  const [x, y] = [Math.max(left, 0), Math.max(top, 0)];
+  return { fullPage, whole: { x, y, width: left + box.width - x, height: top + box.height - y } };
 }
 
 export const CAPTURING = [
@@ -45,9 +50,9 @@ export const CAPTURING = [
     harmless: true,
     async run({ target, full_page, top, path }, scene) {
       const page = await pageOf(scene);
-      const fullPage = full_page || target !== undefined;
-      const view = { x: 0, y: 0, width: MAX_PIXELS, height: MAX_PIXELS };
-      const whole = target ? await areaOf(scene, target) : fullPage ? await page.evaluate<Area>(WHOLE_PAGE) : view;
+      const { whole, fullPage } = target
+        ? await areaOf(scene, target)
+        : { fullPage: full_page, whole: full_page ? await page.evaluate<Area>(WHOLE_PAGE) : WHOLE_VIEW };
       const skipped = fullPage ? top : 0;
       const { height } = whole;
       if (skipped >= height) throw new RoundhouseError("invalid_input", `It is only ${Math.round(height)} pixels high`);
