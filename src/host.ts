@@ -76,7 +76,10 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     new ClaudeCodeSessions(env, store.transcripts),
   );
   const dialogs = new Dialogs(parts, drivers);
-  const assistant: Assistant = new Assistant({ ...core, reaper, sessions, dialogs }, options.channels);
+  const assistant: Assistant = new Assistant(
+    { ...core, reaper, sessions, dialogs, feed: parts.feed },
+    options.channels,
+  );
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {

@@ -13,6 +13,7 @@ import { outfitOf } from "./outfitter.ts";
 import type { AssistantParts } from "./parts.ts";
 import { repeat } from "./repeat.ts";
 import { Schedule } from "./schedule.ts";
+import { stopAll } from "./stopping.ts";
 import { TextFile } from "./text-file.ts";
 
 const AT_REST_MS = 1000;
@@ -43,7 +44,7 @@ export class Assistant {
     this.persona = new TextFile(join(parts.home, "assistant", "persona.md"), MAX_PERSONA_CHARACTERS);
     this.memory = new Memory(join(parts.home, "assistant", "memory"));
     this.schedule = new Schedule(parts, conversation);
-    this.channels = new Channels({ ...parts, conversation, errands, delegation }, channels);
+    this.channels = new Channels({ ...parts, conversation, errands }, channels);
     this.notifications = parts.store.notifications;
     const { persona, memory, schedule } = this;
     const sources = { ...parts, persona, memory, schedule, delegation, probeChannels: () => this.channels.reachable() };
@@ -55,17 +56,26 @@ export class Assistant {
     return treeOf(this.#parts.store, sessionId);
   }
 
+  /** Stops a session and all that it has started. None of them reports to its parent. */
+  async stop(sessionId: string): Promise<void> {
+    await stopAll(this.#parts, (await this.#parts.sessions.get(sessionId)).id);
+  }
+
   /**
    * For a long-lived host: runs the schedule and the channels, and passes results on, until the host closes. From now
    * on dialogs wait for an answer, and sessions whose owner has died are taken up.
    */
   async start(): Promise<void> {
     const { signal } = this.#stop;
-    const { logger, dialogs, sessions } = this.#parts;
+    const { logger, dialogs, sessions, feed } = this.#parts;
     if (this.#running || signal.aborted) return;
     const onError = (err: unknown): void => logger.warn({ err }, "the assistant's chores failed");
     const pace = { everyMs: AT_REST_MS, signal, onError };
     dialogs.attend();
+    signal.addEventListener(
+      "abort",
+      feed.tap((event) => void this.#errands.adopt(event).catch(onError)),
+    );
     const recovered = sessions.supervise();
     const chores = async (): Promise<number> => {
       await this.schedule.startDue();

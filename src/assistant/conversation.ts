@@ -1,8 +1,7 @@
 import { mkdir } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { userHome } from "../config/home.ts";
 import { type ConversationInput, conversationInputSchema } from "../contracts/assistant.ts";
-import type { Environment } from "../contracts/environment.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { EngineName } from "../contracts/sessions.ts";
 import { folderName, projectFolder } from "../sessions/folders.ts";
@@ -15,10 +14,6 @@ import type { AssistantParts } from "./parts.ts";
 import { PROFILES } from "./profiles.ts";
 
 const SMALLEST_SDK_WINDOW = 64_000;
-
-function userHome({ HOME, USERPROFILE }: Environment): string {
-  return HOME || USERPROFILE || homedir();
-}
 
 /** The engine for a model where nobody has chosen one. */
 export async function engineFor({ providers }: AssistantParts, model: string | undefined): Promise<EngineName> {
@@ -79,6 +74,7 @@ export class Conversation {
     const session = await createInProfile(this.parts, {
       title: "Assistant",
       model,
+      effort: before?.effort ?? undefined,
       engine: given.engine ?? before?.engine ?? (await engineFor(this.parts, model)),
       cwd: await workingFolder(this.parts, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
       // Never the config's default, which may be a bypass meant for someone at the keyboard.
@@ -95,7 +91,8 @@ export class Conversation {
 
   async #defaultFolder(): Promise<string> {
     const folder = join(userHome(this.parts.env), "roundhouse-assistant");
-    await mkdir(folder, { recursive: true });
+    // If it cannot be made, the check of the folder says so, in words that a chat can pass on.
+    await mkdir(folder, { recursive: true }).catch(() => {});
     return folder;
   }
 }

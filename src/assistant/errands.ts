@@ -1,7 +1,10 @@
 import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
+import type { StoredEvent } from "../contracts/events.ts";
 import type { Delivery, Errand } from "../store/assistant/assistant-store.ts";
+import { audienceOf, isCutOff, standingOf } from "./family.ts";
 import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
 import type { AssistantParts } from "./parts.ts";
+import { stopAll } from "./stopping.ts";
 
 /** A refusal of the message itself, as opposed to trouble that will pass. */
 export function isRefusal(error: unknown): error is RoundhouseError {
@@ -15,14 +18,25 @@ export function isRefusal(error: unknown): error is RoundhouseError {
 export class Errands {
   constructor(private readonly parts: AssistantParts) {}
 
-  /** Does nothing for a `messageId` that it has had before. Throws if the session refuses the message. */
-  async run(errand: Errand): Promise<void> {
+  /** False, with nothing done, where the store's `add` is. Throws if the session refuses the message. */
+  async run(errand: Errand, known?: string[]): Promise<boolean> {
     const { errands } = this.parts.store;
-    if (!(await errands.add(errand))) return;
+    if (!(await errands.add(errand, known))) return false;
     await this.#send(errand).catch(async (error: unknown) => {
       if (isRefusal(error) && !(await errands.close(errand.messageId, {}))) return;
       throw error;
     });
+    return true;
+  }
+
+  /** A turn that background work has started answers no message, and its result is owed all the same. */
+  async adopt(event: StoredEvent): Promise<void> {
+    if (event.type !== "turn_started" || event.cause !== "background") return;
+    const { store } = this.parts;
+    const { sessionId, turnId: messageId } = event;
+    const session = await store.sessions.get(sessionId);
+    if (!session || !(await standingOf(store, session))) return;
+    await store.errands.add({ messageId, sessionId, text: "", replyTo: await audienceOf(store, session) });
   }
 
   /** Undefined while it is under way. One that was stored and never sent is sent now. */
@@ -56,33 +70,43 @@ export class Errands {
   }
 
   async #settle(errand: Errand): Promise<void> {
+    const { store } = this.parts;
+    const session = await store.sessions.get(errand.sessionId);
+    if (session && (await isCutOff(store, session))) {
+      // A message that was stored and never sent must not go out either.
+      await store.errands.close(errand.messageId, {});
+      return stopAll(this.parts, session.sessionId);
+    }
     const outcome = await this.outcome(errand);
     const delivery = outcome && (await this.#deliveryOf(errand, outcome));
-    if (!delivery || !(await this.parts.store.errands.close(errand.messageId, delivery))) return;
+    if (!delivery || !(await store.errands.close(errand.messageId, delivery))) return;
     if (delivery.errand) await this.outcome(delivery.errand);
   }
 
   /** Undefined where it must wait. */
   async #deliveryOf({ messageId, sessionId, replyTo }: Errand, outcome: Outcome): Promise<Delivery | undefined> {
-    const { sessions, roles } = this.parts.store;
-    const text = outcome.text.trim() || "Done.";
+    const { store } = this.parts;
+    const { sessions } = store;
+    const text = outcome.text.trim() || "The turn ended without a reply.";
+    const about = await sessions.get(sessionId);
+    const notification = (heading?: string | null): Delivery => ({
+      notification: { sessionId: about ? sessionId : null, text: heading ? `${heading}\n${text}` : text },
+    });
     if (replyTo.kind === "channel") return { message: { channel: replyTo.channel, userId: replyTo.userId, text } };
-    if (replyTo.kind === "user") {
-      if (replyTo.quiet && outcome.outcome === "completed") return {};
-      const about = (await sessions.get(sessionId)) ? sessionId : null;
-      return { notification: { sessionId: about, text: replyTo.heading ? `${replyTo.heading}\n${text}` : text } };
-    }
+    if (replyTo.kind === "user")
+      return replyTo.quiet && outcome.outcome === "completed" ? {} : notification(replyTo.heading);
     const parent = await sessions.get(replyTo.sessionId);
     if (!parent) return {};
     // One that is at work may yet collect the result by itself.
     if (parent.status !== "idle") return undefined;
-    const above = (await roles.get(parent.sessionId)) ? null : parent.parentId;
+    // A message would bring back what the user has put away.
+    if (parent.archived) return notification(about?.title);
     return {
       errand: {
         messageId: `${messageId}+`,
         sessionId: parent.sessionId,
         text: `[A report, not a message from the user] ${reportOf(sessionId, outcome)}`,
-        replyTo: above === null ? { kind: "user" } : { kind: "parent", sessionId: above },
+        replyTo: await audienceOf(store, parent),
       },
     };
   }

@@ -3,8 +3,8 @@ import { addUsage } from "../contracts/ledger.ts";
 import type { SessionInfo } from "../contracts/sessions.ts";
 import { ancestorsOf } from "../sessions/lineage.ts";
 import { loadSession, toSessionInfo } from "../sessions/session-record.ts";
-import type { Role } from "../store/assistant/assistant-store.ts";
-import type { Store } from "../store/store.ts";
+import type { Errand, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
+import type { SessionRecord, Store } from "../store/store.ts";
 
 /** Where a session stands in the assistant's family. */
 export interface Standing {
@@ -24,6 +24,23 @@ export async function standingOf(
   const rootId = (ancestors.at(-1) ?? session).sessionId;
   if ((await store.roles.get(rootId)) !== "assistant") return undefined;
   return { role: (await store.roles.get(session.sessionId)) ?? "delegate", depth: ancestors.length, rootId };
+}
+
+/** Whether a session above it has been deleted, so that nothing holds it to that one's permissions any more. */
+export async function isCutOff(store: Store, session: Pick<SessionInfo, "parentId">): Promise<boolean> {
+  return ((await ancestorsOf(store, session)).at(-1) ?? session).parentId !== null;
+}
+
+export function isOwedTo(parentId: string, { replyTo }: Errand): boolean {
+  return replyTo.kind === "parent" && replyTo.sessionId === parentId;
+}
+
+/** Who hears what a session says when nobody has just asked it. */
+export async function audienceOf(store: Store, { sessionId, parentId, title }: SessionRecord): Promise<ReplyTo> {
+  if (parentId === null) return { kind: "user" };
+  if ((await store.roles.get(sessionId)) !== "task") return { kind: "parent", sessionId: parentId };
+  const task = (await store.tasks.list()).find((each) => each.sessionId === sessionId);
+  return { kind: "user", heading: title ?? undefined, quiet: task?.quiet };
 }
 
 /** The session, then each child followed by its own. */

@@ -1,4 +1,5 @@
 import type { EventOf } from "../contracts/events.ts";
+import { clip } from "../engines/clip.ts";
 import { readEvents } from "../sessions/log/read-events.ts";
 import type { Store, TurnRecord } from "../store/store.ts";
 
@@ -30,11 +31,10 @@ export async function outcomeOf(
   return dialogsLeft ? undefined : cutShort;
 }
 
-const REPORT_CHARACTERS = 12_000;
+const REPORT_BYTES = 12_000;
 
-/** For the session that handed out the work. */
-export function reportOf(sessionId: string, { outcome, text }: Outcome): string {
-  const rest = text.length - REPORT_CHARACTERS;
-  const shown = rest > 0 ? `${text.slice(0, REPORT_CHARACTERS)}\n[${rest} more characters are left out]` : text;
+/** For the session that handed out the work. A long one keeps its end, where the conclusion is. */
+export function reportOf(sessionId: string, { outcome, text }: Outcome, maxBytes = REPORT_BYTES): string {
+  const shown = clip(text, Math.min(maxBytes, REPORT_BYTES));
   return `Session ${sessionId} ${outcome === "interrupted" ? "was interrupted" : outcome}. It says:\n${shown}`;
 }

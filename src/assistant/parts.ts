@@ -6,6 +6,7 @@ import type { Reaper } from "../processes/reaper.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import type { UpstreamClient } from "../providers/upstream.ts";
 import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
+import type { EventFeed } from "../sessions/log/feed.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 
@@ -23,4 +24,5 @@ export interface AssistantParts {
   reaper: Reaper;
   sessions: Sessions;
   dialogs: Dialogs;
+  feed: Pick<EventFeed, "tap">;
 }

@@ -2,13 +2,12 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Task, type TaskInput, taskInputSchema } from "../contracts/assistant.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
-import { narrower } from "../sessions/lineage.ts";
+import { ancestorsOf, narrower } from "../sessions/lineage.ts";
 import { titleFrom } from "../sessions/messages.ts";
 import type { Session } from "../sessions/session.ts";
 import { loadSession, modelReferenceOf } from "../sessions/session-record.ts";
 import type { Errand } from "../store/assistant/assistant-store.ts";
 import { type Conversation, createInProfile } from "./conversation.ts";
-import { isOwedTo } from "./delegation.ts";
 import { isRefusal } from "./errands.ts";
 import type { AssistantParts } from "./parts.ts";
 import { firstRun, localTime, nextRun } from "./timing.ts";
@@ -83,10 +82,9 @@ export class Schedule {
   }
 
   async #start(task: Task): Promise<void> {
-    const { tasks, errands } = this.parts.store;
+    const { tasks } = this.parts.store;
     const { sessionId: earlier, timeZone } = task;
-    const isUnderWay = (errand: Errand): boolean => errand.sessionId === earlier || isOwedTo(earlier ?? "", errand);
-    if ((await errands.list()).some(isUnderWay)) return;
+    if (earlier !== null && (await this.#isUnderWay(earlier))) return;
     const now = Date.now();
     const times = { lastRunAt: now, nextRunAt: await nextRun(task, now) };
     const heading = `Scheduled: ${titleFrom(task.prompt)}`;
@@ -110,19 +108,36 @@ export class Schedule {
     if (!(await tasks.claim(task, times, { errand })) && session.id !== earlier) await session.delete();
   }
 
-  /** It follows the assistant's model, folder, servers and mode as they are now. */
+  /** A run lasts until all that it has handed on has come back. */
+  async #isUnderWay(runId: string): Promise<boolean> {
+    const { store } = this.parts;
+    for (const { sessionId } of await store.errands.list()) {
+      const line = await ancestorsOf(store, { parentId: sessionId });
+      if (line.some((session) => session.sessionId === runId)) return true;
+    }
+    return false;
+  }
+
+  /** It follows the assistant's model, effort, folder, servers and mode as they are now. */
   async #sessionFor(task: Task, title: string): Promise<Session> {
     const { sessions, store } = this.parts;
     const parent = await (await this.conversation.open()).info();
     const settings = {
       cwd: parent.cwd,
       model: modelReferenceOf(parent),
+      effort: parent.effort,
       allowedServers: parent.allowedServers ?? null,
       permissionMode: narrower(task.permissionMode, parent.permissionMode),
     };
     const earlier = task.sessionId === null ? undefined : await store.sessions.get(task.sessionId);
     if (earlier?.parentId !== parent.sessionId) {
-      return createInProfile(this.parts, { ...settings, title, engine: parent.engine, parentId: parent.sessionId });
+      return createInProfile(this.parts, {
+        ...settings,
+        title,
+        effort: parent.effort ?? undefined,
+        engine: parent.engine,
+        parentId: parent.sessionId,
+      });
     }
     const session = await sessions.get(earlier.sessionId);
     const before = { ...earlier, model: modelReferenceOf(earlier), allowedServers: earlier.allowedServers ?? null };

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { mkdir, realpath, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import { join } from "node:path";
@@ -12,6 +13,8 @@ export interface Worktree {
   /** The place in the worktree that matches the folder it was made from. */
   cwd: string;
   branch: string;
+  /** With its branch, for one that no session has come to use. */
+  remove(): Promise<void>;
 }
 
 /** Checks out the `HEAD` of `source` on a new branch. It lies in the parent's own folder, so that the parent can read it. */
@@ -27,7 +30,16 @@ export async function addWorktree(parts: AssistantParts, source: string, parentF
   const name = randomUUID().slice(0, 8);
   const branch = `roundhouse/${name}`;
   await git(parts, source, ["worktree", "add", "-b", branch, join(folder, name), commit]);
-  return { cwd: join(folder, name, prefix), branch };
+  async function remove(): Promise<void> {
+    await git(parts, source, ["worktree", "remove", "--force", join(folder, name)]);
+    await git(parts, source, ["branch", "-D", branch]);
+  }
+  const cwd = join(folder, name, prefix);
+  if (existsSync(cwd)) return { cwd, branch, remove };
+  await remove();
+  throw new RoundhouseError("invalid_input", `No file of ${source} is committed, so a worktree would not have it`, {
+    remedy: "Commit it, or start the session without a worktree.",
+  });
 }
 
 async function git({ env, providers, reaper }: AssistantParts, cwd: string, args: string[]): Promise<string> {

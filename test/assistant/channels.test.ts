@@ -7,7 +7,7 @@ import type { Channel, ChannelEvent } from "../../src/index.ts";
 import type { Script } from "../../src/testing/index.ts";
 import { byTag, calls, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
 import { BOT_TOKEN, startTelegram } from "../support/telegram.ts";
-import { inTurn, notified, pairingCode, pairUser, pendingDialog, startTelegramWorld, uses } from "./support.ts";
+import { gate, inTurn, notified, pairingCode, pairUser, pendingDialog, startTelegramWorld, uses } from "./support.ts";
 
 async function startChat(script: Script) {
   const { world, telegram } = await startTelegramWorld(script);
@@ -139,6 +139,51 @@ test("commands stop the work and start afresh, and nothing that is delivered aga
   await ada.sees("Done.");
   expect([ada.received().length, world.provider.requests.length]).toEqual([before + 1, 2]);
   expect((await host.sessions.list()).map(({ sessionId }) => sessionId === session.id)).toEqual([false, true]);
+});
+
+test("an edit and an album get one answer each, and a reply brings along what it answers", async () => {
+  const { world, telegram, ada } = await startChat(byTag({}));
+  telegram.user(8, "Eve").edits("Hello");
+  ada.edits("Hello");
+  for (const caption of ["Look", undefined]) ada.says(undefined, { photo: [], caption, media_group_id: "1357924680" });
+  ada.says("Again in an hour", { reply_to_message: { message_id: 1, text: "Water the plants." } });
+  await ada.sees("Done.");
+  expect(telegram.sent.map(({ text }) => text.slice(0, 9))).toEqual(["Paired. W", "Only text", "Only text", "Done."]);
+  expect(lastRequest(world).userText).toBe("[In reply to: Water the plants.]\nAgain in an hour");
+});
+
+test("a message behind an open question is told so, and /stop is heard as a reply and during a rate limit", async () => {
+  const questions = [{ question: "Which?", header: "Pick", options: [{ label: "A" }, { label: "B" }] }];
+  const { world, telegram, host, session, ada } = await startChat(byTag({ ask: [uses("ask.ask", { questions })] }));
+  ada.says("#ask");
+  const { id } = await ada.sees("Which?");
+  ada.says("A");
+  await ada.sees("This waits until");
+
+  telegram.failNext("sendMessage", 429, "Too Many Requests: retry after 600", { retry_after: 600 });
+  ada.says("/help");
+  await expect.poll(telegram.faultsLeft).toBe(0);
+  ada.says("/Stop@helper_bot", { reply_to_message: { message_id: id } });
+  await expect.poll(async () => (await session.info()).status).toBe("idle");
+  expect([await host.dialogs.list(), world.provider.requests.length]).toEqual([[], 1]);
+});
+
+test("after /new, earlier work reports to the user without bringing its conversation back, and /stop reaches it", async () => {
+  const slow = gate("It is 7.");
+  const start = (prompt: string) => uses("sessions.start", { prompt, engine: "light" });
+  const { host, session, ada } = await startChat(
+    byTag({ go: [start("Count #slow"), start("#hang"), { text: "Begun." }], slow: slow.script, hang: silence }),
+  );
+  ada.says("#go");
+  await ada.sees("Begun.");
+  ada.says("/new");
+  await ada.sees("This is a new conversation.");
+  slow.open();
+  await ada.sees("Count #slow\nIt is 7.");
+  ada.says("/stop");
+  await ada.sees("Stopped.");
+  expect(await host.sessions.list({ parentId: session.id })).toMatchObject([{ status: "idle" }, { status: "idle" }]);
+  expect((await session.info()).archived).toBe(true);
 });
 
 test("a pasted token connects the bot, its tools come with a paired user, and it is shown nowhere", async () => {

@@ -44,7 +44,7 @@ test("every profile leaves most of an 8K window to the conversation", async () =
   for (const profile of ["minimal", "coding", "assistant", "orchestrator"]) {
     host.config.edit([{ path: ["assistant", "profile"], value: profile }]);
     expect(await session.send("Hi").result()).toMatchObject({ ok: true });
-    expect(lastRequest(world).inputTokens).toBeLessThan(2300);
+    expect(lastRequest(world).inputTokens).toBeLessThan(2100);
     prompts.add(lastRequest(world).system);
   }
   expect(prompts.size).toBe(4);
@@ -74,12 +74,13 @@ test("two hosts agree on one conversation, and a new one keeps the settings", as
   const [first, same] = await Promise.all([a.assistant.conversation.open(), b.assistant.conversation.open()]);
   expect(await a.sessions.list()).toMatchObject([{ sessionId: same.id, permissionMode: "default" }]);
 
-  await first.update({ model: "mock/other", allowedServers: ["notes"] });
+  await first.update({ model: "mock/other", effort: "low", allowedServers: ["notes"] });
   const second = await b.assistant.conversation.restart({ engine: "light" });
   expect(await a.assistant.conversation.current()).toMatchObject({
     sessionId: second.id,
     engine: "light",
     model: "mock/other",
+    effort: "low",
     allowedServers: ["notes"],
   });
   expect((await first.info()).archived).toBe(true);

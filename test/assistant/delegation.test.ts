@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { onBothDatabases } from "../store/support.ts";
 import { runCli } from "../support/cli.ts";
-import { byTag, calls, lastRequest, ofType, runs, silence } from "../support/host.ts";
+import { byTag, calls, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
+import { isAlive } from "../support/processes.ts";
 import { writeFiles } from "../support/sandbox.ts";
-import { gate, idIn, inTurn, notified, pendingDialog, startAssistant, uses } from "./support.ts";
+import { gate, idIn, inTurn, lastResult, notified, pendingDialog, startAssistant, uses } from "./support.ts";
 
 const start = (prompt: string, more: object = {}) => uses("sessions.start", { prompt, engine: "light", ...more });
 const wait = uses("sessions.wait");
@@ -78,6 +80,76 @@ test("count and depth are capped, stopping makes room, and only one's own sessio
 
   stranger = (await host.sessions.create({ cwd: project })).id;
   expect((await ask("#reach")).match(/You have started no session/g)).toHaveLength(2);
+});
+
+onBothDatabases((place) =>
+  test("two hosts that start sessions at once keep to the cap together", async (context) => {
+    const together = gate("");
+    const script = byTag({
+      go: async (request, signal) =>
+        request.step > 0 ? { text: lastResult(request) } : (await together.script(request, signal)) && start("#hang"),
+      hang: silence,
+    });
+    const world = await startWorld(script, { assistant: { maxWorking: 1 } });
+    const { databaseUrl } = await place(context);
+    const env = { ...world.env, ROUNDHOUSE_DATABASE_URL: databaseUrl };
+    const hosts = [await world.openHost({ env }), await world.openHost({ env })];
+    const turns = [];
+    for (const { assistant } of hosts) {
+      turns.push((await assistant.conversation.restart({ engine: "light" })).send("#go"));
+      await expect.poll(() => world.provider.requests).toHaveLength(turns.length);
+    }
+    together.open();
+    const replies = await Promise.all(turns.map(async (turn) => (await turn.result()).text));
+    expect(replies.sort()).toEqual([expect.stringContaining("No more than 1"), expect.stringMatching(/^Started/)]);
+    expect((await hosts[0].sessions.list()).filter(({ parentId }) => parentId)).toHaveLength(1);
+  }),
+);
+
+test("in a small window every long report is given, with its conclusion", async () => {
+  const long = (end: string) => [{ text: `${"and so on ".repeat(1500)}${end}`, deltaSize: 8000 }];
+  const starts = ["#one", "#two", "#three"].map((prompt) => start(prompt, { model: "mock/other" }));
+  const { ask, host } = await startAssistant(
+    byTag({ go: inTurn(...starts, wait), one: long("First."), two: long("Second."), three: long("Third.") }),
+  );
+  host.config.edit([{ path: ["providers", "mock", "models", "big"], value: { contextWindow: 8192 } }]);
+  expect(await ask("#go")).toMatch(/First\.[\s\S]*Second\.[\s\S]*Third\.$/);
+});
+
+test("deleting the assistant stops the work that it had handed out", async () => {
+  const { ask, host, session, children, provider } = await startAssistant(
+    byTag({ go: [start("#hang")], hang: silence }),
+  );
+  await host.assistant.start();
+  await ask("#go");
+  await expect.poll(() => provider.requests).toHaveLength(3);
+  await session.delete();
+  await expect.poll(children).toMatchObject([{ status: "idle" }]);
+  expect(await notified(host)).toEqual([]);
+});
+
+test("what the SDK says after background work reaches the user, and stopping ends such work", async () => {
+  const background = (command: string) => calls("Bash", { command, run_in_background: true });
+  const plans = byTag({
+    build: [background("until [ -e built ]; do sleep 0.1; done")],
+    serve: [background("echo $$ > pid; exec sleep 600")],
+  });
+  const { ask, host, session, project } = await startAssistant(
+    (request, signal) =>
+      request.messages.at(-1)?.text.includes("task-notification") ? { text: "It is built." } : plans(request, signal),
+    {},
+    { engine: "claude-sdk", permissionMode: "bypassPermissions" },
+  );
+  await host.assistant.start();
+  await ask("#build");
+  writeFiles(project, { built: "" });
+  await expect.poll(() => notified(host)).toEqual(["It is built."]);
+
+  await ask("#serve");
+  const pid = () => Number(readFileSync(join(project, "pid"), "utf8"));
+  await expect.poll(pid).toBeGreaterThan(0);
+  await host.assistant.stop(session.id);
+  await expect.poll(() => isAlive(pid())).toBe(false);
 });
 
 test("the spending cap counts the sessions below", async () => {
@@ -190,6 +262,10 @@ test("a child has no MCP server that the assistant lacks, also later", async () 
 test("a worktree keeps a child's changes on a branch of their own, and runs no hook", async () => {
   const script = byTag({
     go: inTurn(start("#work", { path: "src", worktree: true }), wait),
+    amiss: inTurn(
+      start("Hi", { path: "draft", worktree: true }),
+      start("Hi", { model: "claude-code/claude-sonnet-4-5", worktree: true }),
+    ),
     work: [writes("new.txt")],
   });
   const { ask, project, env, children } = await startAssistant(script, {}, { permissionMode: "bypassPermissions" });
@@ -208,6 +284,12 @@ test("a worktree keeps a child's changes on a branch of their own, and runs no h
   git("commit", "-qm", "First");
   writeFiles(project, { ".git/hooks/post-checkout": `#!/bin/sh\ntouch ${project}/hook-ran\n` });
   execFileSync("chmod", ["+x", join(project, ".git/hooks/post-checkout")]);
+  mkdirSync(join(project, "draft"));
+  expect(await ask("#amiss")).toMatch(/No file of .*draft is committed[\s\S]*is a Claude subscription/);
+  expect([git("branch", "--list", "roundhouse/*"), readdirSync(join(project, ".roundhouse-worktrees"))]).toEqual([
+    "",
+    [".gitignore"],
+  ]);
   const branch = /on branch (\S+)/.exec(await ask("Again #go"))?.[1];
   const [{ cwd }] = await children();
   expect(["old.txt", "new.txt"].map((name) => readFileSync(join(cwd, name), "utf8"))).toEqual(["old", "x"]);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Memory } from "../../src/assistant/memory.ts";
-import { byTag } from "../support/host.ts";
+import { byTag, collect, ofType } from "../support/host.ts";
 import { tempFolder, writeFiles } from "../support/sandbox.ts";
 import { inTurn, startAssistant, uses } from "./support.ts";
 
@@ -21,6 +21,29 @@ test("the assistant adds to the user's own notes and finds them, and no note is 
   expect(await ask("#go")).toBe("Saved.\n## Pets\nA dog, Rex\nA cat, Miso\nA dog, Rex\n");
   expect(readFileSync(join(folder, "Pets.md"), "utf8")).toBe("A cat, Miso\nA dog, Rex\n");
   expect(JSON.stringify(provider.requests[0].body)).not.toContain("Miso");
+});
+
+test("a long note is read in pages, and is replaced only once all of it, as it is now, has been read", async () => {
+  const replace = uses("memory.write", { name: "Diary", text: "Short.", replace: true });
+  const page = (from: number) => uses("memory.read", { name: "Diary", from });
+  const { host, session } = await startAssistant(
+    byTag({ blind: [replace, page(0), replace, page(1092)], stale: [replace, page(0), replace] }),
+  );
+  host.config.edit([{ path: ["providers", "mock", "models", "big"], value: { contextWindow: 8192 } }]);
+  const results = async (text: string) =>
+    ofType(await collect(session.send(text)), "tool_result").map(({ content }) => content[0].text);
+  const refused = expect.stringContaining("you have not read");
+  const { folder } = host.assistant.memory;
+  writeFiles(folder, { "Diary.md": "字".repeat(1100) });
+  expect(await results("#blind")).toEqual([
+    refused,
+    `${"字".repeat(1092)}\n[There is more. Read on from 1092.]`,
+    refused,
+    "字".repeat(8),
+  ]);
+  writeFiles(folder, { "Diary.md": "By hand." });
+  expect(await results("#stale")).toEqual([refused, "By hand.", "Saved."]);
+  expect(readFileSync(join(folder, "Diary.md"), "utf8")).toBe("Short.");
 });
 
 test("notes as people save them read alike, and one that cannot be read says why and is never added to", async () => {

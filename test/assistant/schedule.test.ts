@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { firstRun, nextRun } from "../../src/assistant/timing.ts";
 import type { Host } from "../../src/host.ts";
-import { byTag, calls } from "../support/host.ts";
+import { byTag, calls, ofType, silence } from "../support/host.ts";
 import { gate, inTurn, notified, pendingDialog, startAssistant, uses } from "./support.ts";
 
 /** Moves the clock that the schedule reads. Timers and the store's own clock are left alone. */
@@ -99,4 +99,29 @@ test("a quiet task is heard from only when it notifies or fails", async () => {
   await expect
     .poll(async () => (await notified(host)).sort())
     .toEqual(["Disk is full", expect.stringMatching(/^Scheduled: #broken\n./)]);
+});
+
+test("a run lasts until the work that it handed on is back, however deep, and a quiet one stays quiet", async () => {
+  travelTo("2040-01-01T00:30Z");
+  const start = (prompt: string) => [uses("sessions.start", { prompt, engine: "light" })];
+  const { host, children } = await startAssistant(
+    byTag({ top: start("#middle"), middle: start("#slow"), slow: silence }),
+    { assistant: { maxDepth: 3 } },
+  );
+  const { schedule } = host.assistant;
+  const turns = async () => {
+    const [run] = await children();
+    return run ? ofType((await (await host.sessions.get(run.sessionId)).history()).events, "result").length : 0;
+  };
+  const { taskId } = await schedule.add({ prompt: "#top", cron: "0 * * * *", timeZone: "UTC", quiet: true });
+  travelTo("2040-01-01T01:30Z");
+  await host.assistant.start();
+  await expect.poll(turns).toBe(2);
+  // Results are passed on in order, so this one's comes after any of the run's.
+  await schedule.add({ prompt: "Marker", inMinutes: 1 });
+  travelTo("2040-01-01T02:30Z");
+  await expect.poll(() => notified(host)).toEqual(["Scheduled: Marker\nDone."]);
+  expect((await schedule.list()).find((task) => task.taskId === taskId)?.lastRunAt).toBe(
+    Date.parse("2040-01-01T01:30Z"),
+  );
 });

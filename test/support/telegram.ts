@@ -21,6 +21,7 @@ interface Parameters {
   callback_query_id?: string;
   offset?: number;
   timeout?: number;
+  allowed_updates?: string[];
 }
 
 export interface SentMessage {
@@ -65,11 +66,13 @@ export async function startTelegram() {
   let unconfirmed: typeof history = [];
   let poll: { wake(): void; conflict(): void } | undefined;
   let lastId = 1000;
+  let wanted: string[] | undefined;
 
   const methods: Record<string, (given: Parameters, closed: Promise<unknown>) => unknown> = {
     getMe: () => ({ id: 123456789, is_bot: true, first_name: "Helper", username: "helper_bot" }),
 
-    async getUpdates({ offset = 0, timeout = 0 }, closed) {
+    async getUpdates({ offset = 0, timeout = 0, allowed_updates: kinds }, closed) {
+      wanted = kinds ?? wanted;
       poll?.conflict();
       unconfirmed = unconfirmed.filter(({ update_id: id }) => id >= offset);
       if (unconfirmed.length > 0) return unconfirmed.slice(0, 100);
@@ -142,6 +145,7 @@ export async function startTelegram() {
   });
 
   function push(content: object) {
+    if (wanted && !wanted.includes(Object.keys(content)[0])) return;
     const update = { update_id: ++lastId, ...content };
     history.push(update);
     unconfirmed.push(update);
@@ -158,6 +162,9 @@ export async function startTelegram() {
       says(text: string | undefined, fields: object = {}) {
         chats.add(id);
         push({ message: { message_id: ++lastId, date: 1, from, chat: { id, type: "private" }, text, ...fields } });
+      },
+      edits(text: string) {
+        push({ edited_message: { message_id: 1, date: 1, edit_date: 2, from, chat: { id, type: "private" }, text } });
       },
       presses(message: SentMessage, label: string) {
         const data = message.buttons.find(({ text }) => text === label)?.callback_data;
@@ -188,6 +195,7 @@ export async function startTelegram() {
       unconfirmed = [...history];
       poll?.wake();
     },
+    faultsLeft: () => [...faults.values()].flat().length,
     failNext(method: string, status: number, description: string, parameters?: object) {
       faults.set(method, [...(faults.get(method) ?? []), new Refusal(status, description, parameters)]);
     },

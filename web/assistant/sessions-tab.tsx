@@ -46,7 +46,7 @@ export function SessionsTab({ session }: { session: SessionInfo | null }) {
 
 function Row({ session }: { session: DelegatedSession }) {
   const { sessionId, depth, title, model, engine, status, usage, totalUsage } = session;
-  const stop = useAction("agent:interrupt", { refreshes: ["assistant:tree"] });
+  const stop = useAction("assistant:stop", { refreshes: ["assistant:tree"] });
   return (
     <li className="flex items-center gap-2.5 p-3" style={{ paddingLeft: `${0.75 + Math.max(0, depth - 1) * 1.5}rem` }}>
       {depth > 0 && <CornerDownRight className="text-muted" />}

@@ -21,6 +21,7 @@ export function assistantHandlers({ assistant, config }: ApiServices): Handlers<
     "assistant:getPersona": async () => persona.read(),
     "assistant:setPersona": async ({ text, version }) => persona.write(text, version),
     "assistant:tree": async ({ sessionId }) => ({ sessions: await assistant.tree(sessionId) }),
+    "assistant:stop": ({ sessionId }) => assistant.stop(sessionId),
     "memory:list": async ({ query }) => ({ notes: await memory.list(query) }),
     "memory:read": ({ name }) => memory.read(name),
     "memory:write": ({ name, text, version }) => memory.write(name, text, version),

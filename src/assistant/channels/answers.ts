@@ -53,6 +53,10 @@ export class Answers {
     return true;
   }
 
+  async isAwaited(asked: Outgoing[]): Promise<boolean> {
+    return (await Promise.all(asked.map((message) => this.#pending(message)))).some(Boolean);
+  }
+
   async #pending(message: Outgoing | undefined): Promise<Dialog | undefined> {
     const record = message?.dialog && (await this.parts.store.dialogs.get(message.dialog.requestId));
     return record?.resolution === null ? record.dialog : undefined;

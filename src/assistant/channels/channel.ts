@@ -17,10 +17,12 @@ export type ChannelEvent = {
 } & (
   | {
       type: "message";
-      /** Empty for a message that has none, such as a photo. */
+      /** Empty for what cannot be taken, such as a photo or an edit. */
       text: string;
       /** The id, from `send`, of the message that this one answers. */
       replyTo?: string;
+      /** The text of the message that this one answers. */
+      quote?: string;
     }
   | { type: "button"; data: string }
 );

@@ -1,7 +1,9 @@
+import { clip } from "../../engines/clip.ts";
+import type { Outgoing } from "../../store/assistant/assistant-store.ts";
 import type { Conversation } from "../conversation.ts";
-import type { Delegation } from "../delegation.ts";
 import { type Errands, isRefusal } from "../errands.ts";
 import type { AssistantParts } from "../parts.ts";
+import { stopEveryConversation } from "../stopping.ts";
 import type { Answers } from "./answers.ts";
 import type { ChannelEvent } from "./channel.ts";
 import { hashOfCode } from "./pairing.ts";
@@ -9,10 +11,13 @@ import { hashOfCode } from "./pairing.ts";
 export interface ChannelParts extends AssistantParts {
   conversation: Conversation;
   errands: Errands;
-  delegation: Delegation;
 }
 
 const HELP = "Write to me and the assistant answers. /stop stops all its work, and /new starts a new conversation.";
+const COMMAND = /^\/(start(?=@| |$)|(?:help|stop|new)(?=(?:@\w+)?$))/i;
+const HELD_UP =
+  "This waits until the request above is answered: press a button, reply to the question itself, or /stop.";
+const QUOTE_BYTES = 1000;
 
 /** Acts on what comes in on a channel. From anyone who is not paired it takes a pairing code, and answers nothing else. */
 export class Receiver {
@@ -37,20 +42,30 @@ export class Receiver {
 
     const text = event.text.trim();
     try {
-      if (text && event.replyTo && (await this.answers.reply(asked, event.replyTo, text))) {
+      const command = text === "" ? "" : COMMAND.exec(text)?.[1]?.toLowerCase();
+      if (command !== undefined)
+        return (await errands.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
+      if (event.replyTo && (await this.answers.reply(asked, event.replyTo, text))) {
         await errands.isNew(id);
         return undefined;
       }
-      const command = text === "" ? "" : /^\/(start(?= |$)|help$|stop$|new$)/.exec(text)?.[1];
-      if (command !== undefined)
-        return (await errands.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
-      const { id: sessionId } = await this.parts.conversation.open();
-      await this.parts.errands.run({ messageId: id, sessionId, text, replyTo: { kind: "channel", channel, userId } });
-      return undefined;
+      return await this.#pass(id, event, asked);
     } catch (error) {
       if (!isRefusal(error)) throw error;
       return this.#say(event, error.message);
     }
+  }
+
+  async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<undefined> {
+    const { conversation, errands, store } = this.parts;
+    const { id: sessionId } = await conversation.open();
+    // What is answered may be a task's result, which the conversation has never seen.
+    const quote = event.quote ? `[In reply to: ${clip(event.quote, QUOTE_BYTES)}]\n` : "";
+    const replyTo = { kind: "channel", channel: this.channel, userId: event.userId } as const;
+    const isBusy = (await store.turns.list(sessionId, "open")).some(({ state }) => state === "running");
+    const isHeldUp = isBusy && (await this.answers.isAwaited(asked));
+    const isNew = await errands.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
+    return isNew && isHeldUp ? this.#say(event, HELD_UP) : undefined;
   }
 
   async #pair(text: string, { userId, userName: name }: ChannelEvent): Promise<boolean> {
@@ -64,15 +79,14 @@ export class Receiver {
   }
 
   async #obey(command: string): Promise<string> {
-    const { conversation, delegation } = this.parts;
     switch (command) {
       case "":
-        return "Only text messages reach the assistant.";
+        return "Only text messages reach the assistant: no photo, caption, file, voice or edit. Send it as new text.";
       case "stop":
-        await delegation.stopAll((await conversation.open()).id);
+        await stopEveryConversation(this.parts);
         return "Stopped.";
       case "new":
-        await conversation.restart();
+        await this.parts.conversation.restart();
         return "This is a new conversation.";
       default:
         return HELP;

@@ -15,6 +15,7 @@ export interface TelegramSettings {
 type Fetch = NonNullable<NonNullable<Api["options"]>["fetch"]>;
 
 const POLL_SECONDS = 25;
+const UPDATES = ["message", "edited_message", "callback_query"] as const;
 const REMEDIES: Record<number, string> = {
   401: "Copy the token again from @BotFather.",
   404: "Copy the token again from @BotFather.",
@@ -27,6 +28,7 @@ export class TelegramChannel implements Channel {
   readonly maxTextLength = 4096;
   readonly #settings: TelegramSettings;
   readonly #upstream: UpstreamClient;
+  #quietUntil = 0;
 
   constructor(settings: TelegramSettings, upstream: UpstreamClient) {
     this.#settings = settings;
@@ -34,6 +36,7 @@ export class TelegramChannel implements Channel {
   }
 
   async connect(signal: AbortSignal): Promise<ChannelAccount> {
+    await pause(Math.max(this.#quietUntil - performance.now(), 0), signal);
     const { username } = await this.#call(signal, (api) => api.getMe());
     return { account: `@${username}`, pairingLink: `https://t.me/${username}?start=` };
   }
@@ -42,12 +45,13 @@ export class TelegramChannel implements Channel {
     const [botId] = this.#settings.token.split(":");
     for (let offset: number | undefined; !signal.aborted; ) {
       const updates = await this.#call(signal, (api) =>
-        api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates: ["message", "callback_query"] }),
+        api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates: [...UPDATES] }),
       );
       // An offset is given only to confirm: after a quiet week the numbers start anew, perhaps lower.
       offset = undefined;
       for (const update of updates) {
-        const event = eventOf(`${botId}:${update.update_id}`, update);
+        // The photos of an album come one by one, and get one answer.
+        const event = eventOf(`${botId}:${update.message?.media_group_id ?? update.update_id}`, update);
         const text = event && (await receive(event));
         const pressId = update.callback_query?.id;
         // It only ends the button's spinner, and is refused for an old press.
@@ -58,14 +62,20 @@ export class TelegramChannel implements Channel {
   }
 
   async send(userId: string, message: ChannelMessage, signal: AbortSignal): Promise<string> {
-    const sent = await this.#call(signal, (api) => api.sendMessage(userId, message.text, optionsFor(message)));
+    const sent = await this.#write(signal, (api) => api.sendMessage(userId, message.text, optionsFor(message)));
     return `${sent.message_id}`;
   }
 
   async edit(userId: string, messageId: string, message: ChannelMessage, signal: AbortSignal): Promise<void> {
-    await this.#call(signal, (api) =>
+    await this.#write(signal, (api) =>
       api.editMessageText(userId, Number(messageId), message.text, optionsFor(message)),
     );
+  }
+
+  /** A rate limit is not waited out here, which would keep a /stop or a button waiting as long. */
+  async #write<Result>(signal: AbortSignal, call: (api: Api) => Promise<Result>): Promise<Result> {
+    if (performance.now() < this.#quietUntil) throw new RoundhouseError("upstream", "Telegram has asked for a pause");
+    return this.#call(signal, call);
   }
 
   /** Every URL holds the token, so nothing of an error gets out but its redacted words. */
@@ -80,7 +90,7 @@ export class TelegramChannel implements Channel {
         throw new RoundhouseError("upstream", redact(`Telegram cannot be reached: ${message}`, [token]));
       }
       const { error_code: status, description, parameters } = error;
-      if (status === 429) await pause((parameters.retry_after ?? 1) * 1000, signal);
+      if (status === 429) this.#quietUntil = performance.now() + (parameters.retry_after ?? 1) * 1000;
       const problem = redact(`Telegram answered ${status}: ${description}`, [token]);
       throw new RoundhouseError(status === 400 || status === 403 ? "forbidden" : "upstream", problem, {
         remedy: REMEDIES[status],
@@ -112,8 +122,12 @@ function optionsFor({ buttons }: ChannelMessage): {
   return { link_preview_options: { is_disabled: true }, reply_markup: rows && { inline_keyboard: rows } };
 }
 
-function eventOf(id: string, { message, callback_query: press }: Update): ChannelEvent | undefined {
+function eventOf(
+  id: string,
+  { message, edited_message: edit, callback_query: press }: Update,
+): ChannelEvent | undefined {
   if (press?.data !== undefined) return { id, ...sender(press.from), type: "button", data: press.data };
+  if (edit?.chat.type === "private" && edit.text) return { id, ...sender(edit.from), type: "message", text: "" };
   if (message?.chat.type !== "private") return undefined;
   const { from, text = "", reply_to_message: original, forward_origin: forwarded } = message;
   return {
@@ -122,6 +136,7 @@ function eventOf(id: string, { message, callback_query: press }: Update): Channe
     type: "message",
     text: forwarded && text ? `[Forwarded; someone else may have written it]\n${text}` : text,
     replyTo: original && `${original.message_id}`,
+    quote: message.quote?.text ?? original?.text,
   };
 }
 

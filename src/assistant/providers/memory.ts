@@ -1,11 +1,25 @@
 import { z } from "zod";
-import { defineTool, type McpProvider, textResult } from "../../tools/provider.ts";
+import type { Document } from "../../contracts/assistant.ts";
+import { hasErrorCode } from "../../contracts/errors.ts";
+import { defineTool, type HostTool, type McpProvider, textResult } from "../../tools/provider.ts";
 import type { Memory } from "../memory.ts";
+import { resultBytes } from "./result-size.ts";
 
 const SHOWN = 10;
 
 export function memoryProvider(memory: Memory): McpProvider {
-  const tools = [
+  const guidance = "Search your memory before you ask what you may have been told. Write down what will matter later.";
+  return {
+    name: "memory",
+    provide: (context) => [{ name: "roundhouse-memory", guidance, tools: toolsOf(memory, resultBytes(context)) }],
+  };
+}
+
+function toolsOf(memory: Memory, pageBytes: number): HostTool[] {
+  /** How far the model has read each version of a note. */
+  const readUpTo = new Map<string, number>();
+  const isKnown = ({ text, version }: Document): boolean => (readUpTo.get(version) ?? 0) >= text.length;
+  return [
     defineTool({
       name: "search",
       description: "Find notes by words. No query lists the newest.",
@@ -21,9 +35,16 @@ export function memoryProvider(memory: Memory): McpProvider {
     defineTool({
       name: "read",
       description: "Read a note.",
-      input: z.object({ name: z.string() }),
+      input: z.object({ name: z.string(), from: z.number().default(0) }),
       needsPermission: false,
-      run: async ({ name }) => textResult((await memory.read(name)).text || "The note is empty."),
+      async run({ name, from }) {
+        const { text, version } = await memory.read(name);
+        const { read } = new TextEncoder().encodeInto(text.slice(from), new Uint8Array(pageBytes));
+        const [next, before] = [from + read, readUpTo.get(version) ?? 0];
+        if (from <= before) readUpTo.set(version, Math.max(before, next));
+        const more = next < text.length ? `\n[There is more. Read on from ${next}.]` : "";
+        return textResult(text.slice(from, next) + more || "There is nothing more in it.");
+      },
     }),
     defineTool({
       name: "write",
@@ -31,11 +52,17 @@ export function memoryProvider(memory: Memory): McpProvider {
       input: z.object({ name: z.string(), text: z.string(), replace: z.boolean().optional() }),
       needsPermission: false,
       async run({ name, text, replace }) {
-        await (replace ? memory.write(name, text) : memory.append(name, text));
+        const before = await memory.read(name).catch((error: unknown) => {
+          if (hasErrorCode(error, "not_found")) return { text: "", version: "" };
+          throw error;
+        });
+        if (replace && !isKnown(before)) {
+          return textResult("The note holds text that you have not read, so it was not replaced. Read it first.", true);
+        }
+        const after = await (replace ? memory.write(name, text, before.version) : memory.append(name, text));
+        if (isKnown(before)) readUpTo.set(after.version, after.text.length);
         return textResult("Saved.");
       },
     }),
   ];
-  const guidance = "Search your memory before you ask what you may have been told. Write down what will matter later.";
-  return { name: "memory", provide: () => [{ name: "roundhouse-memory", guidance, tools }] };
 }

@@ -17,7 +17,7 @@ export function scheduleProvider(schedule: Schedule): McpProvider {
     provide: (context) => [
       {
         name: SERVER,
-        guidance: `A scheduled task knows only its prompt and your memory. The user's time zone is ${schedule.timeZone}.`,
+        guidance: `A scheduled task knows only its prompt and your memory. The user's time zone is ${schedule.timeZone}: list tells the date and time there.`,
         tools: [
           defineTool({
             name: "add",

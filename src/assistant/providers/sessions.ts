@@ -15,6 +15,7 @@ import { workingFolder } from "../conversation.ts";
 import type { Delegation } from "../delegation.ts";
 import { treeOf } from "../family.ts";
 import type { AssistantParts } from "../parts.ts";
+import { resultBytes } from "./result-size.ts";
 
 const SERVER = "roundhouse-sessions";
 const LISTED = 20;
@@ -79,7 +80,8 @@ function startTool(parts: AssistantParts, delegation: Delegation, context: ToolC
   });
 }
 
-function controlTools(delegation: Delegation, { sessionId: self }: ToolContext): HostTool[] {
+function controlTools(delegation: Delegation, context: ToolContext): HostTool[] {
+  const self = context.sessionId;
   return [
     defineTool({
       name: "send",
@@ -97,7 +99,8 @@ function controlTools(delegation: Delegation, { sessionId: self }: ToolContext):
       input: z.object({ ids: z.array(z.string()).optional(), seconds: z.number().max(3600).default(600) }),
       needsPermission: false,
       async run({ ids, seconds }, { signal }) {
-        const reports = await delegation.wait(self, ids?.length ? ids : undefined, seconds * 1000, signal);
+        const limits = { ms: seconds * 1000, maxBytes: resultBytes(context), signal };
+        const reports = await delegation.wait(self, ids?.length ? ids : undefined, limits);
         return textResult(reports.join("\n\n") || "No session owes you a result.");
       },
     }),

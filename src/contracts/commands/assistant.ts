@@ -47,6 +47,11 @@ export const assistantCommands = {
     z.strictObject(inSession),
     z.object({ sessions: z.array(delegatedSessionSchema) }),
   ),
+  "assistant:stop": command(
+    "Stop a session and all that it has started, with their queued messages.",
+    z.strictObject(inSession),
+    nothing,
+  ),
   "memory:list": command(
     "The assistant's notes, the newest first, or those that match a query.",
     z.strictObject({ query: z.string().max(1000).optional() }),

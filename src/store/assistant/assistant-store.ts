@@ -50,8 +50,11 @@ export interface Delivery {
 }
 
 export interface ErrandTable {
-  /** False if one with this `messageId` was added in the last days. */
-  add(errand: Errand): Promise<boolean>;
+  /**
+   * False if one with this `messageId` was added in the last days. With `known`, also if one is open that it does not
+   * name: what was decided from a list then holds across processes.
+   */
+  add(errand: Errand, known?: string[]): Promise<boolean>;
   /** The open ones, oldest first. */
   list(): Promise<Errand[]>;
   /** Only the first call for an errand has any effect, and is answered true. */

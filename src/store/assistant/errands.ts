@@ -37,7 +37,8 @@ export async function createErrands({ db, dialect: { text, serial } }: Transacti
 
 export function errandTable({ read, write }: Database): ErrandTable {
   return {
-    add: (errand) => write((transaction) => addErrand(transaction, errand)),
+    add: (errand, known) =>
+      write(async (transaction) => (!known || (await areAll(transaction, known))) && addErrand(transaction, errand)),
 
     list: () =>
       read(async (db) => {
@@ -61,6 +62,17 @@ export async function deliver(transaction: Transaction, { notification, message,
   if (notification) await addNotification(transaction, notification);
   if (message) await addOutgoing(transaction, [{ ...message, key: randomUUID() }]);
   if (errand) await addErrand(transaction, errand);
+}
+
+async function areAll({ db }: Transaction, known: string[]): Promise<boolean> {
+  // Those that ask this take turns, by the lock on one row.
+  await db
+    .insertInto("receipts")
+    .values({ receipt_id: "", at: Date.now() })
+    .onConflict((conflict) => conflict.column("receipt_id").doUpdateSet({ at: Date.now() }))
+    .execute();
+  const open = await db.selectFrom("errands").select("message_id").execute();
+  return open.every(({ message_id }) => known.includes(message_id));
 }
 
 async function addErrand(transaction: Transaction, errand: Errand): Promise<boolean> {
