@@ -52,7 +52,8 @@ const WORDINGS: Readonly<Record<FailureKind, Wording>> = {
   invalid_request: {
     status: 400,
     cause: "refused the request",
-    remedy: "`roundhouse check` shows what a model supports, and the settings that help.",
+    remedy:
+      "If it objects to a message, edit that message or send /clear. Otherwise `roundhouse check` names the settings that help.",
   },
   server: { status: 502, cause: "failed", remedy: TRY_LATER },
   network: {

@@ -156,8 +156,9 @@ export class Session {
   }
 
   /** Every stored event after `after` (default: from the start), then the new ones as they happen. */
-  events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
-    return this.parts.feed.follow(this.id, after, signal);
+  async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
+    await this.record();
+    yield* this.parts.feed.follow(this.id, after, signal);
   }
 
   /** Those of the live agent; none while the session has no agent in this process. */

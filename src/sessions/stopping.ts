@@ -25,7 +25,7 @@ export async function stopTurn(parts: SessionParts, drivers: Drivers, turn: Turn
   }
 }
 
-/** Stops what the session is doing now: a turn, dialogs that outlived theirs, or a message that waits for a slot. */
+/** Stops what the session is doing now: a turn, dialogs that outlived theirs, a queued message or background commands. */
 export async function stopCurrentWork(parts: SessionParts, drivers: Drivers, sessionId: string): Promise<void> {
   const { store } = parts;
   const open = await store.turns.list(sessionId, "open");
@@ -35,4 +35,5 @@ export async function stopCurrentWork(parts: SessionParts, drivers: Drivers, ses
   const turn = running ?? open[0];
   if (pending.length > 0) drivers.wake(sessionId);
   else if (turn) await stopTurn(parts, drivers, turn);
+  else await drivers.find(sessionId)?.stopBackgroundWork();
 }

@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { byTag, calls, lastRequest, next, ofType, runs, silence, startWorld } from "../support/host.ts";
-import { agentsOf, procFolder } from "../support/processes.ts";
+import { agentsOf, descendantsOf, isAlive, procFolder } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
 
 beforeEach((context) => void need(context, procFolder, "Linux's /proc"));
@@ -79,4 +79,18 @@ test("a session deleted by another host leaves no transcript file behind its dyi
   await owner.close();
   const files = readdirSync(join(world.userHome, ".claude", "projects"), { recursive: true, encoding: "utf8" });
   expect(files.filter((name) => name.endsWith(".jsonl"))).toEqual([]);
+});
+
+test("an interrupt between turns stops background commands, and a deleted session has no events to wait for", async () => {
+  const world = await startWorld(script);
+  const session = await (await world.openHost({ onPermission: () => true })).sessions.create({ cwd: world.project });
+  await session.send("#background").result();
+  const running = descendantsOf(agentsOf()[0]).map(({ pid }) => pid);
+  await session.interrupt();
+  expect(ofType((await session.history()).events, "task_finished")).toMatchObject([{ status: "stopped" }]);
+  expect(running).not.toEqual([]);
+  await expect.poll(() => running.filter(isAlive)).toEqual([]);
+
+  await session.delete();
+  await expect(session.events().next()).rejects.toMatchObject({ code: "not_found" });
 });

@@ -71,6 +71,15 @@ export class Driver {
     return this.tenure?.keeper.agent?.slashCommands();
   }
 
+  /** Ends an agent that lives on between turns only for its background commands. */
+  async stopBackgroundWork(): Promise<void> {
+    const { tenure } = this;
+    if (!tenure?.keeper.agent?.hasBackgroundWork || tenure.inTurn) return;
+    await tenure.keeper.close();
+    this.wake();
+    await tenure.log.flush();
+  }
+
   whileWaiting<T>(wait: Promise<T>): Promise<T> {
     return this.tenure ? this.tenure.keeper.whileWaiting(wait) : wait;
   }
