@@ -41,7 +41,7 @@ export class Ledger {
   /** Dollars spent by every process, up to the last row added here. Throws if the database cannot say. */
   async spent(filter: LedgerFilter): Promise<number> {
     await this.#flush();
-    return (await this.#store.ledger.totals(filter)).costUsd ?? 0;
+    return this.#store.ledger.cost(filter);
   }
 
   async close(): Promise<void> {

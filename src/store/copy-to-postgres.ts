@@ -25,6 +25,7 @@ const COPIED: Record<DataTable, true> = {
   key_states: true,
   quotas: true,
   ledger: true,
+  spending: true,
   media_jobs: true,
   file_changes: true,
   roles: true,

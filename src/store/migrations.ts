@@ -12,7 +12,8 @@ import { createQuotas } from "./tables/quotas.ts";
 import { createRequestBodies } from "./tables/request-bodies.ts";
 import { createRules } from "./tables/rules.ts";
 import { createSearchEntries } from "./tables/search-entries.ts";
-import { createSessions } from "./tables/session-row.ts";
+import { createSessions, indexLeases } from "./tables/session-row.ts";
+import { createSpending } from "./tables/spending.ts";
 import { createTranscripts } from "./tables/transcripts.ts";
 import { createTrust } from "./tables/trust.ts";
 import { createTurns } from "./tables/turns.ts";
@@ -36,6 +37,8 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createFileChanges,
   createAssistant,
   createRequestBodies,
+  indexLeases,
+  createSpending,
 ];
 
 /** Brings the schema up to date in one transaction. An up-to-date database is only read. */

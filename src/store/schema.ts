@@ -15,6 +15,7 @@ import { type RuleRow, ruleTable } from "./tables/rules.ts";
 import type { SearchEntryRow } from "./tables/search-entries.ts";
 import type { SessionRow } from "./tables/session-row.ts";
 import { sessionTable } from "./tables/sessions.ts";
+import type { SpendingRow } from "./tables/spending.ts";
 import { type TranscriptEntryRow, type TranscriptRow, transcriptTable } from "./tables/transcripts.ts";
 import { type TrustRow, trustTable } from "./tables/trust.ts";
 import { type TurnRow, turnTable } from "./tables/turns.ts";
@@ -35,6 +36,7 @@ export interface Tables extends AssistantTables {
   key_states: KeyStateRow;
   quotas: QuotaRow;
   ledger: LedgerRow;
+  spending: SpendingRow;
   media_jobs: MediaJobRow;
   file_changes: FileChangeRow;
   request_bodies: RequestBodyRow;

@@ -80,8 +80,8 @@ export interface SessionTable {
   update(writer: string | Lease, changes: SessionChanges, events: StoredEventBody[]): Promise<StoredEvent[]>;
   /** Removes its events, turns, dialogs, transcripts and lease. Its ledger rows stay, without the session's id. */
   delete(sessionId: string): Promise<boolean>;
-  /** Sessions that have an unfinished turn, or a dialog that is not spent, with their leases. */
-  withOpenWork(): Promise<{ sessionId: string; holder: LeaseHolder | undefined }[]>;
+  /** Those with an open turn or an unspent dialog, whose lease is not held or has an owner that starts with this. */
+  withOpenWork(ownerPrefix: string): Promise<{ sessionId: string; holder: LeaseHolder | undefined }[]>;
 }
 
 export interface Lease {
@@ -293,6 +293,8 @@ export interface LedgerTable {
   /** The newest first. */
   list(filter: LedgerFilter & { limit: number }): Promise<LedgerEntry[]>;
   totals(filter: LedgerFilter): Promise<UsageTotals>;
+  /** The known costs, in dollars. The cost of a day is read from running sums, however many requests it had. */
+  cost(filter: LedgerFilter): Promise<number>;
   /** Days are `YYYY-MM-DD` in `timeZone`; models are `provider/model`. */
   summarize(filter: LedgerFilter, by: UsageGrouping, timeZone: string): Promise<UsageRow[]>;
 }

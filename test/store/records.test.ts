@@ -58,6 +58,23 @@ onBothDatabases((place) => {
     ]);
   });
 
+  test("the running sums of cost agree with the ledger's rows", async (context) => {
+    const { ledger } = await open(await place(context));
+    const midnight = Date.UTC(2026, 5, 2);
+    const entries = Array.from({ length: 40 }, (_, n) =>
+      ledgerEntry({
+        at: midnight + (n - 10) * 100_000 - (n % 2),
+        costUsd: n % 7 ? n / 4 : null,
+        sessionId: `s${n % 3}`,
+      }),
+    );
+    await Promise.all([ledger.add(entries.toReversed()), ...entries.map((entry) => ledger.add([entry]))]);
+    const periods = [0, -1, 1, 900_000, 9_000_000].map((after) => ({ since: midnight + after }));
+    for (const filter of [{}, ...periods, { until: midnight }, { sessionId: "s1" }]) {
+      expect(await ledger.cost(filter)).toBe((await ledger.totals(filter)).costUsd ?? 0);
+    }
+  });
+
   test("the ledger sums what is known and counts what is not", async (context) => {
     const { ledger } = await open(await place(context));
     // Midnight in Kathmandu, which is 5 h 45 min ahead.

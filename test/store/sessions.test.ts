@@ -84,7 +84,7 @@ onBothDatabases((place) => {
     const store = await open(await place(context));
     const lease = await owned(store);
     await owned(store, "quiet");
-    const state = async () => [(await store.sessions.get("s"))?.status, await store.sessions.withOpenWork()];
+    const state = async () => [(await store.sessions.get("s"))?.status, await store.sessions.withOpenWork("m")];
     const work = [{ sessionId: "s", holder: { owner: "me", held: true } }];
 
     expect(await state()).toEqual(["idle", []]);
@@ -101,6 +101,24 @@ onBothDatabases((place) => {
     expect(await state()).toEqual(["idle", work]);
     await store.dialogs.spend(lease, "d");
     expect(await state()).toEqual(["idle", []]);
+  });
+
+  test("a sweep finds work whose lease was never taken, was released or ran out, and passes over the rest", async (context) => {
+    const store = await open(await place(context));
+    const sweep = async () => (await store.sessions.withOpenWork("here ")).map(({ sessionId }) => sessionId);
+    for (const id of ["never", "released", "lapsed", "dialog", "held", "near", "idle"]) {
+      await store.sessions.create({ session: newSession(id), events: [] });
+      if (id !== "dialog" && id !== "idle") await store.turns.enqueue(id, turn("t"), []);
+      if (id === "never") continue;
+      const lease = await acquire(store, id, id === "near" ? "here 1" : "here-too 1", id === "lapsed" ? -1 : MINUTE);
+      if (id === "dialog") await store.dialogs.open(lease, dialog("d", id), []);
+      if (!["released", "dialog", "idle"].includes(id)) continue;
+      await store.leases.release(lease, false);
+      await store.leases.renew([lease], MINUTE);
+    }
+    expect(await sweep()).toEqual(["dialog", "lapsed", "near", "never", "released"]);
+    for (const id of ["idle", "held"]) await store.turns.enqueue(id, turn("later"), []);
+    expect(await sweep()).toEqual(["dialog", "idle", "lapsed", "near", "never", "released"]);
   });
 
   test("deleting takes all of one session, and nothing else", async (context) => {

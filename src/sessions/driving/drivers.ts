@@ -121,8 +121,9 @@ export class Drivers {
   }
 
   async orphans(): Promise<string[]> {
-    const sessions = await this.parts.store.sessions.withOpenWork();
-    return sessions.filter(({ holder }) => this.parts.leases.isFree(holder)).map(({ sessionId }) => sessionId);
+    const { store, leases } = this.parts;
+    const sessions = await store.sessions.withOpenWork(leases.neighbourPrefix);
+    return sessions.filter(({ holder }) => leases.isFree(holder)).map(({ sessionId }) => sessionId);
   }
 
   private onChange(change: StoreChange): void {

@@ -43,6 +43,11 @@ export class Leases {
     return space === this.space && !isRunning(Number(pid));
   }
 
+  /** Starts the name of every owner whose process can be looked for from here. */
+  get neighbourPrefix(): string {
+    return `${this.space} `;
+  }
+
   get count(): number {
     return this.held.size;
   }

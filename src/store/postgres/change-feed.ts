@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import pg from "pg";
 import type { Database } from "../database.ts";
@@ -6,6 +7,8 @@ import type { StoreChange } from "../store.ts";
 const CHANNEL = "roundhouse";
 /** Covers a wake-up that was never sent or heard. */
 const POLL_MS = 1000;
+/** Every node hears every wake-up. This bounds how often one sends and looks, however busy the others are. */
+const LEAST_GAP_MS = 50;
 
 /** Follows the `changes` table. LISTEN and NOTIFY only say when to look. */
 export class ChangeFeed {
@@ -80,16 +83,20 @@ export class ChangeFeed {
   }
 }
 
-/** Runs `job` once more for any number of calls made while it runs. A failure is left to the next poll. */
+/** Runs `job` once more for any number of calls made while it runs or rests. A failure is left to the next poll. */
 function coalesced(job: () => Promise<unknown>): { run(): Promise<void>; settled(): Promise<void> } {
   let last = Promise.resolve();
   let waiting = false;
+  let restedAt = 0;
   return {
     settled: () => last,
     run() {
       if (waiting) return last;
       waiting = true;
       last = last.then(async () => {
+        const restMs = restedAt - performance.now();
+        if (restMs > 0) await sleep(restMs);
+        restedAt = performance.now() + LEAST_GAP_MS;
         waiting = false;
         await job().catch(() => {});
       });

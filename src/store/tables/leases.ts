@@ -3,7 +3,8 @@ import type { Database, Dialect, Queries } from "../database.ts";
 import { batches } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { LeaseHolder, LeaseTable } from "../store.ts";
-import { lockSession } from "./session-row.ts";
+import { IS_UNSPENT } from "./dialogs.ts";
+import { lockSession, UNATTENDED } from "./session-row.ts";
 import { IS_OPEN } from "./turns.ts";
 
 interface HolderRow {
@@ -12,6 +13,12 @@ interface HolderRow {
   lease_fence: number;
   held: number;
 }
+
+/** As one value, so that it is worked out for each session in turn, and never by a join over all open turns. */
+export const HAS_OPEN_WORK = sql<boolean>`coalesce(
+  (select true from turns where session_id = sessions.session_id and ${IS_OPEN} limit 1),
+  (select true from dialogs where session_id = sessions.session_id and ${IS_UNSPENT} limit 1),
+  false)`;
 
 export function leaseTable({ read, write, dialect }: Database): LeaseTable {
   const expiry = (ttlMs: number): RawBuilder<number> => sql`${dialect.now} + ${ttlMs}`;
@@ -38,7 +45,9 @@ export function leaseTable({ read, write, dialect }: Database): LeaseTable {
           const rows = await db
             .updateTable("sessions")
             // A renewal that crosses a release must not take the lease back.
-            .set({ lease_expires_at: sql`case when lease_expires_at is not null then ${expiry(ttlMs)} end` })
+            .set({
+              lease_expires_at: sql`case when lease_expires_at > ${UNATTENDED} then ${expiry(ttlMs)} else lease_expires_at end`,
+            })
             .where(
               "session_id",
               "in",
@@ -72,7 +81,7 @@ export function leaseTable({ read, write, dialect }: Database): LeaseTable {
         if (ifIdle && (await queued.executeTakeFirst())) return false;
         await db
           .updateTable("sessions")
-          .set({ lease_expires_at: null })
+          .set({ lease_expires_at: sql`case when ${HAS_OPEN_WORK} then ${sql.lit(UNATTENDED)} end` })
           .where("session_id", "=", lease.sessionId)
           .execute();
         return true;

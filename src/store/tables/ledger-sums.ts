@@ -8,7 +8,7 @@ type Entries = SelectQueryBuilder<Tables, "ledger", object>;
 type Sums = Omit<UsageTotals, "tokens"> & TokenUsage;
 
 /** Every time zone's days begin on a quarter hour, so the database sums those and needs no zone rules. */
-const QUARTER_HOUR_MS = 15 * 60 * 1000;
+export const QUARTER_HOUR_MS = 15 * 60 * 1000;
 
 const GROUPS: Record<UsageGrouping, RawBuilder<string | number>> = {
   day: sql`floor(at / ${sql.lit(QUARTER_HOUR_MS)})`,

@@ -5,7 +5,8 @@ import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { LedgerFilter, LedgerTable } from "../store.ts";
 import { required } from "./columns.ts";
-import { summarize, total } from "./ledger-sums.ts";
+import { QUARTER_HOUR_MS, summarize, total } from "./ledger-sums.ts";
+import { addSpending, spentSince } from "./spending.ts";
 
 export interface LedgerRow {
   id: Generated<number>;
@@ -48,6 +49,7 @@ export function ledgerTable({ read, write }: Database): LedgerTable {
     add: (entries) =>
       write(async ({ db }) => {
         for (const batch of batches(entries)) await db.insertInto("ledger").values(batch.map(toRow)).execute();
+        await addSpending(db, entries);
       }),
 
     list: (filter) =>
@@ -62,6 +64,13 @@ export function ledgerTable({ read, write }: Database): LedgerTable {
       }),
 
     totals: (filter) => read((db) => total(matching(db, filter))),
+
+    cost: (filter) =>
+      read(async (db) => {
+        const { sessionId, since = 0, until } = filter;
+        const isSummed = sessionId === undefined && until === undefined && since % QUARTER_HOUR_MS === 0;
+        return isSummed ? spentSince(db, since) : ((await total(matching(db, filter))).costUsd ?? 0);
+      }),
 
     summarize: (filter, by, timeZone) => read((db) => summarize(matching(db, filter), by, timeZone)),
   };

@@ -24,9 +24,12 @@ export interface SessionRow {
   last_seq: number;
   lease_owner: string | null;
   lease_fence: number;
-  /** Null once released. */
+  /** Once released: `UNATTENDED` if there may be work, else null. */
   lease_expires_at: number | null;
 }
+
+/** An expiry that has always passed. It lets a sweep find work without an owner, and read no other session. */
+export const UNATTENDED = 0;
 
 export async function createSessions({ db, dialect: { text } }: Transaction): Promise<void> {
   await db.schema
@@ -63,6 +66,20 @@ export async function createSessions({ db, dialect: { text } }: Transaction): Pr
     .column("parent_id")
     .where(sql.ref("parent_id"), "is not", null)
     .execute();
+}
+
+export async function indexLeases({ db }: Transaction): Promise<void> {
+  for (const [name, column] of [
+    ["leases_by_expiry", "lease_expires_at"],
+    ["leases_by_owner", "lease_owner"],
+  ] as const) {
+    await db.schema
+      .createIndex(name)
+      .on("sessions")
+      .column(column)
+      .where(sql.ref("lease_expires_at"), "is not", null)
+      .execute();
+  }
 }
 
 /** Proof that the transaction holds the session's lock. */

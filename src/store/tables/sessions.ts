@@ -8,7 +8,7 @@ import type { Tables } from "../schema.ts";
 import type { SessionRecord, SessionSnapshot, SessionTable } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { appendEvents } from "./events.ts";
-import { selectHolders, toHolder } from "./leases.ts";
+import { HAS_OPEN_WORK, selectHolders, toHolder } from "./leases.ts";
 import { changeSession, lockSession, type SessionRow } from "./session-row.ts";
 import { appendEntries, deleteScope } from "./transcripts.ts";
 import { IS_OPEN, insertFinishedTurns } from "./turns.ts";
@@ -50,14 +50,15 @@ export function sessionTable({ read, write, dialect, purgeDeleted }: Database): 
       return deleted;
     },
 
-    withOpenWork: () =>
+    withOpenWork: (ownerPrefix) =>
       read(async (db) => {
-        const busy = db
-          .selectFrom("turns")
-          .select("session_id")
-          .where(IS_OPEN)
-          .unionAll(db.selectFrom("dialogs").select("session_id").where(IS_UNSPENT));
-        const rows = await selectHolders(db, dialect).where("session_id", "in", busy).orderBy("session_id").execute();
+        const withWork = selectHolders(db, dialect).where("lease_expires_at", "is not", null).where(HAS_OPEN_WORK);
+        // As a subquery the clock is read once, and so can bound a scan of the index.
+        const lapsed = withWork.where("lease_expires_at", "<=", sql<number>`(select ${dialect.now})`);
+        const named = withWork
+          .where("lease_owner", ">=", ownerPrefix)
+          .where("lease_owner", "<", `${ownerPrefix}\u{10ffff}`);
+        const rows = await lapsed.union(named).orderBy("session_id").execute();
         return rows.map((row) => ({ sessionId: row.session_id, holder: toHolder(row) }));
       }),
   };

@@ -7,7 +7,7 @@ import type { Tables } from "../schema.ts";
 import type { Lease, NewTurn, SessionSnapshot, TurnRecord, TurnTable } from "../store.ts";
 import { ownedBySession, required } from "./columns.ts";
 import { appendEvents } from "./events.ts";
-import { changeSession, type LockedSession, lockSession } from "./session-row.ts";
+import { changeSession, type LockedSession, lockSession, UNATTENDED } from "./session-row.ts";
 
 export interface TurnRow {
   id: Generated<number>;
@@ -177,7 +177,14 @@ async function enqueue(
     })
     .onConflict((conflict) => conflict.doNothing())
     .executeTakeFirst();
-  return inserted ? appendEvents(transaction, session, events) : undefined;
+  if (!inserted) return undefined;
+  await transaction.db
+    .updateTable("sessions")
+    .set({ lease_expires_at: UNATTENDED })
+    .where("session_id", "=", session.session_id)
+    .where("lease_expires_at", "is", null)
+    .execute();
+  return appendEvents(transaction, session, events);
 }
 
 function selectTurns(db: Queries, sessionId: string): SelectQueryBuilder<Tables, "turns", Selectable<TurnRow>> {
