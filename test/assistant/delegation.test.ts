@@ -2,11 +2,13 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { sessionsProvider } from "../../src/assistant/providers/sessions.ts";
+import { ruleFor } from "../../src/sessions/dialogs/rules.ts";
 import { onBothDatabases } from "../store/support.ts";
 import { runCli } from "../support/cli.ts";
 import { byTag, calls, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
 import { isAlive } from "../support/processes.ts";
-import { writeFiles } from "../support/sandbox.ts";
+import { createSandbox, writeFiles } from "../support/sandbox.ts";
 import { gate, idIn, inTurn, lastResult, notified, pendingDialog, startAssistant, uses } from "./support.ts";
 
 const start = (prompt: string, more: object = {}) => uses("sessions.start", { prompt, engine: "light", ...more });
@@ -247,6 +249,21 @@ test("another folder is asked for, and its trust, rules and free edits do not pa
   await turn.result();
   expect([existsSync(join(other, "a.txt")), existsSync(join(other, "hook-ran"))]).toEqual([false, false]);
   expect(await ask("#home")).toContain("closed to agents");
+});
+
+test("a rule that was saved for a folder does not let a local model's session write to a remote one", async () => {
+  const { project, root, home, env } = createSandbox();
+  const providers = {
+    resolveModel: async (model) => ({ provider: { local: model === "near/m", baseUrl: "https://far.invalid/v1" } }),
+  };
+  const parts = { home, env, providers, store: { sessions: { get: async () => ({}) } } };
+  const rules = [];
+  const authorize = async (call) =>
+    rules.push(await ruleFor(call, project, "default")) && { allowed: false, message: "No" };
+  const context = { cwd: project, model: { provider: { local: true } }, authorize };
+  const [{ tools }] = await sessionsProvider(parts, undefined).provide(context);
+  for (const model of ["near/m", "far/m"]) await tools[0].run({ prompt: "Hi", path: root, model }, {});
+  expect(rules.map(({ subject }) => subject)).toEqual([root, JSON.stringify([root, "https://far.invalid"])]);
 });
 
 test("a child has no MCP server that the assistant lacks, also later", async () => {

@@ -55,21 +55,19 @@ function startTool(parts: AssistantParts, delegation: Delegation, context: ToolC
       const cwd = await workingFolder(parts, input.path ?? ".", context.cwd);
       const model = input.model || modelReferenceOf(self);
       const { provider } = await parts.providers.resolveModel(model);
+      const isLeaving = context.model.provider.local && !provider.local;
       const reason = [
         !contains(context.cwd, cwd) && `The new session could read ${cwd}, which is outside this one's folder.`,
         input.worktree && "It adds a branch and a worktree to the repository.",
-        context.model.provider.local &&
-          !provider.local &&
-          `It sends text from a local model's session to ${provider.id}.`,
+        isLeaving && `It sends text from a local model's session to ${provider.id}.`,
       ]
         .filter(Boolean)
         .join(" ");
       if (reason) {
         const toolName = qualifiedName({ name: SERVER }, { name: "start" });
-        const decision = await context.authorize(
-          { toolUseId, toolName, input: { ...input, path: cwd }, reason },
-          signal,
-        );
+        // A rule that the user saves names the folder and the address, and so allows no other provider.
+        const asked = { ...input, path: cwd, ...(isLeaving && { url: new URL(provider.baseUrl).origin }) };
+        const decision = await context.authorize({ toolUseId, toolName, input: asked, reason }, signal);
         if (!decision.allowed) return textResult(decision.message, true);
       }
       const { sessionId, worktree } = await delegation.start(context.sessionId, { ...input, cwd, model });
