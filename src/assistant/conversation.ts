@@ -70,7 +70,9 @@ export class Conversation {
 
   async #begin(given: ConversationInput, before: SessionRecord | undefined): Promise<Session> {
     const { sessions, store, providers } = this.parts;
-    const model = given.model ?? (before ? modelReferenceOf(before) : providers.defaultModel());
+    // Deleting a conversation must not move a local assistant's notes and tasks to the default model's cloud.
+    const earlier = before ? modelReferenceOf(before) : await store.roles.lastModel();
+    const model = given.model ?? earlier ?? providers.defaultModel();
     const session = await createInProfile(this.parts, {
       title: "Assistant",
       model,
@@ -85,6 +87,7 @@ export class Conversation {
       await session.delete();
       return this.open();
     }
+    if (model) await store.roles.noteModel(model);
     if (before) await (await sessions.get(before.sessionId)).update({ archived: true });
     return session;
   }

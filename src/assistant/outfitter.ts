@@ -37,6 +37,7 @@ export async function outfitOf(sources: OutfitSources, session: SessionRecord): 
   const { profile: name, maxDepth } = config.current.assistant;
   const profile = PROFILES[name];
   const isAssistant = role === "assistant";
+  if (isAssistant && !session.archived) await store.roles.noteModel(modelReferenceOf(session));
 
   const offered: (McpProvider | false)[] = [
     profile.delegates && depth < maxDepth && sessionsProvider(sources, sources.delegation),

@@ -30,6 +30,7 @@ const COPIED: Record<DataTable, true> = {
   file_changes: true,
   roles: true,
   current_conversation: true,
+  last_assistant_model: true,
   errands: true,
   receipts: true,
   tasks: true,

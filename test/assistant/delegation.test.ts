@@ -130,6 +130,14 @@ test("deleting the assistant stops the work that it had handed out", async () =>
   expect(await notified(host)).toEqual([]);
 });
 
+test("the conversation after a deleted one stays on its model", async () => {
+  const { ask, host, session } = await startAssistant(byTag({}));
+  await session.update({ model: "mock/other" });
+  await ask("Hello");
+  await session.delete();
+  expect(await (await host.assistant.conversation.open()).info()).toMatchObject({ model: "mock/other" });
+});
+
 test("what the SDK says after background work reaches the user, and stopping ends such work", async () => {
   const background = (command: string) => calls("Bash", { command, run_in_background: true });
   const plans = byTag({

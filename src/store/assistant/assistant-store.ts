@@ -17,6 +17,9 @@ export interface RoleTable {
   get(sessionId: string): Promise<Role | undefined>;
   /** The assistant's present conversation. */
   current(): Promise<string | undefined>;
+  /** The model that the assistant last ran on, even if that conversation has been deleted. */
+  lastModel(): Promise<string | undefined>;
+  noteModel(model: string): Promise<void>;
   /** Makes a session the present conversation. False if that is not `replacing` any more. */
   succeed(sessionId: string, replacing: string | undefined): Promise<boolean>;
 }

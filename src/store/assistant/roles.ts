@@ -13,6 +13,12 @@ export interface CurrentConversationRow {
   session_id: string;
 }
 
+/** At most one row. It outlives the conversation. */
+export interface LastModelRow {
+  only_row: 1;
+  model: string;
+}
+
 export async function createRoles({ db, dialect: { text } }: Transaction): Promise<void> {
   await db.schema
     .createTable("roles")
@@ -23,6 +29,11 @@ export async function createRoles({ db, dialect: { text } }: Transaction): Promi
     .createTable("current_conversation")
     .addColumn("only_row", "integer", primaryKey)
     .addColumn("session_id", text, ownedBySession)
+    .execute();
+  await db.schema
+    .createTable("last_assistant_model")
+    .addColumn("only_row", "integer", primaryKey)
+    .addColumn("model", text, required)
     .execute();
 }
 
@@ -36,6 +47,18 @@ export function roleTable({ read, write }: Database): RoleTable {
 
     current: () =>
       read(async (db) => (await db.selectFrom("current_conversation").selectAll().executeTakeFirst())?.session_id),
+
+    lastModel: () =>
+      read(async (db) => (await db.selectFrom("last_assistant_model").selectAll().executeTakeFirst())?.model),
+
+    noteModel: (model) =>
+      write(async ({ db }) => {
+        await db
+          .insertInto("last_assistant_model")
+          .values({ only_row: 1, model })
+          .onConflict((conflict) => conflict.column("only_row").doUpdateSet({ model }))
+          .execute();
+      }),
 
     succeed: (sessionId, replacing) =>
       write(async (transaction) => {

@@ -10,12 +10,13 @@ import {
 import { createErrands, type ErrandRow, errandTable, type ReceiptRow } from "./errands.ts";
 import { createNotifications, type NotificationRow, notificationTable } from "./notifications.ts";
 import { createOutbox, type OutboxRow, outboxTable } from "./outbox.ts";
-import { type CurrentConversationRow, createRoles, type RoleRow, roleTable } from "./roles.ts";
+import { type CurrentConversationRow, createRoles, type LastModelRow, type RoleRow, roleTable } from "./roles.ts";
 import { createTasks, type TaskRow, taskTable } from "./tasks.ts";
 
 export interface AssistantTables {
   roles: RoleRow;
   current_conversation: CurrentConversationRow;
+  last_assistant_model: LastModelRow;
   errands: ErrandRow;
   receipts: ReceiptRow;
   tasks: TaskRow;
