@@ -152,7 +152,7 @@ test("a long session loads only its end, pages back in place, and opens at a sea
 
   await page.keyboard.press("Control+k");
   await page.keyboard.type("marker17x");
-  await page.getByRole("list", { name: "Search results" }).locator("mark", { hasText: "marker17x" }).waitFor();
+  await page.locator("[aria-busy=false] mark", { hasText: "marker17x" }).waitFor();
   await page.keyboard.press("Enter");
   await expect.poll(() => inView("Question 17")).toBe(true);
   expect(await transcript.locator("article").count()).toBeLessThan(40);

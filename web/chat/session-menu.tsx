@@ -4,17 +4,7 @@ import { useLocation } from "wouter";
 import type { SessionInfo } from "../../src/client/index.ts";
 import type { ExportFormat } from "../../src/contracts/transfer.ts";
 import { useAction } from "../api/queries.ts";
-import {
-  Button,
-  Confirm,
-  Dialog,
-  DialogActions,
-  IconButton,
-  Input,
-  Menu,
-  MenuItem,
-  MenuSeparator,
-} from "../ui/index.ts";
+import { Confirm, Dialog, FormActions, IconButton, Input, Menu, MenuItem, MenuSeparator } from "../ui/index.ts";
 import { sessionPath, titleOf } from "./sessions.ts";
 import { FolderPicker } from "./start/folder-picker.tsx";
 
@@ -31,12 +21,7 @@ function Rename({ title, onRename, onClose }: { title: string; onRename(title: s
     <Dialog title="Rename the session" onClose={onClose}>
       <form className="grid gap-3" action={(form) => onRename(`${form.get("title")}`)}>
         <Input name="title" aria-label="Title" required maxLength={200} defaultValue={title} />
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary">
-            Rename
-          </Button>
-        </DialogActions>
+        <FormActions action="Rename" onClose={onClose} />
       </form>
     </Dialog>
   );

@@ -1,6 +1,7 @@
 import { MessageSquare, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { SessionInfo } from "../../src/client/index.ts";
+import { hasErrorCode } from "../../src/contracts/errors.ts";
 import { isDiscarded } from "../../src/contracts/overview.ts";
 import { call } from "../api/client.ts";
 import { useObservable } from "../api/observable.ts";
@@ -92,6 +93,9 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
 
   function body(): ReactNode {
     if (deleted) return <EmptyState icon={Trash2} title="This session was deleted" />;
+    if (hasErrorCode(sessionError, "not_found")) {
+      return <EmptyState icon={Trash2} title="There is no such session" description="It may have been deleted." />;
+    }
     const problem = sessionError ?? error;
     if (!session || !events) return problem ? <ErrorNote error={problem} className="m-auto max-w-md" /> : <Loading />;
     return (

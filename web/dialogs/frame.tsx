@@ -26,7 +26,7 @@ function Deadline({ dialog: { deadline } }: CardProps) {
     <time
       dateTime={new Date(deadline).toISOString()}
       title={formatTime(deadline)}
-      className={cn("ml-auto shrink-0 text-xs tabular-nums", left < 60_000 ? "text-warning" : "text-muted")}
+      className={cn("pt-0.5 text-xs tabular-nums", left < 60_000 ? "text-warning" : "text-muted")}
     >
       Times out in {formatDuration(left)}
     </time>
@@ -40,13 +40,14 @@ export function Frame({ dialog, named, following = 0, icon: Icon, title, footer,
   return (
     <section
       aria-label={title}
-      className="flex max-h-[62dvh] min-h-0 flex-col rounded-xl border border-line-strong bg-raised shadow-card outline-none"
+      className="flex max-h-[62dvh] min-h-0 flex-col overflow-y-auto rounded-xl border border-line-strong bg-raised shadow-card outline-none"
       {...section}
     >
-      <div className="flex gap-2.5 px-3.5 pt-3 pb-2.5">
+      <div className="grid grid-cols-[auto_minmax(0,1fr)_auto] gap-x-2.5 px-3.5 pt-3 pb-2.5">
         <Icon className="mt-0.5 text-warning" />
-        <div className="min-w-0 flex-1">
-          <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
+        <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
+        <Deadline dialog={dialog} />
+        <div className="col-span-2 col-start-2 flex items-start justify-between gap-2">
           <p className="wrap-anywhere text-muted text-xs">
             Asked by {agent ? `the subagent ${agent.name}` : "the main agent"}
             {named && session && (
@@ -59,13 +60,10 @@ export function Frame({ dialog, named, following = 0, icon: Icon, title, footer,
               </>
             )}
           </p>
-        </div>
-        <div className="flex flex-col items-end gap-0.5 pt-0.5">
-          <Deadline dialog={dialog} />
           {following > 0 && <Badge>{following} more</Badge>}
         </div>
       </div>
-      <Scroller className="flex min-h-0 flex-col gap-2 px-3.5 *:shrink-0">{children}</Scroller>
+      <Scroller className="flex min-h-10 flex-col gap-2 px-3.5 *:shrink-0">{children}</Scroller>
       <div className="grid grid-cols-1 gap-2 px-3.5 py-3">{footer}</div>
     </section>
   );

@@ -4,12 +4,11 @@ import type { KeyStatus, ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import {
   Badge,
-  Button,
   Confirm,
   Dialog,
-  DialogActions,
   ErrorNote,
   Field,
+  FormActions,
   formatDuration,
   IconButton,
   Input,
@@ -105,12 +104,7 @@ export function AddKey({ provider, onSaved, onClose }: { provider: ProviderStatu
           />
         </Field>
         <ErrorNote error={save.error} />
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" busy={save.isPending}>
-            Test and save
-          </Button>
-        </DialogActions>
+        <FormActions action="Test and save" busy={save.isPending} onClose={onClose} />
       </form>
     </Dialog>
   );

@@ -3,18 +3,7 @@ import { type FormEvent, useState } from "react";
 import type { CommandOutput } from "../../src/client/index.ts";
 import type { ModelSummary } from "../../src/contracts/providers.ts";
 import { useAction } from "../api/queries.ts";
-import {
-  Button,
-  Card,
-  Dialog,
-  DialogActions,
-  ErrorNote,
-  Field,
-  formatCount,
-  IconButton,
-  Input,
-  Section,
-} from "../ui/index.ts";
+import { Card, Dialog, ErrorNote, Field, FormActions, formatCount, IconButton, Input, Section } from "../ui/index.ts";
 import { amountProblem, formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
 
 const ROWS_SHOWN = 40;
@@ -134,12 +123,7 @@ function EditModel({ model, onClose }: { model: ModelSummary; onClose(): void })
         ))}
         <div className="col-span-full grid gap-4">
           <ErrorNote error={update.error} />
-          <DialogActions>
-            <Button onClick={onClose}>Cancel</Button>
-            <Button type="submit" variant="primary" busy={update.isPending}>
-              Save
-            </Button>
-          </DialogActions>
+          <FormActions action="Save" busy={update.isPending} onClose={onClose} />
         </div>
       </form>
     </Dialog>

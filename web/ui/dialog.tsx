@@ -57,6 +57,18 @@ export function DialogActions({ children }: { children: ReactNode }) {
   return <div className="flex flex-wrap justify-end gap-2 pt-1">{children}</div>;
 }
 
+/** The end of a form in a dialog. `action` is the verb on the button that submits it. */
+export function FormActions({ action, busy, onClose }: { action: string; busy?: boolean; onClose(): void }) {
+  return (
+    <DialogActions>
+      <Button onClick={onClose}>Cancel</Button>
+      <Button type="submit" variant="primary" busy={busy}>
+        {action}
+      </Button>
+    </DialogActions>
+  );
+}
+
 interface ConfirmProps {
   title: string;
   description: ReactNode;

@@ -22,38 +22,44 @@ function Snippet({ text, query }: { text: string; query: string }) {
   );
 }
 
-/** Sessions whose title holds the query, then the messages that do. */
+const LINK = "block rounded-md px-2 py-1 -outline-offset-2 hover:bg-selected/60";
+
+/** Sessions whose title holds the query, then those with messages that do. */
 export function SearchResults({ query }: { query: string }) {
-  const { data, error } = useCommand("agent:search", { query }, { placeholderData: keepPreviousData });
+  const { data, error, isFetching } = useCommand("agent:search", { query }, { placeholderData: keepPreviousData });
   const hits = data?.hits ?? [];
-  const titled = (useSessions().data?.sessions ?? []).filter(
-    ({ sessionId, title }) =>
-      title?.toLowerCase().includes(query.toLowerCase()) && !hits.some((hit) => hit.sessionId === sessionId),
+  const titled = (useSessions().data?.sessions ?? []).filter(({ title }) =>
+    title?.toLowerCase().includes(query.toLowerCase()),
   );
-  const rows = [
-    ...titled.map((session) => ({ ...session, href: sessionPath(session.sessionId), snippet: "" })),
-    ...hits.map((hit) => ({ ...hit, href: `${sessionPath(hit.sessionId)}?at=${hit.seq}` })),
-  ];
+  const titles = new Map([...titled, ...hits].map((found) => [found.sessionId, titleOf(found)]));
   if (error) return <ErrorNote error={error} />;
-  if (data && rows.length === 0) return <p className="p-2 text-muted">Nothing matches.</p>;
+  if (data && titles.size === 0) return <p className="p-2 text-muted">Nothing matches.</p>;
   return (
-    <ul aria-label="Search results">
-      {rows.map((row) => (
-        <li key={row.href}>
-          <Link
-            href={row.href}
-            onClick={() => drawerOpen.set(false)}
-            className="block rounded-md px-2 py-1.5 -outline-offset-2 hover:bg-selected/60"
-          >
-            <span dir="auto" className="block truncate text-left">
-              {titleOf(row)}
-            </span>
-            <span dir="auto" className="wrap-anywhere line-clamp-2 text-muted text-xs">
-              <Snippet text={row.snippet} query={query} />
-            </span>
-          </Link>
-        </li>
-      ))}
+    <ul aria-label="Search results" aria-busy={isFetching} className="space-y-1.5">
+      {[...titles].map(([sessionId, title]) => {
+        const own = hits.filter((hit) => hit.sessionId === sessionId);
+        return (
+          <li key={sessionId}>
+            {[...(own.length > 0 ? own : [undefined]).entries()].map(([place, hit]) => (
+              <Link
+                key={place}
+                href={sessionPath(sessionId) + (hit ? `?at=${hit.seq}` : "")}
+                onClick={() => drawerOpen.set(false)}
+                className={LINK}
+              >
+                {place === 0 && (
+                  <span dir="auto" className="block truncate py-0.5 text-left font-medium">
+                    {title}
+                  </span>
+                )}
+                <span dir="auto" className="wrap-anywhere line-clamp-2 text-muted text-xs">
+                  {hit && <Snippet text={hit.snippet} query={query} />}
+                </span>
+              </Link>
+            ))}
+          </li>
+        );
+      })}
     </ul>
   );
 }

@@ -161,7 +161,8 @@ export function SessionList() {
     const at = stops.indexOf(event.target as HTMLAnchorElement);
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) stops[at + step]?.focus();
-    else if (event.key === "Enter" && at === 0) stops[1]?.click();
+    else if (event.key === "Enter" && at === 0)
+      event.currentTarget.querySelector<HTMLElement>("[aria-busy=false] a")?.click();
     else return;
     event.preventDefault();
   }

@@ -2,7 +2,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { CornerLeftUp, Folder, History, type LucideIcon } from "lucide-react";
 import { useState } from "react";
 import { useAction, useCommand } from "../../api/queries.ts";
-import { Button, baseName, Dialog, DialogActions, ErrorNote, Input } from "../../ui/index.ts";
+import { baseName, Dialog, ErrorNote, FormActions, Input } from "../../ui/index.ts";
 import { useSessions } from "../sessions.ts";
 
 const RECENT_FOLDERS = 4;
@@ -80,12 +80,7 @@ export function FolderPicker({
             ))}
           </div>
         )}
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" busy={check.isPending}>
-            Use this folder
-          </Button>
-        </DialogActions>
+        <FormActions action="Use this folder" busy={check.isPending} onClose={onClose} />
       </form>
     </Dialog>
   );
