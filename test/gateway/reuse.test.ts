@@ -177,6 +177,17 @@ test("the least recently used thread makes room, and a request that is too heavy
   expect(send(kept, "b", "main").parsed).not.toBe(b);
 });
 
+test("a thread is kept from its second request on, and first requests do not pile up", () => {
+  const kept = new LastRequests();
+  const ask = (thread) => send(kept, "a", thread, [user(thread.repeat(100_000))]).parsed;
+  for (const thread of "abcdef") ask(thread);
+  expect(kept.weight).toBeLessThan(2 * 300_000);
+  const second = [..."ab"].map(ask);
+  ask("g");
+  expect(ask("a")).toBe(second[0]);
+  expect(ask("b")).toBe(second[1]);
+});
+
 test("an idle thread is forgotten", () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());

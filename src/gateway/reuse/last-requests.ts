@@ -10,7 +10,10 @@ export interface ReadRequest extends Pick<ExchangeOptions, "serialize"> {
 }
 
 interface Entry {
+  key: string;
   routeId: string;
+  /** The thread has sent no other request, and may never. */
+  isFirst: boolean;
   read: Lists;
   written: WrittenLists | undefined;
   readWeight: number;
@@ -50,7 +53,9 @@ export class LastRequests {
   /** Throws as `parseMessagesRequest` does. Nothing that one route sent is ever used for another. */
   read(routeId: string, thread: string, chunks: readonly Buffer[]): ReadRequest {
     const key = `${routeId} ${thread}`;
-    const before = this.#entries.get(key) ?? this.#newest.get(routeId);
+    const own = this.#entries.get(key);
+    const newest = this.#newest.get(routeId);
+    const before = own?.read.length ? own : newest;
     const bytes = this.#join(chunks);
     // A request weighs at least three times its size, so a larger one could not be kept.
     const reading = bytes.length * 3 < this.#maxWeight ? reread(bytes, before?.read ?? []) : undefined;
@@ -58,7 +63,9 @@ export class LastRequests {
     const request = checkMessagesRequest(reading.body);
 
     const entry: Entry = {
+      key,
       routeId,
+      isFirst: !own,
       read: reading.lists,
       written: before?.written,
       readWeight: reading.weight + ENTRY_WEIGHT,
@@ -66,36 +73,48 @@ export class LastRequests {
       expiry: this.#forgetLater(key),
     };
     this.#forget(key);
+    if (newest?.isFirst && newest !== own) this.#empty(newest);
     this.#entries.set(key, entry);
     this.#newest.set(routeId, entry);
-    this.#addWeight(key, entry.readWeight + entry.writtenWeight);
-    return { request, serialize: (body) => this.#write(key, entry, body) };
+    this.#addWeight(entry, entry.readWeight + entry.writtenWeight);
+    return { request, serialize: (body) => this.#write(entry, body) };
   }
 
   forgetRoute(routeId: string): void {
     for (const [key, entry] of this.#entries) if (entry.routeId === routeId) this.#forget(key);
   }
 
-  #write(key: string, entry: Entry, body: JsonObject): Buffer[] {
+  #write(entry: Entry, body: JsonObject): Buffer[] {
     const { pieces, lists, weight } = rewrite(body, entry.written);
-    if (this.#entries.get(key) === entry) {
+    if (this.#entries.get(entry.key) === entry) {
       const added = weight - entry.writtenWeight;
       entry.written = lists;
       entry.writtenWeight = weight;
-      this.#addWeight(key, added);
+      this.#addWeight(entry, added);
     }
     return pieces;
   }
 
   /** An entry that is too heavy by itself goes alone. */
-  #addWeight(key: string, added: number): void {
+  #addWeight(entry: Entry, added: number): void {
     this.#weight += added;
-    const entry = this.#entries.get(key);
-    if (entry && entry.readWeight + entry.writtenWeight > this.#maxWeight) this.#forget(key);
+    if (entry.readWeight + entry.writtenWeight > this.#maxWeight) this.#forget(entry.key);
     for (const oldest of this.#entries.keys()) {
       if (this.#weight <= this.#maxWeight) return;
       this.#forget(oldest);
     }
+  }
+
+  /** Leaves only the fact that the thread was seen, so that requests which nothing follows do not pile up. */
+  #empty(entry: Entry): void {
+    this.#entries.set(entry.key, {
+      ...entry,
+      read: [],
+      written: undefined,
+      readWeight: ENTRY_WEIGHT,
+      writtenWeight: 0,
+    });
+    this.#weight -= entry.readWeight + entry.writtenWeight - ENTRY_WEIGHT;
   }
 
   #forgetLater(key: string): NodeJS.Timeout {

@@ -132,7 +132,9 @@ class History {
   #userTurn(message?: RequestMessage): UserTurn {
     const last = this.#turns.at(-1);
     if (last?.role === "user") return last;
-    const turn: UserTurn = { ...message, role: "user", results: [], content: [] };
+    // V8 is slow to add a field after a spread. It is set again in case the message has one of that name.
+    const turn: UserTurn = { results: [], ...message, role: "user", content: [] };
+    turn.results = [];
     this.#turns.push(turn);
     this.#answer ??= turn;
     return turn;
