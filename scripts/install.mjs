@@ -14,6 +14,7 @@ function isInstalled() {
 }
 
 if (!isInstalled()) {
+  console.log("Installing the dependencies, which can take a few minutes.");
   // No dependency needs its install script, and the build follows anyway.
   const { status } = spawnSync("npm ci --include=dev --ignore-scripts", { cwd: root, shell: true, stdio: "inherit" });
   process.exit(status ?? 1);

@@ -105,7 +105,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     vitals: new Vitals(parts),
     rules: store.rules,
     trust: new Trust(store.trust),
-    projects: new Projects(parts, home),
+    projects: new Projects(parts, home, env),
     setup: new ProviderSetup(core),
     ledger: store.ledger,
     quotas: store.quotas,

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { ApiServices } from "./api/services.ts";
+import { userHome } from "./config/home.ts";
 import type { ProviderConfig } from "./contracts/config.ts";
 import type { Environment } from "./contracts/environment.ts";
 import { DEMO_MODEL } from "./contracts/model-reference.ts";
@@ -23,7 +23,7 @@ export class HostedDemo {
     const { writeDemoProject } = await import("./testing/demo/project.ts");
     const { DEMO_PROMPT } = await import("./testing/demo/script.ts");
     // The data folder is closed to the agent, and a temporary folder would be gone after a reboot.
-    const cache = env.XDG_CACHE_HOME || env.LOCALAPPDATA || join(env.HOME || homedir(), ".cache");
+    const cache = env.XDG_CACHE_HOME || env.LOCALAPPDATA || join(userHome(env), ".cache");
     await mkdir(join(cache, "roundhouse"), { recursive: true });
     const cwd = await mkdtemp(join(cache, "roundhouse", "demo-"));
     await writeDemoProject(cwd);

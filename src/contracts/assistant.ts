@@ -16,7 +16,7 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
-export const timeZoneSchema = z.string().trim().refine(isTimeZone, "expected a time zone such as Europe/Paris or UTC");
+const timeZoneSchema = z.string().trim().refine(isTimeZone, "expected a time zone such as Europe/Paris or UTC");
 
 export const assistantConfigSchema = z.strictObject({
   profile: profileNameSchema.default("assistant"),
@@ -97,7 +97,7 @@ export const notificationSchema = z.object({
 });
 export type Notification = z.infer<typeof notificationSchema>;
 
-export const pairedUserSchema = z.object({
+const pairedUserSchema = z.object({
   channel: z.string(),
   userId: z.string(),
   name: z.string(),

@@ -50,7 +50,7 @@ export const priceSchema = z.strictObject({
 });
 export type Price = z.infer<typeof priceSchema>;
 
-export const modelConfigSchema = z.strictObject({
+const modelConfigSchema = z.strictObject({
   contextWindow: tokens.optional(),
   maxOutput: tokens.optional(),
   vision: z.boolean().optional(),
@@ -64,7 +64,7 @@ export const modelConfigSchema = z.strictObject({
 });
 export type ModelConfig = z.infer<typeof modelConfigSchema>;
 
-export const mediaApiSchema = z.enum(["openai", "gemini", "elevenlabs"]);
+const mediaApiSchema = z.enum(["openai", "gemini", "elevenlabs"]);
 export type MediaApi = z.infer<typeof mediaApiSchema>;
 
 export const mediaKindSchema = z.enum(["image", "video", "speech", "transcription", "music", "sound"]);

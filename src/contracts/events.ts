@@ -13,14 +13,17 @@ import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./mode
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
 import { presentedFileSchema } from "./tools.ts";
 
-function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+function event<const Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<z.util.Writeable<{ type: z.ZodLiteral<Type> } & Shape>> {
   return z.object({ type: z.literal(type), ...shape });
 }
 
 /** On a subagent's events: the call that started the subagent. */
 const nesting = { parentToolUseId: z.string().optional() };
 
-export const toolOutputSchema = z.discriminatedUnion("type", [
+const toolOutputSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
   z.object({ type: z.literal("image"), mediaType: z.string(), data: z.string() }),
 ]);
@@ -130,7 +133,7 @@ const liveEvents = [
 ] as const;
 
 export const storedEventBodySchema = z.discriminatedUnion("type", storedEvents);
-export const liveEventBodySchema = z.discriminatedUnion("type", liveEvents);
+const liveEventBodySchema = z.discriminatedUnion("type", liveEvents);
 export type StoredEventBody = z.infer<typeof storedEventBodySchema>;
 export type LiveEventBody = z.infer<typeof liveEventBodySchema>;
 /** An event before the session has stamped it. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { addTokens, droppedSchema, NO_TOKENS, requestClassSchema, tokenUsageSchema } from "./models.ts";
 
 /** Whether a request extends the one before it in its thread, and if not, the first part that differs. */
-export const cachedPrefixSchema = z.union([
+const cachedPrefixSchema = z.union([
   z.object({ broke: z.literal(false) }),
   z.object({ broke: z.literal(true), at: z.enum(["model", "tools", "system"]) }),
   /** `message` counts from 1. */

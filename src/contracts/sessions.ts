@@ -23,7 +23,7 @@ export const sessionSettingsSchema = z.object({
 export type SessionSettings = z.infer<typeof sessionSettingsSchema>;
 
 /** `waiting`: on a person. `queued`: on a free slot. */
-export const sessionStatusSchema = z.enum(["idle", "queued", "running", "waiting"]);
+const sessionStatusSchema = z.enum(["idle", "queued", "running", "waiting"]);
 export type SessionStatus = z.infer<typeof sessionStatusSchema>;
 
 /** Times, here and everywhere, are milliseconds since the epoch. */
@@ -52,7 +52,6 @@ export type Attachment = z.infer<typeof attachmentSchema>;
  * use slash commands but inlines nothing. `remote`: anyone else, whose text is only ever text.
  */
 export const messageOriginSchema = z.enum(["local", "app", "remote"]);
-export type MessageOrigin = z.infer<typeof messageOriginSchema>;
 
 export const userMessageSchema = z.object({
   messageId: z.string(),

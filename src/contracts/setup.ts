@@ -3,7 +3,7 @@ import { providerConfigSchema, providerIdSchema } from "./config.ts";
 import { errorInfoSchema } from "./error-info.ts";
 import { keyHealthSchema, modelSummarySchema, providerSummarySchema } from "./providers.ts";
 
-export const keyStatusSchema = keyHealthSchema.omit({ fingerprint: true }).extend({
+const keyStatusSchema = keyHealthSchema.omit({ fingerprint: true }).extend({
   source: z.enum(["saved", "config", "environment"]),
   /** Of a saved key. */
   keyId: z.string().optional(),

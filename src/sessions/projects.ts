@@ -1,7 +1,8 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { expandHome } from "../config/home.ts";
 import type { CommandOutput } from "../contracts/commands/index.ts";
+import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { EngineName, SlashCommand } from "../contracts/sessions.ts";
 import { search } from "../engines/light/files/search.ts";
@@ -17,14 +18,12 @@ export class Projects {
   constructor(
     private readonly parts: Pick<SessionParts, "store" | "engines">,
     private readonly dataFolder: string,
+    private readonly env: Environment,
   ) {}
 
   /** Takes a path as people paste it: in quotes, with spaces around it, or starting with `~`. */
   async browse(path = "."): Promise<CommandOutput<"project:browse">> {
-    const tidied = path
-      .trim()
-      .replace(/^(["'])(.*)\1$/, "$2")
-      .replace(/^~(?=$|[\\/])/, homedir);
+    const tidied = expandHome(path.trim().replace(/^(["'])(.*)\1$/, "$2"), this.env);
     const folder = await projectFolder(path).catch(() => projectFolder(tidied));
     const entries = await readdir(folder, { withFileTypes: true }).catch((cause: unknown) => {
       throw new RoundhouseError("forbidden", `Cannot list ${folder}: ${toErrorInfo(cause).message}`, { cause });

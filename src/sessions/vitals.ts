@@ -1,5 +1,6 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
+import { withTimeLimit } from "../contracts/time-limit.ts";
 import type { SessionParts } from "./parts.ts";
 
 export interface Load {
@@ -34,10 +35,6 @@ export class Vitals {
     this.#probe ??= this.parts.store.leases.holder("").finally(() => {
       this.#probe = undefined;
     });
-    let timer: NodeJS.Timeout | undefined;
-    const silence = new Promise((_, reject) => {
-      timer = setTimeout(reject, READY_WITHIN_MS, new RoundhouseError("storage", "The database does not answer"));
-    });
-    await Promise.race([this.#probe, silence]).finally(() => clearTimeout(timer));
+    await withTimeLimit(READY_WITHIN_MS, this.#probe, new RoundhouseError("storage", "The database does not answer"));
   }
 }

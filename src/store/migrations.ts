@@ -18,11 +18,16 @@ import { createTranscripts } from "./tables/transcripts.ts";
 import { createTrust } from "./tables/trust.ts";
 import { createTurns } from "./tables/turns.ts";
 
+type Migration = (transaction: Transaction) => Promise<void>;
+
 /** A database's version is the number of these that it has had. Add to the end, and never change a released one. */
-const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
+const MIGRATIONS: Migration[] = [createSchema];
+
+const TABLES: Migration[] = [
   createVersion,
   createChanges,
   createSessions,
+  indexLeases,
   createEvents,
   createSearchEntries,
   createTurns,
@@ -37,7 +42,6 @@ const MIGRATIONS: ((transaction: Transaction) => Promise<void>)[] = [
   createFileChanges,
   createAssistant,
   createRequestBodies,
-  indexLeases,
   createSpending,
 ];
 
@@ -61,6 +65,10 @@ async function readVersion({ name, dialect }: Database, db: Queries): Promise<nu
     `The database ${name} is from a newer version of Roundhouse (schema ${version}; this one knows ${MIGRATIONS.length}).`,
     { remedy: "Upgrade Roundhouse. The database has not been changed." },
   );
+}
+
+async function createSchema(transaction: Transaction): Promise<void> {
+  for (const create of TABLES) await create(transaction);
 }
 
 async function createVersion({ db }: Transaction): Promise<void> {

@@ -16,7 +16,11 @@ export async function queryPostgres(url: string, statement: string) {
 
 /** The URL of a new, empty database that is dropped when the test ends. */
 export async function createPostgresDatabase(context: TestContext) {
-  const server = need(context, process.env.ROUNDHOUSE_TEST_DATABASE_URL || undefined, "ROUNDHOUSE_TEST_DATABASE_URL");
+  const server = need(
+    context,
+    process.env.ROUNDHOUSE_TEST_DATABASE_URL || undefined,
+    "Postgres at ROUNDHOUSE_TEST_DATABASE_URL",
+  );
   const name = `roundhouse_test_${randomUUID().replaceAll("-", "")}`;
   await queryPostgres(server, `create database ${name}`);
   onTestFinished(async () => void (await queryPostgres(server, `drop database ${name} with (force)`)));

@@ -6,7 +6,8 @@ import { permissionModeSchema } from "../sessions.ts";
 import { command, nothing } from "./command.ts";
 
 /** Null removes the setting. */
-const change = <Schema extends z.ZodType>(schema: Schema) => schema.nullable().optional();
+const change = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<z.ZodNullable<Schema>> =>
+  schema.nullable().optional();
 const reference = z.string().min(1).max(500);
 const usd = z.number().nonnegative();
 

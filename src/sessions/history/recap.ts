@@ -1,5 +1,6 @@
 import { conversationOf } from "../../contracts/conversation.ts";
 import type { StoredEvent } from "../../contracts/events.ts";
+import { shorten, wellFormed } from "../../contracts/text.ts";
 import type { Store } from "../../store/store.ts";
 import { readAllEvents } from "../log/read-events.ts";
 
@@ -7,19 +8,14 @@ import { readAllEvents } from "../log/read-events.ts";
 const MAX_CHARACTERS = 60_000;
 const MAX_TOOL_CHARACTERS = 500;
 
-function shortened(text: string): string {
-  return text.length > MAX_TOOL_CHARACTERS ? `${text.slice(0, MAX_TOOL_CHARACTERS)}…` : text;
-}
-
 function lineFor(event: StoredEvent): string[] {
   if ("parentToolUseId" in event && event.parentToolUseId) return [];
   if (event.type === "text") return [`Assistant: ${event.text}`];
   if (event.type === "tool_call")
-    return [`Assistant called ${event.toolName}: ${shortened(JSON.stringify(event.input))}`];
+    return [`Assistant called ${event.toolName}: ${shorten(JSON.stringify(event.input), MAX_TOOL_CHARACTERS)}`];
   if (event.type !== "tool_result") return [];
-  return [
-    `Result: ${shortened(event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n"))}`,
-  ];
+  const output = event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
+  return [`Result: ${shorten(output, MAX_TOOL_CHARACTERS)}`];
 }
 
 /** The finished turns since the last `/clear` as text, for a model whose own transcript is lost. A long chat keeps its end. */
@@ -36,5 +32,5 @@ export async function recap(store: Store, sessionId: string): Promise<string> {
       ...events.flatMap(lineFor),
     ])
     .join("\n\n");
-  return text.length > MAX_CHARACTERS ? `[The start is left out.]\n…${text.slice(-MAX_CHARACTERS)}` : text;
+  return text.length > MAX_CHARACTERS ? `[The start is left out.]\n…${wellFormed(text.slice(-MAX_CHARACTERS))}` : text;
 }

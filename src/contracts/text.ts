@@ -1,0 +1,9 @@
+/** Half of a surrogate pair is not text, and some providers refuse a request that holds one. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+}
+
+/** The start of a long text and an ellipsis. It never cuts a surrogate pair in two. */
+export function shorten(text: string, limit: number): string {
+  return text.length > limit ? `${text.slice(0, limit).replace(/[\uD800-\uDBFF]$/, "")}…` : text;
+}
