@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { byTag, calls, collect, lastRequest, ofType, runs, startWorld } from "../support/host.ts";
 import { descendantsOf, procFolder } from "../support/processes.ts";
-import { need } from "../support/requirements.ts";
+import { findProgram, need } from "../support/requirements.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 const KEY = "made-up-provider-key";
@@ -120,7 +120,7 @@ test("a project's hooks, env, allow rules, skills and servers act only once it i
 });
 
 test("with the sandbox on, an approved command can neither read the data folder nor write outside the project", async (context) => {
-  need(context, ["/usr/bin/bwrap", "/usr/bin/socat"].every(existsSync) || undefined, "bubblewrap and socat");
+  need(context, findProgram("bwrap") && findProgram("socat"), "bubblewrap and socat on the PATH");
   const command = "touch inside; touch ../home/outside; cd ..; cat hom*/.round*/config*";
   const looks = [
     runs("cd /; readlink pro*/self; ps -e -o comm="),
