@@ -102,8 +102,9 @@ export class SdkAgent implements Agent {
   }
 
   runTurn(input: TurnInput): Promise<TurnEnd> {
-    const { launch, prompter, route } = this.setup;
+    const { launch, prompter, route, mirror } = this.setup;
     return this.#asTurn(async () => {
+      await mirror.named;
       const replacement = input.message.origin === "remote" ? undefined : replacementFor(input.message.text);
       const { context, prompt } = await prompter.promptsFor(input, launch.context.emit);
       for (const earlier of context) {

@@ -45,7 +45,7 @@ export async function connect(
       const claimed = await spare.claim(callbacks, input, session).catch(() => undefined);
       if (claimed) return { input, query: claimed, subprocess: spare.subprocess };
       // It may have begun a transcript under its id.
-      await mirror.begin();
+      mirror.begin();
     }
   }
   spares.discard(spare);

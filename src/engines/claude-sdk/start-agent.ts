@@ -38,7 +38,7 @@ export async function startAgent(
     outdated = true;
   };
 
-  const [env, confined, servers, persistence] = await Promise.all([
+  const [env, confined, servers, recap, persistence] = await Promise.all([
     sdkEnvironment(services, providerEnv, { ...AGENT_VARIABLES, ...sdkOptions.env }),
     confinement({
       env: services.env,
@@ -49,6 +49,8 @@ export async function startAgent(
       additionalDirectories: sdkOptions.additionalDirectories ?? [],
     }),
     tools.assembleMcpForSession({ ...context, model, invalidate, fileRule }, launch.mcpProviders),
+    // Where it is sure to be needed, it is read first, and so does not wait for the new conversation to be stored.
+    launch.conversationId ? undefined : launch.recap(),
     mirror.open(spare?.conversationId),
   ]);
   for (const notice of route ? routingNotices(route.routing) : []) context.emit(notice);
@@ -87,7 +89,7 @@ export async function startAgent(
     },
     servers,
     mirror,
-    prompter: new Prompter(mirror, model, mirror.naming.resume ? "" : await launch.recap()),
+    prompter: new Prompter(mirror, model, mirror.naming.resume ? "" : (recap ?? (await launch.recap()))),
     route,
     isOutdated: () => outdated || sandbox !== config.current.sandbox,
     leaveRoute,

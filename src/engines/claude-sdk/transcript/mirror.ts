@@ -12,6 +12,8 @@ export class Mirror {
   checkpoint: string | null = null;
   /** Tells the SDK which conversation to resume or to begin. */
   naming: Pick<Options, "resume" | "sessionId"> = {};
+  /** Resolves once the session has that name stored. The SDK must get no prompt before. */
+  named: Promise<unknown> = Promise.resolve();
   #conversationId = "";
   /** What is to be resumed, until the SDK has asked for it. */
   #threads: Thread[] = [];
@@ -32,16 +34,18 @@ export class Mirror {
       this.#threads = await this.#reconcile();
     }
     if (this.#threads.length > 0) this.naming = { resume: this.#conversationId };
-    else await this.begin(newId);
+    else this.begin(newId);
     return {
       sessionStoreFlush: "eager",
       sessionStore: { append: (key, entries) => this.#append(key, entries), load: (key) => this.#restoreFiles(key) },
     };
   }
 
-  async begin(conversationId: string = randomUUID()): Promise<void> {
+  begin(conversationId: string = randomUUID()): void {
     this.naming = { sessionId: conversationId };
-    await this.follow(conversationId);
+    this.named = Promise.all([this.named, this.follow(conversationId)]);
+    // Whoever waits for it is told.
+    this.named.catch(() => {});
   }
 
   /** `/clear` moves the SDK on to another conversation. */
