@@ -12,7 +12,8 @@ export async function stopAll(parts: AssistantParts, sessionId: string): Promise
     const session = await sessions.get(sessionId);
     for (const { turnId } of await store.turns.list(sessionId, "open")) await session.withdraw(turnId);
     await session.interrupt();
-    await session.endBackgroundWork();
+    // With no turn left, a second one ends its background commands.
+    await session.interrupt();
   }
   for (const child of await store.sessions.list({ parentId: sessionId })) await stopAll(parts, child.sessionId);
 }

@@ -106,11 +106,6 @@ export class Session {
     return this.drivers.inOrder(this.id, () => stopCurrentWork(this.parts, this.drivers, this.id));
   }
 
-  /** Ends what its agent in this process has left running between turns. */
-  async endBackgroundWork(): Promise<void> {
-    await this.drivers.find(this.id)?.closeIdleAgent();
-  }
-
   /** A new mode applies at once; a new model, effort or folder from the next turn on. */
   async update(input: SessionChangesInput): Promise<SessionInfo> {
     const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));

@@ -84,12 +84,6 @@ export class Driver {
     return this.tenure ? this.tenure.keeper.whileWaiting(wait) : wait;
   }
 
-  async closeIdleAgent(): Promise<void> {
-    if (this.tenure?.inTurn) return;
-    await this.tenure?.keeper.close();
-    this.wake();
-  }
-
   /** Runs `job` as the owner, between turns and with no agent. */
   exclusively<T>(job: (tenure: Tenure) => Promise<T>): Promise<T> {
     return this.step(async () => {
