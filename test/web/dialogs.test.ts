@@ -24,7 +24,7 @@ test("an edit is approved from its diff and undone, and a command is denied with
   const card = page.getByRole("region", { name: "Edit greet.js?" });
   await card.getByText('return "Hello";').waitFor();
   await card.getByText(`Edit(${file})`).waitFor();
-  expect(await card.innerText()).toMatch(/Asked by the main agent[\s\S]*Times out in \d/);
+  expect(await card.innerText()).toMatch(/Times out in \d[\s\S]*Asked by the main agent/);
   await expect.poll(() => page.title()).toMatch(/^\(1\) /);
   await page.getByRole("img", { name: "Waiting for you" }).waitFor();
   await review(page, "permission");

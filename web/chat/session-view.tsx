@@ -110,8 +110,11 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
         )}
         <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 px-3 pb-3 md:px-5 md:pb-4">
           <NextDialog sessionId={sessionId} />
-          <CurrentTodos todos={overview?.todos ?? []} />
-          <Queue sessionId={sessionId} />
+          {/* On a short screen these make room for a dialog. */}
+          <div className="contents short:[section~&]:hidden">
+            <CurrentTodos todos={overview?.todos ?? []} />
+            <Queue sessionId={sessionId} />
+          </div>
           <SessionComposer session={session} onSent={() => goToEnd.current?.()} />
         </div>
       </Scope>

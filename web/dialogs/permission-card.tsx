@@ -75,7 +75,7 @@ function titleFor({ toolName, command }: PermissionDialog, file: string): string
 function ruleText({ rule }: PermissionDialog): ReactNode {
   if (!rule) return null;
   return (
-    <Scroller className="max-h-25 text-muted text-xs leading-5">
+    <Scroller className="max-h-25 short:max-h-10 text-muted text-xs leading-5">
       “Always allow” saves{" "}
       <Code>{exactText(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
       {rule.subject === null && ", with any arguments,"} for this folder.
