@@ -1,7 +1,7 @@
 // `npm run bench [name...]`. A suite is a folder here with a `suite.mjs`, whose `run()` yields rows of the table.
 import { existsSync, readdirSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
-import { formatTable, isMissed } from "./support/table.mjs";
+import { describeRatio, formatTable, isMissed } from "./support/table.mjs";
 
 const suiteFile = (name) => new URL(`./${name}/suite.mjs`, import.meta.url);
 const known = readdirSync(new URL(".", import.meta.url)).filter((name) => existsSync(suiteFile(name)));
@@ -27,7 +27,10 @@ for (const request of asked.length > 0 ? asked : known) {
     const suite = await import(suiteFile(name));
     if (asked.length === 0 && suite.onlyByName) continue;
     console.error(`Running ${request}`);
-    for await (const row of await suite.run(part)) rows.push(row);
+    for await (const row of await suite.run(part)) {
+      rows.push(row);
+      console.error(`  ${row.work}, against ${row.against}: ${describeRatio(row)}`);
+    }
   } catch (error) {
     failed = true;
     console.error(`${request} failed:`, error);

@@ -28,7 +28,7 @@ export function isMissed(row) {
   return row.target !== undefined && !row.target.isMet(median(ratiosOf(row)));
 }
 
-function describeRatio(row) {
+export function describeRatio(row) {
   const ratios = ratiosOf(row);
   const less = median(ratios) < 1;
   const factors = ratios.map((ratio) => (less ? 1 / ratio : ratio));

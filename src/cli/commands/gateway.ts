@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { type Logger, silentLogger } from "../../contracts/logger.ts";
@@ -24,6 +25,8 @@ export function register(program: Command): void {
 
 async function serve({ port, model }: GatewayFlags): Promise<void> {
   const token = chosenToken();
+  // Left alone, V8 lets the heap grow fourfold between collections, and every finished request's buffers wait for one.
+  setFlagsFromString("--heap-growing-percent=50");
   const { openCore } = await import("../../core.ts");
   const core = await openCore({ port, logger: terminalLogger });
   try {

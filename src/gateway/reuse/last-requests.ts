@@ -86,7 +86,7 @@ export class LastRequests {
 
   #write(entry: Entry, body: JsonObject): Buffer[] {
     const { pieces, lists, weight } = rewrite(body, entry.written);
-    if (this.#entries.get(entry.key) === entry) {
+    if (this.#entries.get(entry.key) === entry && entry.read.length > 0) {
       const added = weight - entry.writtenWeight;
       entry.written = lists;
       entry.writtenWeight = weight;
@@ -107,14 +107,8 @@ export class LastRequests {
 
   /** Leaves only the fact that the thread was seen, so that requests which nothing follows do not pile up. */
   #empty(entry: Entry): void {
-    this.#entries.set(entry.key, {
-      ...entry,
-      read: [],
-      written: undefined,
-      readWeight: ENTRY_WEIGHT,
-      writtenWeight: 0,
-    });
     this.#weight -= entry.readWeight + entry.writtenWeight - ENTRY_WEIGHT;
+    Object.assign(entry, { read: [], written: undefined, readWeight: ENTRY_WEIGHT, writtenWeight: 0 });
   }
 
   #forgetLater(key: string): NodeJS.Timeout {
