@@ -1,9 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { userHome } from "../config/home.ts";
+import { expandHome, userHome } from "../config/home.ts";
 import { type ConversationInput, conversationInputSchema } from "../contracts/assistant.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
-import type { EngineName } from "../contracts/sessions.ts";
+import { type EngineName, SMALLEST_SDK_WINDOW } from "../contracts/sessions.ts";
 import { folderName, projectFolder } from "../sessions/folders.ts";
 import type { Session } from "../sessions/session.ts";
 import { modelReferenceOf } from "../sessions/session-record.ts";
@@ -13,8 +13,6 @@ import { contains } from "../tools/files/paths.ts";
 import type { AssistantParts } from "./parts.ts";
 import { PROFILES } from "./profiles.ts";
 
-const SMALLEST_SDK_WINDOW = 64_000;
-
 /** The engine for a model where nobody has chosen one. */
 export async function engineFor({ providers }: AssistantParts, model: string | undefined): Promise<EngineName> {
   const small = model !== undefined && (await providers.resolveModel(model)).contextWindow < SMALLEST_SDK_WINDOW;
@@ -23,12 +21,7 @@ export async function engineFor({ providers }: AssistantParts, model: string | u
 
 /** `path` may begin with `~`, or be relative to `base`. */
 export async function workingFolder({ home, env }: AssistantParts, path: string, base = "."): Promise<string> {
-  const folder = await projectFolder(
-    resolve(
-      base,
-      path.replace(/^~(?=$|[\\/])/, () => userHome(env)),
-    ),
-  );
+  const folder = await projectFolder(resolve(base, expandHome(path, env)));
   if (!contains(await folderName(home), folder)) return folder;
   throw new RoundhouseError("forbidden", `${folder} lies in Roundhouse's data folder, which is closed to agents`, {
     remedy: "Choose another folder.",

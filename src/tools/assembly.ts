@@ -1,4 +1,6 @@
 import { describeError, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { wellFormed } from "../contracts/text.ts";
+import { withTimeLimit } from "../contracts/time-limit.ts";
 import { argumentsAsMeant } from "./arguments.ts";
 import type { HostTool, McpProvider, ToolContext, ToolServer } from "./provider.ts";
 import type { ToolServices } from "./services.ts";
@@ -7,8 +9,16 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 
 type CleanUp = Parameters<ToolContext["onEnd"]>[0];
 
+/** Loose arguments are read as meant, and a result holds no half of a character, however the tool has cut it. */
 function lenient(tool: HostTool): HostTool {
-  return { ...tool, run: (input, call) => tool.run(argumentsAsMeant(input, tool.inputSchema), call) };
+  const run: HostTool["run"] = async (input, call) => {
+    const result = await tool.run(argumentsAsMeant(input, tool.inputSchema), call);
+    const content = result.content.map((part) =>
+      part.type === "text" ? { ...part, text: wellFormed(part.text) } : part,
+    );
+    return { ...result, content };
+  };
+  return { ...tool, run };
 }
 
 /** One agent's providers: it waits for each only so long, and cleans up after all of them, however late. */
@@ -43,23 +53,14 @@ export class Assembly {
 
   async #ask(provider: McpProvider): Promise<ToolServer[]> {
     const { name, timeoutMs = DEFAULT_TIMEOUT_MS } = provider;
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(
-        reject,
-        timeoutMs,
-        new RoundhouseError("upstream", `It was not ready in ${timeoutMs / 1000} s.`),
-      );
-    });
+    const late = new RoundhouseError("upstream", `It was not ready in ${timeoutMs / 1000} s.`);
     try {
-      return await Promise.race([provider.provide(this.context), late]);
+      return await withTimeLimit(timeoutMs, Promise.resolve(provider.provide(this.context)), late);
     } catch (error) {
       const why = this.services.providers.redact(describeError(toErrorInfo(error)));
       const text = `The session goes on without the tools of "${name}". ${why}`;
       this.context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
       return [];
-    } finally {
-      clearTimeout(timer);
     }
   }
 

@@ -1,4 +1,11 @@
-import { QueryClient, type UseQueryOptions, useMutation, useQuery } from "@tanstack/react-query";
+import {
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryOptions,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
 import type { CommandInput, CommandName, CommandOutput } from "../../src/client/index.ts";
 import { toastError } from "../ui/toast.tsx";
 import { call } from "./client.ts";
@@ -36,7 +43,7 @@ export function useCommand<Name extends CommandName>(
   name: Name,
   input: CommandInput<Name>,
   options: QueryOptions<Name> = {},
-) {
+): UseQueryResult<CommandOutput<Name>> {
   return useQuery({ queryKey: [name, input], queryFn: () => call(name, input), ...options });
 }
 
@@ -48,7 +55,10 @@ interface ActionOptions {
 }
 
 /** A command that changes something: `action.mutate(input, { onSuccess })`. */
-export function useAction<Name extends CommandName>(name: Name, { refreshes, inlineError }: ActionOptions = {}) {
+export function useAction<Name extends CommandName>(
+  name: Name,
+  { refreshes, inlineError }: ActionOptions = {},
+): UseMutationResult<CommandOutput<Name>, Error, CommandInput<Name>> {
   return useMutation({
     mutationFn: (input: CommandInput<Name>) => call(name, input),
     onError: inlineError ? undefined : (error) => toastError(error),

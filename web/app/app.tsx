@@ -1,5 +1,5 @@
 import { Compass } from "lucide-react";
-import { Suspense, useEffect } from "react";
+import { type ReactNode, Suspense, useEffect } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { connection } from "../api/host-stream.ts";
 import { useObservable } from "../api/observable.ts";
@@ -20,7 +20,7 @@ import { ErrorBoundary } from "./error-boundary.tsx";
 import { ROUTES } from "./routes.ts";
 import { Sidebar } from "./sidebar.tsx";
 
-function TabTitle() {
+function TabTitle(): ReactNode {
   const title = useObservable(pageTitle);
   const waiting = useDialogs().length;
   useEffect(() => {
@@ -30,7 +30,7 @@ function TabTitle() {
   return null;
 }
 
-function ConnectionBanner() {
+function ConnectionBanner(): ReactNode {
   if (useObservable(connection) !== false) return null;
   return (
     <p role="status" className="flex items-center justify-center gap-2 bg-warning-soft px-3 py-1.5 text-warning">
@@ -42,7 +42,7 @@ function ConnectionBanner() {
   );
 }
 
-export function App() {
+export function App(): ReactNode {
   const [location] = useLocation();
   return (
     <div className="flex h-dvh overflow-hidden">

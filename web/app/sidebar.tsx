@@ -15,7 +15,7 @@ const THEMES = [
   { value: "dark", label: "Dark" },
 ] as const;
 
-function NavLink(props: { href: string; label: string; icon: LucideIcon; children?: ReactNode }) {
+function NavLink(props: { href: string; label: string; icon: LucideIcon; children?: ReactNode }): ReactNode {
   const { href, label, icon: Icon, children } = props;
   const [location] = useLocation();
   return (
@@ -32,7 +32,7 @@ function NavLink(props: { href: string; label: string; icon: LucideIcon; childre
   );
 }
 
-function NavLinks({ place }: { place: "top" | "bottom" }) {
+function NavLinks({ place }: { place: "top" | "bottom" }): ReactNode {
   return ROUTES.map(
     ({ nav }) =>
       nav?.place === place && (
@@ -43,7 +43,7 @@ function NavLinks({ place }: { place: "top" | "bottom" }) {
   );
 }
 
-export function Sidebar() {
+export function Sidebar(): ReactNode {
   const waiting = useDialogs().length;
   return (
     <nav aria-label="Main" className="flex h-full w-full flex-col bg-panel">

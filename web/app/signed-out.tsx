@@ -1,9 +1,9 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { createClient } from "../../src/client/index.ts";
 import { TOKEN_KEY } from "../api/client.ts";
 import { Button, Code, Input } from "../ui/index.ts";
 
-export function SignedOut({ problem }: { problem: string | undefined }) {
+export function SignedOut({ problem }: { problem: string | undefined }): ReactNode {
   const [refusal, setRefusal] = useState(problem);
 
   async function tryToken(form: FormData): Promise<void> {

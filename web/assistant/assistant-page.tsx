@@ -1,5 +1,5 @@
 import { Bot } from "lucide-react";
-import type { ComponentType } from "react";
+import type { ComponentType, ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { CommandOutput } from "../../src/client/index.ts";
 import { useHostEvents } from "../api/host-stream.ts";
@@ -26,7 +26,7 @@ const TABS: { path: string; label: string; content: ComponentType<CommandOutput<
   { path: "setup", label: "Setup", content: SetupTab },
 ];
 
-function TabBar({ current }: { current: string }) {
+function TabBar({ current }: { current: string }): ReactNode {
   return (
     <nav aria-label="Assistant" className="flex shrink-0 flex-wrap gap-x-5 border-b px-4 md:px-5">
       {TABS.map(({ path, label }) => (
@@ -44,7 +44,7 @@ function TabBar({ current }: { current: string }) {
   );
 }
 
-function Chat({ sessionId }: { sessionId: string }) {
+function Chat({ sessionId }: { sessionId: string }): ReactNode {
   return (
     <SessionView
       sessionId={sessionId}
@@ -66,7 +66,7 @@ function Chat({ sessionId }: { sessionId: string }) {
   );
 }
 
-export default function AssistantPage() {
+export default function AssistantPage(): ReactNode {
   const { tab } = useParams();
   const { data: assistant, error } = useCommand("assistant:get", {});
   useHostEvents((event) => {

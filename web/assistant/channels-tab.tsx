@@ -1,4 +1,4 @@
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import type { ChannelStatus, Pairing } from "../../src/contracts/assistant.ts";
 import { useAction, useCommand } from "../api/queries.ts";
 import {
@@ -16,7 +16,7 @@ import {
 
 const TELEGRAM = "telegram";
 
-export function ChannelsTab() {
+export function ChannelsTab(): ReactNode {
   const { data, error } = useCommand("channels:list", {}, { refetchInterval: 1500 });
   if (!data) return <ErrorNote error={error} />;
   const telegram = data.channels.find(({ name }) => name === TELEGRAM);
@@ -41,7 +41,7 @@ export function ChannelsTab() {
   );
 }
 
-function Channel({ channel: { name, connected, account, problem, users } }: { channel: ChannelStatus }) {
+function Channel({ channel: { name, connected, account, problem, users } }: { channel: ChannelStatus }): ReactNode {
   const pair = useAction("channels:pair");
   const unpair = useAction("channels:unpair", { refreshes: ["channels:list"] });
   const [lastPairedAt, setLastPairedAt] = useState(0);
@@ -82,7 +82,7 @@ function Channel({ channel: { name, connected, account, problem, users } }: { ch
   );
 }
 
-function PairingCode({ code, link, expiresAt }: Pairing) {
+function PairingCode({ code, link, expiresAt }: Pairing): ReactNode {
   const left = expiresAt - useNow();
   if (left <= 0) return <p className="p-3 text-muted">The code has expired.</p>;
   return (
@@ -103,7 +103,7 @@ function PairingCode({ code, link, expiresAt }: Pairing) {
   );
 }
 
-function TokenForm({ isSet }: { isSet: boolean }) {
+function TokenForm({ isSet }: { isSet: boolean }): ReactNode {
   const [token, setToken] = useState("");
   const save = useAction("channels:setTelegramToken", { refreshes: ["channels:list"], inlineError: true });
   function submit(event: FormEvent): void {

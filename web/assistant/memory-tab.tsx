@@ -1,6 +1,6 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { Plus, Trash2 } from "lucide-react";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import type { Document } from "../../src/contracts/assistant.ts";
 import { call } from "../api/client.ts";
 import { useAction, useCommand } from "../api/queries.ts";
@@ -21,7 +21,7 @@ import {
 
 type Draft = Document & { name: string };
 
-export function MemoryTab({ memoryFolder }: { memoryFolder: string }) {
+export function MemoryTab({ memoryFolder }: { memoryFolder: string }): ReactNode {
   const [query, setQuery] = useState("");
   const [draft, setDraft] = useState<Draft>();
   const [doomed, setDoomed] = useState<string>();
@@ -83,7 +83,7 @@ export function MemoryTab({ memoryFolder }: { memoryFolder: string }) {
   );
 }
 
-function Editor({ initial, onClose }: { initial: Draft; onClose(): void }) {
+function Editor({ initial, onClose }: { initial: Draft; onClose(): void }): ReactNode {
   const [draft, setDraft] = useState(initial);
   const save = useAction("memory:write", { refreshes: ["memory:list"], inlineError: true });
   function submit(event: FormEvent): void {

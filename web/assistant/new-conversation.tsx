@@ -1,4 +1,4 @@
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { engineNameSchema, type SessionInfo } from "../../src/contracts/sessions.ts";
 import { useAction, useCommand } from "../api/queries.ts";
@@ -8,7 +8,7 @@ import { Button, Card, ErrorNote, Field, Input, Section, Select } from "../ui/in
 const FIRST = "It lasts from day to day, keeps notes, runs tasks on a schedule, and hands work to other sessions.";
 const NEXT = "The present one is archived. The memory, schedule and channels stay.";
 
-export function NewConversation({ session }: { session: SessionInfo | null }) {
+export function NewConversation({ session }: { session: SessionInfo | null }): ReactNode {
   const [, navigate] = useLocation();
   const { data: models } = useCommand("models:list", {});
   const begin = useAction("assistant:newConversation", { refreshes: ["assistant:get"], inlineError: true });

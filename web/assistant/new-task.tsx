@@ -1,8 +1,8 @@
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import { useAction } from "../api/queries.ts";
 import { Button, Dialog, DialogActions, ErrorNote, Field, Input, Select, Switch, Textarea } from "../ui/index.ts";
 
-export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): void }) {
+export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): void }): ReactNode {
   const [task, setTask] = useState({ prompt: "", timeZone, quiet: false, at: "", cron: "0 9 * * 1-5" });
   const [repeats, setRepeats] = useState(false);
   const add = useAction("schedule:add", { refreshes: ["schedule:list", "assistant:get"], inlineError: true });

@@ -1,8 +1,9 @@
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useAction, useCommand } from "../api/queries.ts";
 import { Badge, Button, Card, ErrorNote, formatTime, Section } from "../ui/index.ts";
 
-export function NotificationsTab() {
+export function NotificationsTab(): ReactNode {
   const { data, error } = useCommand("notifications:list", {});
   const markRead = useAction("notifications:markRead", { refreshes: ["notifications:list"] });
   const newestUnread = data?.notifications.find(({ read }) => !read);

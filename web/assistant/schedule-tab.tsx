@@ -1,12 +1,12 @@
 import { Plus, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Task } from "../../src/contracts/assistant.ts";
 import { useAction, useCommand } from "../api/queries.ts";
 import { Button, Card, Code, Confirm, ErrorNote, formatTime, IconButton, Section, Switch } from "../ui/index.ts";
 import { NewTask } from "./new-task.tsx";
 
-export function ScheduleTab({ timeZone }: { timeZone: string }) {
+export function ScheduleTab({ timeZone }: { timeZone: string }): ReactNode {
   const [adding, setAdding] = useState(false);
   const { data, error } = useCommand("schedule:list", {}, { refetchInterval: 3000 });
   const tasks = data?.tasks.toSorted((a, b) => (a.nextRunAt ?? Number.MAX_VALUE) - (b.nextRunAt ?? Number.MAX_VALUE));
@@ -34,7 +34,7 @@ export function ScheduleTab({ timeZone }: { timeZone: string }) {
   );
 }
 
-function Row({ task }: { task: Task }) {
+function Row({ task }: { task: Task }): ReactNode {
   const { taskId, prompt, cron, timeZone, paused, nextRunAt, lastRunAt, sessionId } = task;
   const [removing, setRemoving] = useState(false);
   const pause = useAction("schedule:pause", { refreshes: ["schedule:list"] });

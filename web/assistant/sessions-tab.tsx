@@ -1,4 +1,5 @@
 import { CornerDownRight } from "lucide-react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { DelegatedSession } from "../../src/contracts/assistant.ts";
 import type { SessionInfo, SessionStatus } from "../../src/contracts/sessions.ts";
@@ -12,7 +13,7 @@ const STATUSES: Record<Exclude<SessionStatus, "idle">, { label: string; tone: To
   waiting: { label: "Needs you", tone: "warning" },
 };
 
-export function SessionsTab({ session }: { session: SessionInfo | null }) {
+export function SessionsTab({ session }: { session: SessionInfo | null }): ReactNode {
   const input = { sessionId: session?.sessionId ?? "" };
   const { data, error } = useCommand("assistant:tree", input, { enabled: session !== null, refetchInterval: 2000 });
   const [root, ...below] = data?.sessions ?? [];
@@ -44,7 +45,7 @@ export function SessionsTab({ session }: { session: SessionInfo | null }) {
   );
 }
 
-function Row({ session }: { session: DelegatedSession }) {
+function Row({ session }: { session: DelegatedSession }): ReactNode {
   const { sessionId, depth, title, model, engine, status, usage, totalUsage } = session;
   const stop = useAction("assistant:stop", { refreshes: ["assistant:tree"] });
   return (

@@ -1,4 +1,4 @@
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import {
   type Document,
@@ -18,7 +18,7 @@ const PROFILES: Record<ProfileName, string> = {
   orchestrator: "Reads, splits the work, and leads other sessions. It has no tool that writes or runs a command.",
 };
 
-export function SetupTab({ profile, session }: { profile: ProfileName; session: SessionInfo | null }) {
+export function SetupTab({ profile, session }: { profile: ProfileName; session: SessionInfo | null }): ReactNode {
   const setProfile = useAction("assistant:setProfile", { refreshes: ["assistant:get"] });
   return (
     <>
@@ -43,7 +43,7 @@ export function SetupTab({ profile, session }: { profile: ProfileName; session: 
   );
 }
 
-function Persona() {
+function Persona(): ReactNode {
   const { data: saved, error } = useCommand("assistant:getPersona", {});
   const save = useAction("assistant:setPersona", { refreshes: ["assistant:getPersona"], inlineError: true });
   const [draft, setDraft] = useState<Document>();
@@ -80,7 +80,7 @@ function Persona() {
   );
 }
 
-function Servers({ session: { sessionId, allowedServers } }: { session: SessionInfo }) {
+function Servers({ session: { sessionId, allowedServers } }: { session: SessionInfo }): ReactNode {
   const { data, error } = useCommand("tools:list", {});
   const update = useAction("agent:updateSession", { refreshes: ["assistant:get"] });
   const names = data?.servers.map(({ name }) => name) ?? [];

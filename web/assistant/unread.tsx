@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { glimpse } from "../../src/contracts/exact-text.ts";
 import { useHostEvents } from "../api/host-stream.ts";
 import { refresh, useCommand } from "../api/queries.ts";
@@ -8,7 +8,7 @@ import { Badge, toast } from "../ui/index.ts";
 const AFTER_RESULT_MS = 1500;
 const TOAST_CHARACTERS = 140;
 
-export function UnreadBadge() {
+export function UnreadBadge(): ReactNode {
   const unread = useCommand("notifications:list", {}).data?.notifications.filter(({ read }) => !read).length;
   if (!unread) return null;
   return (
@@ -19,7 +19,7 @@ export function UnreadBadge() {
 }
 
 /** The badge in the sidebar, which is on every page, also fetches new notifications and announces them. */
-export function WatchingBadge() {
+export function WatchingBadge(): ReactNode {
   const { data } = useCommand("notifications:list", {}, { refetchInterval: 15_000 });
   const announced = useRef<number>(undefined);
   useHostEvents((event) => {

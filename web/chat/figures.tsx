@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import type { SessionInfo } from "../../src/client/index.ts";
 import type { QuotaWindows } from "../../src/contracts/models.ts";
 import { useCommand } from "../api/queries.ts";
@@ -5,7 +6,7 @@ import { Badge, cn, formatCount, formatDuration, formatPercent, formatTime, useN
 import { describeCacheHits, describeCost } from "../usage/figures.ts";
 import { useOverview } from "./sessions.ts";
 
-function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"] }) {
+function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"] }): ReactNode {
   const now = useNow(10_000);
   // After its reset nothing is known of a window until the next reply.
   if (!window || (window.resetsAt ?? now) < now) return null;
@@ -21,7 +22,7 @@ function Quota({ name, window }: { name: string; window: QuotaWindows["fiveHour"
   );
 }
 
-function Context({ sessionId }: { sessionId: string }) {
+function Context({ sessionId }: { sessionId: string }): ReactNode {
   const context = useOverview(sessionId)?.context;
   if (!context) return null;
   const { used, window } = context;
@@ -45,7 +46,7 @@ function Context({ sessionId }: { sessionId: string }) {
 }
 
 /** Context used, cost, cache hit rate, and the provider's quota windows. */
-export function Figures({ session, className }: { session: SessionInfo; className?: string }) {
+export function Figures({ session, className }: { session: SessionInfo; className?: string }): ReactNode {
   const { data: totals } = useCommand("usage:totals", { sessionId: session.sessionId });
   const quota = useCommand("quota:list", {}).data?.quotas.find(({ providerId }) =>
     session.model.startsWith(`${providerId}/`),

@@ -1,5 +1,5 @@
 import { Archive, Download, Ellipsis, FolderInput, GitFork, Pencil, Plug, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import type { SessionInfo } from "../../src/client/index.ts";
 import type { ExportFormat } from "../../src/contracts/transfer.ts";
@@ -16,7 +16,15 @@ function download(name: string, text: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function Rename({ title, onRename, onClose }: { title: string; onRename(title: string): void; onClose(): void }) {
+function Rename({
+  title,
+  onRename,
+  onClose,
+}: {
+  title: string;
+  onRename(title: string): void;
+  onClose(): void;
+}): ReactNode {
   return (
     <Dialog title="Rename the session" onClose={onClose}>
       <form className="grid gap-3" action={(form) => onRename(`${form.get("title")}`)}>
@@ -27,7 +35,7 @@ function Rename({ title, onRename, onClose }: { title: string; onRename(title: s
   );
 }
 
-export function SessionMenu({ session }: { session: SessionInfo }) {
+export function SessionMenu({ session }: { session: SessionInfo }): ReactNode {
   const { sessionId, archived } = session;
   const title = titleOf(session);
   const [, navigate] = useLocation();

@@ -1,4 +1,5 @@
 import { Activity } from "lucide-react";
+import type { ReactNode } from "react";
 import { Link, useParams, useSearchParams } from "wouter";
 import type { SessionInfo } from "../../src/client/index.ts";
 import { Badge, Button, baseName, PageHeader } from "../ui/index.ts";
@@ -7,7 +8,7 @@ import { SessionMenu } from "./session-menu.tsx";
 import { SessionView } from "./session-view.tsx";
 import { sessionPath, titleOf } from "./sessions.ts";
 
-function header(session: SessionInfo | undefined) {
+function header(session: SessionInfo | undefined): ReactNode {
   if (!session) return <PageHeader title="Session" />;
   return (
     <>
@@ -42,7 +43,7 @@ function header(session: SessionInfo | undefined) {
   );
 }
 
-export default function SessionPage() {
+export default function SessionPage(): ReactNode {
   const { sessionId = "" } = useParams();
   const [query] = useSearchParams();
   return (

@@ -30,7 +30,7 @@ interface SessionViewProps {
 }
 
 /** The oldest dialog of this session, or of one that it handed work to. */
-function NextDialog({ sessionId }: { sessionId: string }) {
+function NextDialog({ sessionId }: { sessionId: string }): ReactNode {
   const helpers = useSessions().data?.sessions.filter(({ parentId }) => parentId === sessionId) ?? [];
   const ids = new Set([sessionId, ...helpers.map((helper) => helper.sessionId)]);
   const [dialog, ...others] = useDialogs().filter((each) => ids.has(each.sessionId));
@@ -55,7 +55,7 @@ function NextDialog({ sessionId }: { sessionId: string }) {
   );
 }
 
-function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): void }) {
+function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): void }): ReactNode {
   const { sessionId, status, model, useExtendedContext } = session;
   const update = useAction("agent:updateSession", { refreshes: ["agent:getSession"] });
   const interrupt = useAction("agent:interrupt");
@@ -71,7 +71,7 @@ function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): 
   );
 }
 
-function View({ sessionId, target, header, empty }: SessionViewProps) {
+function View({ sessionId, target, header, empty }: SessionViewProps): ReactNode {
   const [log] = useState(() => new SessionLog(sessionId));
   useEffect(() => log.follow(), [log]);
   useEffect(() => {
@@ -130,6 +130,6 @@ function View({ sessionId, target, header, empty }: SessionViewProps) {
 }
 
 /** A session's transcript, dialogs and composer. It fills the column that it is put in. */
-export function SessionView(props: SessionViewProps) {
+export function SessionView(props: SessionViewProps): ReactNode {
   return <View key={props.sessionId} {...props} />;
 }

@@ -1,18 +1,21 @@
-import { keepPreviousData } from "@tanstack/react-query";
-import type { SessionInfo } from "../../src/client/index.ts";
+import { keepPreviousData, type UseQueryResult } from "@tanstack/react-query";
+import type { CommandOutput, SessionInfo } from "../../src/client/index.ts";
 import { useCommand } from "../api/queries.ts";
 
 export const SESSIONS_PER_PAGE = 200;
 
-export function useSessions(archived = false, limit = SESSIONS_PER_PAGE) {
+export function useSessions(
+  archived = false,
+  limit = SESSIONS_PER_PAGE,
+): UseQueryResult<CommandOutput<"agent:listSessions">> {
   return useCommand("agent:listSessions", { archived, limit }, { placeholderData: keepPreviousData });
 }
 
-export function useSession(sessionId: string) {
+export function useSession(sessionId: string): UseQueryResult<CommandOutput<"agent:getSession">> {
   return useCommand("agent:getSession", { sessionId });
 }
 
-export function useOverview(sessionId: string) {
+export function useOverview(sessionId: string): CommandOutput<"agent:getOverview"> | undefined {
   return useCommand("agent:getOverview", { sessionId }).data;
 }
 

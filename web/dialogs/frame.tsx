@@ -20,7 +20,7 @@ interface FrameProps extends CardProps, Omit<ComponentProps<"section">, "title">
   footer: ReactNode;
 }
 
-function Deadline({ dialog: { deadline } }: CardProps) {
+function Deadline({ dialog: { deadline } }: CardProps): ReactNode {
   const left = deadline - useNow();
   return (
     <time
@@ -34,7 +34,16 @@ function Deadline({ dialog: { deadline } }: CardProps) {
 }
 
 /** What every dialog shows: who asks, and until when. */
-export function Frame({ dialog, named, following = 0, icon: Icon, title, footer, children, ...section }: FrameProps) {
+export function Frame({
+  dialog,
+  named,
+  following = 0,
+  icon: Icon,
+  title,
+  footer,
+  children,
+  ...section
+}: FrameProps): ReactNode {
   const { data: session } = useSession(dialog.sessionId);
   const agent = dialog.kind === "question" ? undefined : dialog.agent;
   return (

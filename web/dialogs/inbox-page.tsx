@@ -1,5 +1,5 @@
 import { Inbox } from "lucide-react";
-import { useId } from "react";
+import { type ReactNode, useId } from "react";
 import { RoundhouseError } from "../../src/client/index.ts";
 import { useObservable } from "../api/observable.ts";
 import { EmptyState, Page, Switch, toastError } from "../ui/index.ts";
@@ -14,7 +14,7 @@ async function setNotifications(wanted: boolean): Promise<void> {
   toastError(new RoundhouseError("forbidden", "The browser blocks notifications", { remedy }));
 }
 
-export default function InboxPage() {
+export default function InboxPage(): ReactNode {
   const dialogs = useDialogs();
   const notifying = useObservable(notifications) && mayNotify();
   const id = useId();

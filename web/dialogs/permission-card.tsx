@@ -23,7 +23,7 @@ interface VerdictProps {
   approvals: [string, Omit<PermissionAnswer, "behavior">][];
 }
 
-function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps) {
+function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps): ReactNode {
   const [reason, setReason] = useRemembered(`${sessionId}.${requestId}.reason`, "");
   const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
   return (
@@ -83,7 +83,7 @@ function ruleText({ rule }: PermissionDialog): ReactNode {
   );
 }
 
-export function PermissionCard(props: CardProps<PermissionDialog>) {
+export function PermissionCard(props: CardProps<PermissionDialog>): ReactNode {
   const { dialog } = props;
   const { command, diff, input, reason, blockedPath, rule } = dialog;
   const cwd = useSession(dialog.sessionId).data?.cwd ?? "\0";
@@ -135,7 +135,7 @@ export function PermissionCard(props: CardProps<PermissionDialog>) {
   );
 }
 
-export function PlanCard(props: CardProps<PlanDialog>) {
+export function PlanCard(props: CardProps<PlanDialog>): ReactNode {
   const { plan } = props.dialog;
   return (
     <Frame

@@ -1,5 +1,5 @@
 import { Check, Circle, MessageCircleQuestion } from "lucide-react";
-import { type KeyboardEvent, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import type { Question, QuestionDialog } from "../../src/client/index.ts";
 import { useAction } from "../api/queries.ts";
 import { useRemembered } from "../api/remembered.ts";
@@ -17,7 +17,7 @@ const CHOSEN = "border-accent bg-accent-soft";
 
 const answerOf = ({ labels, other }: Reply = NO_REPLY): string[] => [...labels, other.trim()].filter(Boolean);
 
-function Key({ number, chosen }: { number: number; chosen: boolean }) {
+function Key({ number, chosen }: { number: number; chosen: boolean }): ReactNode {
   return (
     <kbd
       aria-hidden
@@ -38,7 +38,7 @@ interface OpenProps {
   onOther(text: string): void;
 }
 
-function OpenQuestion({ question: { question, options, multiSelect }, reply, onPick, onOther }: OpenProps) {
+function OpenQuestion({ question: { question, options, multiSelect }, reply, onPick, onOther }: OpenProps): ReactNode {
   return (
     <fieldset dir="auto" className="min-w-0 space-y-1.5">
       <legend className="wrap-anywhere pt-1 font-medium text-base">
@@ -77,7 +77,7 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
   );
 }
 
-export function Stepper(props: CardProps<QuestionDialog>) {
+export function Stepper(props: CardProps<QuestionDialog>): ReactNode {
   const { sessionId, requestId, questions } = props.dialog;
   const [replies, setReplies] = useRemembered(
     `${sessionId}.${requestId}.replies`,

@@ -1,8 +1,9 @@
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { DEMO_MODEL } from "../../src/contracts/model-reference.ts";
 
 /** Shown above a session. Nothing unless its model is the demo's. */
-export function DemoBanner({ model }: { model: string }) {
+export function DemoBanner({ model }: { model: string }): ReactNode {
   if (model !== DEMO_MODEL) return null;
   return (
     <p className="border-b bg-accent-soft px-4 py-2 text-center">

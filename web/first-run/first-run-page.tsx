@@ -1,5 +1,5 @@
 import { Play } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import type { ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction, useCommand } from "../api/queries.ts";
@@ -8,7 +8,7 @@ import { ConnectForm } from "../settings/connect-form.tsx";
 import { Monogram, nameOf, type Picked, ProviderPicker } from "../settings/provider-picker.tsx";
 import { Button, Card, Code, ErrorNote, Loading, Page, Section } from "../ui/index.ts";
 
-export default function FirstRunPage() {
+export default function FirstRunPage(): ReactNode {
   const [, navigate] = useLocation();
   const [picked, setPicked] = useState<Picked>();
   const { data, error } = useCommand("providers:list", {});
@@ -57,7 +57,7 @@ export default function FirstRunPage() {
   );
 }
 
-function Found({ provider, onPick }: { provider: ProviderStatus; onPick(picked: Picked): void }) {
+function Found({ provider, onPick }: { provider: ProviderStatus; onPick(picked: Picked): void }): ReactNode {
   const { name, keys, baseUrl } = provider;
   return (
     <div className="flex items-center gap-3 p-3">
@@ -72,7 +72,7 @@ function Found({ provider, onPick }: { provider: ProviderStatus; onPick(picked: 
   );
 }
 
-function DemoOffer() {
+function DemoOffer(): ReactNode {
   const [, navigate] = useLocation();
   const demo = useAction("demo:start");
   return (

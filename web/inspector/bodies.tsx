@@ -1,4 +1,4 @@
-import { useMemo, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import { useCommand } from "../api/queries.ts";
 import { ErrorNote, Loading, Tabs, Textarea } from "../ui/index.ts";
 
@@ -16,7 +16,7 @@ function indented(body: string): string {
   }
 }
 
-export function Bodies({ bodiesId }: { bodiesId: string }) {
+export function Bodies({ bodiesId }: { bodiesId: string }): ReactNode {
   const [side, setSide] = useState<"request" | "reply">("request");
   const { data, error } = useCommand("inspector:getBodies", { bodiesId });
   const text = useMemo(() => indented(data?.bodies?.[side] ?? ""), [data, side]);

@@ -1,6 +1,6 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { Activity, ArrowLeft } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Link, useParams } from "wouter";
 import { useAction, useCommand } from "../api/queries.ts";
 import { sessionPath } from "../chat/sessions.ts";
@@ -12,7 +12,7 @@ import { RequestHeadings, RequestRow } from "./request-row.tsx";
 const FIRST_ROWS = 100;
 const MOST_ROWS = 10_000;
 
-export default function InspectorPage() {
+export default function InspectorPage(): ReactNode {
   const { sessionId = "" } = useParams();
   const [limit, setLimit] = useState(FIRST_ROWS);
   const session = useCommand("agent:getSession", { sessionId });
@@ -69,7 +69,7 @@ export default function InspectorPage() {
   );
 }
 
-function KeepBodies() {
+function KeepBodies(): ReactNode {
   const { data } = useCommand("config:get", {});
   const update = useAction("config:update", { refreshes: ["config:get"] });
   return (

@@ -20,7 +20,7 @@ function describePrefix(prefix: CachedPrefix | null): string {
   return `Broke: ${prefix.at === "message" ? `message ${prefix.message} changed` : CHANGES[prefix.at]}.`;
 }
 
-export function RequestHeadings() {
+export function RequestHeadings(): ReactNode {
   return (
     <div aria-hidden className={cn(COLUMNS, "h-9 text-right font-medium text-muted text-xs")}>
       <span />
@@ -34,7 +34,7 @@ export function RequestHeadings() {
   );
 }
 
-export function RequestRow({ entry }: { entry: LedgerEntry }) {
+export function RequestRow({ entry }: { entry: LedgerEntry }): ReactNode {
   const { at, providerId, model, requestClass, tokens, costUsd, latencyMs, error, retries, prefix } = entry;
   const [open, setOpen] = useState(false);
   return (
@@ -59,7 +59,7 @@ export function RequestRow({ entry }: { entry: LedgerEntry }) {
   );
 }
 
-function Fact({ name, className, children }: { name: string; className?: string; children: ReactNode }) {
+function Fact({ name, className, children }: { name: string; className?: string; children: ReactNode }): ReactNode {
   return (
     <>
       <dt className="text-muted">{name}</dt>
@@ -68,7 +68,7 @@ function Fact({ name, className, children }: { name: string; className?: string;
   );
 }
 
-function RequestDetails({ entry }: { entry: LedgerEntry }) {
+function RequestDetails({ entry }: { entry: LedgerEntry }): ReactNode {
   const { at, keyLabel, tokens, costUsd, latencyMs, firstContentMs, error, retries, prefix, dropped, bodiesId } = entry;
   const { input, cacheRead, cacheWrite, output } = tokens;
   const counts = Object.entries({ input, "read from cache": cacheRead, "written to cache": cacheWrite, output });

@@ -1,11 +1,11 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useCommand } from "../api/queries.ts";
 import { Field, Input, Section } from "../ui/index.ts";
 import { describeCost } from "../usage/figures.ts";
 import { amountProblem, readNumber, type TabProps } from "./changes.ts";
 import { SettingsForm } from "./settings-form.tsx";
 
-export function CapsTab({ settings }: TabProps) {
+export function CapsTab({ settings }: TabProps): ReactNode {
   const [edits, setEdits] = useState<{ dayUsd?: string; sessionUsd?: string }>({});
   const today = useCommand("usage:totals", { since: new Date().setHours(0, 0, 0, 0) }).data;
   const edited = Object.entries(edits);

@@ -6,9 +6,6 @@ export const SETTINGS: CommandName[] = ["config:get", "providers:list", "models:
 /** Those that follow the trust in a folder. */
 export const TRUST: CommandName[] = ["trust:list", "project:browse", "project:listSlashCommands"];
 
-/** The Claude Agent SDK's own prompt and reserves leave a smaller window little room, or none. */
-export const SMALLEST_SDK_WINDOW = 65_536;
-
 /** For a form that shows its own error. */
 export const IN_A_FORM = { refreshes: SETTINGS, inlineError: true };
 

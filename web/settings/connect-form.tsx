@@ -1,12 +1,13 @@
 import { CircleCheck } from "lucide-react";
-import { type FormEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { type FormEvent, type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import { providerIdSchema } from "../../src/contracts/config.ts";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
 import { splitModelReference } from "../../src/contracts/model-reference.ts";
+import { SMALLEST_SDK_WINDOW } from "../../src/contracts/sessions.ts";
 import type { ProviderStatus, Trial } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import { Button, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
-import { formatRate, IN_A_FORM, readNumber, SMALLEST_SDK_WINDOW, tokensProblem } from "./changes.ts";
+import { formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
 import { type Connection, connectionOf, draftOf } from "./connection.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ModelSelect } from "./model-select.tsx";
@@ -26,7 +27,7 @@ export function describeTrial({ answered, model, models }: Trial): string {
 }
 
 /** Tests a provider, offers its models, and saves it. A pasted key is tested at once. */
-export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: ConnectFormProps) {
+export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: ConnectFormProps): ReactNode {
   const [fields, setFields] = useState(() => connectionOf(picked));
   const [chosen, setChosen] = useState<string>();
   const [window, setWindow] = useState("");
@@ -136,13 +137,15 @@ interface ModelFieldsProps {
   onWindow(window: string): void;
 }
 
-function ModelFields({ trial, model, window, needsWindow, onModel, onWindow }: ModelFieldsProps) {
+function ModelFields({ trial, model, window, needsWindow, onModel, onWindow }: ModelFieldsProps): ReactNode {
   const models = trial.models.map((each) => ({ ...each, id: splitModelReference(each.reference).model }));
   const { contextWindow, limitsFrom, price } = models.find(({ id }) => id === model) ?? {};
   const known = limitsFrom === "assumed" ? undefined : contextWindow;
   const facts = [
     known && `${formatCount(known)} tokens of context.`,
-    known && known < SMALLEST_SDK_WINDOW && "Below 65,536, sessions start on the light engine.",
+    known &&
+      known < SMALLEST_SDK_WINDOW &&
+      `Below ${SMALLEST_SDK_WINDOW.toLocaleString("en")}, sessions start on the light engine.`,
     price && `${formatRate(price.input)} in and ${formatRate(price.output)} out per million tokens.`,
   ];
   return (

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
 import { Field, Input, Select, wasPasted } from "../ui/index.ts";
 import { type Connection, FORMATS, freeName } from "./connection.ts";
@@ -24,7 +25,7 @@ export function ConnectionFields({
   nameProblem,
   wantsKey,
   onChange,
-}: ConnectionFieldsProps) {
+}: ConnectionFieldsProps): ReactNode {
   const provider = typeof picked === "string" ? undefined : picked;
   if (provider?.id === SUBSCRIPTION_PROVIDER) {
     return (

@@ -1,5 +1,5 @@
 import { KeyRound, Trash2 } from "lucide-react";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import type { KeyStatus, ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import {
@@ -30,12 +30,12 @@ const SOURCES: Record<KeyStatus["source"], string> = {
   environment: "from the environment",
 };
 
-function Cooldown({ until }: { until: number }) {
+function Cooldown({ until }: { until: number }): ReactNode {
   const left = until - useNow();
   return left > 0 ? `Next try in ${formatDuration(left)}. ` : "It will be tried again. ";
 }
 
-export function KeyRow({ status }: { status: KeyStatus }) {
+export function KeyRow({ status }: { status: KeyStatus }): ReactNode {
   const { label, source, weight, condition, reason, until, keyId } = status;
   const [confirming, setConfirming] = useState(false);
   const remove = useAction("keys:remove", { refreshes: SETTINGS });
@@ -76,7 +76,15 @@ export function KeyRow({ status }: { status: KeyStatus }) {
   );
 }
 
-export function AddKey({ provider, onSaved, onClose }: { provider: ProviderStatus; onSaved(): void; onClose(): void }) {
+export function AddKey({
+  provider,
+  onSaved,
+  onClose,
+}: {
+  provider: ProviderStatus;
+  onSaved(): void;
+  onClose(): void;
+}): ReactNode {
   const { id, name, keys, keyVariables } = provider;
   const [key, setKey] = useState("");
   const [keyLabel, setLabel] = useState("");

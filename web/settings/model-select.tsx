@@ -1,4 +1,4 @@
-import { type ComponentProps, useState } from "react";
+import { type ComponentProps, type ReactNode, useState } from "react";
 import { Input, Select } from "../ui/index.ts";
 
 export interface ModelGroup {
@@ -18,7 +18,7 @@ interface ModelSelectProps extends Pick<ComponentProps<"input">, "id" | "aria-la
 const TYPE_ONE = " type";
 
 /** A list of models that turns into a text field, since no list is complete. */
-export function ModelSelect({ groups, value, none, onChange, placeholder, ...control }: ModelSelectProps) {
+export function ModelSelect({ groups, value, none, onChange, placeholder, ...control }: ModelSelectProps): ReactNode {
   const [typing, setTyping] = useState(false);
   const offered = groups.filter(({ options }) => options.length > 0);
   if (typing || offered.length === 0) {

@@ -1,5 +1,5 @@
 import { Pencil } from "lucide-react";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import type { CommandOutput } from "../../src/client/index.ts";
 import type { ModelSummary } from "../../src/contracts/providers.ts";
 import { useAction } from "../api/queries.ts";
@@ -10,7 +10,7 @@ const ROWS_SHOWN = 40;
 const RATES = { input: "Input", output: "Output", cacheRead: "Cache read", cacheWrite: "Cache write" };
 type Rate = keyof typeof RATES;
 
-export function ModelTable({ providers }: Pick<CommandOutput<"models:list">, "providers">) {
+export function ModelTable({ providers }: Pick<CommandOutput<"models:list">, "providers">): ReactNode {
   const [filter, setFilter] = useState("");
   const [editing, setEditing] = useState<ModelSummary>();
   const wanted = filter.trim().toLowerCase();
@@ -80,7 +80,7 @@ export function ModelTable({ providers }: Pick<CommandOutput<"models:list">, "pr
   );
 }
 
-function EditModel({ model, onClose }: { model: ModelSummary; onClose(): void }) {
+function EditModel({ model, onClose }: { model: ModelSummary; onClose(): void }): ReactNode {
   const [window, setWindow] = useState<string>();
   const [rates, setRates] = useState<Partial<Record<Rate, string>>>();
   const update = useAction("models:update", IN_A_FORM);

@@ -1,5 +1,5 @@
 import { ArrowUp, Plus, X } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useCommand } from "../api/queries.ts";
 import { Button, ErrorNote, Field, IconButton, Loading, Section } from "../ui/index.ts";
 import type { TabProps } from "./changes.ts";
@@ -13,7 +13,7 @@ interface Edits {
   fallback?: string[];
 }
 
-export function ModelsTab({ settings: { agentDefaults } }: TabProps) {
+export function ModelsTab({ settings: { agentDefaults } }: TabProps): ReactNode {
   const [edits, setEdits] = useState<Edits>({});
   const { data, error } = useCommand("models:list", {});
   if (!data) return error ? <ErrorNote error={error} /> : <Loading />;
@@ -64,7 +64,7 @@ function Fallbacks({
   groups: ModelGroup[];
   chosen: string[];
   onChange(chosen: string[]): void;
-}) {
+}): ReactNode {
   return (
     <fieldset className="col-span-full grid min-w-0 grid-cols-1 gap-1.5">
       <legend className="mb-1.5 font-medium">Fallback models</legend>

@@ -1,11 +1,11 @@
 import { Folder, Trash2 } from "lucide-react";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, type ReactNode, useState } from "react";
 import { exactText } from "../../src/contracts/exact-text.ts";
 import { useAction, useCommand } from "../api/queries.ts";
 import { Badge, Button, Card, ErrorNote, IconButton, Input, Section, Switch } from "../ui/index.ts";
 import { TRUST } from "./changes.ts";
 
-export function PermissionsTab() {
+export function PermissionsTab(): ReactNode {
   return (
     <>
       <Rules />
@@ -14,7 +14,7 @@ export function PermissionsTab() {
   );
 }
 
-function Rules() {
+function Rules(): ReactNode {
   const { data, error } = useCommand("rules:list", {});
   const revoke = useAction("rules:revoke", { refreshes: ["rules:list"] });
   return (
@@ -41,7 +41,7 @@ function Rules() {
   );
 }
 
-function TrustedFolders() {
+function TrustedFolders(): ReactNode {
   const [typed, setTyped] = useState("");
   const { data, error } = useCommand("trust:list", {});
   const trust = useAction("trust:set", { refreshes: TRUST, inlineError: true });

@@ -1,5 +1,5 @@
 import { Ellipsis, KeyRound, Pencil, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { SUBSCRIPTION_PROVIDER } from "../../src/contracts/model-reference.ts";
 import type { ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
@@ -10,7 +10,13 @@ import { FORMATS } from "./connection.ts";
 import { AddKey, KeyRow } from "./keys.tsx";
 import { Monogram } from "./provider-picker.tsx";
 
-export function ProviderCard({ provider, providers }: { provider: ProviderStatus; providers: ProviderStatus[] }) {
+export function ProviderCard({
+  provider,
+  providers,
+}: {
+  provider: ProviderStatus;
+  providers: ProviderStatus[];
+}): ReactNode {
   const { id, name, baseUrl, format, keys, inConfig } = provider;
   const [open, setOpen] = useState<"edit" | "key" | "remove">();
   const close = (): void => setOpen(undefined);

@@ -10,7 +10,7 @@ export function nameOf(picked: Picked): string {
   return typeof picked === "string" ? "a custom endpoint" : picked.name;
 }
 
-export function Monogram({ children }: { children: string }) {
+export function Monogram({ children }: { children: string }): ReactNode {
   return (
     <span
       aria-hidden
@@ -21,7 +21,7 @@ export function Monogram({ children }: { children: string }) {
   );
 }
 
-function Tile({ name, onClick }: { name: string; onClick(): void }) {
+function Tile({ name, onClick }: { name: string; onClick(): void }): ReactNode {
   return (
     <button
       type="button"
@@ -34,7 +34,7 @@ function Tile({ name, onClick }: { name: string; onClick(): void }) {
   );
 }
 
-function Group({ title, children }: { title: string; children: ReactNode }) {
+function Group({ title, children }: { title: string; children: ReactNode }): ReactNode {
   return (
     <section className="grid gap-2 has-[>div:empty]:hidden">
       <h3 className="font-medium text-muted text-xs">{title}</h3>
@@ -44,7 +44,7 @@ function Group({ title, children }: { title: string; children: ReactNode }) {
 }
 
 /** A pasted address goes on at once. */
-function AddressField({ onPick }: { onPick(address: string): void }) {
+function AddressField({ onPick }: { onPick(address: string): void }): ReactNode {
   return (
     <form className="col-span-full flex gap-2" action={(form) => onPick(`${form.get("address")}`.trim())}>
       <Input
@@ -67,7 +67,13 @@ function AddressField({ onPick }: { onPick(address: string): void }) {
   );
 }
 
-export function ProviderPicker({ providers, onPick }: { providers: ProviderStatus[]; onPick(picked: Picked): void }) {
+export function ProviderPicker({
+  providers,
+  onPick,
+}: {
+  providers: ProviderStatus[];
+  onPick(picked: Picked): void;
+}): ReactNode {
   const tiles = (belongs: (provider: ProviderStatus) => boolean) =>
     providers.filter(belongs).map((each) => <Tile key={each.id} name={each.name} onClick={() => onPick(each)} />);
   return (

@@ -1,5 +1,5 @@
 import { Plug, Plus } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { ProviderStatus } from "../../src/contracts/setup.ts";
 import { useCommand } from "../api/queries.ts";
 import { Button, Card, Dialog, EmptyState, ErrorNote, Section, toast } from "../ui/index.ts";
@@ -10,7 +10,7 @@ import { nameOf, type Picked, ProviderPicker } from "./provider-picker.tsx";
 /** Keys fail and recover with no event to say so. */
 const HEALTH_EVERY_MS = 5000;
 
-export function ProvidersTab() {
+export function ProvidersTab(): ReactNode {
   const [adding, setAdding] = useState(false);
   const { data, error } = useCommand("providers:list", {}, { refetchInterval: HEALTH_EVERY_MS });
   const providers = data?.providers ?? [];
@@ -43,7 +43,7 @@ export function ProvidersTab() {
   );
 }
 
-function AddProvider({ providers, onClose }: { providers: ProviderStatus[]; onClose(): void }) {
+function AddProvider({ providers, onClose }: { providers: ProviderStatus[]; onClose(): void }): ReactNode {
   const [picked, setPicked] = useState<Picked>();
   function saved(): void {
     toast("Provider added");

@@ -11,7 +11,7 @@ interface SettingsFormProps {
   children: ReactNode;
 }
 
-export function SettingsForm({ update, onSaved, children }: SettingsFormProps) {
+export function SettingsForm({ update, onSaved, children }: SettingsFormProps): ReactNode {
   const save = useAction("config:update", IN_A_FORM);
   function onSuccess(): void {
     toast("Saved");

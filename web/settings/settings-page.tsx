@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { useLocation, useParams } from "wouter";
 import { useCommand } from "../api/queries.ts";
 import { Code, ErrorNote, Page, Tabs } from "../ui/index.ts";
@@ -13,7 +14,7 @@ const TABS = [
   { value: "caps", label: "Caps", content: CapsTab },
 ] as const;
 
-export default function SettingsPage() {
+export default function SettingsPage(): ReactNode {
   const [, navigate] = useLocation();
   const { tab } = useParams();
   const { data: settings, error } = useCommand("config:get", {});

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
 import { useAction } from "../api/queries.ts";
 import { Button, Dialog, DialogActions, ErrorNote, Field, Textarea } from "../ui/index.ts";
@@ -12,7 +12,7 @@ const EXAMPLE = `{
   }
 }`;
 
-export function AddServers({ onAdded, onClose }: { onAdded(name: string): void; onClose(): void }) {
+export function AddServers({ onAdded, onClose }: { onAdded(name: string): void; onClose(): void }): ReactNode {
   const [text, setText] = useState("");
   const add = useAction("tools:addServers", { refreshes: ["tools:list"], inlineError: true });
   function submit(replace: boolean): void {

@@ -1,11 +1,11 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
 import type { ServerStatus } from "../../src/contracts/tools.ts";
 import { useAction, useCommand } from "../api/queries.ts";
 import { baseName, Card, ErrorNote, Field, Section, Select, Switch } from "../ui/index.ts";
 
 /** Which servers one session may use. `?session=ID` chooses the session. */
-export function AllowList({ servers }: { servers: ServerStatus[] }) {
+export function AllowList({ servers }: { servers: ServerStatus[] }): ReactNode {
   const [chosen, setChosen] = useState(useSearchParams()[0].get("session"));
   const { data, error } = useCommand("agent:listSessions", { archived: false, limit: 200 });
   const update = useAction("agent:updateSession", { refreshes: ["agent:listSessions"] });

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, File, FileImage, FileMusic, FileVideoCamera } from "lucide-react";
-import { useEffect, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import type { EventOf } from "../../src/contracts/events.ts";
 import { Button, Card, ErrorNote, IconButton, Loading } from "../ui/index.ts";
 import { download, playableUrl, playerFor } from "./file-contents.ts";
@@ -17,7 +17,7 @@ function formatSize(bytes: number): string {
 }
 
 /** A file that the agent showed in the chat. */
-export function PresentedFile({ event }: { event: Presented }) {
+export function PresentedFile({ event }: { event: Presented }): ReactNode {
   const { name, path, size, caption, mediaType } = event;
   const player = playerFor(mediaType);
   const [wanted, setWanted] = useState(size <= AT_ONCE_BYTES);
@@ -47,7 +47,7 @@ export function PresentedFile({ event }: { event: Presented }) {
   );
 }
 
-function Player({ event, player: Element }: { event: Presented; player: "image" | "audio" | "video" }) {
+function Player({ event, player: Element }: { event: Presented; player: "image" | "audio" | "video" }): ReactNode {
   const { sessionId, fileId, mediaType, name, caption } = event;
   const [{ url, error }, setState] = useState<{ url?: string; error?: unknown }>({});
   useEffect(() => {

@@ -11,7 +11,7 @@ interface RowProps {
 }
 
 /** A server, a plugin or a toolkit. */
-export function Row({ name, status: [tone, label], detail, problem, actions, children }: RowProps) {
+export function Row({ name, status: [tone, label], detail, problem, actions, children }: RowProps): ReactNode {
   return (
     <article aria-label={name} className="flex flex-col gap-1.5 p-3">
       <div className="flex items-center gap-2">
@@ -33,7 +33,7 @@ interface ToolListProps {
   tools: { name: string; description: string; needsPermission?: boolean }[];
 }
 
-export function ToolList({ noun, tools }: ToolListProps) {
+export function ToolList({ noun, tools }: ToolListProps): ReactNode {
   if (tools.length === 0) return null;
   return (
     <details>

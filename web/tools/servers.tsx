@@ -1,6 +1,6 @@
 import { useIsMutating, useMutation } from "@tanstack/react-query";
 import { Plus, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { ServerStatus } from "../../src/contracts/tools.ts";
 import { call } from "../api/client.ts";
 import { refresh, useAction } from "../api/queries.ts";
@@ -16,7 +16,7 @@ const HEALTH: Record<ServerStatus["health"], [Tone, string]> = {
 };
 const CHECK = ["tools:checkServer"];
 
-export function Servers({ servers }: { servers: ServerStatus[] }) {
+export function Servers({ servers }: { servers: ServerStatus[] }): ReactNode {
   const [adding, setAdding] = useState(false);
   const { mutate: check } = useMutation({
     mutationKey: CHECK,
@@ -45,7 +45,7 @@ export function Servers({ servers }: { servers: ServerStatus[] }) {
   );
 }
 
-function Server({ server, onCheck }: { server: ServerStatus; onCheck(): void }) {
+function Server({ server, onCheck }: { server: ServerStatus; onCheck(): void }): ReactNode {
   const { name, health, target, problem, checkedAt, tools } = server;
   const [removing, setRemoving] = useState(false);
   const checking = useIsMutating({ mutationKey: CHECK, predicate: ({ state }) => state.variables === name }) > 0;

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { useHostEvents } from "../api/host-stream.ts";
 import { refresh, useCommand } from "../api/queries.ts";
 import { Card, Code, ErrorNote, Loading, Page, Section } from "../ui/index.ts";
@@ -7,7 +8,7 @@ import { Servers } from "./servers.tsx";
 
 const SEARCH_SERVICES = { searxng: "SearXNG", brave: "Brave Search" };
 
-export default function ToolsPage() {
+export default function ToolsPage(): ReactNode {
   const { data, error } = useCommand("tools:list", {});
   // Sessions find out how the servers are.
   useHostEvents(({ type }) => void ((type === "notice" || type === "result") && refresh("tools:list")));

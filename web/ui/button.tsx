@@ -1,6 +1,6 @@
 import { LoaderCircle, type LucideIcon } from "lucide-react";
 import { Slot } from "radix-ui";
-import type { ComponentProps } from "react";
+import type { ComponentProps, ReactNode } from "react";
 import { cn } from "./cn.ts";
 
 const VARIANTS = {
@@ -20,11 +20,11 @@ export interface ButtonProps extends ComponentProps<"button"> {
   asChild?: boolean;
 }
 
-export function Spinner({ className }: { className?: string }) {
+export function Spinner({ className }: { className?: string }): ReactNode {
   return <LoaderCircle className={cn("motion-safe:animate-spin", className)} />;
 }
 
-export function Button(props: ButtonProps) {
+export function Button(props: ButtonProps): ReactNode {
   const { variant = "secondary", size = "md", busy, asChild, className, children, disabled, ...rest } = props;
   const Element = asChild ? Slot.Root : "button";
   return (
@@ -51,7 +51,7 @@ export function IconButton({
   label,
   className,
   ...props
-}: ButtonProps & { icon: LucideIcon; label: string }) {
+}: ButtonProps & { icon: LucideIcon; label: string }): ReactNode {
   return (
     <Button variant="ghost" aria-label={label} title={label} className={cn("aspect-square px-0", className)} {...props}>
       {!props.busy && <Icon />}

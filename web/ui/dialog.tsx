@@ -11,7 +11,7 @@ interface ModalProps {
 }
 
 /** Keeps the focus inside while it is rendered, and then gives it back. */
-export function Modal({ onClose, className, children }: ModalProps) {
+export function Modal({ onClose, className, children }: ModalProps): ReactNode {
   const [opener] = useState(document.activeElement as HTMLElement | null);
   return (
     <Radix.Root open onOpenChange={onClose}>
@@ -33,7 +33,7 @@ export function Modal({ onClose, className, children }: ModalProps) {
 export const ModalTitle = Radix.Title;
 
 /** It is open for as long as it is rendered. */
-export function Dialog(props: ModalProps & { title: string; description?: ReactNode }) {
+export function Dialog(props: ModalProps & { title: string; description?: ReactNode }): ReactNode {
   const { title, description, onClose, className, children } = props;
   return (
     <Modal
@@ -53,12 +53,12 @@ export function Dialog(props: ModalProps & { title: string; description?: ReactN
   );
 }
 
-export function DialogActions({ children }: { children: ReactNode }) {
+export function DialogActions({ children }: { children: ReactNode }): ReactNode {
   return <div className="flex flex-wrap justify-end gap-2 pt-1">{children}</div>;
 }
 
 /** The end of a form in a dialog. `action` is the verb on the button that submits it. */
-export function FormActions({ action, busy, onClose }: { action: string; busy?: boolean; onClose(): void }) {
+export function FormActions({ action, busy, onClose }: { action: string; busy?: boolean; onClose(): void }): ReactNode {
   return (
     <DialogActions>
       <Button onClick={onClose}>Cancel</Button>
@@ -80,7 +80,7 @@ interface ConfirmProps {
 }
 
 /** Asks before something that cannot be undone. */
-export function Confirm({ action, busy, onConfirm, ...dialog }: ConfirmProps) {
+export function Confirm({ action, busy, onConfirm, ...dialog }: ConfirmProps): ReactNode {
   return (
     <Dialog {...dialog}>
       <DialogActions>

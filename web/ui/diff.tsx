@@ -1,4 +1,4 @@
-import { useMemo, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import { exactText } from "../../src/contracts/exact-text.ts";
 import { Button } from "./button.tsx";
 import { cn } from "./cn.ts";
@@ -48,7 +48,7 @@ function pairUp(lines: Line[]): void {
 const wordsOf = (text: string): string[] => exactText(text).match(/[\p{L}\p{N}\p{M}_]+|./gsu) ?? [];
 
 /** Marks what lies between the words that both versions start and end with. */
-function Words({ sign, text, other }: Omit<Line, "id">) {
+function Words({ sign, text, other }: Omit<Line, "id">): ReactNode {
   if (other === undefined) return exactText(text);
   const [own, others] = [wordsOf(text), wordsOf(other)];
   const most = Math.min(own.length, others.length);
@@ -70,7 +70,7 @@ function Words({ sign, text, other }: Omit<Line, "id">) {
 const SIGN_LOOKS: Record<string, string> = { "+": "bg-success-soft", "-": "bg-danger-soft", "": "bg-well text-muted" };
 
 /** A unified diff. */
-export function Diff({ diff, className }: { diff: string; className?: string }) {
+export function Diff({ diff, className }: { diff: string; className?: string }): ReactNode {
   const lines = useMemo(() => linesOf(diff), [diff]);
   const [shown, setShown] = useState(FIRST_LINES);
   return (
@@ -96,7 +96,7 @@ export function Diff({ diff, className }: { diff: string; className?: string }) 
   );
 }
 
-export function LineCounts({ added, removed }: { added: number; removed: number }) {
+export function LineCounts({ added, removed }: { added: number; removed: number }): ReactNode {
   return (
     <span className="shrink-0 space-x-1 font-mono text-xs">
       {added > 0 && <span className="text-success">+{added}</span>}

@@ -8,16 +8,16 @@ const CONTROL = cn(
   "focus-visible:border-accent focus-visible:outline-accent/25 focus-visible:outline-offset-0",
 );
 
-export function Input({ className, ...props }: ComponentProps<"input">) {
+export function Input({ className, ...props }: ComponentProps<"input">): ReactNode {
   return <input dir="auto" className={cn(CONTROL, "h-8", className)} {...props} />;
 }
 
-export function Textarea({ className, ...props }: ComponentProps<"textarea">) {
+export function Textarea({ className, ...props }: ComponentProps<"textarea">): ReactNode {
   return <textarea dir="auto" rows={3} className={cn(CONTROL, "block py-1.5", className)} {...props} />;
 }
 
 /** The browser's own list, with `<option>` children. */
-export function Select({ className, ...props }: ComponentProps<"select">) {
+export function Select({ className, ...props }: ComponentProps<"select">): ReactNode {
   return (
     <span className={cn("relative block", className)}>
       <select className={cn(CONTROL, "h-8 appearance-none truncate pr-8")} {...props} />
@@ -26,7 +26,7 @@ export function Select({ className, ...props }: ComponentProps<"select">) {
   );
 }
 
-export function Switch({ className, ...props }: ComponentProps<typeof RadixSwitch.Root>) {
+export function Switch({ className, ...props }: ComponentProps<typeof RadixSwitch.Root>): ReactNode {
   return (
     <RadixSwitch.Root
       className={cn("h-5 w-8 shrink-0 rounded-full bg-muted/60 disabled:opacity-50 aria-checked:bg-accent", className)}
@@ -48,7 +48,7 @@ interface FieldProps {
   children: ReactElement;
 }
 
-export function Field({ label, hint, error, inline, className, children }: FieldProps) {
+export function Field({ label, hint, error, inline, className, children }: FieldProps): ReactNode {
   const id = useId();
   const note = error || hint;
   return (

@@ -9,8 +9,16 @@ export interface Option {
   detail?: ReactNode;
 }
 
+interface Listbox {
+  list: ReactNode;
+  /** The attributes of the text field. */
+  field: { "aria-controls": string; "aria-activedescendant": string } | undefined;
+  active: Option | undefined;
+  onKeyDown(event: KeyboardEvent): boolean;
+}
+
 /** A list of options that is worked from a text field, which keeps the focus. */
-export function useListbox(label: string, options: Option[], onChoose: (value: string) => void) {
+export function useListbox(label: string, options: Option[], onChoose: (value: string) => void): Listbox {
   const id = useId();
   const [activeValue, setActiveValue] = useState<string>();
   const index = Math.max(

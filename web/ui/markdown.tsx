@@ -1,4 +1,4 @@
-import { memo } from "react";
+import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components, type Options } from "react-markdown";
 import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
@@ -9,7 +9,7 @@ import { Scroller, Verbatim } from "./text-boxes.tsx";
 /** Parsing some texts takes time that grows with the square of their length. */
 const MAX_PARSED_CHARACTERS = 100_000;
 
-function Outside({ href, children }: { href: unknown; children: React.ReactNode }) {
+function Outside({ href, children }: { href: unknown; children: ReactNode }): ReactNode {
   if (typeof href !== "string" || !/^(https?:\/\/|mailto:)/i.test(href)) return children;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
@@ -19,8 +19,8 @@ function Outside({ href, children }: { href: unknown; children: React.ReactNode 
 }
 
 /** Each outermost block takes the direction of its own words. */
-function directBlocks() {
-  return ({ children }: { children: { properties?: Record<string, unknown> }[] }): void => {
+function directBlocks(): (tree: { children: { properties?: Record<string, unknown> }[] }) => void {
+  return ({ children }) => {
     for (const { properties } of children) if (properties) properties.dir = "auto";
   };
 }
@@ -77,7 +77,7 @@ function partsOf(text: string): { start: number; text: string }[] {
 }
 
 /** Text from a model or a file. HTML in it stays text, and it loads nothing. */
-export function Markdown({ text, streaming }: { text: string; streaming?: boolean }) {
+export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): ReactNode {
   const parts = streaming ? partsOf(text) : [{ start: 0, text }];
   return (
     <div className="prose">

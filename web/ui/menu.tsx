@@ -7,7 +7,10 @@ export const FLOATING = "z-50 rounded-lg border bg-raised p-1 shadow-float outli
 const ITEM =
   "flex min-h-8 cursor-pointer select-none items-center gap-2 rounded-md px-2 py-1 outline-none data-highlighted:bg-selected data-disabled:opacity-45";
 
-export function Menu({ trigger, ...content }: { trigger: ReactElement } & ComponentProps<typeof DropdownMenu.Content>) {
+export function Menu({
+  trigger,
+  ...content
+}: { trigger: ReactElement } & ComponentProps<typeof DropdownMenu.Content>): ReactNode {
   return (
     <DropdownMenu.Root modal={false}>
       <DropdownMenu.Trigger asChild>{trigger}</DropdownMenu.Trigger>
@@ -26,7 +29,7 @@ export function Menu({ trigger, ...content }: { trigger: ReactElement } & Compon
 
 type ItemProps = ComponentProps<typeof DropdownMenu.Item> & { icon?: LucideIcon; danger?: boolean };
 
-export function MenuItem({ icon: Icon, danger, children, ...props }: ItemProps) {
+export function MenuItem({ icon: Icon, danger, children, ...props }: ItemProps): ReactNode {
   return (
     <DropdownMenu.Item className={cn(ITEM, danger && "text-danger")} {...props}>
       {Icon && <Icon className={cn(!danger && "text-muted")} />}
@@ -35,7 +38,7 @@ export function MenuItem({ icon: Icon, danger, children, ...props }: ItemProps) 
   );
 }
 
-export function MenuSeparator() {
+export function MenuSeparator(): ReactNode {
   return <DropdownMenu.Separator className="-mx-1 my-1 border-t" />;
 }
 
@@ -52,7 +55,7 @@ interface ChoicesProps<Value> {
 }
 
 /** Menu items of which one is chosen. */
-export function MenuChoices<Value extends string>({ value, choices, onChange }: ChoicesProps<Value>) {
+export function MenuChoices<Value extends string>({ value, choices, onChange }: ChoicesProps<Value>): ReactNode {
   return (
     <DropdownMenu.RadioGroup value={value} onValueChange={(chosen) => onChange(chosen as Value)}>
       {choices.map((choice) => (

@@ -22,7 +22,7 @@ interface HeaderProps {
 }
 
 /** The bar at the top of every page. */
-export function PageHeader({ title, detail, actions }: HeaderProps) {
+export function PageHeader({ title, detail, actions }: HeaderProps): ReactNode {
   useEffect(() => pageTitle.set(title), [title]);
   return (
     <header className="flex h-12 shrink-0 items-center gap-2 border-b px-2 md:pr-3 md:pl-5">
@@ -42,7 +42,7 @@ export function PageHeader({ title, detail, actions }: HeaderProps) {
 }
 
 /** A header above a centred column that scrolls. */
-export function Page({ wide, children, ...header }: HeaderProps & { wide?: boolean; children: ReactNode }) {
+export function Page({ wide, children, ...header }: HeaderProps & { wide?: boolean; children: ReactNode }): ReactNode {
   return (
     <>
       <PageHeader {...header} />
@@ -62,7 +62,7 @@ interface SectionProps {
   children: ReactNode;
 }
 
-export function Section({ title, description, actions, children }: SectionProps) {
+export function Section({ title, description, actions, children }: SectionProps): ReactNode {
   return (
     <section className="flex flex-col gap-3">
       <div className="flex items-end justify-between gap-4">

@@ -5,7 +5,7 @@ import { toErrorInfo } from "../../src/contracts/errors.ts";
 import { Spinner } from "./button.tsx";
 import { cn } from "./cn.ts";
 
-export function Card({ className, ...props }: ComponentProps<"div">) {
+export function Card({ className, ...props }: ComponentProps<"div">): ReactNode {
   return <div className={cn("rounded-lg border bg-raised shadow-card", className)} {...props} />;
 }
 
@@ -18,7 +18,7 @@ const TONES = {
 };
 export type Tone = keyof typeof TONES;
 
-export function Badge({ tone = "neutral", className, ...props }: ComponentProps<"span"> & { tone?: Tone }) {
+export function Badge({ tone = "neutral", className, ...props }: ComponentProps<"span"> & { tone?: Tone }): ReactNode {
   return (
     <span
       className={cn(
@@ -31,7 +31,7 @@ export function Badge({ tone = "neutral", className, ...props }: ComponentProps<
   );
 }
 
-export function Code({ className, ...props }: ComponentProps<"code">) {
+export function Code({ className, ...props }: ComponentProps<"code">): ReactNode {
   return <code className={cn("wrap-anywhere rounded bg-ink/5 px-1 py-px text-[0.92em]", className)} {...props} />;
 }
 
@@ -43,7 +43,7 @@ interface EmptyStateProps {
   children?: ReactNode;
 }
 
-export function EmptyState({ icon: Icon, title, description, children }: EmptyStateProps) {
+export function EmptyState({ icon: Icon, title, description, children }: EmptyStateProps): ReactNode {
   return (
     <div className="m-auto flex max-w-sm flex-col items-center px-4 py-14 text-center">
       <span className="mb-3 grid size-10 place-items-center rounded-xl border bg-panel text-muted">
@@ -56,7 +56,7 @@ export function EmptyState({ icon: Icon, title, description, children }: EmptySt
   );
 }
 
-export function Loading() {
+export function Loading(): ReactNode {
   return (
     <div role="status" aria-label="Loading" className="m-auto grid place-items-center p-10 text-muted">
       <Spinner />
@@ -65,7 +65,7 @@ export function Loading() {
 }
 
 /** A message whose `commands` are set as code. Nothing else in it is markup. */
-export function Sentence({ text }: { text: string }) {
+export function Sentence({ text }: { text: string }): ReactNode {
   let offset = 0;
   return text.split(/`([^`\n]+)`/).map((part, index) => {
     offset += part.length + 1;
@@ -82,7 +82,7 @@ export function ErrorNote({
   error: unknown;
   className?: string;
   children?: ReactNode;
-}) {
+}): ReactNode {
   if (!error) return null;
   const info = error instanceof Error ? undefined : errorInfoSchema.safeParse(error).data;
   const { message, remedy } = info ?? toErrorInfo(error);

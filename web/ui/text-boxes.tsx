@@ -6,13 +6,13 @@ import { cn } from "./cn.ts";
 import { toastError } from "./toast.tsx";
 
 /** A box that the keyboard can scroll. */
-export function Scroller({ className, ...props }: ComponentProps<"div">) {
+export function Scroller({ className, ...props }: ComponentProps<"div">): ReactNode {
   // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls only what has the focus.
   return <div tabIndex={0} className={cn("relative overflow-auto -outline-offset-2", className)} {...props} />;
 }
 
 /** Text exactly as it is, wrapped. */
-export function Verbatim({ className, children }: { className?: string; children: ReactNode }) {
+export function Verbatim({ className, children }: { className?: string; children: ReactNode }): ReactNode {
   return (
     <Scroller className={cn("max-h-72 px-3 py-2", className)}>
       <pre className="wrap-anywhere whitespace-pre-wrap text-xs leading-5">{children}</pre>
@@ -21,7 +21,7 @@ export function Verbatim({ className, children }: { className?: string; children
 }
 
 /** One line that gives up its start when it is too long, since the end names the file. */
-export function Path({ path }: { path: string }) {
+export function Path({ path }: { path: string }): ReactNode {
   return (
     <span dir="rtl" title={path} className="truncate font-mono text-ink text-xs">
       <bdi dir="ltr">{exactLine(path)}</bdi>
@@ -29,7 +29,7 @@ export function Path({ path }: { path: string }) {
   );
 }
 
-export function CopyButton({ text, label, className }: { text: string; label: string; className?: string }) {
+export function CopyButton({ text, label, className }: { text: string; label: string; className?: string }): ReactNode {
   const [copied, setCopied] = useState(false);
   return (
     <IconButton
@@ -55,7 +55,13 @@ interface DisclosureProps {
 }
 
 /** A quiet row that unfolds. What is folded is not rendered. */
-export function Disclosure({ summary, openByDefault = false, preview, className, children }: DisclosureProps) {
+export function Disclosure({
+  summary,
+  openByDefault = false,
+  preview,
+  className,
+  children,
+}: DisclosureProps): ReactNode {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? openByDefault;
   return (

@@ -1,4 +1,5 @@
 import { CircleCheck, X } from "lucide-react";
+import type { ReactNode } from "react";
 import { Observable, useObservable } from "../api/observable.ts";
 import { IconButton } from "./button.tsx";
 import { ErrorNote } from "./surfaces.tsx";
@@ -19,7 +20,7 @@ export function toastError(error: unknown): void {
   shown.set({ error });
 }
 
-export function Toaster() {
+export function Toaster(): ReactNode {
   const { text, error } = useObservable(shown) ?? {};
   return (
     <div aria-live="polite" className="pointer-events-auto fixed top-14 right-3 z-60 ml-3 max-w-sm *:shadow-float">

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { NO_USAGE, type UsageRow, type UsageTotals } from "../../src/contracts/ledger.ts";
 import { Card, cn, formatCount, plural } from "../ui/index.ts";
 import { allTokens, describeCost, MEASURES, type Measure } from "./figures.ts";
@@ -33,7 +33,7 @@ function describeDay(day: Day): string {
   return `${day.name}: ${describeCost(day)}, ${formatCount(allTokens(day))} tokens, ${plural(day.requests, "request")}`;
 }
 
-export function DayChart({ rows, count, measure }: { rows: UsageRow[]; count: number; measure: Measure }) {
+export function DayChart({ rows, count, measure }: { rows: UsageRow[]; count: number; measure: Measure }): ReactNode {
   const [pointed, setPointed] = useState<string>();
   const { of, format } = MEASURES[measure];
   const days = everyDay(rows, count);

@@ -14,7 +14,7 @@ interface RankingProps<Row> {
 }
 
 /** Groups as bars, the largest first. */
-export function Ranking<Row extends UsageRow>({ title, rows, measure, label }: RankingProps<Row>) {
+export function Ranking<Row extends UsageRow>({ title, rows, measure, label }: RankingProps<Row>): ReactNode {
   const [limit, setLimit] = useState(FIRST_ROWS);
   const { of } = MEASURES[measure];
   const ranked = rows.toSorted((a, b) => of(b) - of(a) || allTokens(b) - allTokens(a));

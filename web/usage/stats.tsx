@@ -1,8 +1,9 @@
+import type { ReactNode } from "react";
 import type { UsageTotals } from "../../src/contracts/ledger.ts";
 import { formatCost, formatCount, plural } from "../ui/index.ts";
 import { allTokens, describeCacheHits, promptTokens } from "./figures.ts";
 
-export function Stats({ totals }: { totals: UsageTotals }) {
+export function Stats({ totals }: { totals: UsageTotals }): ReactNode {
   const { requests, tokens, costUsd, unpricedRequests } = totals;
   const stats = [
     [

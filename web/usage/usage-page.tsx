@@ -1,7 +1,8 @@
-import { keepPreviousData } from "@tanstack/react-query";
+import { keepPreviousData, type UseQueryResult } from "@tanstack/react-query";
 import { ChartColumn } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import type { CommandOutput } from "../../src/client/index.ts";
 import { addUsage, NO_USAGE, type UsageGrouping, type UsageTotals } from "../../src/contracts/ledger.ts";
 import { useCommand } from "../api/queries.ts";
 import { sessionPath, titleOf } from "../chat/sessions.ts";
@@ -14,7 +15,7 @@ import { useFreshLedger } from "./use-fresh-ledger.ts";
 
 const PERIODS = [7, 30, 90];
 
-function useSummary(by: UsageGrouping, days: number) {
+function useSummary(by: UsageGrouping, days: number): UseQueryResult<CommandOutput<"usage:summary">> {
   const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
   return useCommand(
     "usage:summary",
@@ -23,7 +24,7 @@ function useSummary(by: UsageGrouping, days: number) {
   );
 }
 
-export default function UsagePage() {
+export default function UsagePage(): ReactNode {
   const [days, setDays] = useState(30);
   const [chosen, setChosen] = useState<Measure>();
   const [byDay, byModel, bySession] = [useSummary("day", days), useSummary("model", days), useSummary("session", days)];

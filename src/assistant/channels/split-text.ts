@@ -1,3 +1,5 @@
+import { wellFormed } from "../../contracts/text.ts";
+
 /** Parts of at most `limit` UTF-16 units, cut at a paragraph, line or word where one is near, and never inside a character. */
 export function splitText(text: string, limit: number): string[] {
   const parts: string[] = [];
@@ -7,7 +9,7 @@ export function splitText(text: string, limit: number): string[] {
     from += length;
   }
   // A lone surrogate has no UTF-8, and a service refuses it as it does a blank message.
-  return parts.filter((part) => part.trim() !== "").map((part) => part.replace(/\p{Surrogate}/gu, "\uFFFD"));
+  return parts.filter((part) => part.trim() !== "").map(wellFormed);
 }
 
 function cutOf(start: string, limit: number): number {

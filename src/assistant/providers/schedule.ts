@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Task, taskInputSchema } from "../../contracts/assistant.ts";
+import { shorten } from "../../contracts/text.ts";
 import { defineTool, type McpProvider, qualifiedName, textResult } from "../../tools/provider.ts";
 import type { Schedule } from "../schedule.ts";
 import { firstRun, localTime } from "../timing.ts";
@@ -8,7 +9,7 @@ const SERVER = "roundhouse-schedule";
 
 function describe({ taskId, prompt, cron, timeZone, paused, nextRunAt }: Task): string {
   const next = paused ? "paused" : `next ${localTime(nextRunAt ?? 0, timeZone)}`;
-  return [taskId, cron ?? "once", next, prompt.slice(0, 200)].join(" | ");
+  return [taskId, cron ?? "once", next, shorten(prompt, 200)].join(" | ");
 }
 
 export function scheduleProvider(schedule: Schedule): McpProvider {

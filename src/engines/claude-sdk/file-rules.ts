@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { parse, relative, sep } from "node:path";
+import { userHome } from "../../config/home.ts";
 import type { Environment } from "../../contracts/environment.ts";
 import { contains } from "../../tools/files/paths.ts";
 import type { FileRule } from "../../tools/provider.ts";
@@ -22,7 +22,7 @@ export function fileRules({ cwd, trusted, env, disallowedTools = [] }: RuleSourc
   /** A gitignore pattern, and the folder that it starts at. `root` is where one with a single slash does. */
   function anchor(pattern: string, root: string, path: string): [folder: string, pattern: string] {
     if (FILE_SYSTEM_ROOT.test(pattern)) return [parse(path).root, pattern.replace(FILE_SYSTEM_ROOT, "/")];
-    if (pattern.startsWith("~/")) return [env.HOME ?? env.USERPROFILE ?? homedir(), pattern.slice(1)];
+    if (pattern.startsWith("~/")) return [userHome(env), pattern.slice(1)];
     return pattern.startsWith("/") ? [root, pattern] : [cwd, pattern.replace(/^\.\//, "")];
   }
 

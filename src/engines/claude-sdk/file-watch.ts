@@ -4,9 +4,14 @@ import type { SessionContext } from "../../contracts/session-context.ts";
 
 const FILE_TOOLS = "Write|Edit|NotebookEdit";
 
+interface WatchedCall {
+  path: string;
+  changed(toolUseId: string): Promise<void>;
+}
+
 /** Tells the session of each change that a file tool makes. The SDK's own checkpoints do not work with a store. */
 export class FileWatch {
-  readonly #calls = new Map<string, { path: string; changed(toolUseId: string): Promise<void> }>();
+  readonly #calls = new Map<string, WatchedCall>();
 
   constructor(private readonly context: SessionContext) {}
 
@@ -43,7 +48,7 @@ export class FileWatch {
     this.#calls.set(toolUseId, { path, changed: await this.context.watchFile(path) });
   }
 
-  #take(toolUseId: string) {
+  #take(toolUseId: string): WatchedCall | undefined {
     const call = this.#calls.get(toolUseId);
     this.#calls.delete(toolUseId);
     return call;

@@ -12,7 +12,7 @@ export function promptId(messageId: string, giving: "first" | "again"): UUID {
 }
 
 /** The SDK inlines the file behind an `@path` unasked. Sending verbatim stops that, and slash commands with it. */
-export function isVerbatim({ origin, text }: UserMessage): boolean {
+function isVerbatim({ origin, text }: UserMessage): boolean {
   return origin === "remote" || text.trim() === "" || (origin === "app" && text.includes("@"));
 }
 

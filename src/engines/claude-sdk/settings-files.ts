@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parse } from "jsonc-parser";
 import { z } from "zod";
+import { expandHome } from "../../config/home.ts";
 import type { Environment } from "../../contracts/environment.ts";
 import { TranscriptFiles } from "./transcript/files.ts";
 
@@ -42,11 +42,5 @@ export function settingsFiles(cwd: string, env: Environment, trusted: boolean): 
 export async function foldersInSettings(cwd: string, env: Environment): Promise<string[]> {
   const files = settingsFiles(cwd, env, true).map(({ file }) => file);
   const folders = await Promise.all(files.map((file) => permissionList(file, "additionalDirectories")));
-  const userHome = env.HOME ?? env.USERPROFILE ?? homedir();
-  return folders.flat().map((folder) =>
-    resolve(
-      cwd,
-      folder.replace(/^~(?=$|[\\/])/, () => userHome),
-    ),
-  );
+  return folders.flat().map((folder) => resolve(cwd, expandHome(folder, env)));
 }

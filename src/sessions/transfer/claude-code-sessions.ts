@@ -1,9 +1,14 @@
-import { open, readdir, readFile, stat } from "node:fs/promises";
+import { open, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { ClaudeCodeSession } from "../../contracts/transfer.ts";
-import { encodeProjectPath, PROJECT_NAME_LENGTH, TranscriptFiles } from "../../engines/claude-sdk/transcript/files.ts";
+import {
+  encodeProjectPath,
+  namesIn,
+  PROJECT_NAME_LENGTH,
+  TranscriptFiles,
+} from "../../engines/claude-sdk/transcript/files.ts";
 import type { TranscriptTable } from "../../store/store.ts";
 import { titleFrom } from "../messages.ts";
 import { entriesOn, entryOn, promptOf, titleIn } from "./claude-code-entries.ts";
@@ -13,8 +18,6 @@ import { checkImportSize, type Past } from "./past.ts";
 const TRANSCRIPT_NAME = /^[\da-f-]{36}\.jsonl$/;
 /** Claude Code repeats a session's title near the end of its file. */
 const TAIL_BYTES = 64 * 1024;
-
-const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
 
 /** The user's own Claude Code sessions. Their files are only ever read. */
 export class ClaudeCodeSessions {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
+import { shorten } from "../../contracts/text.ts";
 import type { SessionRecord } from "../../store/store.ts";
 import { CallGate } from "../call-gate.ts";
 import {
@@ -85,8 +86,7 @@ function readTool(store: ToolServices["store"], context: ToolContext): HostTool 
       ]);
       const messages = sides.flat().flatMap((event) => {
         if (event.type !== "user_message" && event.type !== "text") return [];
-        const text =
-          event.text.length > MESSAGE_CHARACTERS ? `${event.text.slice(0, MESSAGE_CHARACTERS)}…` : event.text;
+        const text = shorten(event.text, MESSAGE_CHARACTERS);
         return JSON.stringify({ seq: event.seq, from: event.type === "text" ? "agent" : "user", text });
       });
       return textResult(messages.join("\n") || "That session has no messages.");

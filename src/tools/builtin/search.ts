@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { expandVariables, resolveApiKey } from "../../config/api-key.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import { shorten } from "../../contracts/text.ts";
 import type { SearchConfig } from "../../contracts/tools.ts";
 import { defineTool, textResult, type VersionedProvider } from "../provider.ts";
 import { readBody } from "../read-body.ts";
@@ -110,7 +111,7 @@ function describeResults({ label, remedies, reply }: SearchService, status: numb
     .filter(({ url }) => url)
     .slice(0, MAX_RESULTS)
     .map(({ title, url, content, description }) =>
-      [title, url, (content ?? description)?.slice(0, SNIPPET_CHARACTERS)].filter(Boolean).join("\n"),
+      [title, url, shorten(content ?? description ?? "", SNIPPET_CHARACTERS)].filter(Boolean).join("\n"),
     );
   return entries.join("\n\n") || "The search found nothing.";
 }

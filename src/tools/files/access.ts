@@ -1,4 +1,5 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
+import { expandHome } from "../../config/home.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { CallGate } from "../call-gate.ts";
 import type { ToolContext } from "../provider.ts";
@@ -13,11 +14,10 @@ export function fileAccess(
   gate: CallGate,
   asker: string,
 ): FileAccess {
+  const written = (path: string): string => resolve(cwd, expandHome(path, env));
+
   async function locate(path: string): Promise<string> {
-    const userHome = env.HOME ?? env.USERPROFILE;
-    const real = await realTarget(
-      userHome && /^~[\\/]/.test(path) ? join(userHome, path.slice(2)) : resolve(cwd, path),
-    );
+    const real = await realTarget(written(path));
     if (contains(await realTarget(home), real) || contains("/proc", real)) {
       throw new RoundhouseError("forbidden", `${path} is closed to the agent: it may hold keys`);
     }
@@ -26,7 +26,7 @@ export function fileAccess(
 
   /** Whether a rule wants the user asked. One that denies holds in every mode. */
   async function isGuarded(use: "read" | "write", path: string, real: string): Promise<boolean> {
-    const verdicts = await Promise.all([resolve(cwd, path), real].map((each) => fileRule?.(use, each)));
+    const verdicts = await Promise.all([written(path), real].map((each) => fileRule?.(use, each)));
     if (!verdicts.includes("deny")) return verdicts.includes("ask");
     throw new RoundhouseError("forbidden", `A permission rule forbids the agent to ${use} ${real}`);
   }

@@ -4,6 +4,8 @@ import { McpError } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import { shorten } from "../../contracts/text.ts";
+import { withTimeLimit } from "../../contracts/time-limit.ts";
 import { redact } from "../../providers/secrets.ts";
 import type { HostTool, ToolResult } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
@@ -58,18 +60,13 @@ export class Connection {
 
   /** Shakes hands and lists the tools. */
   async open(timeoutMs: number): Promise<Listing> {
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(reject, timeoutMs, new Error(`It did not answer in ${timeoutMs / 1000} s.`));
-    });
+    const late = new Error(`It did not answer in ${timeoutMs / 1000} s.`);
     try {
-      return await Promise.race([this.#list(timeoutMs * 2), late]);
+      return await withTimeLimit(timeoutMs, this.#list(timeoutMs * 2), late);
     } catch (error) {
       const failure = this.#explain(error);
       await this.close();
       throw failure;
-    } finally {
-      clearTimeout(timer);
     }
   }
 
@@ -114,7 +111,7 @@ export class Connection {
       if (!cursor) break;
     }
     const instructions = client.getInstructions();
-    return { tools, instructions: instructions && this.#redact(instructions).slice(0, GUIDANCE_CHARACTERS) };
+    return { tools, instructions: instructions && shorten(this.#redact(instructions), GUIDANCE_CHARACTERS) };
   }
 
   #explain(error: unknown): RoundhouseError {

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { expandVariables, unsetVariablesIn, variablesIn } from "../../config/api-key.ts";
+import { expandHome } from "../../config/home.ts";
 import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
@@ -63,9 +63,7 @@ export function resolveEndpoint(config: McpServerConfig, env: Environment): Endp
   }
 
   function fillPath(text: string, field: string): string {
-    const userHome = env.HOME ?? env.USERPROFILE;
-    const filled = fill(text, field);
-    return userHome && /^~([\\/]|$)/.test(filled) ? join(userHome, filled.slice(1)) : filled;
+    return expandHome(fill(text, field), env);
   }
 
   const transport = transportOf(config);

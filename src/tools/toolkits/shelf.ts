@@ -1,5 +1,6 @@
 import { hasErrorCode, parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import { shorten } from "../../contracts/text.ts";
 import { argumentsAsMeant } from "../arguments.ts";
 import { CallGate } from "../call-gate.ts";
 import { fileAccess } from "../files/access.ts";
@@ -113,7 +114,7 @@ export function shelveServer(server: ToolServer, context: ToolContext): Shelved 
   const functions = server.tools.map(
     (tool): ShelvedFunction => ({
       name: tool.name,
-      description: tool.description.replace(/\s+/g, " ").slice(0, DESCRIPTION_CHARACTERS),
+      description: shorten(tool.description.replace(/\s+/g, " "), DESCRIPTION_CHARACTERS),
       schema: () => tool.inputSchema,
       async invoke(input, call) {
         if (tool.needsPermission)
@@ -128,7 +129,7 @@ export function shelveServer(server: ToolServer, context: ToolContext): Shelved 
   const summary = functions.length === 1 && first ? first.description : functions.map(({ name }) => name).join(", ");
   return {
     name: server.name,
-    description: summary.slice(0, DESCRIPTION_CHARACTERS),
+    description: shorten(summary, DESCRIPTION_CHARACTERS),
     index: server.guidance ?? "",
     references: Object.fromEntries(
       server.tools

@@ -1,5 +1,5 @@
 import { FileText, X } from "lucide-react";
-import { useEffect, useEffectEvent, useState } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import { type Attachment, RoundhouseError } from "../../../src/client/index.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../../src/contracts/session-inputs.ts";
 import { cn, IconButton } from "../../ui/index.ts";
@@ -59,7 +59,7 @@ export function AttachmentList({
 }: {
   attachments: Attachment[];
   onRemove?(file: Attachment): void;
-}) {
+}): ReactNode {
   if (attachments.length === 0) return null;
   return (
     <ul aria-label="Attachments" className={cn("flex flex-wrap items-end gap-2", !onRemove && "justify-end")}>

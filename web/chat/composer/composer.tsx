@@ -1,5 +1,5 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { cn, ErrorNote, FLOATING, hasKeyboard, IconButton, isComposing } from "../../ui/index.ts";
 import { useListbox } from "../../ui/listbox.tsx";
@@ -28,7 +28,15 @@ export function focusComposerIfFree(): void {
   if (hasKeyboard() && document.activeElement === document.body) document.getElementById(FIELD_ID)?.focus();
 }
 
-export function Composer({ draftName, settings, placeholder, opensDown, onSettings, onSend, onStop }: ComposerProps) {
+export function Composer({
+  draftName,
+  settings,
+  placeholder,
+  opensDown,
+  onSettings,
+  onSend,
+  onStop,
+}: ComposerProps): ReactNode {
   const draft = useDraft(draftName);
   const { text, attachments } = draft;
   const field = useRef<HTMLTextAreaElement>(null);

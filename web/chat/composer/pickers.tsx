@@ -1,6 +1,6 @@
 import { ChevronDown, Gauge, type LucideIcon, Map as MapIcon, Pencil, Shield, ShieldOff } from "lucide-react";
 import { Popover } from "radix-ui";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { PermissionMode } from "../../../src/client/index.ts";
 import type { Effort } from "../../../src/contracts/models.ts";
 import { useCommand } from "../../api/queries.ts";
@@ -48,7 +48,7 @@ export function PickerButton({
   icon: Icon,
   className,
   ...props
-}: ButtonProps & { what: string; value: string; icon?: LucideIcon }) {
+}: ButtonProps & { what: string; value: string; icon?: LucideIcon }): ReactNode {
   return (
     <Button
       variant="ghost"
@@ -64,7 +64,7 @@ export function PickerButton({
   );
 }
 
-function ModelSearch({ current, onChoose }: { current: string; onChoose(model: string): void }) {
+function ModelSearch({ current, onChoose }: { current: string; onChoose(model: string): void }): ReactNode {
   const [query, setQuery] = useState("");
   const { data, error } = useCommand("models:list", {}, { staleTime: 30_000 });
   const words = query.toLowerCase().split(/\s+/);
@@ -99,7 +99,7 @@ function ModelSearch({ current, onChoose }: { current: string; onChoose(model: s
   );
 }
 
-function ModelPicker({ model, onChange }: { model: string; onChange(model: string): void }) {
+function ModelPicker({ model, onChange }: { model: string; onChange(model: string): void }): ReactNode {
   const [open, setOpen] = useState(false);
   return (
     <Popover.Root open={open} onOpenChange={setOpen}>
@@ -133,7 +133,7 @@ export function Pickers({
 }: {
   settings: TurnSettings;
   onChange(change: Partial<TurnSettings>): void;
-}) {
+}): ReactNode {
   const effort = settings.effort ?? "auto";
   const mode = MODES.find(({ value }) => value === settings.permissionMode);
   return (

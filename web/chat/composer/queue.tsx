@@ -1,9 +1,10 @@
 import { Clock, Undo2 } from "lucide-react";
+import type { ReactNode } from "react";
 import { useAction, useCommand } from "../../api/queries.ts";
 import { IconButton } from "../../ui/index.ts";
 import { restoreDraft } from "./draft.ts";
 
-export function Queue({ sessionId }: { sessionId: string }) {
+export function Queue({ sessionId }: { sessionId: string }): ReactNode {
   const messages = useCommand("agent:listQueued", { sessionId }).data?.messages ?? [];
   const withdraw = useAction("agent:withdrawMessage", { refreshes: ["agent:listQueued"] });
   if (messages.length === 0) return null;

@@ -1,4 +1,5 @@
 import { keepPreviousData } from "@tanstack/react-query";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useCommand } from "../../api/queries.ts";
 import { drawerOpen, ErrorNote } from "../../ui/index.ts";
@@ -7,7 +8,7 @@ import { sessionPath, titleOf, useSessions } from "../sessions.ts";
 /** So little of what comes before the match is kept that two narrow lines show it. */
 const LEAD_CHARACTERS = 24;
 
-function Snippet({ text, query }: { text: string; query: string }) {
+function Snippet({ text, query }: { text: string; query: string }): ReactNode {
   const word = /[\p{L}\p{N}]+/u.exec(query)?.[0];
   const found = word && new RegExp(word, "iu").exec(text);
   if (!found) return text;
@@ -25,7 +26,7 @@ function Snippet({ text, query }: { text: string; query: string }) {
 const LINK = "block rounded-md px-2 py-1 -outline-offset-2 hover:bg-selected/60";
 
 /** Sessions whose title holds the query, then those with messages that do. */
-export function SearchResults({ query }: { query: string }) {
+export function SearchResults({ query }: { query: string }): ReactNode {
   const { data, error, isFetching } = useCommand("agent:search", { query }, { placeholderData: keepPreviousData });
   const hits = data?.hits ?? [];
   const titled = (useSessions().data?.sessions ?? []).filter(({ title }) =>

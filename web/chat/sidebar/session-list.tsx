@@ -36,7 +36,7 @@ function useOpenSessionId(): string | undefined {
   return useRoute("/sessions/:sessionId/*?")[1]?.sessionId;
 }
 
-function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }) {
+function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }): ReactNode {
   const { sessionId, status, parentId } = session;
   const [state, mark] = MARKS[status] ?? [];
   const helpers = all.filter((each) => each.parentId === sessionId);
@@ -63,7 +63,7 @@ function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }) {
   );
 }
 
-function Rows({ sessions, all }: { sessions: SessionInfo[]; all: SessionInfo[] }) {
+function Rows({ sessions, all }: { sessions: SessionInfo[]; all: SessionInfo[] }): ReactNode {
   const [unfolded, setUnfolded] = useState(false);
   const openId = useOpenSessionId();
   const shown = sessions.filter(
@@ -91,7 +91,7 @@ function projectName(folder: string, all: string[]): string {
   return shared ? folder.split(/[\\/]/).slice(-2).join("/") : baseName(folder);
 }
 
-function Projects({ archived }: { archived: boolean }) {
+function Projects({ archived }: { archived: boolean }): ReactNode {
   const [limit, setLimit] = useState(SESSIONS_PER_PAGE);
   const all = useSessions(archived, limit).data?.sessions;
   if (!all) return null;
@@ -137,7 +137,7 @@ function Projects({ archived }: { archived: boolean }) {
   );
 }
 
-export function SessionList() {
+export function SessionList(): ReactNode {
   const [typed, setTyped] = useState("");
   const [archived, setArchived] = useState(false);
   const query = useDeferredValue(typed.trim());

@@ -1,6 +1,6 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { CornerLeftUp, Folder, History, type LucideIcon } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useAction, useCommand } from "../../api/queries.ts";
 import { baseName, Dialog, ErrorNote, FormActions, Input } from "../../ui/index.ts";
 import { useSessions } from "../sessions.ts";
@@ -17,7 +17,7 @@ function Row({
   name: string;
   detail?: string;
   onClick(): void;
-}) {
+}): ReactNode {
   return (
     <button
       type="button"
@@ -39,7 +39,7 @@ export function FolderPicker({
   start?: string;
   onChoose(folder: string): void;
   onClose(): void;
-}) {
+}): ReactNode {
   const [path, setPath] = useState(start);
   const [typed, setTyped] = useState<string>();
   const { data, error } = useCommand("project:browse", { path }, { placeholderData: keepPreviousData });

@@ -1,4 +1,4 @@
-import { useRef } from "react";
+import { type ReactNode, useRef } from "react";
 import { useLocation } from "wouter";
 import { RoundhouseError } from "../../../src/client/index.ts";
 import { useAction, useCommand } from "../../api/queries.ts";
@@ -19,7 +19,7 @@ async function textOf(file: File): Promise<string> {
   }
 }
 
-export function ImportDialog({ folder, onClose }: { folder: string; onClose(): void }) {
+export function ImportDialog({ folder, onClose }: { folder: string; onClose(): void }): ReactNode {
   const [, navigate] = useLocation();
   const picker = useRef<HTMLInputElement>(null);
   const moved = useRef(false);

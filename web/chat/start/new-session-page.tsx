@@ -1,11 +1,11 @@
 import { Cpu, Folder, Import } from "lucide-react";
-import { useRef, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { Redirect, useLocation, useSearchParams } from "wouter";
 import type { EngineName } from "../../../src/contracts/sessions.ts";
+import { SMALLEST_SDK_WINDOW } from "../../../src/contracts/sessions.ts";
 import { call } from "../../api/client.ts";
 import { useCommand } from "../../api/queries.ts";
 import { forget, useRemembered } from "../../api/remembered.ts";
-import { SMALLEST_SDK_WINDOW } from "../../settings/changes.ts";
 import { Button, baseName, type Choice, ErrorNote, Loading, Menu, MenuChoices, PageHeader } from "../../ui/index.ts";
 import { Composer } from "../composer/composer.tsx";
 import type { Draft } from "../composer/draft.ts";
@@ -31,7 +31,7 @@ function useFittingEngine(model: string): EngineName {
   return window && window < SMALLEST_SDK_WINDOW ? "light" : "claude-sdk";
 }
 
-function Start({ defaults }: { defaults: TurnSettings }) {
+function Start({ defaults }: { defaults: TurnSettings }): ReactNode {
   const [query] = useSearchParams();
   const [, navigate] = useLocation();
   const [lastFolder, setLastFolder] = useRemembered("folder", "");
@@ -115,7 +115,7 @@ function Start({ defaults }: { defaults: TurnSettings }) {
   );
 }
 
-export default function NewSessionPage() {
+export default function NewSessionPage(): ReactNode {
   const config = useCommand("config:get", {});
   const { model: configured, effort = null, permissionMode = "default" } = config.data?.agentDefaults ?? {};
   // Listing asks each provider, so it is waited for only where the config names no model.

@@ -1,9 +1,10 @@
 import { ShieldQuestion } from "lucide-react";
+import type { ReactNode } from "react";
 import { useAction } from "../../api/queries.ts";
 import { TRUST } from "../../settings/changes.ts";
 import { Button } from "../../ui/index.ts";
 
-export function TrustOffer({ folder }: { folder: string }) {
+export function TrustOffer({ folder }: { folder: string }): ReactNode {
   const trust = useAction("trust:set", { refreshes: TRUST });
   return (
     <section aria-label="Trust" className="flex flex-wrap items-center gap-x-3 gap-y-2 rounded-lg border bg-well p-3">

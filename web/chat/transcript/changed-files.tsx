@@ -1,5 +1,5 @@
 import { Undo2 } from "lucide-react";
-import { useContext } from "react";
+import { type ReactNode, useContext } from "react";
 import { useAction, useCommand } from "../../api/queries.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, Button, Card, ErrorNote, IconButton, plural } from "../../ui/index.ts";
@@ -21,7 +21,7 @@ function useFileEvents(turn: Turn): Pick<Turn, "changes" | "restored"> {
   };
 }
 
-export function ChangedFiles({ turn }: { turn: Turn }) {
+export function ChangedFiles({ turn }: { turn: Turn }): ReactNode {
   const { turnId } = turn;
   const { sessionId, cwd } = useContext(Scope);
   const { changes, restored } = useFileEvents(turn);

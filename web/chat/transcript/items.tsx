@@ -7,7 +7,15 @@ import { Disclosure, Verbatim } from "../../ui/text-boxes.tsx";
 import type { Call, Item } from "./model.ts";
 import { Status, ToolCall } from "./tool-call.tsx";
 
-export function Note({ icon: Icon, warns, children }: { icon: LucideIcon; warns?: boolean; children: ReactNode }) {
+export function Note({
+  icon: Icon,
+  warns,
+  children,
+}: {
+  icon: LucideIcon;
+  warns?: boolean;
+  children: ReactNode;
+}): ReactNode {
   return (
     <p className={cn("flex gap-2 py-1", warns ? "text-warning" : "text-muted")}>
       <Icon className="mt-0.5" />
@@ -16,7 +24,7 @@ export function Note({ icon: Icon, warns, children }: { icon: LucideIcon; warns?
   );
 }
 
-export function Reasoning({ text, live }: { text: string; live?: boolean }) {
+export function Reasoning({ text, live }: { text: string; live?: boolean }): ReactNode {
   return (
     <Disclosure
       summary={
@@ -33,7 +41,7 @@ export function Reasoning({ text, live }: { text: string; live?: boolean }) {
   );
 }
 
-function Reads({ calls }: { calls: Call[] }) {
+function Reads({ calls }: { calls: Call[] }): ReactNode {
   const files = new Set(calls.flatMap(({ event }) => (event.toolName === "Read" ? [event.input.file_path] : []))).size;
   const searches = calls.filter(({ event }) => event.toolName !== "Read").length;
   const counts = [files > 0 && plural(files, "file"), searches > 0 && plural(searches, "search", "searches")];
@@ -104,7 +112,7 @@ function ItemView({ item }: { item: Item }): ReactNode {
   }
 }
 
-export function Items({ items }: { items: Item[] }) {
+export function Items({ items }: { items: Item[] }): ReactNode {
   return items.map((item) => (
     <div key={item.seq} data-seq={item.seq}>
       <ItemView item={item} />

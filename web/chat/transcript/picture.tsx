@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { cn, Dialog } from "../../ui/index.ts";
 
 export function isPicture(mediaType: string): boolean {
@@ -6,7 +6,7 @@ export function isPicture(mediaType: string): boolean {
 }
 
 /** A thumbnail that opens at full size. */
-export function Picture(props: { name: string; mediaType: string; data: string; className?: string }) {
+export function Picture(props: { name: string; mediaType: string; data: string; className?: string }): ReactNode {
   const { name, mediaType, data, className } = props;
   const [open, setOpen] = useState(false);
   if (!isPicture(mediaType)) return null;

@@ -1,4 +1,5 @@
 import { RefreshCw } from "lucide-react";
+import type { ReactNode } from "react";
 import type { EventOf } from "../../../src/client/index.ts";
 import { useObservable } from "../../api/observable.ts";
 import { formatDuration, Spinner, useNow } from "../../ui/index.ts";
@@ -7,7 +8,7 @@ import type { SessionLog } from "../session-log.ts";
 import { Reasoning } from "./items.tsx";
 import type { Turn } from "./model.ts";
 
-function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event: EventOf<"retry"> }) {
+function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event: EventOf<"retry"> }): ReactNode {
   const left = at + delayMs - useNow(250);
   return (
     <div className="my-2 flex gap-2.5 rounded-lg border border-warning/25 bg-warning-soft p-3">
@@ -23,7 +24,7 @@ function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event:
 }
 
 /** What a running turn is doing now. */
-export function Progress({ log, turn }: { log: SessionLog; turn: Turn }) {
+export function Progress({ log, turn }: { log: SessionLog; turn: Turn }): ReactNode {
   const block = useObservable(log.block);
   const last = turn.items.at(-1);
   if (block?.type === "thinking_delta") return <Reasoning text={block.text} live />;

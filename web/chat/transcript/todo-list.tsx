@@ -1,4 +1,5 @@
 import { Circle, CircleCheck, CircleDot, ListChecks } from "lucide-react";
+import type { ReactNode } from "react";
 import { type Todo, todosSchema } from "../../../src/contracts/overview.ts";
 import { cn } from "../../ui/index.ts";
 import { Disclosure, Scroller } from "../../ui/text-boxes.tsx";
@@ -13,7 +14,7 @@ export function todosIn(input: Record<string, unknown> | undefined): Todo[] {
   return todosSchema.safeParse(input?.todos).data ?? [];
 }
 
-export function TodoList({ todos }: { todos: Todo[] }) {
+export function TodoList({ todos }: { todos: Todo[] }): ReactNode {
   return (
     <ul className="space-y-1 pb-2">
       {todos.map(({ content, status }) => (
@@ -31,7 +32,7 @@ export function TodoList({ todos }: { todos: Todo[] }) {
 }
 
 /** The main agent's latest list, for as long as something on it is open. */
-export function CurrentTodos({ todos }: { todos: Todo[] }) {
+export function CurrentTodos({ todos }: { todos: Todo[] }): ReactNode {
   const open = todos.filter(({ status }) => status !== "completed");
   const current = open.find(({ status }) => status === "in_progress") ?? open[0];
   if (!current) return null;

@@ -28,7 +28,7 @@ function troubleOf({ waiting, resolution, result }: Call): [Tone, string] | unde
   return result?.isError ? ["danger", "Failed"] : undefined;
 }
 
-export function Status({ calls }: { calls: Call[] }) {
+export function Status({ calls }: { calls: Call[] }): ReactNode {
   const [tone, words] = calls.map(troubleOf).find(Boolean) ?? [];
   if (words) return <Badge tone={tone}>{words}</Badge>;
   if (calls.every(({ result, inBackground }) => result && !inBackground)) return null;
@@ -46,7 +46,7 @@ function outputOf({ result }: Call): string {
     .trimEnd();
 }
 
-function Answers({ answers }: { answers: Record<string, string[]> }) {
+function Answers({ answers }: { answers: Record<string, string[]> }): ReactNode {
   return (
     <dl className={BOX}>
       {Object.entries(answers).map(([question, chosen]) => (
@@ -59,7 +59,7 @@ function Answers({ answers }: { answers: Record<string, string[]> }) {
   );
 }
 
-function Details({ call }: { call: Call }) {
+function Details({ call }: { call: Call }): ReactNode {
   const { event, change, resolution } = call;
   const { toolName, input } = event;
   const output = outputOf(call);
@@ -89,7 +89,7 @@ function Details({ call }: { call: Call }) {
 }
 
 /** What is worth seeing of a folded call: the user's reason for refusing it, or the end of a command's output. */
-function Preview({ call }: { call: Call }) {
+function Preview({ call }: { call: Call }): ReactNode {
   const { event, resolution, result } = call;
   if (REFUSALS[resolution?.outcome ?? ""]) {
     return resolution?.outcome === "denied" && resolution.message ? (
@@ -102,7 +102,7 @@ function Preview({ call }: { call: Call }) {
 }
 
 /** `children` is its subagent's work, where it has one. */
-export function ToolCall({ call, children }: { call: Call; children?: ReactNode }) {
+export function ToolCall({ call, children }: { call: Call; children?: ReactNode }): ReactNode {
   const { event, result, change, resolution, inBackground } = call;
   const { icon: Icon, verb, subject, kind } = labelOf(event, useContext(Scope).cwd);
   const working = Boolean(children) && (!result || inBackground);

@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-react";
-import { type Ref, type UIEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
+import { type ReactNode, type Ref, type UIEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
 import { useObservable } from "../../api/observable.ts";
 import { Button, IconButton, toastError } from "../../ui/index.ts";
 import { Scroller } from "../../ui/text-boxes.tsx";
@@ -19,7 +19,7 @@ interface TranscriptProps {
 }
 
 /** Shows one stretch of the log, and is made anew for another. */
-export function Transcript({ log, turns, goToEnd }: TranscriptProps) {
+export function Transcript({ log, turns, goToEnd }: TranscriptProps): ReactNode {
   const { events, detached, marked } = useObservable(log.state);
   const firstSeq = events?.[0]?.seq ?? 1;
   const { ref, follower, atEnd } = useFollowing(firstSeq, !detached);

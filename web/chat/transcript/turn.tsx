@@ -19,7 +19,7 @@ interface TurnProps {
   latest: boolean;
 }
 
-function Failure({ turn: { message, items }, result, latest }: TurnProps & { result: EventOf<"result"> }) {
+function Failure({ turn: { message, items }, result, latest }: TurnProps & { result: EventOf<"result"> }): ReactNode {
   const { sessionId } = result;
   const send = useAction("agent:send");
   const resend = useAction("agent:editMessage");
@@ -52,7 +52,7 @@ function Failure({ turn: { message, items }, result, latest }: TurnProps & { res
   );
 }
 
-function Footer({ turn: { message }, result, latest }: TurnProps & { result: EventOf<"result"> }) {
+function Footer({ turn: { message }, result, latest }: TurnProps & { result: EventOf<"result"> }): ReactNode {
   const { sessionId } = useContext(Scope);
   const [, navigate] = useLocation();
   const fork = useAction("agent:forkSession");
@@ -83,7 +83,7 @@ function Footer({ turn: { message }, result, latest }: TurnProps & { result: Eve
 }
 
 /** `children` is what a running turn is doing now. */
-function TurnView({ turn, latest, children }: TurnProps & { children?: ReactNode }) {
+function TurnView({ turn, latest, children }: TurnProps & { children?: ReactNode }): ReactNode {
   const { message, items, result } = turn;
   const retrying = !result && items.at(-1)?.type === "retry";
   // A restart ends the turn but keeps its dialog, and the answer starts the next one.

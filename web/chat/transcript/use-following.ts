@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from "react";
+import { type RefObject, useLayoutEffect, useRef, useState } from "react";
 
 const NEAR_END_PX = 24;
 
@@ -61,7 +61,10 @@ class Follower {
 }
 
 /** For a scroller with one child. `start` changes when content has been added above. */
-export function useFollowing(start: number, live: boolean) {
+export function useFollowing(
+  start: number,
+  live: boolean,
+): { ref: RefObject<HTMLDivElement | null>; follower: RefObject<Follower | undefined>; atEnd: boolean } {
   const ref = useRef<HTMLDivElement>(null);
   const follower = useRef<Follower>(undefined);
   const [atEnd, setAtEnd] = useState(true);

@@ -1,5 +1,5 @@
 import { Pencil } from "lucide-react";
-import type { KeyboardEvent } from "react";
+import type { KeyboardEvent, ReactNode } from "react";
 import type { EventOf } from "../../../src/client/index.ts";
 import { useAction } from "../../api/queries.ts";
 import { useRemembered } from "../../api/remembered.ts";
@@ -17,7 +17,7 @@ interface EditorProps {
   onClose(): void;
 }
 
-function Editor({ message, text, onChange, onClose }: EditorProps) {
+function Editor({ message, text, onChange, onClose }: EditorProps): ReactNode {
   const edit = useAction("agent:editMessage", { inlineError: true });
   const { sessionId, messageId: replaces, attachments, origin } = message;
 
@@ -61,7 +61,7 @@ function Editor({ message, text, onChange, onClose }: EditorProps) {
   );
 }
 
-export function UserMessage({ message }: { message: Message }) {
+export function UserMessage({ message }: { message: Message }): ReactNode {
   const [edited, setEdited] = useRemembered<string | null>(`${message.sessionId}.${message.messageId}.edit`, null);
   function close(): void {
     setEdited(null);

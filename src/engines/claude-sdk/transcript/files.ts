@@ -37,7 +37,7 @@ export async function hasResumableSdkJsonl(cwd: string, conversationId: string, 
   return isResumable(await files.read(await files.locate(conversationId, cwd), ""));
 }
 
-const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+export const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
 
 function safe(path: string): string {
   if (SAFE_PATH.test(path)) return path;

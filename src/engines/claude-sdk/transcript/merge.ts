@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 
-export function uuidsOf(entries: readonly JsonObject[]): Set<unknown> {
+function uuidsOf(entries: readonly JsonObject[]): Set<unknown> {
   return new Set(entries.flatMap(({ uuid }) => uuid ?? []));
 }
 

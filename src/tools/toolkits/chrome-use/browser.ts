@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { ToolOutput } from "../../../contracts/events.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
+import { shorten, wellFormed } from "../../../contracts/text.ts";
 import type { ToolResult } from "../../provider.ts";
 import { roomIn } from "../room.ts";
 import type { ToolkitCall } from "../toolkit.ts";
@@ -11,7 +12,7 @@ import { FileGuard } from "./file-guard.ts";
 import { attach, type BrowserServices, type Connection, launch } from "./launch.ts";
 import type { BrowserFunction, Scene } from "./scene.ts";
 import { Tabs } from "./tabs.ts";
-import { readFailure, shorten, wellFormed } from "./text.ts";
+import { readFailure } from "./text.ts";
 import { within } from "./within.ts";
 
 const MAX_NOTES = 12;

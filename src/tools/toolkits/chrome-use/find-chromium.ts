@@ -1,5 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { posix, win32 } from "node:path";
+import { expandHome } from "../../../config/home.ts";
 import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 
@@ -59,7 +60,7 @@ export function findChromium(env: Environment, setting: string | undefined, mach
       remedy: 'Install one, or set "browser": { "path": ... } in config.json to its program.',
     });
   }
-  const path = setting.replace(/^~(?=[\\/])/, (tilde) => env.HOME ?? env.USERPROFILE ?? tilde);
+  const path = expandHome(setting, env);
   if ((machine.platform === "win32" ? win32 : posix).isAbsolute(path) && machine.canRun(path)) return path;
   throw new RoundhouseError("invalid_config", `browser.path: ${setting} is not the full path of a program`, {
     remedy: "Name the browser's own program (on macOS it is in Contents/MacOS of the app), or remove the setting.",

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { BrowserContext } from "playwright-core";
 import { RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
+import { shorten } from "../../../contracts/text.ts";
 import { keyFreeEnvironment } from "../../../processes/environment.ts";
 import type { ToolServices } from "../../services.ts";
 import { findChromium } from "./find-chromium.ts";
-import { shorten } from "./text.ts";
 import { within } from "./within.ts";
 
 export type BrowserServices = Pick<ToolServices, "config" | "providers" | "reaper" | "env">;

@@ -1,5 +1,5 @@
 import type { CDPSession, Page, Request, Response } from "playwright-core";
-import { shorten } from "./text.ts";
+import { shorten } from "../../../contracts/text.ts";
 import { within } from "./within.ts";
 
 export interface LoggedRequest {

@@ -1,7 +1,7 @@
 import type { BrowserContext, Dialog, Page } from "playwright-core";
 import { RoundhouseError } from "../../../contracts/errors.ts";
+import { shorten } from "../../../contracts/text.ts";
 import { Tab } from "./tab.ts";
-import { shorten } from "./text.ts";
 
 const WEB_PAGE = /^(https?|about|data|blob|chrome-error):/;
 const MAX_TABS = 30;

@@ -1,17 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
+import { shorten } from "../../../contracts/text.ts";
 import { startOf } from "../room.ts";
 
 export const offset = z.int().nonnegative().default(0);
-
-/** Half of a surrogate pair is not text, and some providers refuse a request that holds one. */
-export function wellFormed(text: string): string {
-  return Buffer.from(text).toString();
-}
-
-export function shorten(text: string, limit: number): string {
-  return text.length > limit ? `${text.slice(0, limit)}…` : text;
-}
 
 /** A part of a long text, which ends at a line's end where it can and says where the next part starts. */
 export function excerpt(text: string, start: number, limit: number): string {

@@ -34,7 +34,9 @@ function bounded(whole: string, { session }: ToolkitCall<unknown>): string {
 }
 
 export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown>[] {
-  const offering = (kind: MediaKind) => ({ offered: () => mediaModels(services, kind).length > 0 });
+  const offering = (kind: MediaKind): { offered(): boolean } => ({
+    offered: () => mediaModels(services, kind).length > 0,
+  });
   const make = async <Kind extends MediaKind>(call: ToolkitCall<unknown>, what: Submission<Kind>): Promise<string> =>
     (await submit(services, call, what)).text;
 

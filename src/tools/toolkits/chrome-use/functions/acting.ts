@@ -1,9 +1,10 @@
 import type { Locator } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError, toErrorInfo } from "../../../../contracts/errors.ts";
+import { shorten } from "../../../../contracts/text.ts";
 import { existingFile } from "../../local-file.ts";
 import { browserFunction, element, pageOf, type Scene, target } from "../scene.ts";
-import { readFailure, shorten } from "../text.ts";
+import { readFailure } from "../text.ts";
 
 /** What the functions that run in a page use of its elements. */
 interface PageElement {

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
+import { shorten } from "../../../../contracts/text.ts";
 import { startOf } from "../../room.ts";
 import { browserFunction, element, pageOf, target } from "../scene.ts";
 import type { LoggedRequest } from "../tab.ts";
-import { excerpt, newest, offset, shorten } from "../text.ts";
+import { excerpt, newest, offset } from "../text.ts";
 import { MAX_PIXELS } from "./capturing.ts";
 
 const MAX_BODY_MEGABYTES = 10;
