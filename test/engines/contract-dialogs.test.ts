@@ -113,9 +113,9 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
   });
 
   // The light engine has no subagents.
-  test.runIf(engine === "claude-sdk")(
-    "a subagent's request names it, and bypass mode allows and records the same",
-    async () => {
+  // Only the SDK has subagents.
+  if (engine === "claude-sdk")
+    test("a subagent's request names it, and bypass mode allows and records the same", async () => {
       const onPermission = vi.fn(() => true);
       const { session, log } = await setUp({ handlers: { onPermission } });
       await session.send("#delegate").result();
@@ -127,8 +127,7 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
       expect(onPermission).toHaveBeenCalledTimes(1);
       expect(ofType(events, "permission_granted")).toMatchObject([{ by: "bypass", toolName: "Bash", agent: {} }]);
       expect(log()).toBe("ran\nran\n");
-    },
-  );
+    });
 
   test("a question takes choices and free text, refuses a partial answer, and a cancel is an error result", async () => {
     const { host, session, toldModel } = await setUp();
