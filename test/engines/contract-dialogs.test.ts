@@ -113,7 +113,6 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
   });
 
   // The light engine has no subagents.
-  // Only the SDK has subagents.
   if (engine === "claude-sdk")
     test("a subagent's request names it, and bypass mode allows and records the same", async () => {
       const onPermission = vi.fn(() => true);
