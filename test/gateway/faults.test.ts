@@ -239,7 +239,7 @@ describe("transport", () => {
 
   test("events that arrive in one read leave in one write", async () => {
     const baseUrl = await startServer((_, response) => {
-      response.cork();
+      response.socket.cork();
       for (let count = 0; count < 50; count++) response.write(chatChunk({ content: "a" }));
       response.end(chatChunk({}, "stop"));
     });
