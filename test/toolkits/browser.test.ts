@@ -434,6 +434,8 @@ describe("local files", () => {
     expect(await fails("navigate", { url: secretUrl })).toContain("closed to the agent");
     expect(await fails("new_tab", { url: secretUrl.replace("file:", "FILE:") })).toContain("closed to the agent");
     expect(await fails("navigate", { url: `${site.url}/to-file` })).toContain("ERR_UNSAFE_REDIRECT");
+    // Chromium cannot print an error page that is still loading.
+    await call("navigate", local);
     expect(await fails("save_pdf", { path: "../data/page.pdf" })).toContain("closed to the agent");
     expect(told.join()).not.toContain("hidden-words");
     expect(existsSync(join(project, "downloads"))).toBe(false);
