@@ -1,4 +1,13 @@
 import { isJsonObject } from "../../contracts/json.ts";
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COMMA,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+} from "../formats/json-codes.ts";
 import { MAX_DEPTH, parseRequestJson } from "../formats/request.ts";
 
 /** An object in one of a request's top-level lists: a message, a tool or a system block. */
@@ -18,14 +27,6 @@ export interface Reading {
   /** About the bytes of memory that the body and the lists take. */
   weight: number;
 }
-
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const BACKSLASH = 0x5c;
-const OPEN_BRACKET = 0x5b;
-const CLOSE_BRACKET = 0x5d;
-const OPEN_BRACE = 0x7b;
-const CLOSE_BRACE = 0x7d;
 
 /** Inside the request's braces and a list's brackets. */
 const ITEM_DEPTH = 2;
