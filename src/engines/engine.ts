@@ -52,7 +52,6 @@ export interface EngineLaunch extends EngineExtras {
   model: string;
   effort: Effort | undefined;
   permissionMode: PermissionMode;
-  trusted: boolean;
   /** The conversation to resume, or null to start one. */
   conversationId: string | null;
   /** Must resolve before the engine writes to a conversation under a new id. */

@@ -24,8 +24,8 @@ export async function startAgent(
   { providerEnv, leaveRoute, spares, spare }: Access,
 ): Promise<SdkAgent> {
   const { config, providers, tools, reaper, home } = services;
-  const { context, trusted, sdkOptions = {} } = launch;
-  const { cwd } = context;
+  const { context, sdkOptions = {} } = launch;
+  const { cwd, trusted } = context;
   const { route } = providerEnv;
   const { configFolder } = conversations.files;
   const { sandbox } = config.current;

@@ -18,7 +18,7 @@ interface Live {
 }
 
 /** The settings that a running agent cannot change. */
-const FIXED_AT_LAUNCH = ["model", "effort", "trusted", "sdkOptions", "providerEnv", "mcpProviders"] as const;
+const FIXED_AT_LAUNCH = ["model", "effort", "sdkOptions", "providerEnv", "mcpProviders"] as const;
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
 export class AgentKeeper implements Tenant {
@@ -84,6 +84,7 @@ export class AgentKeeper implements Tenant {
     const fits =
       live?.agent.alive &&
       live.launch.context.cwd === launch.context.cwd &&
+      live.launch.context.trusted === launch.context.trusted &&
       live.launch.outfit?.version === launch.outfit?.version &&
       FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
     if (live && fits) {

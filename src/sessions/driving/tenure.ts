@@ -212,7 +212,6 @@ export class Tenure {
       model: modelReferenceOf(session),
       effort: session.effort ?? undefined,
       permissionMode: session.permissionMode,
-      trusted,
       conversationId: session.conversationId,
       saveConversationId: async (conversationId) => {
         await this.log.commit(() => store.sessions.update(lease, { conversationId }, []));
