@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { addTokens, droppedSchema, NO_TOKENS, requestClassSchema, tokenUsageSchema } from "./models.ts";
+import { repairSchema } from "./repairs.ts";
 
 /** Whether a request extends the one before it in its thread, and if not, the first part that differs. */
 const cachedPrefixSchema = z.union([
@@ -33,6 +34,8 @@ export const ledgerEntrySchema = z.object({
   dropped: z.array(droppedSchema),
   /** Why each earlier attempt failed, and the pause after it: 0 for a move to another key or model. */
   retries: z.array(z.object({ reason: z.string(), waitMs: z.number() })),
+  /** The model's mistakes in this request's replies. */
+  repairs: z.array(repairSchema),
   /** Null for the first request of a thread, and for background requests. */
   prefix: cachedPrefixSchema.nullable(),
   /** Set while `inspector.keepBodies` is on. The bodies may have been dropped since. */

@@ -22,6 +22,7 @@ export class Meter {
   };
   #used: { tokens: TokenUsage; costUsd: number | undefined }[] = [];
   readonly #retries: LedgerEntry["retries"] = [];
+  readonly #repairs: LedgerEntry["repairs"] = [];
   #capture: BodyCapture | undefined;
 
   constructor(call: Call) {
@@ -79,6 +80,7 @@ export class Meter {
       latencyMs: at - this.#startedAt,
       error,
       retries: this.#retries.splice(0),
+      repairs: this.#repairs.splice(0),
       prefix: services.prefixes.compare(this.#call, reference, used.length > 0),
       bodiesId: this.#capture && sessionId ? services.ledger.addBodies(sessionId, this.#capture.read()) : null,
     });

@@ -90,6 +90,7 @@ export function ledgerEntry(fields: Partial<LedgerEntry> = {}): LedgerEntry {
     attempts: 1,
     error: null,
     retries: [],
+    repairs: [],
     prefix: null,
     bodiesId: null,
     dropped: [{ what: "image", why: "no vision" }],

@@ -165,6 +165,7 @@ test("usage is charted by day, model and session, and an unknown cost stays unkn
       error: null,
       dropped: [],
       retries: [],
+      repairs: [],
       prefix: null,
       bodiesId: null,
     },

@@ -4,6 +4,7 @@ import type { CachedPrefix, LedgerEntry } from "../../src/contracts/ledger.ts";
 import { Badge, cn, formatCost, formatCount, plural } from "../ui/index.ts";
 import { describeCacheHits, promptTokens } from "../usage/figures.ts";
 import { Bodies } from "./bodies.tsx";
+import { Repairs } from "./repairs.tsx";
 
 const COLUMNS =
   "grid grid-cols-[1rem_minmax(0,1fr)_auto] items-center gap-x-3 px-3 @2xl:grid-cols-[1rem_5.5rem_minmax(0,1fr)_6.5rem_3.5rem_4.5rem_4rem]";
@@ -35,7 +36,7 @@ export function RequestHeadings(): ReactNode {
 }
 
 export function RequestRow({ entry }: { entry: LedgerEntry }): ReactNode {
-  const { at, providerId, model, requestClass, tokens, costUsd, latencyMs, error, retries, prefix } = entry;
+  const { at, providerId, model, requestClass, tokens, costUsd, latencyMs, error, retries, repairs, prefix } = entry;
   const [open, setOpen] = useState(false);
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
@@ -47,6 +48,7 @@ export function RequestRow({ entry }: { entry: LedgerEntry }): ReactNode {
           {requestClass !== "main" && <Badge>{requestClass === "auxiliary" ? "background" : requestClass}</Badge>}
           {error !== null && <Badge tone="danger">failed</Badge>}
           {retries.length > 0 && <Badge tone="warning">{plural(retries.length, "retry", "retries")}</Badge>}
+          {repairs.length > 0 && <Badge tone="warning">{plural(repairs.length, "repair", "repairs")}</Badge>}
           {prefix?.broke && <Badge tone="warning">prefix broke</Badge>}
         </span>
         <span className={WIDE_ONLY}>{`${formatCount(promptTokens(tokens))} / ${formatCount(tokens.output)}`}</span>
@@ -102,6 +104,11 @@ function RequestDetails({ entry }: { entry: LedgerEntry }): ReactNode {
             </p>
           ))}
         </Fact>
+        {entry.repairs.length > 0 && (
+          <Fact name="Repairs">
+            <Repairs repairs={entry.repairs} />
+          </Fact>
+        )}
         <Fact name="Dropped">
           {dropped.length === 0 && "Nothing"}
           {[...dropped.entries()].map(([place, { what, why }]) => (

@@ -126,6 +126,8 @@ function toEntry(row: Selectable<LedgerRow>): LedgerEntry {
       cacheWrite: row.cache_write_tokens,
     },
     costUsd: row.cost_usd,
+    // Rows of the first release lack it.
+    repairs: [],
     ...JSON.parse(row.details),
   };
 }

@@ -90,6 +90,7 @@ export class Bill {
       attempts: client.attempts,
       error,
       dropped: [],
+      repairs: [],
       retries: client.refusals.slice(0, client.attempts - 1).map((reason) => ({ reason, waitMs: 0 })),
       prefix: null,
       bodiesId: null,
