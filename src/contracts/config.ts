@@ -51,6 +51,8 @@ export const priceSchema = z.strictObject({
 export type Price = z.infer<typeof priceSchema>;
 
 const modelConfigSchema = z.strictObject({
+  /** The model behind a name of the user's choice, such as an Azure deployment's. */
+  baseModel: z.string().trim().min(1).optional(),
   contextWindow: tokens.optional(),
   maxOutput: tokens.optional(),
   vision: z.boolean().optional(),

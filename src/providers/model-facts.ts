@@ -38,11 +38,12 @@ export function modelConfig({ config: { models } }: ProviderDefinition, id: stri
 /** Weighs the config, the server's word, the catalogue and the presets' rules, in that order. */
 export async function gatherFacts(
   definition: ProviderDefinition,
-  { model: id, useExtendedContext }: Omit<ModelReference, "providerId">,
+  { model, useExtendedContext }: Omit<ModelReference, "providerId">,
   server: ServerModel | undefined,
 ): Promise<ModelFacts> {
   const { format, preset, vendor, local } = definition;
-  const own = modelConfig(definition, id);
+  const own = modelConfig(definition, model);
+  const id = own.baseModel ?? model;
   const claude = !preset?.selfHosted && (CLAUDE.test(id.toLowerCase()) || preset?.passThrough === true);
   const known = mergeTraits([
     FORMAT_TRAITS[format],
@@ -75,6 +76,7 @@ export async function gatherFacts(
     // A subscription is not billed by the token.
     tariff: given ? flatTariff(given) : preset?.passThrough ? undefined : entry?.tariff,
     abilities: {
+      baseId: id,
       claude,
       // The SDK takes `[1m]` at its word, so on another model it would never compact.
       useExtendedContext: useExtendedContext && claude && takesExtendedContext(id),

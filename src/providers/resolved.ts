@@ -42,6 +42,8 @@ export interface ResolvedModel {
   provider: ResolvedProvider;
   /** The raw id that the provider knows. */
   id: string;
+  /** The model behind a deployment name or other alias, by which its family is told. Otherwise it equals `id`. */
+  baseId: string;
   useExtendedContext: boolean;
   contextWindow: number;
   maxOutput: number;

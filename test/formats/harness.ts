@@ -26,6 +26,7 @@ export function modelOf(format, { quirks = {}, provider = {}, ...fields } = {}) 
   return {
     reference: `${provider.id ?? "vendor"}/${id}`,
     id,
+    baseId: id,
     useExtendedContext: false,
     contextWindow: 200_000,
     maxOutput: 32_000,

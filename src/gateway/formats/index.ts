@@ -73,7 +73,7 @@ function buildHeaders(encoded: EncodedRequest, model: ResolvedModel): Record<str
   const headers = { "content-type": "application/json", ...encoded.headers, ...model.provider.headers };
   // Betas from the config add to the client's.
   addBetas(headers, encoded.headers?.["anthropic-beta"] ?? "");
-  return injectExtendedContextBeta(headers, model.id, model.useExtendedContext);
+  return injectExtendedContextBeta(headers, model.baseId, model.useExtendedContext);
 }
 
 /** The config's `extraBody` wins. Objects merge, and `null` removes a field. */
