@@ -4,6 +4,8 @@ import type { ErrorCode, ErrorInfo } from "./error-info.ts";
 
 export type { ErrorCode, ErrorInfo };
 
+type ErrorDetails = Omit<ErrorInfo, "code" | "message"> & { cause?: unknown };
+
 /** The one error family. `message` reads whole: the cause, then the remedy. */
 export class RoundhouseError extends Error {
   override readonly name = "RoundhouseError";
@@ -11,17 +13,20 @@ export class RoundhouseError extends Error {
   /** What went wrong, without the remedy. */
   readonly problem: string;
   readonly remedy: string | undefined;
+  readonly reason: ErrorInfo["reason"];
+  readonly params: ErrorInfo["params"];
 
-  constructor(code: ErrorCode, problem: string, options: { remedy?: string; cause?: unknown } = {}) {
-    const { remedy, cause } = options;
+  constructor(code: ErrorCode, problem: string, { remedy, reason, params, cause }: ErrorDetails = {}) {
     super(describeError({ code, message: problem, remedy }), cause === undefined ? undefined : { cause });
     this.code = code;
     this.problem = problem;
     this.remedy = remedy;
+    this.reason = reason;
+    this.params = params;
   }
 
   static from(info: ErrorInfo): RoundhouseError {
-    return new RoundhouseError(info.code, info.message, { remedy: info.remedy });
+    return new RoundhouseError(info.code, info.message, info);
   }
 }
 
@@ -31,7 +36,8 @@ export function describeError({ message, remedy }: ErrorInfo): string {
 
 export function toErrorInfo(error: unknown): ErrorInfo {
   if (error instanceof RoundhouseError) {
-    return { code: error.code, message: error.problem, ...(error.remedy && { remedy: error.remedy }) };
+    const { code, problem: message, remedy, reason, params } = error;
+    return { code, message, ...(remedy && { remedy }), ...(reason && { reason }), ...(params && { params }) };
   }
   return { code: "internal", message: error instanceof Error ? error.message : String(error) };
 }

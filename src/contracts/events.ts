@@ -8,7 +8,7 @@ import {
   ruleSchema,
   toolCallSchema,
 } from "./dialogs.ts";
-import { errorInfoSchema } from "./error-info.ts";
+import { errorInfoSchema, paramsSchema } from "./error-info.ts";
 import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
 import { presentedFileSchema } from "./tools.ts";
@@ -109,8 +109,14 @@ const storedEvents = [
     contextWindow: z.number(),
   }),
   event("quota", { providerId: z.string(), windows: quotaWindowsSchema }),
-  /** Something the user should know. `code` is stable, such as `untrusted_folder` or `assumed_context_window`. */
-  event("notice", { level: z.enum(["info", "warning"]), code: z.string(), text: z.string() }),
+  /** Made by `notice()`. `text` reads whole, and ends with the `remedy` if there is one. */
+  event("notice", {
+    level: z.enum(["info", "warning"]),
+    code: z.string(),
+    text: z.string(),
+    remedy: z.string().optional(),
+    params: paramsSchema.optional(),
+  }),
   event("result", {
     turnId: z.string(),
     ok: z.boolean(),
