@@ -9,18 +9,18 @@ import { EngineDispatcher } from "./engines/dispatcher.ts";
 import { LightEngine } from "./engines/light/engine.ts";
 import { HostedDemo } from "./hosted-demo.ts";
 import { Reaper } from "./processes/reaper.ts";
-import { Audience, type DialogHandlers } from "./sessions/dialogs/audience.ts";
+import type { SessionDeps } from "./sessions/deps.ts";
 import { Dialogs } from "./sessions/dialogs/dialogs.ts";
-import { Drivers } from "./sessions/driving/drivers.ts";
-import { Leases } from "./sessions/driving/leases.ts";
-import { Slots } from "./sessions/driving/slots.ts";
+import { type DialogHandlers, Responders } from "./sessions/dialogs/responders.ts";
 import { Trust } from "./sessions/folders.ts";
+import { HostStats } from "./sessions/host-stats.ts";
 import { EventFeed } from "./sessions/log/feed.ts";
-import type { SessionParts } from "./sessions/parts.ts";
 import { Projects } from "./sessions/projects.ts";
+import { Leases } from "./sessions/runner/leases.ts";
+import { ProcessLimiter } from "./sessions/runner/process-limiter.ts";
+import { SessionRunners } from "./sessions/runner/session-runners.ts";
 import { Sessions } from "./sessions/sessions.ts";
 import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
-import { Vitals } from "./sessions/vitals.ts";
 import { McpProviderRegistry } from "./tools/registry.ts";
 import { chromeUseToolkit } from "./tools/toolkits/chrome-use/index.ts";
 import { mediaToolkit } from "./tools/toolkits/media/index.ts";
@@ -56,7 +56,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   ]);
   const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger, keepWarm };
   const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices), new LightEngine(engineServices)]);
-  const parts: SessionParts = {
+  const deps: SessionDeps = {
     store,
     config,
     engines,
@@ -64,30 +64,27 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     logger,
     feed: new EventFeed(store.events),
     leases: new Leases(store.leases, logger),
-    slots: new Slots(() => config.current.sessions.maxLive),
-    audience: new Audience(options),
-    outfitOf: (session) => assistant.outfitOf(session),
+    limiter: new ProcessLimiter(() => config.current.sessions.maxLive),
+    responders: new Responders(options),
+    roleOptionsOf: (session) => assistant.roleOptionsOf(session),
   };
-  const drivers = new Drivers(parts);
+  const runners = new SessionRunners(deps);
   const sessions = new Sessions(
-    parts,
-    drivers,
+    deps,
+    runners,
     () => providers.defaultModel(),
     new ClaudeCodeSessions(env, store.transcripts),
   );
-  const dialogs = new Dialogs(parts, drivers);
-  const assistant: Assistant = new Assistant(
-    { ...core, reaper, sessions, dialogs, feed: parts.feed },
-    options.channels,
-  );
+  const dialogs = new Dialogs(deps, runners);
+  const assistant: Assistant = new Assistant({ ...core, reaper, sessions, dialogs, feed: deps.feed }, options.channels);
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
     await assistant.close();
-    await drivers.close();
+    await runners.close();
     await engines.close();
     reaper.close();
-    parts.feed.close();
+    deps.feed.close();
     await core.close();
     await demo.close();
   }
@@ -102,10 +99,10 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     dialogs,
     assistant,
     tools,
-    vitals: new Vitals(parts),
+    stats: new HostStats(deps),
     rules: store.rules,
     trust: new Trust(store.trust),
-    projects: new Projects(parts, home, env),
+    projects: new Projects(deps, home, env),
     setup: new ProviderSetup(core),
     ledger: store.ledger,
     quotas: store.quotas,

@@ -37,7 +37,7 @@ function listing(random, length) {
 }
 
 /** 25 tools and a system prompt: about 70 KB. */
-function outfit(seed) {
+function preamble(seed) {
   const random = randomFrom(seed);
   const property = (_, index) => [`field${index}`, { type: "string", description: prose(random, 60) }];
   const tools = Array.from({ length: 25 }, (_, index) => ({
@@ -71,14 +71,14 @@ export function readScript(text) {
   return { deltas: Number(deltas), paceMs: Number(paceMs) };
 }
 
-const USUAL_OUTFIT = outfit(0);
+const USUAL_PREAMBLE = preamble(0);
 let conversations = 0;
 
 /** A tool loop. Each step adds a call and its result, and moves the cache marker to the end. */
 export class Conversation {
   #sessionId = randomUUID();
   #random = randomFrom(++conversations);
-  #outfit;
+  #preamble;
   #reply;
   #history;
   #trace;
@@ -86,18 +86,18 @@ export class Conversation {
 
   /** With `unseen`, not even its tools and system prompt are those of another conversation. */
   constructor({ bytes, deltas, paceMs = 0, unseen = false }) {
-    this.#outfit = unseen ? outfit(conversations) : USUAL_OUTFIT;
-    this.#trace = this.#outfit.trace;
+    this.#preamble = unseen ? preamble(conversations) : USUAL_PREAMBLE;
+    this.#trace = this.#preamble.trace;
     this.#reply = Array.from({ length: deltas }, (_, index) => deltaText(index)).join("");
     const task = `Reply with ${deltas} deltas, ${paceMs} ms apart. ${prose(this.#random, 300)}`;
     this.#history = JSON.stringify({ role: "user", content: [{ type: "text", text: task }] });
-    while (this.#history.length + this.#outfit.json.length < bytes) this.#step();
+    while (this.#history.length + this.#preamble.json.length < bytes) this.#step();
   }
 
   /** The next request: `rest` is its JSON after the model's name. */
   next() {
     const messages = this.#step();
-    const rest = Buffer.from(`"messages":[${messages}],${this.#outfit.json},"max_tokens":32000,"stream":true}`);
+    const rest = Buffer.from(`"messages":[${messages}],${this.#preamble.json},"max_tokens":32000,"stream":true}`);
     return { sessionId: this.#sessionId, rest, text: this.#reply, trace: this.#trace };
   }
 

@@ -30,7 +30,7 @@ offer({
   async end({ sessionId }) {
     await (await host.sessions.get(sessionId)).close();
   },
-  vitals() {
+  stats() {
     globalThis.gc();
     const { heapUsed, rss } = process.memoryUsage();
     return { heapMb: heapUsed / 2 ** 20, ownMb: rss / 2 ** 20, handles: process.getActiveResourcesInfo().length };

@@ -8,7 +8,7 @@ export async function idleSessionMb(world, engine, count, measureMb = residentMb
   const afterSessions = async (sessions) => {
     for (let session = 0; session < sessions; session++) await world.turn(host, { engine, calls: 4 });
     // It collects the garbage first.
-    await host.call("vitals");
+    await host.call("stats");
     await quiet([host]);
     return measureMb(host.pid);
   };

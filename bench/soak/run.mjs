@@ -69,7 +69,7 @@ async function user({ engine, meanPauseMs, meanTurns }) {
 }
 
 async function sample() {
-  const { heapMb, ownMb, handles } = await host.call("vitals");
+  const { heapMb, ownMb, handles } = await host.call("stats");
   return {
     "The host's heap (MB)": heapMb,
     "The host's resident memory (MB)": ownMb,

@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { StoredEvent } from "../contracts/events.ts";
-import type { Load, Vitals } from "../sessions/vitals.ts";
+import type { HostStats, Load } from "../sessions/host-stats.ts";
 
 const GAUGES: Record<keyof Load, [name: string, help: string]> = {
   owned: ["roundhouse_sessions_owned", "Sessions with work under way on this node."],
@@ -9,7 +9,7 @@ const GAUGES: Record<keyof Load, [name: string, help: string]> = {
 };
 
 /** This process's Prometheus metrics, counted from the events that it stores. */
-export function createMetrics(vitals: Vitals): Registry {
+export function createMetrics(stats: HostStats): Registry {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
@@ -32,12 +32,12 @@ export function createMetrics(vitals: Vitals): Registry {
       name,
       help,
       registers,
-      collect: () => gauge.set(vitals.load()[key as keyof Load]),
+      collect: () => gauge.set(stats.load()[key as keyof Load]),
     });
   }
   collectDefaultMetrics({ register: registry });
 
-  vitals.onStored((event: StoredEvent) => {
+  stats.onStored((event: StoredEvent) => {
     events.inc({ type: event.type });
     if (event.type === "dialog_resolved") dialogs.inc({ outcome: event.outcome });
     if (event.type === "result") {

@@ -3,9 +3,9 @@ import type { ConfigSource } from "../config/config-source.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { Dialogs } from "../sessions/dialogs/dialogs.ts";
 import type { Trust } from "../sessions/folders.ts";
+import type { HostStats } from "../sessions/host-stats.ts";
 import type { Projects } from "../sessions/projects.ts";
 import type { Sessions } from "../sessions/sessions.ts";
-import type { Vitals } from "../sessions/vitals.ts";
 import type { LedgerTable, QuotaTable, RuleTable, Store } from "../store/store.ts";
 import type { McpProviderRegistry } from "../tools/registry.ts";
 import type { ProviderSetup } from "./settings/provider-setup.ts";
@@ -27,6 +27,6 @@ export interface ApiServices {
   readonly requestBodies: Pick<Store["requestBodies"], "get">;
   /** Returns the id of a session on the scripted model. */
   startDemo(): Promise<string>;
-  readonly vitals: Vitals;
+  readonly stats: HostStats;
   readonly logger: Logger;
 }

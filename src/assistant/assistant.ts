@@ -1,18 +1,18 @@
 import { join } from "node:path";
 import { type DelegatedSession, MAX_PERSONA_CHARACTERS } from "../contracts/assistant.ts";
-import type { Outfitter } from "../sessions/outfit.ts";
+import type { RoleOptionsSource } from "../sessions/role-options.ts";
 import type { NotificationTable } from "../store/assistant/assistant-store.ts";
+import { AssistantSession } from "./assistant-session.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels } from "./channels/channels.ts";
-import { Conversation } from "./conversation.ts";
 import { Delegation } from "./delegation.ts";
-import { Errands } from "./errands.ts";
-import { treeOf } from "./family.ts";
+import type { AssistantDeps } from "./deps.ts";
+import { Jobs } from "./jobs.ts";
 import { Memory } from "./memory.ts";
-import { outfitOf } from "./outfitter.ts";
-import type { AssistantParts } from "./parts.ts";
 import { repeat } from "./repeat.ts";
+import { roleOptionsOf } from "./role-options.ts";
 import { Schedule } from "./schedule.ts";
+import { treeOf } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
 import { TextFile } from "./text-file.ts";
 
@@ -21,44 +21,44 @@ const WHILE_OWED_MS = 300;
 
 /** The long-lived session that delegates, with its memory, schedule and channels. Making it starts nothing. */
 export class Assistant {
-  readonly conversation: Conversation;
+  readonly conversation: AssistantSession;
   readonly persona: TextFile;
   readonly memory: Memory;
   readonly schedule: Schedule;
   readonly channels: Channels;
   readonly notifications: NotificationTable;
   /** For the sessions layer. */
-  readonly outfitOf: Outfitter;
-  readonly #parts: AssistantParts;
-  readonly #errands: Errands;
+  readonly roleOptionsOf: RoleOptionsSource;
+  readonly #deps: AssistantDeps;
+  readonly #jobs: Jobs;
   readonly #stop = new AbortController();
   #running: Promise<unknown> | undefined;
 
-  constructor(parts: AssistantParts, channels: readonly Channel[] = []) {
-    const errands = new Errands(parts);
-    const delegation = new Delegation(parts, errands);
-    const conversation = new Conversation(parts);
-    this.#parts = parts;
-    this.#errands = errands;
+  constructor(deps: AssistantDeps, channels: readonly Channel[] = []) {
+    const jobs = new Jobs(deps);
+    const delegation = new Delegation(deps, jobs);
+    const conversation = new AssistantSession(deps);
+    this.#deps = deps;
+    this.#jobs = jobs;
     this.conversation = conversation;
-    this.persona = new TextFile(join(parts.home, "assistant", "persona.md"), MAX_PERSONA_CHARACTERS);
-    this.memory = new Memory(join(parts.home, "assistant", "memory"));
-    this.schedule = new Schedule(parts, conversation);
-    this.channels = new Channels({ ...parts, conversation, errands }, channels);
-    this.notifications = parts.store.notifications;
+    this.persona = new TextFile(join(deps.home, "assistant", "persona.md"), MAX_PERSONA_CHARACTERS);
+    this.memory = new Memory(join(deps.home, "assistant", "memory"));
+    this.schedule = new Schedule(deps, conversation);
+    this.channels = new Channels({ ...deps, conversation, jobs }, channels);
+    this.notifications = deps.store.notifications;
     const { persona, memory, schedule } = this;
-    const sources = { ...parts, persona, memory, schedule, delegation, probeChannels: () => this.channels.reachable() };
-    this.outfitOf = (session) => outfitOf(sources, session);
+    const sources = { ...deps, persona, memory, schedule, delegation, probeChannels: () => this.channels.reachable() };
+    this.roleOptionsOf = (session) => roleOptionsOf(sources, session);
   }
 
   /** A session and all that it has started, with their costs. */
   tree(sessionId: string): Promise<DelegatedSession[]> {
-    return treeOf(this.#parts.store, sessionId);
+    return treeOf(this.#deps.store, sessionId);
   }
 
   /** Stops a session and all that it has started. None of them reports to its parent. */
   async stop(sessionId: string): Promise<void> {
-    await stopAll(this.#parts, (await this.#parts.sessions.get(sessionId)).id);
+    await stopAll(this.#deps, (await this.#deps.sessions.get(sessionId)).id);
   }
 
   /**
@@ -67,19 +67,19 @@ export class Assistant {
    */
   async start(): Promise<void> {
     const { signal } = this.#stop;
-    const { logger, dialogs, sessions, feed } = this.#parts;
+    const { logger, dialogs, sessions, feed } = this.#deps;
     if (this.#running || signal.aborted) return;
     const onError = (err: unknown): void => logger.warn({ err }, "the assistant's chores failed");
     const pace = { everyMs: AT_REST_MS, signal, onError };
     dialogs.attend();
     signal.addEventListener(
       "abort",
-      feed.tap((event) => void this.#errands.adopt(event).catch(onError)),
+      feed.tap((event) => void this.#jobs.adopt(event).catch(onError)),
     );
     const recovered = sessions.supervise();
     const chores = async (): Promise<number> => {
       await this.schedule.startDue();
-      return (await this.#errands.settle()) ? WHILE_OWED_MS : AT_REST_MS;
+      return (await this.#jobs.settle()) ? WHILE_OWED_MS : AT_REST_MS;
     };
     const run = (): Promise<unknown> => Promise.all([repeat(pace, chores), repeat(pace, () => this.channels.review())]);
     this.#running = recovered.then(run, () => {});

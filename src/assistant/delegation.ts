@@ -4,15 +4,15 @@ import type { EngineName, PermissionMode } from "../contracts/sessions.ts";
 import { titleFrom } from "../sessions/messages.ts";
 import type { Session } from "../sessions/session.ts";
 import { loadSession } from "../sessions/session-record.ts";
-import type { Errand } from "../store/assistant/assistant-store.ts";
-import { Lanes } from "../store/lanes.ts";
+import type { Job } from "../store/assistant/assistant-store.ts";
+import { KeyedQueue } from "../store/keyed-queue.ts";
+import { engineFor } from "./assistant-session.ts";
 import { checkCaps } from "./caps.ts";
-import { engineFor } from "./conversation.ts";
-import { type Errands, isRefusal } from "./errands.ts";
-import { isOwedTo } from "./family.ts";
+import type { AssistantDeps } from "./deps.ts";
+import { isRefusal, type Jobs } from "./jobs.ts";
 import { type Outcome, reportOf } from "./outcome.ts";
-import type { AssistantParts } from "./parts.ts";
 import { pause } from "./repeat.ts";
+import { isOwedTo } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
 import { addWorktree, type Worktree } from "./worktree.ts";
 
@@ -31,21 +31,21 @@ const HEADING_BYTES = 80;
 /** A session's dealings with the sessions that it has started. The sessions layer holds their permissions to its own. */
 export class Delegation {
   /** One at a time, so that a start past the cap is refused before it has made anything. */
-  readonly #starts = new Lanes();
+  readonly #starts = new KeyedQueue();
 
   constructor(
-    private readonly parts: AssistantParts,
-    private readonly errands: Errands,
+    private readonly deps: AssistantDeps,
+    private readonly jobs: Jobs,
   ) {}
 
   start(parentId: string, assignment: Assignment): Promise<{ sessionId: string; worktree?: Worktree }> {
-    const { sessions, store } = this.parts;
+    const { sessions, store } = this.deps;
     const { prompt, cwd, model, mode } = assignment;
     return this.#starts.run("", async () => {
-      await checkCaps(this.parts, parentId);
+      await checkCaps(this.deps, parentId);
       const parent = await loadSession(store, parentId);
-      const engine = assignment.engine ?? (await engineFor(this.parts, model));
-      const worktree = assignment.worktree ? await addWorktree(this.parts, cwd, parent.cwd) : undefined;
+      const engine = assignment.engine ?? (await engineFor(this.deps, model));
+      const worktree = assignment.worktree ? await addWorktree(this.deps, cwd, parent.cwd) : undefined;
       let child: Session | undefined;
       try {
         child = await sessions.create({
@@ -79,22 +79,20 @@ export class Delegation {
     sessionIds: string[] | undefined,
     { ms, maxBytes, signal }: { ms: number; maxBytes: number; signal: AbortSignal },
   ): Promise<string[]> {
-    const { sessions, store } = this.parts;
+    const { sessions, store } = this.deps;
     for (const sessionId of sessionIds ?? []) await this.#mustBeChild(parentId, sessionId);
-    const owed = (await store.errands.list()).filter(
-      (errand) => isOwedTo(parentId, errand) && (sessionIds?.includes(errand.sessionId) ?? true),
+    const owed = (await store.jobs.list()).filter(
+      (job) => isOwedTo(parentId, job) && (sessionIds?.includes(job.sessionId) ?? true),
     );
     const outcomes = await (await sessions.get(parentId)).whileWaiting(this.#outcomes(owed, Date.now() + ms, signal));
     signal.throwIfAborted();
-    const earlier = (sessionIds ?? []).filter((sessionId) => !owed.some((errand) => errand.sessionId === sessionId));
+    const earlier = (sessionIds ?? []).filter((sessionId) => !owed.some((job) => job.sessionId === sessionId));
     const share = maxBytes / (owed.length + earlier.length) - HEADING_BYTES;
     const reports: string[] = [];
-    for (const errand of owed) {
-      const outcome = outcomes.get(errand);
-      if (outcome) await store.errands.close(errand.messageId, {});
-      reports.push(
-        outcome ? reportOf(errand.sessionId, outcome, share) : `Session ${errand.sessionId} is still working.`,
-      );
+    for (const job of owed) {
+      const outcome = outcomes.get(job);
+      if (outcome) await store.jobs.close(job.messageId, {});
+      reports.push(outcome ? reportOf(job.sessionId, outcome, share) : `Session ${job.sessionId} is still working.`);
     }
     for (const sessionId of earlier) {
       const [last] = await store.events.read(sessionId, { types: ["result"], limit: 1, from: "newest" });
@@ -105,15 +103,15 @@ export class Delegation {
 
   async stop(parentId: string, sessionId: string): Promise<void> {
     await this.#mustBeChild(parentId, sessionId);
-    await stopAll(this.parts, sessionId);
+    await stopAll(this.deps, sessionId);
   }
 
-  async #outcomes(owed: Errand[], deadline: number, signal: AbortSignal): Promise<Map<Errand, Outcome>> {
-    const outcomes = new Map<Errand, Outcome>();
+  async #outcomes(owed: Job[], deadline: number, signal: AbortSignal): Promise<Map<Job, Outcome>> {
+    const outcomes = new Map<Job, Outcome>();
     while (!signal.aborted) {
-      for (const errand of owed) {
-        const outcome = outcomes.get(errand) ?? (await this.errands.outcome(errand));
-        if (outcome) outcomes.set(errand, outcome);
+      for (const job of owed) {
+        const outcome = outcomes.get(job) ?? (await this.jobs.outcome(job));
+        if (outcome) outcomes.set(job, outcome);
       }
       if (outcomes.size === owed.length || Date.now() >= deadline) break;
       await pause(LOOK_EVERY_MS, signal);
@@ -124,13 +122,13 @@ export class Delegation {
   /** The caps are checked again whenever another process has handed out work in between. */
   async #hand(parentId: string, sessionId: string, text: string): Promise<void> {
     const replyTo = { kind: "parent", sessionId: parentId } as const;
-    const errand = { messageId: randomUUID(), sessionId, text, replyTo };
-    if (await this.errands.run(errand, await checkCaps(this.parts, parentId, sessionId))) return;
+    const job = { messageId: randomUUID(), sessionId, text, replyTo };
+    if (await this.jobs.run(job, await checkCaps(this.deps, parentId, sessionId))) return;
     return this.#hand(parentId, sessionId, text);
   }
 
   async #mustBeChild(parentId: string, sessionId: string): Promise<void> {
-    if ((await this.parts.store.sessions.get(sessionId))?.parentId === parentId) return;
+    if ((await this.deps.store.sessions.get(sessionId))?.parentId === parentId) return;
     throw new RoundhouseError("not_found", `You have started no session ${sessionId}`, { remedy: "List yours." });
   }
 }

@@ -2,7 +2,7 @@ import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { type Document, MAX_NOTE_CHARACTERS, type Note } from "../contracts/assistant.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
-import { Lanes } from "../store/lanes.ts";
+import { KeyedQueue } from "../store/keyed-queue.ts";
 import { TextFile } from "./text-file.ts";
 
 const EXTENSION = /\.md$/i;
@@ -38,7 +38,7 @@ function excerptOf(text: string, words: string[]): string {
 
 /** The assistant's notes: one Markdown file each, in one folder, read afresh on every use. */
 export class Memory {
-  readonly #writes = new Lanes();
+  readonly #writes = new KeyedQueue();
 
   constructor(readonly folder: string) {}
 

@@ -6,10 +6,10 @@ import { ancestorsOf, narrower } from "../sessions/lineage.ts";
 import { titleFrom } from "../sessions/messages.ts";
 import type { Session } from "../sessions/session.ts";
 import { loadSession, modelReferenceOf } from "../sessions/session-record.ts";
-import type { Errand } from "../store/assistant/assistant-store.ts";
-import { type Conversation, createInProfile } from "./conversation.ts";
-import { isRefusal } from "./errands.ts";
-import type { AssistantParts } from "./parts.ts";
+import type { Job } from "../store/assistant/assistant-store.ts";
+import { type AssistantSession, createInProfile } from "./assistant-session.ts";
+import type { AssistantDeps } from "./deps.ts";
+import { isRefusal } from "./jobs.ts";
 import { firstRun, localTime, nextRun } from "./timing.ts";
 
 const MAX_TASKS = 100;
@@ -17,21 +17,21 @@ const MAX_TASKS = 100;
 /** One-off and repeating tasks. Each runs in a session of its own below the assistant, so the chat stays free. */
 export class Schedule {
   constructor(
-    private readonly parts: AssistantParts,
-    private readonly conversation: Conversation,
+    private readonly deps: AssistantDeps,
+    private readonly conversation: AssistantSession,
   ) {}
 
   get timeZone(): string {
-    return this.parts.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return this.deps.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 
   list(): Promise<Task[]> {
-    return this.parts.store.tasks.list();
+    return this.deps.store.tasks.list();
   }
 
   /** `makerId`: the session that asks, whose mode no run will exceed. By default the assistant. */
   async add(input: TaskInput, makerId?: string): Promise<Task> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const given = parseInput(taskInputSchema, input, "task");
     const { prompt, timeZone = this.timeZone, quiet = false } = given;
     const nextRunAt = await firstRun(given, timeZone);
@@ -60,7 +60,7 @@ export class Schedule {
     const task = (await this.list()).find((each) => each.taskId === taskId);
     if (!task) throw noSuchTask(taskId);
     if (task.paused === paused) return;
-    await this.parts.store.tasks.update(taskId, {
+    await this.deps.store.tasks.update(taskId, {
       paused,
       nextRunAt: (await nextRun(task, Date.now())) ?? task.nextRunAt,
     });
@@ -68,12 +68,12 @@ export class Schedule {
 
   /** A run that has begun goes on. */
   async remove(taskId: string): Promise<void> {
-    if (!(await this.parts.store.tasks.remove(taskId))) throw noSuchTask(taskId);
+    if (!(await this.deps.store.tasks.remove(taskId))) throw noSuchTask(taskId);
   }
 
-  /** Turns each task that is due into one errand, however many of its runs were missed. */
+  /** Turns each task that is due into one job, however many of its runs were missed. */
   async startDue(): Promise<void> {
-    const { store, logger } = this.parts;
+    const { store, logger } = this.deps;
     for (const task of await store.tasks.list(Date.now())) {
       await this.#start(task).catch((err: unknown) =>
         logger.warn({ err, taskId: task.taskId }, "a task could not start"),
@@ -82,7 +82,7 @@ export class Schedule {
   }
 
   async #start(task: Task): Promise<void> {
-    const { tasks } = this.parts.store;
+    const { tasks } = this.deps.store;
     const { sessionId: earlier, timeZone } = task;
     if (earlier !== null && (await this.#isUnderWay(earlier))) return;
     const now = Date.now();
@@ -99,19 +99,19 @@ export class Schedule {
       return;
     }
     const delivery = task.quiet ? "The user hears from you only if you notify them" : "Your reply is sent to the user";
-    const errand: Errand = {
+    const job: Job = {
       messageId: `task:${task.taskId}:${task.nextRunAt}`,
       sessionId: session.id,
       text: `[A task that was due ${localTime(task.nextRunAt ?? now, timeZone)}. It is now ${localTime(now, timeZone)}. ${delivery}.]\n${task.prompt}`,
       replyTo: { kind: "user", heading, quiet: task.quiet },
     };
-    if (!(await tasks.claim(task, times, { errand })) && session.id !== earlier) await session.delete();
+    if (!(await tasks.claim(task, times, { job })) && session.id !== earlier) await session.delete();
   }
 
   /** A run lasts until all that it has handed on has come back. */
   async #isUnderWay(runId: string): Promise<boolean> {
-    const { store } = this.parts;
-    for (const { sessionId } of await store.errands.list()) {
+    const { store } = this.deps;
+    for (const { sessionId } of await store.jobs.list()) {
       const line = await ancestorsOf(store, { parentId: sessionId });
       if (line.some((session) => session.sessionId === runId)) return true;
     }
@@ -120,7 +120,7 @@ export class Schedule {
 
   /** It follows the assistant's model, effort, folder, servers and mode as they are now. */
   async #sessionFor(task: Task, title: string): Promise<Session> {
-    const { sessions, store } = this.parts;
+    const { sessions, store } = this.deps;
     const parent = await (await this.conversation.open()).info();
     const settings = {
       cwd: parent.cwd,
@@ -131,7 +131,7 @@ export class Schedule {
     };
     const earlier = task.sessionId === null ? undefined : await store.sessions.get(task.sessionId);
     if (earlier?.parentId !== parent.sessionId) {
-      return createInProfile(this.parts, {
+      return createInProfile(this.deps, {
         ...settings,
         title,
         effort: parent.effort ?? undefined,

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { RoundhouseError } from "../contracts/errors.ts";
 import { keyFreeEnvironment } from "../processes/environment.ts";
-import type { AssistantParts } from "./parts.ts";
+import type { AssistantDeps } from "./deps.ts";
 
 export interface Worktree {
   /** The place in the worktree that matches the folder it was made from. */
@@ -18,10 +18,10 @@ export interface Worktree {
 }
 
 /** Checks out the `HEAD` of `source` on a new branch. It lies in the parent's own folder, so that the parent can read it. */
-export async function addWorktree(parts: AssistantParts, source: string, parentFolder: string): Promise<Worktree> {
-  const prefix = await git(parts, source, ["rev-parse", "--show-prefix"]);
+export async function addWorktree(deps: AssistantDeps, source: string, parentFolder: string): Promise<Worktree> {
+  const prefix = await git(deps, source, ["rev-parse", "--show-prefix"]);
   // Given no commit to start from, git would make an empty worktree.
-  const commit = await git(parts, source, ["rev-parse", "--verify", "HEAD"]);
+  const commit = await git(deps, source, ["rev-parse", "--verify", "HEAD"]);
   const folder = join(parentFolder, ".roundhouse-worktrees");
   if (await mkdir(folder, { recursive: true })) await writeFile(join(folder, ".gitignore"), "*\n");
   if ((await realpath(folder)) !== folder) {
@@ -29,10 +29,10 @@ export async function addWorktree(parts: AssistantParts, source: string, parentF
   }
   const name = randomUUID().slice(0, 8);
   const branch = `roundhouse/${name}`;
-  await git(parts, source, ["worktree", "add", "-b", branch, join(folder, name), commit]);
+  await git(deps, source, ["worktree", "add", "-b", branch, join(folder, name), commit]);
   async function remove(): Promise<void> {
-    await git(parts, source, ["worktree", "remove", "--force", join(folder, name)]);
-    await git(parts, source, ["branch", "-D", branch]);
+    await git(deps, source, ["worktree", "remove", "--force", join(folder, name)]);
+    await git(deps, source, ["branch", "-D", branch]);
   }
   const cwd = join(folder, name, prefix);
   if (existsSync(cwd)) return { cwd, branch, remove };
@@ -42,8 +42,8 @@ export async function addWorktree(parts: AssistantParts, source: string, parentF
   });
 }
 
-async function git({ env, providers, reaper }: AssistantParts, cwd: string, args: string[]): Promise<string> {
-  const family = reaper.newFamily();
+async function git({ env, providers, reaper }: AssistantDeps, cwd: string, args: string[]): Promise<string> {
+  const family = reaper.newTree();
   const withoutHooks = ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false"];
   const run = promisify(execFile)("git", ["-C", cwd, ...withoutHooks, ...args], {
     env: { ...keyFreeEnvironment(env, providers), ...family.env },

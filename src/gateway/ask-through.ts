@@ -9,7 +9,7 @@ export interface Block extends JsonObject {
   type: string;
 }
 
-export interface Reply {
+export interface AskResult {
   /** As the next request must send them back. */
   content: Block[];
   text: string;
@@ -18,7 +18,7 @@ export interface Reply {
   cacheRead: number;
 }
 
-export type Ask = (fields: JsonObject) => Promise<Reply>;
+export type Ask = (fields: JsonObject) => Promise<AskResult>;
 
 interface ApiError {
   type: string;
@@ -55,7 +55,7 @@ export class RequestFailed extends Error {
 }
 
 /** Sends a streamed Messages request through a route, as the agent would. */
-export async function askThrough(route: Route, fields: JsonObject): Promise<Reply> {
+export async function askThrough(route: Route, fields: JsonObject): Promise<AskResult> {
   const headers = { "content-type": "application/json", "anthropic-version": "2023-06-01", "x-api-key": route.token };
   // Its own agent: Node's shared one can be set to use a proxy, which cannot reach loopback.
   const sent = request(`${route.baseUrl}/v1/messages`, { method: "POST", headers, agent: false });
@@ -70,7 +70,7 @@ export async function askThrough(route: Route, fields: JsonObject): Promise<Repl
   return fold(events);
 }
 
-function fold(events: StreamEvent[]): Reply {
+function fold(events: StreamEvent[]): AskResult {
   const blocks: Block[] = [];
   let pieces = 0;
   let cacheRead = 0;

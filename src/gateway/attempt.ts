@@ -10,11 +10,11 @@ import type { Exchange } from "./formats/exchange.ts";
 import { readShortBody } from "./http.ts";
 import type { Meter } from "./meter.ts";
 import { readBatches } from "./read-batches.ts";
-import type { Reply } from "./reply.ts";
+import type { ReplySink } from "./reply.ts";
 
 /** A call on its way to a model, with the places where the outcome goes. */
 export interface Delivery extends Call {
-  reply: Reply;
+  reply: ReplySink;
   meter: Meter;
   estimatedInputTokens: number;
 }

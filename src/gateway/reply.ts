@@ -6,7 +6,7 @@ import { MAX_BODY_BYTES, sendJson } from "./http.ts";
 import type { RetryPolicy } from "./retry-policy.ts";
 
 /** Takes Anthropic's event stream and gives it to the client in the form that it asked for. */
-export interface Reply {
+export interface ReplySink {
   /** Once content has left, no other attempt can take its place. */
   readonly committed: boolean;
   /** Starts an attempt, and forgets what an earlier one left. */
@@ -23,7 +23,7 @@ const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
 const MAX_UNSENT_BYTES = 128 * 1024;
 
 /** Holds the status line until the first content, so that a failure until then keeps its own status. */
-export class StreamedReply implements Reply {
+export class StreamedReply implements ReplySink {
   committed = false;
   readonly #response: ServerResponse;
   readonly #pingIntervalMs: number;
@@ -82,7 +82,7 @@ export class StreamedReply implements Reply {
 }
 
 /** Sends one message at the end, so even a failure after content can be retried. */
-export class FoldedReply implements Reply {
+export class FoldedReply implements ReplySink {
   readonly committed = false;
   readonly #response: ServerResponse;
   #headers: OutgoingHttpHeaders = {};

@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import type { Logger } from "../contracts/logger.ts";
-import { endFamily, FAMILY_VARIABLE, type FamilyRecord } from "./end-family.ts";
+import { endProcessTree, type ProcessTreeRecord, TREE_VARIABLE } from "./end-process-tree.ts";
 import type { WatchdogMessage } from "./watchdog.ts";
 
 /** A child process with all that it starts. Until it is ended or released, it dies with the host. */
-export interface ProcessFamily {
+export interface ProcessTree {
   /** To lay over the first process's environment. */
   readonly env: Record<string, string>;
   /** Names the first process, once it has been spawned. */
@@ -20,48 +20,49 @@ export interface ProcessFamily {
 
 /** Sees to it that no child process outlives the host, even after `kill -9`. */
 export class Reaper {
-  readonly #families = new Map<string, FamilyRecord>();
+  readonly #trees = new Map<string, ProcessTreeRecord>();
   #watchdog: ChildProcess | undefined;
 
   constructor(private readonly logger: Logger) {}
 
-  /** `scratchFolder` is removed when the family ends, also after a killed host. */
-  newFamily(scratchFolder?: string): ProcessFamily {
+  /** `scratchFolder` is removed when the tree ends, also after a killed host. */
+  newTree(scratchFolder?: string): ProcessTree {
     const id = randomUUID();
     const note = (pid?: number): void => {
       const record = { id, pid, scratchFolder };
-      this.#families.set(id, record);
+      this.#trees.set(id, record);
       this.#tell(record);
     };
     const release = (): void => {
-      if (this.#families.delete(id)) this.#tell({ id, released: true });
+      if (this.#trees.delete(id)) this.#tell({ id, released: true });
     };
     note();
     return {
-      env: { [FAMILY_VARIABLE]: id },
+      env: { [TREE_VARIABLE]: id },
       adopt: (child) => {
         note(child.pid);
         // Its number may go to a stranger.
-        child.once("exit", () => this.#families.has(id) && note());
+        child.once("exit", () => this.#trees.has(id) && note());
       },
       end: async () => {
-        const record = this.#families.get(id);
-        if (record) await endFamily(record).catch((err) => this.logger.warn({ err }, "could not end child processes"));
+        const record = this.#trees.get(id);
+        if (record)
+          await endProcessTree(record).catch((err) => this.logger.warn({ err }, "could not end child processes"));
         release();
       },
       release,
     };
   }
 
-  /** The watchdog ends the families that are left, and exits. */
+  /** The watchdog ends the trees that are left, and exits. */
   close(): void {
-    this.#families.clear();
+    this.#trees.clear();
     this.#watchdog?.stdin?.end();
     this.#watchdog = undefined;
   }
 
   #tell(message: WatchdogMessage): void {
-    const messages = this.#watchdog ? [message] : [...this.#families.values()];
+    const messages = this.#watchdog ? [message] : [...this.#trees.values()];
     this.#watchdog ??= this.#startWatchdog();
     this.#watchdog.stdin?.write(messages.map((each) => `${JSON.stringify(each)}\n`).join(""));
   }

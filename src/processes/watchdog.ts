@@ -1,13 +1,13 @@
 // A process of its own. Its input ends when the host dies, however that happens; it then ends what the host started.
 import { createInterface } from "node:readline";
-import { endFamily, type FamilyRecord } from "./end-family.ts";
+import { endProcessTree, type ProcessTreeRecord } from "./end-process-tree.ts";
 
-export type WatchdogMessage = FamilyRecord & { released?: true };
+export type WatchdogMessage = ProcessTreeRecord & { released?: true };
 
-const families = new Map<string, FamilyRecord>();
+const trees = new Map<string, ProcessTreeRecord>();
 for await (const line of createInterface({ input: process.stdin })) {
-  const family: WatchdogMessage = JSON.parse(line);
-  if (family.released) families.delete(family.id);
-  else families.set(family.id, family);
+  const tree: WatchdogMessage = JSON.parse(line);
+  if (tree.released) trees.delete(tree.id);
+  else trees.set(tree.id, tree);
 }
-await Promise.allSettled([...families.values()].map(endFamily));
+await Promise.allSettled([...trees.values()].map(endProcessTree));

@@ -2,7 +2,7 @@ import type { ModelPrice } from "@pydantic/genai-prices";
 import type { Price } from "../contracts/config.ts";
 import type { TokenUsage } from "../contracts/models.ts";
 
-export interface Tariff {
+export interface Pricing {
   /** The rates for a short request at the time of the look-up. */
   price: Price;
   /** Follows rates that change with the prompt's length or the time of day. */
@@ -11,7 +11,7 @@ export interface Tariff {
 
 export interface CatalogueEntry {
   contextWindow: number | undefined;
-  tariff: Tariff | undefined;
+  pricing: Pricing | undefined;
 }
 
 /** The catalogue also prices models that cannot hold a conversation. */
@@ -25,7 +25,7 @@ export function isForChat(id: string): boolean {
   return !NOT_FOR_CHAT.test(id);
 }
 
-export function flatTariff(price: Price): Tariff {
+export function flatPricing(price: Price): Pricing {
   const { input, output, cacheRead = input, cacheWrite = input } = price;
   return {
     price,
@@ -43,7 +43,7 @@ export async function lookUpModel(providerId: string, id: string): Promise<Catal
   const price = priceOf(found.model_price);
   // Spares each request the search through the provider's models.
   const provider = { ...found.provider, models: [found.model] };
-  const costOf: Tariff["costOf"] = ({ input, output, cacheRead, cacheWrite }, at) => {
+  const costOf: Pricing["costOf"] = ({ input, output, cacheRead, cacheWrite }, at) => {
     const usage = {
       input_tokens: input + cacheRead + cacheWrite,
       cache_read_tokens: cacheRead,
@@ -52,7 +52,7 @@ export async function lookUpModel(providerId: string, id: string): Promise<Catal
     };
     return calcPrice(usage, id, { provider, timestamp: new Date(at) })?.total_price;
   };
-  return { contextWindow: found.model.context_window, tariff: price && { price, costOf } };
+  return { contextWindow: found.model.context_window, pricing: price && { price, costOf } };
 }
 
 /** The ids of a provider's current chat models. */

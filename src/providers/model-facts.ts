@@ -2,7 +2,7 @@ import type { ModelConfig } from "../contracts/config.ts";
 import type { ModelReference } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
 import { DEFAULT_QUIRKS } from "../contracts/quirks.ts";
-import { flatTariff, lookUpModel, type Tariff } from "./catalogue.ts";
+import { flatPricing, lookUpModel, type Pricing } from "./catalogue.ts";
 import { claudeWindow, takesExtendedContext } from "./claude-window.ts";
 import type { ProviderDefinition } from "./definition.ts";
 import type { ServerModel } from "./discovery/probe.ts";
@@ -16,7 +16,7 @@ export interface ModelFacts {
   /** Undefined for a local model whose window nobody tells. */
   limits: Limits | undefined;
   abilities: Omit<ResolvedModel, keyof Limits | "reference" | "provider" | "id">;
-  tariff: Tariff | undefined;
+  pricing: Pricing | undefined;
 }
 
 const ASSUMED_WINDOW = 128_000;
@@ -74,7 +74,7 @@ export async function gatherFacts(
         ? { limitsFrom, contextWindow, maxOutput: outputLimit(own.maxOutput, cap, contextWindow, claude) }
         : undefined,
     // A subscription is not billed by the token.
-    tariff: given ? flatTariff(given) : preset?.passThrough ? undefined : entry?.tariff,
+    pricing: given ? flatPricing(given) : preset?.passThrough ? undefined : entry?.pricing,
     abilities: {
       baseId: id,
       claude,

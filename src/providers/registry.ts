@@ -7,7 +7,7 @@ import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { splitModelReference } from "../contracts/model-reference.ts";
 import type { TokenUsage } from "../contracts/models.ts";
 import type { ModelSummary, ProviderSummary } from "../contracts/providers.ts";
-import { catalogueModels, type Tariff } from "./catalogue.ts";
+import { catalogueModels, type Pricing } from "./catalogue.ts";
 import { withCredentials } from "./credentials.ts";
 import { defineProvider, type ProviderDefinition, providerConfig, providerIds } from "./definition.ts";
 import type { ServerModel } from "./discovery/probe.ts";
@@ -39,7 +39,7 @@ export class ProviderRegistry {
   readonly #servers: ServerModels;
   readonly #builtIn: BuiltInProviders | undefined;
   /** By reference, as last resolved. */
-  readonly #tariffs = new Map<string, Tariff>();
+  readonly #pricings = new Map<string, Pricing>();
   /** A key that has left the config may still be in use on an open route. */
   readonly #keysHandedOut = new Set<string>();
 
@@ -90,12 +90,12 @@ export class ProviderRegistry {
     const offered = served.length > 0 || catalogue === undefined ? served : await catalogueModels(catalogue);
     const summaries = [...new Set([...configured, ...offered.sort()])].map(async (id): Promise<ModelSummary> => {
       const server = listing && (await this.#askServer(definition, query, id).catch(() => undefined));
-      const { limits, tariff } = await gatherFacts(definition, { model: id, useExtendedContext: false }, server);
+      const { limits, pricing } = await gatherFacts(definition, { model: id, useExtendedContext: false }, server);
       return {
         reference: `${providerId}/${id}`,
         contextWindow: limits?.contextWindow ?? null,
         limitsFrom: limits?.limitsFrom ?? null,
-        price: tariff?.price ?? null,
+        price: pricing?.price ?? null,
       };
     });
     return Promise.all(summaries);
@@ -103,11 +103,11 @@ export class ProviderRegistry {
 
   /** In USD, for a model that this registry resolved. Null where the price is unknown. */
   costOf(model: Pick<ResolvedModel, "reference">, tokens: TokenUsage, at: number = Date.now()): number | null {
-    return this.#tariffs.get(model.reference)?.costOf(tokens, at) ?? null;
+    return this.#pricings.get(model.reference)?.costOf(tokens, at) ?? null;
   }
 
   hasPrice(model: Pick<ResolvedModel, "reference">): boolean {
-    return this.#tariffs.has(model.reference);
+    return this.#pricings.has(model.reference);
   }
 
   /** The variables that an agent must not inherit. */
@@ -160,10 +160,10 @@ export class ProviderRegistry {
       silence = error;
       return undefined;
     });
-    const { limits, abilities, tariff } = await gatherFacts(definition, parts, server);
+    const { limits, abilities, pricing } = await gatherFacts(definition, parts, server);
     if (!limits) throw this.#unknownWindow(providerId, id, silence);
-    if (tariff) this.#tariffs.set(reference, tariff);
-    else this.#tariffs.delete(reference);
+    if (pricing) this.#pricings.set(reference, pricing);
+    else this.#pricings.delete(reference);
     const effort = abilities.effort ?? this.#config.current.agentDefaults.effort;
     return { reference, provider, id, ...limits, ...abilities, effort };
   }

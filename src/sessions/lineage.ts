@@ -2,7 +2,7 @@ import { RoundhouseError } from "../contracts/errors.ts";
 import type { PermissionMode } from "../contracts/sessions.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
 import { contains } from "../tools/files/paths.ts";
-import type { SessionParts } from "./parts.ts";
+import type { SessionDeps } from "./deps.ts";
 
 type Place = Pick<SessionRecord, "cwd" | "parentId">;
 
@@ -45,7 +45,7 @@ export async function refuseWiderMode(store: Store, session: Place, mode: Permis
 
 /** The session, after storing a narrower mode or allow-list if those above it now call for one. */
 export async function heldToParent(
-  { store, feed }: Pick<SessionParts, "store" | "feed">,
+  { store, feed }: Pick<SessionDeps, "store" | "feed">,
   session: SessionRecord,
 ): Promise<SessionRecord> {
   const permissionMode = narrower(session.permissionMode, await widestMode(store, session));

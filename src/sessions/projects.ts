@@ -6,8 +6,8 @@ import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { EngineName, SlashCommand } from "../contracts/sessions.ts";
 import { search } from "../engines/light/files/search.ts";
+import type { SessionDeps } from "./deps.ts";
 import { projectFolder } from "./folders.ts";
-import type { SessionParts } from "./parts.ts";
 
 const FILE_LIST_BYTES = 2_000_000;
 /** The lines of a search's answer that name no file. */
@@ -16,7 +16,7 @@ const REMARK = /^(\[.*\.\]|Nothing matches\.)$/;
 /** What a person needs to know of a folder to start work in it. */
 export class Projects {
   constructor(
-    private readonly parts: Pick<SessionParts, "store" | "engines">,
+    private readonly deps: Pick<SessionDeps, "store" | "engines">,
     private readonly dataFolder: string,
     private readonly env: Environment,
   ) {}
@@ -36,7 +36,7 @@ export class Projects {
     }
     folders.sort((a, b) => a.name.localeCompare(b.name));
     const parent = dirname(folder) === folder ? null : dirname(folder);
-    return { folder, parent, trusted: await this.parts.store.trust.get(folder), folders };
+    return { folder, parent, trusted: await this.deps.store.trust.get(folder), folders };
   }
 
   async files(path: string): Promise<string[]> {
@@ -47,7 +47,7 @@ export class Projects {
   }
 
   async slashCommands(input: { cwd: string; model: string; engine: EngineName }): Promise<SlashCommand[]> {
-    const { store, engines } = this.parts;
+    const { store, engines } = this.deps;
     const cwd = await projectFolder(input.cwd);
     return engines
       .get(input.engine)

@@ -12,16 +12,16 @@ import {
 import type { SearchHit, SessionInfo } from "../contracts/sessions.ts";
 import { type ClaudeCodeSession, type ImportOptions, importOptionsSchema } from "../contracts/transfer.ts";
 import type { EngineExtras } from "../engines/engine.ts";
-import type { Drivers } from "./driving/drivers.ts";
+import type { SessionDeps } from "./deps.ts";
 import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
 import { narrower, serversWithin, widestMode } from "./lineage.ts";
-import type { SessionParts } from "./parts.ts";
+import type { SessionRunners } from "./runner/session-runners.ts";
 import { Session } from "./session.ts";
 import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
 import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
 import { importSession, readImport } from "./transfer/import.ts";
-import type { Past } from "./transfer/past.ts";
+import type { PortableSession } from "./transfer/portable-session.ts";
 
 export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
   /** The session that hands this one its work. It never has a wider mode, trust or rules than that one. */
@@ -31,15 +31,15 @@ export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
 /** Every session of the data folder. */
 export class Sessions {
   constructor(
-    private readonly parts: SessionParts,
-    private readonly drivers: Drivers,
+    private readonly deps: SessionDeps,
+    private readonly runners: SessionRunners,
     private readonly defaultModel: () => string | undefined,
     private readonly claudeCode: ClaudeCodeSessions,
   ) {}
 
   /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
   async create(options: CreateSessionOptions): Promise<Session> {
-    const { store, feed, engines, config } = this.parts;
+    const { store, feed, engines, config } = this.deps;
     const { sdkOptions, providerEnv, mcpProviders, parentId = null, ...input } = options;
     const extras = { sdkOptions, providerEnv, mcpProviders };
     const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
@@ -63,14 +63,14 @@ export class Sessions {
     });
     await engines.get(engine).check(model, extras);
     feed.publish(await store.sessions.create(snapshot));
-    this.drivers.attach(sessionId, extras);
-    return new Session(this.parts, this.drivers, sessionId);
+    this.runners.attach(sessionId, extras);
+    return new Session(this.deps, this.runners, sessionId);
   }
 
   /** A handle on a stored session. Getting one changes nothing. */
   async get(sessionId: string): Promise<Session> {
-    await loadSession(this.parts.store, sessionId);
-    return new Session(this.parts, this.drivers, sessionId);
+    await loadSession(this.deps.store, sessionId);
+    return new Session(this.deps, this.runners, sessionId);
   }
 
   /**
@@ -79,8 +79,8 @@ export class Sessions {
    */
   async open(sessionId: string, extras: EngineExtras = {}): Promise<Session> {
     const session = await this.get(sessionId);
-    this.drivers.attach(sessionId, extras);
-    await this.drivers.of(sessionId).recover();
+    this.runners.attach(sessionId, extras);
+    await this.runners.of(sessionId).recover();
     return session;
   }
 
@@ -88,13 +88,13 @@ export class Sessions {
   async list(input: SessionFilterInput = {}): Promise<SessionInfo[]> {
     const filter = parseInput(sessionFilterSchema, input, "filter");
     const cwd = filter.cwd && (await folderName(filter.cwd));
-    return (await this.parts.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
+    return (await this.deps.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
   }
 
   /** Messages, replies and tool calls that hold all the words, newest first. */
   async search(input: SearchInput): Promise<SearchHit[]> {
     const { query, ...filter } = parseInput(searchInputSchema, input, "search");
-    return this.parts.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
+    return this.deps.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
   }
 
   /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
@@ -114,25 +114,25 @@ export class Sessions {
 
   /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
   events({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
-    return this.parts.feed.followAll(signal);
+    return this.deps.feed.followAll(signal);
   }
 
   /** The ids of sessions whose work no process is doing: it was cut off, and waits to be taken up. */
   orphans(): Promise<string[]> {
-    return this.drivers.orphans();
+    return this.runners.orphans();
   }
 
   /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
   supervise(): Promise<void> {
-    return this.drivers.supervise();
+    return this.runners.supervise();
   }
 
   /** An export's own model is not checked, so that its history can be read where that model is not set up. */
-  private async adopt(past: Past, options: ImportOptions): Promise<Session> {
+  private async adopt(imported: PortableSession, options: ImportOptions): Promise<Session> {
     const { cwd, model: chosen } = parseInput(importOptionsSchema, options, "import options");
-    if (chosen !== undefined) await this.parts.engines.get(past.engine).check(chosen, {});
-    const model = chosen ?? past.model ?? this.requireDefaultModel();
-    return new Session(this.parts, this.drivers, await importSession(this.parts, past, { cwd, model }));
+    if (chosen !== undefined) await this.deps.engines.get(imported.engine).check(chosen, {});
+    const model = chosen ?? imported.model ?? this.requireDefaultModel();
+    return new Session(this.deps, this.runners, await importSession(this.deps, imported, { cwd, model }));
   }
 
   private requireDefaultModel(): string {

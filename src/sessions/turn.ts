@@ -1,12 +1,12 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { EventOf, SessionEvent } from "../contracts/events.ts";
-import type { SessionParts } from "./parts.ts";
+import type { SessionDeps } from "./deps.ts";
 
 /** One message's turn. It runs whether or not anyone reads it, and can be read more than once. */
 export class Turn implements AsyncIterable<SessionEvent> {
   /** `accepted` resolves once the message is stored, and rejects if it was refused. */
   constructor(
-    private readonly parts: Pick<SessionParts, "store" | "feed">,
+    private readonly deps: Pick<SessionDeps, "store" | "feed">,
     readonly sessionId: string,
     readonly messageId: string,
     readonly accepted: Promise<void>,
@@ -17,7 +17,7 @@ export class Turn implements AsyncIterable<SessionEvent> {
 
   /** The message, then everything from the turn's start to its `result`. */
   async *[Symbol.asyncIterator](): AsyncGenerator<SessionEvent> {
-    const { store, feed } = this.parts;
+    const { store, feed } = this.deps;
     await this.accepted;
     const record = await store.turns.get(this.sessionId, this.messageId);
     let started = false;

@@ -49,8 +49,8 @@ export interface Database {
   read<Result>(work: (db: Queries) => Promise<Result>): Promise<Result>;
   /** `work` may be run again after a rollback, so it must have no effect outside the transaction. */
   write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
-  /** Calls of one lane run in the order they were made. */
-  laneOf(call: TableCall): string;
+  /** Calls of one queue run in the order they were made. */
+  queueOf(call: TableCall): string;
   /** Drops the copies of deleted rows that the database keeps outside its tables, where it can. */
   purgeDeleted(): Promise<void>;
   /** Reports what other connections announce, from now until `close`. */

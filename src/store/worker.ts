@@ -1,13 +1,13 @@
 import { parentPort } from "node:worker_threads";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Database } from "./database.ts";
-import { Lanes } from "./lanes.ts";
+import { KeyedQueue } from "./keyed-queue.ts";
 import { createTables } from "./schema.ts";
 import type { MethodNames, StoreLocation, TableCall, WorkerMessage, WorkerRequest } from "./worker-protocol.ts";
 
 type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
-const lanes = new Lanes();
+const queues = new KeyedQueue();
 let database: Database | undefined;
 let tables: Record<string, Methods> = {};
 
@@ -28,11 +28,11 @@ async function open(location: StoreLocation): Promise<MethodNames> {
 function call(request: TableCall): Promise<unknown> {
   const method = tables[request.table]?.[request.method];
   if (!database || !method) throw new RoundhouseError("internal", `No method ${request.table}.${request.method}.`);
-  return lanes.run(database.laneOf(request), () => method(...request.args));
+  return queues.run(database.queueOf(request), () => method(...request.args));
 }
 
 async function close(): Promise<void> {
-  await lanes.drained();
+  await queues.drained();
   await database?.close();
 }
 

@@ -1,5 +1,5 @@
 import type { ScriptedAnswer, ScriptedRequest } from "./script.ts";
-import type { Completion, Conversation } from "./wire.ts";
+import type { Completion, ParsedRequest } from "./wire.ts";
 
 const CHARACTERS_PER_TOKEN = 4;
 const TOKENS_PER_ATTACHMENT = 1000;
@@ -9,7 +9,7 @@ function tokensIn(characters: number): number {
   return Math.ceil(characters / CHARACTERS_PER_TOKEN);
 }
 
-export function countInput({ system, messages }: Conversation, toolDefinitions: unknown): number {
+export function countInput({ system, messages }: ParsedRequest, toolDefinitions: unknown): number {
   let characters = system.length + (JSON.stringify(toolDefinitions)?.length ?? 0);
   let attachments = 0;
   for (const message of messages) {

@@ -15,7 +15,7 @@ export interface Call {
   dialect: Dialect;
 }
 
-export type Conversation = Pick<
+export type ParsedRequest = Pick<
   ScriptedRequest,
   "model" | "system" | "tools" | "messages" | "stream" | "maxTokens" | "stopSequences"
 >;
@@ -46,7 +46,7 @@ export interface Wire {
   endpoint: RegExp;
   key(call: Pick<Call, "url" | "headers">): string | undefined;
   /** Throws a `Refusal` for what the vendor would refuse. */
-  read(call: Call): Conversation;
+  read(call: Call): ParsedRequest;
   reply(completion: Completion, call: Call): JsonObject;
   events(completion: Completion, call: Call): Events;
   /** Reports a failure in the middle of a stream. */

@@ -29,20 +29,20 @@ export interface Child {
 export function startChild({ reaper, providers, env }: ToolServices, spec: ChildSpec): Child {
   const { command, args, cwd } = spec;
   if (!existsSync(cwd)) throw new RoundhouseError("invalid_config", `The folder ${cwd} does not exist`);
-  const family = reaper.newFamily();
+  const tree = reaper.newTree();
   let child: ChildProcessWithoutNullStreams;
   try {
     child = spawn(command, [...args], {
       cwd,
-      env: { ...keyFreeEnvironment(env, providers), ...spec.env, ...family.env },
+      env: { ...keyFreeEnvironment(env, providers), ...spec.env, ...tree.env },
       detached: process.platform !== "win32",
       windowsHide: true,
     }) as ChildProcessWithoutNullStreams;
   } catch (cause) {
-    family.release();
+    tree.release();
     throw notStarted(command, cause as NodeJS.ErrnoException);
   }
-  family.adopt(child);
+  tree.adopt(child);
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARACTERS);
@@ -52,7 +52,7 @@ export function startChild({ reaper, providers, env }: ToolServices, spec: Child
 
   let ending: Promise<void> | undefined;
   const end = (): Promise<void> => {
-    ending ??= family.end();
+    ending ??= tree.end();
     return ending;
   };
   const exited = new Promise<RoundhouseError | undefined>((resolve) => {

@@ -12,8 +12,8 @@ import { pluginProvider } from "./plugins/provider.ts";
 import type { McpProvider, ToolContext, ToolServer, VersionedProvider } from "./provider.ts";
 import { UserServers } from "./servers/user-servers.ts";
 import type { ToolServices } from "./services.ts";
+import { serverEntry, toolkitEntry } from "./toolkits/catalog.ts";
 import { metaTools } from "./toolkits/meta-tools.ts";
-import { shelveServer, shelveToolkit } from "./toolkits/shelf.ts";
 import type { Toolkit } from "./toolkits/toolkit.ts";
 import { describeToolkit } from "./toolkits/toolkit-list.ts";
 
@@ -51,16 +51,16 @@ export class McpProviderRegistry {
     this.#live.set(sessionId, live);
     context.onEnd(() => void (this.#live.get(sessionId) === live && this.#live.delete(sessionId)));
 
-    const [direct, shelvable] = await Promise.all([
+    const [direct, deferrable] = await Promise.all([
       assembly.gather([askProvider, search, ...extra]),
       assembly.gather([...this.#builtIn, ...own]),
     ]);
     const small = model.contextWindow < SMALL_WINDOW;
-    const shelf = [
-      ...this.#toolkits.map((toolkit) => shelveToolkit(toolkit, context, this.services, this.presented)),
-      ...(small ? withValidNames(shelvable).map((server) => shelveServer(server, context)) : []),
+    const catalog = [
+      ...this.#toolkits.map((toolkit) => toolkitEntry(toolkit, context, this.services, this.presented)),
+      ...(small ? withValidNames(deferrable).map((server) => serverEntry(server, context)) : []),
     ];
-    return withValidNames([...metaTools(shelf), ...direct, ...(small ? [] : shelvable)]);
+    return withValidNames([...metaTools(catalog), ...direct, ...(small ? [] : deferrable)]);
   }
 
   /** Before a turn: outdates the session's agent if its servers, plugins or search have changed since it started. */

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sessionsProvider } from "../../src/assistant/providers/sessions.ts";
+import { sessionsProvider } from "../../src/assistant/tools/sessions.ts";
 import { ruleFor } from "../../src/sessions/dialogs/rules.ts";
 import { onBothDatabases } from "../store/support.ts";
 import { runCli } from "../support/cli.ts";

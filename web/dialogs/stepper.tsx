@@ -6,16 +6,16 @@ import { useRemembered } from "../api/remembered.ts";
 import { Button, cn, isComposing } from "../ui/index.ts";
 import { type CardProps, Frame } from "./frame.tsx";
 
-interface Reply {
+interface DraftAnswer {
   labels: string[];
   other: string;
 }
 
-const NO_REPLY: Reply = { labels: [], other: "" };
+const NO_ANSWER: DraftAnswer = { labels: [], other: "" };
 const ROW = "flex w-full items-center gap-2.5 rounded-lg border px-2.5 py-1.5 text-start -outline-offset-1";
 const CHOSEN = "border-accent bg-accent-soft";
 
-const answerOf = ({ labels, other }: Reply = NO_REPLY): string[] => [...labels, other.trim()].filter(Boolean);
+const answerOf = ({ labels, other }: DraftAnswer = NO_ANSWER): string[] => [...labels, other.trim()].filter(Boolean);
 
 function Key({ number, chosen }: { number: number; chosen: boolean }): ReactNode {
   return (
@@ -33,7 +33,7 @@ function Key({ number, chosen }: { number: number; chosen: boolean }): ReactNode
 
 interface OpenProps {
   question: Question;
-  reply: Reply;
+  reply: DraftAnswer;
   onPick(label: string): void;
   onOther(text: string): void;
 }
@@ -81,14 +81,14 @@ export function Stepper(props: CardProps<QuestionDialog>): ReactNode {
   const { sessionId, requestId, questions } = props.dialog;
   const [replies, setReplies] = useRemembered(
     `${sessionId}.${requestId}.replies`,
-    questions.map(() => NO_REPLY),
+    questions.map(() => NO_ANSWER),
   );
   /** -1 once every question is answered and folded. */
   const [step, setStep] = useRemembered(`${sessionId}.${requestId}.step`, 0);
   const card = useRef<HTMLElement>(null);
   const respond = useAction("agent:respondAskUserQuestion", { refreshes: ["agent:listDialogs"] });
   const current = questions[step];
-  const reply = replies[step] ?? NO_REPLY;
+  const reply = replies[step] ?? NO_ANSWER;
   const complete = replies.every((each) => answerOf(each).length > 0);
 
   // The number keys work at once, unless the user is in the middle of writing something.

@@ -64,7 +64,7 @@ export function createApp(host: ApiServices, { token, allowedHosts = [] }: AppOp
     const fields = { method, path, status, ms: Math.round(performance.now() - started), error: context.error?.message };
     logger[status < 400 ? "debug" : "warn"](fields, "request");
   });
-  app.route("/", operations(host.vitals, token));
+  app.route("/", operations(host.stats, token));
   app.use(pageProtection, sameOriginOnly(allowedHosts));
   app.use("/api/*", bearerToken(token));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument()));

@@ -1,15 +1,15 @@
 import { Hono } from "hono";
-import type { Vitals } from "../../sessions/vitals.ts";
+import type { HostStats } from "../../sessions/host-stats.ts";
 import { createMetrics } from "../metrics.ts";
 import { bearerToken } from "./guards.ts";
 
 /** For load balancers and Prometheus, which call a node by its address: the probes tell nothing, and need no token. */
-export function operations(vitals: Vitals, token: string): Hono {
-  const metrics = createMetrics(vitals);
+export function operations(stats: HostStats, token: string): Hono {
+  const metrics = createMetrics(stats);
   return new Hono()
     .get("/health", (context) => context.json({ status: "ok" }))
     .get("/ready", (context) =>
-      vitals.checkReady().then(
+      stats.checkReady().then(
         () => context.json({ status: "ready" }),
         () => context.json({ status: "unavailable" }, 503),
       ),

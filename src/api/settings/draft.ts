@@ -8,7 +8,7 @@ import type { ProviderDraft } from "../../contracts/setup.ts";
 import { defineProvider, providerConfig } from "../../providers/definition.ts";
 import { resolveEndpoint } from "../../providers/endpoint.ts";
 import { PRESETS } from "../../providers/presets.ts";
-import type { SettingsParts } from "./parts.ts";
+import type { SettingsDeps } from "./deps.ts";
 
 /** What a draft comes to. */
 export interface Plan {
@@ -20,11 +20,11 @@ export interface Plan {
   changes: ConfigChange[];
 }
 
-export function planDraft(parts: SettingsParts, draft: ProviderDraft): Plan {
+export function planDraft(deps: SettingsDeps, draft: ProviderDraft): Plan {
   const { id, model, contextWindow } = draft;
   if (id === DEMO_PROVIDER)
     throw new RoundhouseError("conflict", `"${id}" is the demo`, { remedy: "Choose another name." });
-  const before = providerConfig(parts.config, id);
+  const before = providerConfig(deps.config, id);
   const given = { preset: draft.preset, format: draft.format, baseUrl: keepQuery(draft.baseUrl, before?.baseUrl) };
   const fields = Object.entries(given).filter(([, value]) => value !== undefined);
   const after: ProviderConfig = { models: {}, ...before, ...Object.fromEntries(fields) };
@@ -37,7 +37,7 @@ export function planDraft(parts: SettingsParts, draft: ProviderDraft): Plan {
   }
 
   const key = draft.key === undefined ? undefined : readPastedKey(draft.key);
-  const saved = parts.providers.savedKeys.read().filter(({ providerId }) => providerId === id);
+  const saved = deps.providers.savedKeys.read().filter(({ providerId }) => providerId === id);
   const keys =
     key === undefined
       ? [...(after.keys ?? []), ...saved.map(({ key, label }) => ({ key, label }))]
@@ -46,7 +46,7 @@ export function planDraft(parts: SettingsParts, draft: ProviderDraft): Plan {
   const scratch = ConfigSource.of({ providers: { [id]: { ...after, ...credentials } } });
 
   const { origin } = new URL(defineProvider(scratch, id).baseUrl);
-  const hasCredentials = saved.length > 0 || holdsCredentials(parts, id, before);
+  const hasCredentials = saved.length > 0 || holdsCredentials(deps, id, before);
   if (hasCredentials && origin !== originOf(id, before) && !draft.moveCredentials) {
     throw new RoundhouseError("conflict", `"${id}" already has credentials, which this would send to ${origin}`, {
       remedy: "Confirm that they may go there, or add the address as a provider of another name.",
@@ -68,7 +68,7 @@ function originOf(id: string, config: ProviderConfig | undefined): string | unde
 }
 
 /** Headers and extra body fields count too: any of them may be a secret. */
-function holdsCredentials({ env }: SettingsParts, id: string, config: ProviderConfig | undefined): boolean {
+function holdsCredentials({ env }: SettingsDeps, id: string, config: ProviderConfig | undefined): boolean {
   const { apiKey, keys, headers, extraBody } = config ?? {};
   const inEnvironment = PRESETS.get(id)?.keyVariables.some((name) => env[name]?.trim());
   return Boolean(apiKey || keys?.length || headers || extraBody || inEnvironment);

@@ -8,20 +8,20 @@ import type { ProviderSummary } from "../../contracts/providers.ts";
 import type { KeyStatus, ProviderDraft, ProviderStatus, Trial } from "../../contracts/setup.ts";
 import { defineProvider, providerConfig } from "../../providers/definition.ts";
 import { PRESETS } from "../../providers/presets.ts";
+import type { SettingsDeps } from "./deps.ts";
 import { planDraft } from "./draft.ts";
-import type { SettingsParts } from "./parts.ts";
 import { runTrial } from "./trial.ts";
 
 /** Adds, changes and removes providers, models and keys. Nothing that it returns holds a secret. */
 export class ProviderSetup {
-  readonly #parts: SettingsParts;
+  readonly #deps: SettingsDeps;
 
-  constructor(parts: SettingsParts) {
-    this.#parts = parts;
+  constructor(deps: SettingsDeps) {
+    this.#deps = deps;
   }
 
   list(): Promise<ProviderStatus[]> {
-    const { providers, config } = this.#parts;
+    const { providers, config } = this.#deps;
     const statuses = providers.list().map(async ({ keyLabels: _labels, ...summary }) => {
       const keys = await this.#keysOf(summary);
       return {
@@ -37,7 +37,7 @@ export class ProviderSetup {
   }
 
   async listModels(): Promise<CommandOutput<"models:list">> {
-    const { providers } = this.#parts;
+    const { providers } = this.#deps;
     const offers = providers
       .list()
       .filter(({ id, configured }) => configured || this.#defaultOn(id) !== undefined)
@@ -56,13 +56,13 @@ export class ProviderSetup {
 
   /** Returns the reference of the model that answered. */
   async save(draft: ProviderDraft, makeDefault: boolean): Promise<string> {
-    const { config, providers } = this.#parts;
+    const { config, providers } = this.#deps;
     const { id } = draft;
     const { model, problem } = await this.#try(draft, true);
     if (problem) throw RoundhouseError.from(problem);
     const reference = `${id}/${model}`;
     // Planned again, since the config may have changed while the provider was answering.
-    const { key, changes } = planDraft(this.#parts, draft);
+    const { key, changes } = planDraft(this.#deps, draft);
     if (makeDefault || providers.defaultModel() === undefined) {
       changes.push({ path: ["agentDefaults", "model"], value: reference });
     }
@@ -75,7 +75,7 @@ export class ProviderSetup {
 
   /** Its keys go with it: left behind, they would be sent to whatever takes the name next. */
   remove(id: string): void {
-    const { config, providers } = this.#parts;
+    const { config, providers } = this.#deps;
     const { agentDefaults, providers: all } = config.current;
     const others = Object.entries(all).filter(([other]) => other !== id);
     config.edit([
@@ -87,12 +87,12 @@ export class ProviderSetup {
   }
 
   removeKey(keyId: string): boolean {
-    return this.#parts.providers.savedKeys.remove(keyId);
+    return this.#deps.providers.savedKeys.remove(keyId);
   }
 
   /** With no setting, it only names the model, so that it is offered. */
   updateModel({ reference, ...settings }: ParsedCommandInput<"models:update">): void {
-    const { config } = this.#parts;
+    const { config } = this.#deps;
     const { providerId, model } = splitModelReference(reference);
     const path = ["providers", providerId, "models", model];
     const { models } = defineProvider(config, providerId).config;
@@ -102,16 +102,16 @@ export class ProviderSetup {
 
   async #try(draft: ProviderDraft, mayLoad: boolean): Promise<Trial> {
     const { id, model = this.#defaultOn(id) } = draft;
-    return runTrial(this.#parts, planDraft(this.#parts, draft).scratch, { id, wanted: model, mayLoad });
+    return runTrial(this.#deps, planDraft(this.#deps, draft).scratch, { id, wanted: model, mayLoad });
   }
 
   #defaultOn(id: string): string | undefined {
-    const reference = this.#parts.providers.defaultModel();
+    const reference = this.#deps.providers.defaultModel();
     return reference !== undefined && isOn(id, reference) ? splitModelReference(reference).model : undefined;
   }
 
   async #keysOf({ id, usable }: Pick<ProviderSummary, "id" | "usable">): Promise<KeyStatus[]> {
-    const { providers, keyPool, config } = this.#parts;
+    const { providers, keyPool, config } = this.#deps;
     if (!usable) return [];
     const provider = providers.provider(id);
     if (provider.keys.length === 0) return [];

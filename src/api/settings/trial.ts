@@ -10,8 +10,8 @@ import { KeyRefused, ServerModels } from "../../providers/discovery/server-model
 import { likelyModel } from "../../providers/likely-model.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
 import type { ResolvedProvider } from "../../providers/resolved.ts";
+import type { SettingsDeps } from "./deps.ts";
 import { withModels } from "./draft.ts";
-import type { SettingsParts } from "./parts.ts";
 
 const GREETING = { max_tokens: 256, messages: [{ role: "user", content: "Say OK." }] };
 const PATIENCE_MS = 60_000;
@@ -40,15 +40,15 @@ interface Subject {
  * several vendors give it to anyone. Throws if the provider has no key that it accepts.
  */
 export async function runTrial(
-  parts: SettingsParts,
+  deps: SettingsDeps,
   scratch: ConfigSource,
   { id, wanted, mayLoad }: Subject,
 ): Promise<Trial> {
-  const provider = registryOver(parts, scratch).provider(id);
-  const { served, refusal } = await servedModels(parts, provider);
+  const provider = registryOver(deps, scratch).provider(id);
+  const { served, refusal } = await servedModels(deps, provider);
   if (refusal && provider.local) throw refusal;
   const config = withModels(scratch, id, served);
-  const providers = registryOver(parts, config);
+  const providers = registryOver(deps, config);
   const definition = defineProvider(scratch, id);
   const named = Object.keys(definition.config.models);
   const offered = new Set([...named, ...served]);
@@ -63,7 +63,7 @@ export async function runTrial(
   // Only Claude Code holds the subscription's login.
   if (provider.passThrough || (definition.preset?.selfHosted && !mayLoad)) return unanswered;
 
-  const gateway = await Gateway.start({ ...parts, config, providers, retryPolicy: { maxAttempts: 1 } });
+  const gateway = await Gateway.start({ ...deps, config, providers, retryPolicy: { maxAttempts: 1 } });
   try {
     await greet(gateway, `${id}/${model}`);
     return { models, model, answered: true };
@@ -78,13 +78,13 @@ function idOf({ reference }: { reference: string }): string {
   return splitModelReference(reference).model;
 }
 
-function registryOver({ env, upstream }: SettingsParts, config: ConfigSource): ProviderRegistry {
+function registryOver({ env, upstream }: SettingsDeps, config: ConfigSource): ProviderRegistry {
   return new ProviderRegistry({ config, env, upstream });
 }
 
 /** A key may be allowed to chat and not to list, so a refusal is not thrown here. */
 async function servedModels(
-  { upstream }: SettingsParts,
+  { upstream }: SettingsDeps,
   provider: ResolvedProvider,
 ): Promise<{ served: string[]; refusal?: RoundhouseError }> {
   if (provider.passThrough) return { served: [] };

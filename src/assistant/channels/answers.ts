@@ -1,7 +1,7 @@
 import type { Dialog, QuestionDialog } from "../../contracts/dialogs.ts";
 import { hasErrorCode } from "../../contracts/errors.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
-import type { AssistantParts } from "../parts.ts";
+import type { AssistantDeps } from "../deps.ts";
 import { questionButtons } from "./dialog-messages.ts";
 import type { Sender } from "./sender.ts";
 
@@ -10,13 +10,13 @@ const OVER = "This is no longer open.";
 /** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
 export class Answers {
   constructor(
-    private readonly parts: Pick<AssistantParts, "store" | "dialogs">,
+    private readonly deps: Pick<AssistantDeps, "store" | "dialogs">,
     private readonly sender: Sender,
   ) {}
 
   /** Resolves with a few words for the user, where they need any. */
   async press(asked: Outgoing[], data: string): Promise<string | undefined> {
-    const { dialogs } = this.parts;
+    const { dialogs } = this.deps;
     const message = asked.find(({ buttons }) => buttons?.some((button) => button.data === data));
     const dialog = await this.#pending(message);
     if (!message || !dialog) return OVER;
@@ -58,7 +58,7 @@ export class Answers {
   }
 
   async #pending(message: Outgoing | undefined): Promise<Dialog | undefined> {
-    const record = message?.dialog && (await this.parts.store.dialogs.get(message.dialog.requestId));
+    const record = message?.dialog && (await this.deps.store.dialogs.get(message.dialog.requestId));
     return record?.resolution === null ? record.dialog : undefined;
   }
 
@@ -73,7 +73,7 @@ export class Answers {
     const index = message.dialog?.question ?? 0;
     const buttons = questions[index] && questionButtons(message.key, questions[index], chosen);
     const noted: Outgoing = { ...message, buttons, dialog: { requestId, question: index, chosen, answered } };
-    await this.parts.store.outbox.update(noted);
+    await this.deps.store.outbox.update(noted);
     const states = asked
       .map((each) => (each === message ? noted : each).dialog)
       .filter((state) => state?.requestId === requestId && state.answered);
@@ -86,7 +86,7 @@ export class Answers {
       question,
       states.find((state) => state?.question === at)?.chosen,
     ]);
-    return unlessOver(this.parts.dialogs.respondQuestion(requestId, { answers: Object.fromEntries(answers) }));
+    return unlessOver(this.deps.dialogs.respondQuestion(requestId, { answers: Object.fromEntries(answers) }));
   }
 }
 

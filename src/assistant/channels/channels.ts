@@ -3,7 +3,7 @@ import type { ChannelStatus, PairedUser, Pairing } from "../../contracts/assista
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Channel } from "./channel.ts";
 import { CODE_LIFE_MS, hashOfCode, newCode } from "./pairing.ts";
-import type { ChannelParts } from "./receiver.ts";
+import type { ChannelDeps } from "./receiver.ts";
 import { ChannelRunner } from "./runner.ts";
 import { TelegramChannel, type TelegramSettings } from "./telegram.ts";
 
@@ -17,13 +17,13 @@ export class Channels {
   readonly #runners = new Map<string, { runner: ChannelRunner; settings?: string }>();
 
   constructor(
-    private readonly parts: ChannelParts,
+    private readonly deps: ChannelDeps,
     private readonly custom: readonly Channel[],
   ) {}
 
   /** As whichever process runs each one sees it. */
   async list(): Promise<ChannelStatus[]> {
-    const { channels } = this.parts.store;
+    const { channels } = this.deps.store;
     const [running, users] = await Promise.all([channels.running(), channels.users()]);
     const { settings, problem } = this.#telegram();
     const names = [...this.custom, ...running].map(({ name }) => name).concat(users.map(({ channel }) => channel));
@@ -48,7 +48,7 @@ export class Channels {
 
   /** A new code, in place of any before it. Only its hash is stored. */
   async pair(channel: string): Promise<Pairing> {
-    const { channels } = this.parts.store;
+    const { channels } = this.deps.store;
     const state = (await channels.running()).find(({ name }) => name === channel);
     if (!state?.connected) {
       throw new RoundhouseError("conflict", `The channel "${channel}" is not connected`, {
@@ -62,12 +62,12 @@ export class Channels {
   }
 
   unpair(channel: string, userId: string): Promise<void> {
-    return this.parts.store.channels.unpair({ channel, userId });
+    return this.deps.store.channels.unpair({ channel, userId });
   }
 
   /** Keeps it with the saved keys. Null forgets it. */
   setTelegramToken(token: string | null): void {
-    const { config, providers } = this.parts;
+    const { config, providers } = this.deps;
     if (config.current.channels.telegram.token !== undefined) {
       throw new RoundhouseError("conflict", `${config.describe(["channels", "telegram", "token"])} sets the token`, {
         remedy: "Change it or remove it there.",
@@ -81,10 +81,10 @@ export class Channels {
 
   /** Starts the channels that are set up, and follows changes to Telegram's settings. */
   async review(): Promise<void> {
-    const { parts } = this;
+    const { deps } = this;
     for (const channel of this.custom) {
       if (!this.#runners.has(channel.name))
-        this.#runners.set(channel.name, { runner: new ChannelRunner(parts, channel) });
+        this.#runners.set(channel.name, { runner: new ChannelRunner(deps, channel) });
     }
     if (this.custom.some(({ name }) => name === TELEGRAM)) return;
     const { settings } = this.#telegram();
@@ -93,7 +93,7 @@ export class Channels {
     this.#runners.delete(TELEGRAM);
     await running?.runner.close();
     if (!settings) return;
-    const runner = new ChannelRunner(parts, new TelegramChannel(settings, parts.upstream));
+    const runner = new ChannelRunner(deps, new TelegramChannel(settings, deps.upstream));
     this.#runners.set(TELEGRAM, { runner, settings: JSON.stringify(settings) });
   }
 
@@ -103,7 +103,7 @@ export class Channels {
   }
 
   #telegram(): { settings?: TelegramSettings; problem?: string } {
-    const { config, providers, env } = this.parts;
+    const { config, providers, env } = this.deps;
     const { token: written, apiRoot } = config.current.channels.telegram;
     try {
       const saved = (): string | undefined =>

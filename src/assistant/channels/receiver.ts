@@ -1,16 +1,16 @@
 import { clip } from "../../engines/clip.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
-import type { Conversation } from "../conversation.ts";
-import { type Errands, isRefusal } from "../errands.ts";
-import type { AssistantParts } from "../parts.ts";
+import type { AssistantSession } from "../assistant-session.ts";
+import type { AssistantDeps } from "../deps.ts";
+import { isRefusal, type Jobs } from "../jobs.ts";
 import { stopEveryConversation } from "../stopping.ts";
 import type { Answers } from "./answers.ts";
 import type { ChannelEvent } from "./channel.ts";
 import { hashOfCode } from "./pairing.ts";
 
-export interface ChannelParts extends AssistantParts {
-  conversation: Conversation;
-  errands: Errands;
+export interface ChannelDeps extends AssistantDeps {
+  conversation: AssistantSession;
+  jobs: Jobs;
 }
 
 const HELP = "Write to me and the assistant answers. /stop stops all its work, and /new starts a new conversation.";
@@ -22,31 +22,31 @@ const QUOTE_BYTES = 1000;
 /** Acts on what comes in on a channel. From anyone who is not paired it takes a pairing code, and answers nothing else. */
 export class Receiver {
   constructor(
-    private readonly parts: ChannelParts,
+    private readonly deps: ChannelDeps,
     private readonly channel: string,
     private readonly answers: Answers,
   ) {}
 
   async receive(event: ChannelEvent): Promise<string | undefined> {
-    const { channels, errands, outbox } = this.parts.store;
+    const { channels, jobs, outbox } = this.deps.store;
     const { channel } = this;
     const { userId } = event;
     const id = `${channel}:${event.id}`;
     if (event.type === "message" && (await this.#pair(event.text, event))) {
-      await errands.isNew(id);
+      await jobs.isNew(id);
       return this.#say(event, `Paired. ${HELP}`);
     }
     if (!(await channels.users()).some((user) => user.channel === channel && user.userId === userId)) return undefined;
     const asked = (await outbox.list(channel)).filter((message) => message.userId === userId);
-    if (event.type === "button") return (await errands.isNew(id)) ? this.answers.press(asked, event.data) : undefined;
+    if (event.type === "button") return (await jobs.isNew(id)) ? this.answers.press(asked, event.data) : undefined;
 
     const text = event.text.trim();
     try {
       const command = text === "" ? "" : COMMAND.exec(text)?.[1]?.toLowerCase();
       if (command !== undefined)
-        return (await errands.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
+        return (await jobs.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
       if (event.replyTo && (await this.answers.reply(asked, event.replyTo, text))) {
-        await errands.isNew(id);
+        await jobs.isNew(id);
         return undefined;
       }
       return await this.#pass(id, event, asked);
@@ -57,19 +57,19 @@ export class Receiver {
   }
 
   async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<undefined> {
-    const { conversation, errands, store } = this.parts;
+    const { conversation, jobs, store } = this.deps;
     const { id: sessionId } = await conversation.open();
     // What is answered may be a task's result, which the conversation has never seen.
     const quote = event.quote ? `[In reply to: ${clip(event.quote, QUOTE_BYTES)}]\n` : "";
     const replyTo = { kind: "channel", channel: this.channel, userId: event.userId } as const;
     const isBusy = (await store.turns.list(sessionId, "open")).some(({ state }) => state === "running");
     const isHeldUp = isBusy && (await this.answers.isAwaited(asked));
-    const isNew = await errands.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
+    const isNew = await jobs.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
     return isNew && isHeldUp ? this.#say(event, HELD_UP) : undefined;
   }
 
   async #pair(text: string, { userId, userName: name }: ChannelEvent): Promise<boolean> {
-    const { store, logger } = this.parts;
+    const { store, logger } = this.deps;
     const { channel } = this;
     const hash = hashOfCode(text);
     const paired =
@@ -83,10 +83,10 @@ export class Receiver {
       case "":
         return "Only text messages reach the assistant: no photo, caption, file, voice or edit. Send it as new text.";
       case "stop":
-        await stopEveryConversation(this.parts);
+        await stopEveryConversation(this.deps);
         return "Stopped.";
       case "new":
-        await this.parts.conversation.restart();
+        await this.deps.conversation.restart();
         return "This is a new conversation.";
       default:
         return HELP;
@@ -94,7 +94,7 @@ export class Receiver {
   }
 
   async #say({ id, userId }: ChannelEvent, text: string): Promise<undefined> {
-    await this.parts.store.outbox.add([{ key: `${this.channel}:${id}`, channel: this.channel, userId, text }]);
+    await this.deps.store.outbox.add([{ key: `${this.channel}:${id}`, channel: this.channel, userId, text }]);
     return undefined;
   }
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { ChannelState } from "../../store/assistant/assistant-store.ts";
-import { Lanes } from "../../store/lanes.ts";
+import { KeyedQueue } from "../../store/keyed-queue.ts";
 import { repeat } from "../repeat.ts";
 import { Answers } from "./answers.ts";
 import type { Channel } from "./channel.ts";
-import { type ChannelParts, Receiver } from "./receiver.ts";
+import { type ChannelDeps, Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
 
 const TTL_MS = 8000;
@@ -27,7 +27,7 @@ export class ChannelRunner {
   #lapse: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly parts: ChannelParts,
+    private readonly deps: ChannelDeps,
     private readonly channel: Channel,
   ) {
     const onError = (error: unknown): void => this.#warn(error, "a channel's lease could not be renewed");
@@ -39,11 +39,11 @@ export class ChannelRunner {
     await this.#running;
     await this.#resign();
     // A lease that cannot be released runs out by itself.
-    await this.parts.store.channels.release(this.channel.name, this.#owner).catch(() => {});
+    await this.deps.store.channels.release(this.channel.name, this.#owner).catch(() => {});
   }
 
   #hold(): Promise<boolean> {
-    return this.parts.store.channels.hold(this.channel.name, this.#owner, TTL_MS, this.#state);
+    return this.deps.store.channels.hold(this.channel.name, this.#owner, TTL_MS, this.#state);
   }
 
   async #renew(): Promise<void> {
@@ -68,7 +68,7 @@ export class ChannelRunner {
   }
 
   async #lead(signal: AbortSignal): Promise<void> {
-    const { parts, channel } = this;
+    const { deps, channel } = this;
     const calls = new AbortController();
     signal.addEventListener("abort", () => setTimeout(() => calls.abort(), GRACE_MS).unref());
     const permit = (): AbortSignal => {
@@ -78,10 +78,10 @@ export class ChannelRunner {
       }
       return calls.signal;
     };
-    const sender = new Sender(parts, channel, permit);
-    const receiver = new Receiver(parts, channel.name, new Answers(parts, sender));
+    const sender = new Sender(deps, channel, permit);
+    const receiver = new Receiver(deps, channel.name, new Answers(deps, sender));
     // Both sides change the messages about dialogs, so they take turns.
-    const turns = new Lanes();
+    const turns = new KeyedQueue();
 
     const listening = repeat({ everyMs: RETRY_AFTER_MS, signal, onError: (error) => this.#fail(error) }, async () => {
       const account = await channel.connect(signal);
@@ -106,11 +106,11 @@ export class ChannelRunner {
   /** The same trouble is logged once, not at every retry. */
   #warn(error: unknown, message: string): void {
     const problem = this.#describe(error);
-    if (problem !== this.#lastProblem) this.parts.logger.warn({ channel: this.channel.name, problem }, message);
+    if (problem !== this.#lastProblem) this.deps.logger.warn({ channel: this.channel.name, problem }, message);
     this.#lastProblem = problem;
   }
 
   #describe(error: unknown): string {
-    return this.parts.providers.redact(describeError(toErrorInfo(error)));
+    return this.deps.providers.redact(describeError(toErrorInfo(error)));
   }
 }

@@ -1,7 +1,7 @@
 import { hasErrorCode } from "../../contracts/errors.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
-import { standingOf } from "../family.ts";
-import type { AssistantParts } from "../parts.ts";
+import type { AssistantDeps } from "../deps.ts";
+import { positionOf } from "../session-tree.ts";
 import type { Channel } from "./channel.ts";
 import { dialogMessages, ENDINGS } from "./dialog-messages.ts";
 import { splitText } from "./split-text.ts";
@@ -16,13 +16,13 @@ export class Sender {
 
   /** `permit` throws unless this process still has the channel, and gives the signal for one call. */
   constructor(
-    private readonly parts: AssistantParts,
+    private readonly deps: AssistantDeps,
     private readonly channel: Channel,
     private readonly permit: () => AbortSignal,
   ) {}
 
   async round(): Promise<void> {
-    const { outbox, dialogs } = this.parts.store;
+    const { outbox, dialogs } = this.deps.store;
     await this.#queueDialogs();
     for (const message of await outbox.list(this.channel.name)) {
       const record = message.dialog && (await dialogs.get(message.dialog.requestId));
@@ -47,7 +47,7 @@ export class Sender {
   }
 
   async #queueDialogs(): Promise<void> {
-    const { store, dialogs } = this.parts;
+    const { store, dialogs } = this.deps;
     const users = (await store.channels.users()).filter(({ channel }) => channel === this.channel.name);
     const pending = users.length > 0 ? await dialogs.list() : [];
     const queued = pending.length > 0 ? await store.outbox.list(this.channel.name) : [];
@@ -59,7 +59,7 @@ export class Sender {
       );
       if (untold.length === 0) continue;
       const session = this.#foreign.has(requestId) ? undefined : await store.sessions.get(dialog.sessionId);
-      if (session && (await standingOf(store, session))) {
+      if (session && (await positionOf(store, session))) {
         await store.outbox.add(untold.flatMap((user) => dialogMessages(dialog, session, user)));
       } else {
         foreign.add(requestId);
@@ -69,13 +69,13 @@ export class Sender {
   }
 
   async #send(message: Outgoing): Promise<Outgoing> {
-    const { store, logger } = this.parts;
-    const parts = this.#partsOf(message);
+    const { store, logger } = this.deps;
+    const deps = this.#partsOf(message);
     let sentId = "";
     try {
-      for (const [index, text] of parts.entries()) {
+      for (const [index, text] of deps.entries()) {
         if (index < (message.partsSent ?? 0)) continue;
-        const last = index === parts.length - 1;
+        const last = index === deps.length - 1;
         sentId = await this.channel.send(
           message.userId,
           { text, buttons: last ? message.buttons : undefined },
@@ -92,6 +92,6 @@ export class Sender {
   }
 
   #partsOf({ text }: Outgoing): string[] {
-    return splitText(this.parts.providers.redact(text), this.channel.maxTextLength - MARGIN);
+    return splitText(this.deps.providers.redact(text), this.channel.maxTextLength - MARGIN);
   }
 }

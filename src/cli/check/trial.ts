@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../contracts/json.ts";
-import type { Ask, Block, Reply } from "../../gateway/ask-through.ts";
+import type { Ask, AskResult, Block } from "../../gateway/ask-through.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 
 /** Green on the left and yellow on the right, 128 pixels square. */
@@ -29,27 +29,27 @@ const LONG_PROMPT = Array.from(
 export class Trial {
   readonly #ask: Ask;
   readonly model: ResolvedModel;
-  #count: Promise<Reply> | undefined;
-  #call: Promise<Reply> | undefined;
-  #answer: Promise<Reply> | undefined;
+  #count: Promise<AskResult> | undefined;
+  #call: Promise<AskResult> | undefined;
+  #answer: Promise<AskResult> | undefined;
 
   constructor(ask: Ask, model: ResolvedModel) {
     this.#ask = ask;
     this.model = model;
   }
 
-  count(): Promise<Reply> {
+  count(): Promise<AskResult> {
     this.#count ??= this.#ask({ messages: [user("Count from 1 to 30, on one line, and say nothing else.")] });
     return this.#count;
   }
 
-  call(): Promise<Reply> {
+  call(): Promise<AskResult> {
     this.#call ??= this.#ask({ ...REASONING, tools: [WRITE], messages: [WRITE_BOTH] });
     return this.#call;
   }
 
   /** The reply to the results. Text follows them, as the agent's reminders do. */
-  answer(): Promise<Reply> {
+  answer(): Promise<AskResult> {
     this.#answer ??= this.call().then((reply) => {
       const results = callsIn(reply).map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: CODE_WORD }));
       const history = [
@@ -62,20 +62,20 @@ export class Trial {
     return this.#answer;
   }
 
-  look(): Promise<Reply> {
+  look(): Promise<AskResult> {
     const picture = { type: "image", source: { type: "base64", media_type: "image/png", data: PICTURE } };
     return this.#ask({ messages: [user("Name the two colours in this image, in English.", [picture])] });
   }
 
   /** The second of two replies under one long system prompt. */
-  async repeat(): Promise<Reply> {
+  async repeat(): Promise<AskResult> {
     const system = [{ type: "text", text: LONG_PROMPT.join("\n"), cache_control: { type: "ephemeral" } }];
     await this.#ask({ system, messages: [user("Say OK.")] });
     return this.#ask({ system, messages: [user("Say OK again.")] });
   }
 }
 
-export function callsIn({ content }: Reply): Block[] {
+export function callsIn({ content }: AskResult): Block[] {
   return content.filter(({ type }) => type === "tool_use");
 }
 

@@ -63,7 +63,7 @@ async function startClaude(
   const { ANTHROPIC_API_KEY: _key, ...env } = await sdkEnvironment(core, providerEnv);
   const guards = await guardArguments(core, routing.model, routingSettings(providerEnv, env));
 
-  const family = reaper.newFamily();
+  const family = reaper.newTree();
   const child = spawn(claudeBinary(), [...guards, ...args], { stdio: "inherit", env: { ...env, ...family.env } });
   family.adopt(child);
   // When it ends by itself, it has ended its own commands, and spared those it was asked to leave running.

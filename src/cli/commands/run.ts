@@ -14,7 +14,7 @@ import type { Host } from "../../host.ts";
 import { projectFolder } from "../../sessions/folders.ts";
 import type { Session } from "../../sessions/session.ts";
 import { exitCodeFor } from "../exit-code.ts";
-import { DialogDesk } from "../terminal/dialog-desk.ts";
+import { DialogPrompter } from "../terminal/dialog-prompter.ts";
 import { findSession, howToGoOn } from "../terminal/find-session.ts";
 import { attendDelegates, attendWorkAhead, followTurn } from "../terminal/follow-turn.ts";
 import { printJson } from "../terminal/json-line.ts";
@@ -92,7 +92,7 @@ async function run(
   const session =
     earlier ?? (await host.sessions.create({ cwd: options.cwd ?? ".", model, effort, permissionMode, engine }));
   const { cwd, status, lastSeq } = await session.info();
-  const desk = new DialogDesk(host.dialogs, screen, keyboard, signal);
+  const prompter = new DialogPrompter(host.dialogs, screen, keyboard, signal);
   const view = new TurnView(screen, cwd);
 
   const discardIfNew = async (error: unknown): Promise<never> => {
@@ -110,11 +110,11 @@ async function run(
   if (status !== "idle") {
     screen.line(screen.paint("dim", "! This session has unfinished work. The message runs after it."));
     if (!options.json) screen.busy("Waiting");
-    if (keyboard && isHeld) for (const dialog of await host.dialogs.list(session.id)) desk.take(dialog);
-    if (keyboard) await attendWorkAhead(session, lastSeq, turn, desk);
+    if (keyboard && isHeld) for (const dialog of await host.dialogs.list(session.id)) prompter.take(dialog);
+    if (keyboard) await attendWorkAhead(session, lastSeq, turn, prompter);
   }
-  const stopAttending = attendDelegates(host.sessions, session.id, desk);
-  const result = await followTurn(turn, desk, (event: SessionEvent) => {
+  const stopAttending = attendDelegates(host.sessions, session.id, prompter);
+  const result = await followTurn(turn, prompter, (event: SessionEvent) => {
     // Without a terminal only this turn's dialogs are ours to refuse.
     if (event.type === "turn_started" && !keyboard) host.dialogs.attend();
     if (options.json) return printJson(event);

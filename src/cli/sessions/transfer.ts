@@ -7,7 +7,7 @@ import { exactLine } from "../../contracts/exact-text.ts";
 import { type ExportFormat, exportFormatSchema, type ImportOptions } from "../../contracts/transfer.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import { checkImportSize } from "../../sessions/transfer/past.ts";
+import { checkImportSize } from "../../sessions/transfer/portable-session.ts";
 import { plainText } from "../plain-text.ts";
 import { describeSession, findSession, howToGoOn, matchId, SESSION_ID } from "../terminal/find-session.ts";
 import { escapeControls, printJson } from "../terminal/json-line.ts";

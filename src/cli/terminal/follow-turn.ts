@@ -2,38 +2,43 @@ import type { EventOf, SessionEvent } from "../../contracts/events.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Turn } from "../../sessions/turn.ts";
-import type { DialogDesk } from "./dialog-desk.ts";
+import type { DialogPrompter } from "./dialog-prompter.ts";
 
 /** Shows a turn and answers its dialogs. */
 export async function followTurn(
   turn: Turn,
-  desk: DialogDesk,
+  prompter: DialogPrompter,
   show: (event: SessionEvent) => void,
 ): Promise<EventOf<"result">> {
   let last: SessionEvent | undefined;
   try {
     for await (const event of turn) {
-      if (event.type === "result") await desk.close();
+      if (event.type === "result") await prompter.close();
       show(event);
-      desk.observe(event);
+      prompter.observe(event);
       last = event;
     }
   } finally {
-    await desk.close();
+    await prompter.close();
   }
   return last as EventOf<"result">;
 }
 
 /** Until `turn` begins, offers the dialogs of the work ahead of it, which would otherwise hold it up unseen. */
-export async function attendWorkAhead(session: Session, after: number, turn: Turn, desk: DialogDesk): Promise<void> {
+export async function attendWorkAhead(
+  session: Session,
+  after: number,
+  turn: Turn,
+  prompter: DialogPrompter,
+): Promise<void> {
   for await (const event of session.events({ after })) {
     if ("turnId" in event && event.turnId === turn.messageId) return;
-    desk.observe(event);
+    prompter.observe(event);
   }
 }
 
 /** Offers the dialogs of the sessions below one, for which it may be waiting. Returns the way to stop. */
-export function attendDelegates(sessions: Sessions, sessionId: string, desk: DialogDesk): () => Promise<void> {
+export function attendDelegates(sessions: Sessions, sessionId: string, prompter: DialogPrompter): () => Promise<void> {
   const over = new AbortController();
   const isBelow = async (id: string): Promise<boolean> => {
     const { parentId } = await (await sessions.get(id)).info();
@@ -41,7 +46,7 @@ export function attendDelegates(sessions: Sessions, sessionId: string, desk: Dia
   };
   const attend = async (): Promise<void> => {
     for await (const event of sessions.events({ signal: over.signal })) {
-      if ("requestId" in event && (await isBelow(event.sessionId).catch(() => false))) desk.observe(event);
+      if ("requestId" in event && (await isBelow(event.sessionId).catch(() => false))) prompter.observe(event);
     }
   };
   // Should the stream fail, those dialogs wait for the web app or their time limit.
@@ -49,6 +54,6 @@ export function attendDelegates(sessions: Sessions, sessionId: string, desk: Dia
   return async () => {
     over.abort();
     await attending;
-    await desk.close();
+    await prompter.close();
   };
 }

@@ -6,7 +6,7 @@ import type { Environment } from "../../contracts/environment.ts";
 import { contains } from "../../tools/files/paths.ts";
 import { checkedInAllowRules, foldersInSettings } from "./settings-files.ts";
 
-export interface Surroundings {
+export interface ConfinementContext {
   cwd: string;
   additionalDirectories: readonly string[];
   trusted: boolean;
@@ -57,7 +57,7 @@ export async function confinement({
   home,
   sandbox,
   env,
-}: Surroundings): Promise<Confinement> {
+}: ConfinementContext): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
   const working = trusted ? [cwd, ...additionalDirectories, ...(await foldersInSettings(cwd, env))] : [];

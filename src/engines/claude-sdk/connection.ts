@@ -3,9 +3,9 @@ import { type PermissionMode, type Query, query } from "@anthropic-ai/claude-age
 import type { Route } from "../../gateway/route.ts";
 import type { Reaper } from "../../processes/reaper.ts";
 import { withServers } from "./options.ts";
-import { type StartUp, toRecipe } from "./recipe.ts";
 import { Spare } from "./spare.ts";
 import type { Spares } from "./spares.ts";
+import { type StartUp, toTemplate } from "./start-up-template.ts";
 import { Subprocess } from "./subprocess.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 
@@ -38,9 +38,9 @@ export async function connect(
 ): Promise<Connection> {
   const { spares, spare, warmRoute } = source;
   if (warmRoute) {
-    const { recipe, callbacks } = toRecipe(startUp, warmRoute.token);
-    spares.expect(starterOf(recipe, source));
-    if (spare?.fits(recipe)) {
+    const { template, callbacks } = toTemplate(startUp, warmRoute.token);
+    spares.expect(starterOf(template, source));
+    if (spare?.fits(template)) {
       const input = new PassThrough({ objectMode: true });
       const claimed = await spare.claim(callbacks, input, session).catch(() => undefined);
       if (claimed) return { input, query: claimed, subprocess: spare.subprocess };
@@ -56,6 +56,6 @@ export async function connect(
 }
 
 /** Apart, so that it keeps nothing of the session in memory. */
-function starterOf(recipe: string, { reaper, spawnOverrides, configFolder }: Source): () => Spare {
-  return () => new Spare(recipe, new Subprocess(reaper, spawnOverrides), configFolder);
+function starterOf(template: string, { reaper, spawnOverrides, configFolder }: Source): () => Spare {
+  return () => new Spare(template, new Subprocess(reaper, spawnOverrides), configFolder);
 }

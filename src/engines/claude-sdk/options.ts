@@ -3,7 +3,7 @@ import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { SessionSdkOptions } from "../engine.ts";
 import { toSdkServer } from "./mcp-bridge.ts";
-import type { StartUp } from "./recipe.ts";
+import type { StartUp } from "./start-up-template.ts";
 
 const DISALLOWED_TOOLS = [
   // The host's ask tool takes its place, for every engine.

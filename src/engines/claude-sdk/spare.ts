@@ -5,7 +5,7 @@ import { type ClaimOptions, prewarm, type Query, type SpareProcess } from "@anth
 import { newRouteToken } from "../../gateway/route.ts";
 import { withServers } from "./options.ts";
 import type { Prompt } from "./prompts.ts";
-import { type Callback, fromRecipe } from "./recipe.ts";
+import { type Callback, fromTemplate } from "./start-up-template.ts";
 import type { Subprocess } from "./subprocess.ts";
 import { setupReadAtStart } from "./user-setup.ts";
 
@@ -21,7 +21,7 @@ export class Spare {
   #callbacks: Callback[] = [];
 
   constructor(
-    private readonly recipe: string,
+    private readonly template: string,
     readonly subprocess: Subprocess,
     private readonly configFolder: string,
   ) {
@@ -31,8 +31,8 @@ export class Spare {
     this.#parked.catch(() => {});
   }
 
-  fits(recipe: string): boolean {
-    return recipe === this.recipe && this.#userSetup === setupReadAtStart(this.configFolder);
+  fits(template: string): boolean {
+    return template === this.template && this.#userSetup === setupReadAtStart(this.configFolder);
   }
 
   /** Rejects if it has died, or refuses the folder, as it does where the project's settings set variables or a model. */
@@ -58,7 +58,7 @@ export class Spare {
   async #park(): Promise<SpareProcess> {
     const cwd = join(this.configFolder, "spares");
     await mkdir(cwd, { recursive: true, mode: 0o700 });
-    const startUp = fromRecipe(this.recipe, this.token, (place, args) => {
+    const startUp = fromTemplate(this.template, this.token, (place, args) => {
       const callback = this.#callbacks[place];
       if (!callback) throw new Error("The subprocess is no session's.");
       return callback(...args);

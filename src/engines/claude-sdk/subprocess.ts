@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { SpawnedProcess, SpawnOptions } from "@anthropic-ai/claude-agent-sdk";
-import type { ProcessFamily, Reaper } from "../../processes/reaper.ts";
+import type { ProcessTree, Reaper } from "../../processes/reaper.ts";
 
 const STDERR_KEPT_CHARACTERS = 2000;
 const EXIT_GRACE_MS = 3000;
@@ -23,15 +23,15 @@ export class Subprocess {
 
   readonly spawn = ({ command, args, cwd, env }: SpawnOptions): SpawnedProcess => {
     if (this.#stopping) throw new Error("The agent was closed before it started.");
-    const family: ProcessFamily = this.reaper.newFamily();
+    const tree: ProcessTree = this.reaper.newTree();
     const child = spawn(command, args, {
       cwd,
-      env: { ...env, ...this.overrides, ...family.env },
+      env: { ...env, ...this.overrides, ...tree.env },
       // Out of the terminal's process group, so that Ctrl-C reaches only the host, which stops the turn in order.
       detached: process.platform !== "win32",
       windowsHide: true,
     });
-    family.adopt(child);
+    tree.adopt(child);
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_KEPT_CHARACTERS);
     });
@@ -42,8 +42,8 @@ export class Subprocess {
       const orderly = this.#stopping && signal === null;
       this.onExit?.();
       // In an orderly exit it ends its own commands, and spares what they were asked to leave running.
-      if (orderly) family.release();
-      else await family.end();
+      if (orderly) tree.release();
+      else await tree.end();
     });
     this.#stop = async () => {
       child.kill("SIGTERM");

@@ -18,7 +18,7 @@ export interface ModelCall {
   emit(event: EventBody): void;
 }
 
-export interface Reply {
+export interface ModelReply {
   content: RequestBlock[];
   text: string;
   stopReason: StopReason;
@@ -39,7 +39,7 @@ const RETRY_DELAY_MS = 500;
 const COUNTS = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
 
 /** One streamed reply through the route. A prompt that does not fit is a `too_large` error. */
-export async function askModel(call: ModelCall): Promise<Reply> {
+export async function askModel(call: ModelCall): Promise<ModelReply> {
   const { signal, emit } = call;
   for (let attempt = 1; ; attempt++) {
     try {
@@ -82,7 +82,7 @@ function failure({ route, requestClass }: ModelCall, message: string, status?: n
   return RoundhouseError.from((requestClass === "main" && route.lastRefusal()) || { code: "upstream", message });
 }
 
-async function readReply(response: IncomingMessage, call: ModelCall): Promise<Reply> {
+async function readReply(response: IncomingMessage, call: ModelCall): Promise<ModelReply> {
   const show = call.requestClass === "main" ? call.emit : () => {};
   const seen = { content: false, end: false, error: "", stream: "" };
   let block = { text: "", thinking: "" };
@@ -122,7 +122,7 @@ async function readReply(response: IncomingMessage, call: ModelCall): Promise<Re
   return toReply(seen.stream);
 }
 
-function toReply(stream: string): Reply {
+function toReply(stream: string): ModelReply {
   const message = foldStream(stream);
   const content = message.content as RequestBlock[];
   const usage = message.usage as Record<string, number | null>;

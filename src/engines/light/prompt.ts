@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { claudeFolder } from "../claude-folder.ts";
 import type { SessionSdkOptions } from "../engine.ts";
-import type { Project } from "./files/project.ts";
+import type { ProjectFiles } from "./files/project.ts";
 import { decodeText, readPlainFile } from "./files/text-file.ts";
 import type { AgentState } from "./setup.ts";
 import { newEntry } from "./transcript.ts";
@@ -30,7 +30,7 @@ export function systemPrompt({ launch, mode }: AgentState, additions: string[]):
 }
 
 /** The project's instruction files and the user's own, each whole or not at all: half of a rule can say the opposite. */
-export async function instructions(state: AgentState, project: Project, maxTokens: number): Promise<string[]> {
+export async function instructions(state: AgentState, project: ProjectFiles, maxTokens: number): Promise<string[]> {
   const usersOwn = join(claudeFolder(state.services.env), "CLAUDE.md");
   const parts: string[] = [];
   let left = maxTokens;

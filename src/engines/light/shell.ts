@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { keyFreeEnvironment } from "../../processes/environment.ts";
-import type { ProcessFamily } from "../../processes/reaper.ts";
+import type { ProcessTree } from "../../processes/reaper.ts";
 import { joinEnds } from "../clip.ts";
 import { withGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
@@ -22,7 +22,7 @@ const OUTPUT_GRACE_MS = 1500;
 
 /** Runs an agent's commands. What they leave in the background lives until one is stopped, or the agent closes. */
 export class Shell {
-  #family: ProcessFamily | undefined;
+  #tree: ProcessTree | undefined;
   #ending: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -39,21 +39,21 @@ export class Shell {
     const env = await withGitBash(keyFreeEnvironment(hostEnv, providers), config.current.gitBashPath);
     const bash = (process.platform === "win32" && env.CLAUDE_CODE_GIT_BASH_PATH) || "bash";
     limits.signal.throwIfAborted();
-    this.#family ??= reaper.newFamily();
+    this.#tree ??= reaper.newTree();
     const child = spawn(bash, ["-c", THROUGH_ONE_PIPE, "bash", command], {
       cwd: this.cwd,
-      env: { ...env, ...this.extraEnv, GIT_EDITOR: "true", ...this.#family.env },
+      env: { ...env, ...this.extraEnv, GIT_EDITOR: "true", ...this.#tree.env },
       stdio: ["ignore", "pipe", "ignore"],
       // Out of the terminal's process group, so that Ctrl-C reaches only the host, which stops the turn in order.
       detached: process.platform !== "win32",
       windowsHide: true,
     });
-    this.#family.adopt(child);
+    this.#tree.adopt(child);
     const output = new BoundedOutput(limits.maxBytes);
     const drained = new Promise((resolve) => child.stdout.on("data", output.take).once("close", resolve));
     let timedOut = false;
     const stop = (): void => {
-      // By its pid too: a command that has cleared its environment is not found as one of the family.
+      // By its pid too: a command that has cleared its environment is not found as one of the tree.
       void this.end().then(() => child.kill("SIGKILL"));
     };
     const timer = setTimeout(() => {
@@ -78,8 +78,8 @@ export class Shell {
 
   /** Ends every process that a command has started. */
   async end(): Promise<void> {
-    this.#ending = Promise.all([this.#ending, this.#family?.end()]).then(() => {});
-    this.#family = undefined;
+    this.#ending = Promise.all([this.#ending, this.#tree?.end()]).then(() => {});
+    this.#tree = undefined;
     await this.#ending;
   }
 

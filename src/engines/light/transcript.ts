@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import type { TranscriptKey, TranscriptTable } from "../../store/store.ts";
 import type { Engine } from "../engine.ts";
-import { sightingSchema } from "./files/sightings.ts";
+import { fileReadSchema } from "./files/file-reads.ts";
 import type { AgentState } from "./setup.ts";
 
 const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
@@ -34,7 +34,7 @@ const entrySchema = z.object({
   messageIds: z.array(z.string()).optional(),
   /** On a reply: the size of the conversation up to its end, as the provider counted. */
   tokens: z.number().optional(),
-  seen: sightingSchema.optional(),
+  seen: fileReadSchema.optional(),
 });
 
 /** One message as the model sees it. */

@@ -5,9 +5,9 @@ import type { ToolResult } from "../../tools/provider.ts";
 import type { TurnEnd, TurnInput } from "../engine.ts";
 import { commandIn } from "./commands.ts";
 import { type Compaction, compact } from "./compaction.ts";
-import { Project } from "./files/project.ts";
+import { ProjectFiles } from "./files/project.ts";
 import { LoopGuard } from "./loop-guard.ts";
-import { askModel, type Reply } from "./model.ts";
+import { askModel, type ModelReply } from "./model.ts";
 import { instructions, systemPrompt } from "./prompt.ts";
 import type { AgentState } from "./setup.ts";
 import { Toolbox } from "./tools/toolbox.ts";
@@ -29,7 +29,7 @@ export async function runTurn(state: AgentState, input: TurnInput, signal: Abort
     state.route.beginTurn();
     transcript = await Transcript.open(state);
     const { context, sdkOptions } = state.launch;
-    const project = await Project.open(context, state.services.home, sdkOptions?.additionalDirectories);
+    const project = await ProjectFiles.open(context, state.services.home, sdkOptions?.additionalDirectories);
     const text = await new Turn(state, input, signal, transcript, project).run();
     return { outcome: "completed", text, checkpoint: transcript.checkpoint };
   } catch (error) {
@@ -53,7 +53,7 @@ class Turn {
     private readonly input: TurnInput,
     private readonly signal: AbortSignal,
     private readonly transcript: Transcript,
-    private readonly project: Project,
+    private readonly project: ProjectFiles,
   ) {
     this.#toolbox = new Toolbox(state, project, signal);
     this.#window = new Window(state.route.routing.model, this.#preamble());
@@ -115,7 +115,7 @@ class Turn {
     }
   }
 
-  async #nextReply(): Promise<Reply> {
+  async #nextReply(): Promise<ModelReply> {
     const used = this.#window.used(this.transcript.entries);
     const compacted = this.#window.isFull(used) && (await this.#compact({ trigger: "auto" }));
     try {
@@ -126,7 +126,7 @@ class Turn {
     }
   }
 
-  #ask(used = this.#window.used(this.transcript.entries)): Promise<Reply> {
+  #ask(used = this.#window.used(this.transcript.entries)): Promise<ModelReply> {
     const { route, launch } = this.state;
     const { entries } = this.transcript;
     const max_tokens = this.#window.maxTokens(used);

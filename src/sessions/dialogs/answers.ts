@@ -6,17 +6,17 @@ import {
   type Rule,
 } from "../../contracts/dialogs.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
-import type { SessionParts } from "../parts.ts";
+import type { SessionDeps } from "../deps.ts";
 
-export interface Settlement {
+export interface ResolvedAnswer {
   resolution: DialogResolution;
   remember?: Rule;
 }
 
-export const ABANDONED: Settlement = { resolution: { outcome: "abandoned" } };
+export const ABANDONED: ResolvedAnswer = { resolution: { outcome: "abandoned" } };
 
 /** Checks a person's answer against the dialog that it is for. */
-export function readAnswer(dialog: Dialog, input: unknown): Settlement {
+export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
   if (dialog.kind === "question") {
     const answer = parseInput(questionAnswerSchema, input, "answer");
     if ("cancelled" in answer) return { resolution: { outcome: "cancelled", message: answer.message } };
@@ -42,9 +42,9 @@ export function readAnswer(dialog: Dialog, input: unknown): Settlement {
 
 /** False if another answer came first. */
 export async function settle(
-  { store, feed }: Pick<SessionParts, "store" | "feed">,
+  { store, feed }: Pick<SessionDeps, "store" | "feed">,
   requestId: string,
-  { resolution, remember }: Settlement,
+  { resolution, remember }: ResolvedAnswer,
 ): Promise<boolean> {
   const event = { type: "dialog_resolved" as const, requestId, ...resolution };
   const events = await store.dialogs.resolve(requestId, resolution, [event], remember);

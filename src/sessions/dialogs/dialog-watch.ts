@@ -1,6 +1,6 @@
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
-import type { SessionParts } from "../parts.ts";
-import { ABANDONED, type Settlement, settle } from "./answers.ts";
+import type { SessionDeps } from "../deps.ts";
+import { ABANDONED, type ResolvedAnswer, settle } from "./answers.ts";
 
 interface Watched {
   over: AbortController;
@@ -13,7 +13,7 @@ export class DialogWatch {
   private readonly watched = new Map<string, Watched>();
 
   constructor(
-    private readonly parts: Pick<SessionParts, "store" | "feed" | "audience">,
+    private readonly deps: Pick<SessionDeps, "store" | "feed" | "responders">,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
@@ -27,7 +27,7 @@ export class DialogWatch {
     return new Promise((resolve) => {
       const timeOut = (): void => this.settle(requestId, { resolution: { outcome: "timed_out" } });
       this.watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
-      void this.parts.audience.offer(dialog, over.signal).then((settlement) => {
+      void this.deps.responders.offer(dialog, over.signal).then((settlement) => {
         if (settlement && !over.signal.aborted) this.settle(requestId, settlement);
       });
       // It may have been answered between being stored and now.
@@ -35,15 +35,15 @@ export class DialogWatch {
     });
   }
 
-  settle(requestId: string, settlement: Settlement): void {
-    settle(this.parts, requestId, settlement)
+  settle(requestId: string, settlement: ResolvedAnswer): void {
+    settle(this.deps, requestId, settlement)
       .then(() => this.refresh())
       .catch(this.onFailure);
   }
 
   async refresh(): Promise<void> {
     for (const requestId of [...this.watched.keys()]) {
-      const resolution = (await this.parts.store.dialogs.get(requestId))?.resolution;
+      const resolution = (await this.deps.store.dialogs.get(requestId))?.resolution;
       if (resolution) this.finish(requestId, resolution);
     }
   }

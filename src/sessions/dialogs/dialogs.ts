@@ -1,19 +1,19 @@
 import type { Dialog, PermissionAnswer, QuestionAnswer } from "../../contracts/dialogs.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { Drivers } from "../driving/drivers.ts";
-import type { SessionParts } from "../parts.ts";
+import type { SessionDeps } from "../deps.ts";
+import type { SessionRunners } from "../runner/session-runners.ts";
 import { readAnswer, settle } from "./answers.ts";
 
-/** The dialogs of every session, whichever process drives it. */
+/** The dialogs of every session, whichever process runs it. */
 export class Dialogs {
   constructor(
-    private readonly parts: SessionParts,
-    private readonly drivers: Drivers,
+    private readonly deps: SessionDeps,
+    private readonly runners: SessionRunners,
   ) {}
 
   /** The pending ones, oldest first. */
   async list(sessionId?: string): Promise<Dialog[]> {
-    const records = await this.parts.store.dialogs.unspent(sessionId);
+    const records = await this.deps.store.dialogs.unspent(sessionId);
     return records.filter(({ resolution }) => !resolution).map(({ dialog }) => dialog);
   }
 
@@ -28,20 +28,20 @@ export class Dialogs {
 
   /** Says that the caller will answer dialogs, so that they wait. Returns the way to stop. */
   attend(): () => void {
-    return this.parts.audience.attend();
+    return this.deps.responders.attend();
   }
 
   private async respond(requestId: string, kinds: Dialog["kind"][], answer: unknown): Promise<void> {
-    const { dialogs } = this.parts.store;
+    const { dialogs } = this.deps.store;
     const dialog = (await dialogs.get(requestId))?.dialog;
     if (!dialog) throw new RoundhouseError("not_found", `There is no dialog ${requestId}`);
     if (!kinds.includes(dialog.kind)) {
       throw new RoundhouseError("invalid_input", `Dialog ${requestId} is a ${dialog.kind}, not a ${kinds[0]}`);
     }
-    if (!(await settle(this.parts, requestId, readAnswer(dialog, answer)))) {
+    if (!(await settle(this.deps, requestId, readAnswer(dialog, answer)))) {
       const outcome = (await dialogs.get(requestId))?.resolution?.outcome.replace("_", " ");
       throw new RoundhouseError("conflict", `This dialog is no longer open (${outcome})`);
     }
-    this.drivers.wake(dialog.sessionId);
+    this.runners.wake(dialog.sessionId);
   }
 }

@@ -3,20 +3,20 @@ import { type ConversationTurn, conversationOf } from "../../contracts/conversat
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Engine } from "../../engines/engine.ts";
 import type { SessionRecord, TurnRecord } from "../../store/store.ts";
-import type { Tenure } from "../driving/tenure.ts";
+import type { SessionDeps } from "../deps.ts";
 import { readAllEvents } from "../log/read-events.ts";
 import type { PreparedMessage } from "../messages.ts";
-import type { SessionParts } from "../parts.ts";
+import type { OwnedSession } from "../runner/owned-session.ts";
 import { loadSession } from "../session-record.ts";
 import { snapshotOf } from "./snapshot.ts";
 
-interface Past {
+interface SessionHistory {
   session: SessionRecord;
   turns: ConversationTurn[];
   records: Map<string, TurnRecord>;
 }
 
-async function loadPast({ store }: SessionParts, sessionId: string): Promise<Past> {
+async function loadHistory({ store }: SessionDeps, sessionId: string): Promise<SessionHistory> {
   const session = await loadSession(store, sessionId);
   const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
   const records = await store.turns.list(sessionId, "all");
@@ -32,23 +32,23 @@ function indexOfMessage(turns: ConversationTurn[], messageId: string): number {
 }
 
 /** A copy of the model's side of the first `count` turns. Without one, the model is given a recap of them. */
-async function branchAfter(parts: SessionParts, past: Past, count: number): ReturnType<Engine["branch"]> {
-  const { sessionId, cwd, conversationId, engine } = past.session;
-  const checkpoints = past.turns.slice(0, count).map(({ turnId }) => past.records.get(turnId)?.checkpoint);
+async function branchAfter(deps: SessionDeps, history: SessionHistory, count: number): ReturnType<Engine["branch"]> {
+  const { sessionId, cwd, conversationId, engine } = history.session;
+  const checkpoints = history.turns.slice(0, count).map(({ turnId }) => history.records.get(turnId)?.checkpoint);
   const checkpoint = checkpoints.findLast(Boolean) ?? undefined;
-  const whole = count > 0 && count === past.turns.length;
+  const whole = count > 0 && count === history.turns.length;
   if (!conversationId || !(whole || checkpoint)) return undefined;
-  return parts.engines.get(engine).branch({ sessionId, cwd, conversationId }, whole ? undefined : checkpoint);
+  return deps.engines.get(engine).branch({ sessionId, cwd, conversationId }, whole ? undefined : checkpoint);
 }
 
 /** Copies the finished turns, up to and including that of `messageId`, into a new session. */
-export async function forkSession(parts: SessionParts, sourceId: string, messageId?: string): Promise<string> {
-  const past = await loadPast(parts, sourceId);
-  const { session, turns, records } = past;
+export async function forkSession(deps: SessionDeps, sourceId: string, messageId?: string): Promise<string> {
+  const history = await loadHistory(deps, sourceId);
+  const { session, turns, records } = history;
   const from = messageId === undefined ? turns.length : indexOfMessage(turns, messageId);
   const end = turns.findIndex(({ message, result }, index) => !result || (index > from && message));
   const kept = turns.slice(0, end < 0 ? turns.length : end);
-  const branch = await branchAfter(parts, past, kept.length);
+  const branch = await branchAfter(deps, history, kept.length);
   const sessionId = randomUUID();
   const snapshot = snapshotOf(
     {
@@ -62,27 +62,27 @@ export async function forkSession(parts: SessionParts, sourceId: string, message
     kept,
     (turnId) => records.get(turnId)?.checkpoint ?? null,
   );
-  await parts.tools.presented.copy(sourceId, sessionId);
-  const transcripts = await parts.engines.get(session.engine).copyFiles(session, sessionId, branch?.transcripts ?? []);
-  parts.feed.publish(await parts.store.sessions.create({ ...snapshot, transcripts }));
-  await parts.store.fileChanges.copy(sourceId, sessionId);
+  await deps.tools.presented.copy(sourceId, sessionId);
+  const transcripts = await deps.engines.get(session.engine).copyFiles(session, sessionId, branch?.transcripts ?? []);
+  deps.feed.publish(await deps.store.sessions.create({ ...snapshot, transcripts }));
+  await deps.store.fileChanges.copy(sourceId, sessionId);
   return sessionId;
 }
 
 /** Goes back to before `messageId` and queues `next` in its place. The log keeps what is left behind. */
 export async function rewindSession(
-  parts: SessionParts,
-  { lease, log }: Tenure,
+  deps: SessionDeps,
+  { lease, log }: OwnedSession,
   messageId: string,
   next: PreparedMessage,
 ): Promise<void> {
-  const { store } = parts;
-  const past = await loadPast(parts, lease.sessionId);
-  const index = indexOfMessage(past.turns, messageId);
-  const branch = await branchAfter(parts, past, index);
+  const { store } = deps;
+  const history = await loadHistory(deps, lease.sessionId);
+  const index = indexOfMessage(history.turns, messageId);
+  const branch = await branchAfter(deps, history, index);
   for (const { conversationId, subpath, entries } of branch?.transcripts ?? []) {
     await store.transcripts.replace({ scope: lease.sessionId, conversationId, subpath }, entries, lease);
   }
-  const to = { fromSeq: past.turns[index]?.message?.seq ?? 0, conversationId: branch?.conversationId ?? null };
+  const to = { fromSeq: history.turns[index]?.message?.seq ?? 0, conversationId: branch?.conversationId ?? null };
   await log.commit(() => store.turns.rewind(lease, to, next.turn, [{ type: "rewound", messageId }, next.event]));
 }

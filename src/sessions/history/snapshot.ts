@@ -2,7 +2,7 @@ import type { ConversationTurn } from "../../contracts/conversation.ts";
 import type { StoredEventBody } from "../../contracts/events.ts";
 import { sessionSettingsSchema } from "../../contracts/sessions.ts";
 import type { NewSession, SessionSnapshot } from "../../store/store.ts";
-import { CUT_SHORT, TurnSummary } from "../driving/turn-summary.ts";
+import { CUT_SHORT, TurnSummary } from "../runner/turn-summary.ts";
 
 /** A new session, whose log starts with its settings and holds `turns` as its past, with nothing left open. */
 export function snapshotOf(

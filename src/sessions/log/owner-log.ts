@@ -1,6 +1,6 @@
 import { type EventBody, isLive, type StoredEvent, type StoredEventBody } from "../../contracts/events.ts";
 import type { Lease } from "../../store/store.ts";
-import type { SessionParts } from "../parts.ts";
+import type { SessionDeps } from "../deps.ts";
 
 /**
  * The writes of a session's owner, in order. After one fails, all later ones do: a log with a hole in it would tell
@@ -14,7 +14,7 @@ export class OwnerLog {
   private lastSeq: number;
 
   constructor(
-    private readonly parts: Pick<SessionParts, "store" | "feed">,
+    private readonly deps: Pick<SessionDeps, "store" | "feed">,
     private readonly lease: Lease,
     lastSeq: number,
     private readonly onFailure: (error: unknown) => void,
@@ -23,7 +23,7 @@ export class OwnerLog {
   }
 
   emit(body: EventBody): void {
-    const { store, feed } = this.parts;
+    const { store, feed } = this.deps;
     if (isLive(body)) {
       const publish = (): undefined => void feed.publishLive(this.lease.sessionId, body, this.lastSeq);
       if (this.writing === 0) publish();
@@ -49,7 +49,7 @@ export class OwnerLog {
     const written = this.tail.then(async () => {
       const events = await write();
       this.lastSeq = events?.at(-1)?.seq ?? this.lastSeq;
-      this.parts.feed.publish(events);
+      this.deps.feed.publish(events);
       this.writing--;
       return events;
     });

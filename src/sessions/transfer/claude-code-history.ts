@@ -6,13 +6,13 @@ import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import { promptId } from "../../engines/claude-sdk/prompts.ts";
 import { Translator } from "../../engines/claude-sdk/translator.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
-import { CUT_SHORT, TurnSummary } from "../driving/turn-summary.ts";
 import { titleFrom } from "../messages.ts";
+import { CUT_SHORT, TurnSummary } from "../runner/turn-summary.ts";
 import { blocksOf, entriesOn, inTag, promptOf, textOf, titleIn } from "./claude-code-entries.ts";
-import type { Past, Thread } from "./past.ts";
+import type { PortableSession, Thread } from "./portable-session.ts";
 
 /** A Claude Code transcript, with the threads of its subagents where they are at hand. */
-export function readClaudeCodeTranscript(text: string, subagents: Thread[] = []): Past {
+export function readClaudeCodeTranscript(text: string, subagents: Thread[] = []): PortableSession {
   const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
   const entries = entriesOn(lines);
   const history = new History(subagents);

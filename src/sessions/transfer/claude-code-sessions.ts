@@ -13,7 +13,7 @@ import type { TranscriptTable } from "../../store/store.ts";
 import { titleFrom } from "../messages.ts";
 import { entriesOn, entryOn, promptOf, titleIn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
-import { checkImportSize, type Past } from "./past.ts";
+import { checkImportSize, type PortableSession } from "./portable-session.ts";
 
 const TRANSCRIPT_NAME = /^[\da-f-]{36}\.jsonl$/;
 /** Claude Code repeats a session's title near the end of its file. */
@@ -41,7 +41,7 @@ export class ClaudeCodeSessions {
     return sessions.sort((first, second) => second.updatedAt - first.updatedAt);
   }
 
-  async read(id: string): Promise<Past> {
+  async read(id: string): Promise<PortableSession> {
     const base = (await this.find("")).get(id);
     if (base === undefined) {
       throw new RoundhouseError("not_found", `There is no Claude Code session ${id}`, {

@@ -6,7 +6,7 @@ import { storedEventSchema } from "../../contracts/events.ts";
 import { isJsonObject } from "../../contracts/json.ts";
 import { effortSchema } from "../../contracts/models.ts";
 import { engineNameSchema } from "../../contracts/sessions.ts";
-import type { Past } from "./past.ts";
+import type { PortableSession } from "./portable-session.ts";
 
 const FORMAT = "roundhouse-session";
 const VERSION = 1;
@@ -29,7 +29,7 @@ const fileSchema = z.object({
   transcripts: z.array(z.object({ subpath: z.string(), entries: z.array(z.record(z.string(), z.unknown())) })),
 });
 
-export function writeExportFile({ turns, checkpoints, threads, ...session }: Past): string {
+export function writeExportFile({ turns, checkpoints, threads, ...session }: PortableSession): string {
   const file: z.input<typeof fileSchema> = {
     format: FORMAT,
     version: VERSION,
@@ -41,7 +41,7 @@ export function writeExportFile({ turns, checkpoints, threads, ...session }: Pas
   return `${JSON.stringify(file, null, 2)}\n`;
 }
 
-export function readExportFile(text: string): Past {
+export function readExportFile(text: string): PortableSession {
   const { session, events, checkpoints, transcripts } = parseInput(fileSchema, readJson(text), "export");
   const { turns } = conversationOf(events.filter(({ type }) => type !== "session_created"));
   const seen = new Set<string>();

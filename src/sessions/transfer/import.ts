@@ -1,20 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import type { SessionDeps } from "../deps.ts";
 import { projectFolder } from "../folders.ts";
 import { snapshotOf } from "../history/snapshot.ts";
 import { titleFrom } from "../messages.ts";
-import type { SessionParts } from "../parts.ts";
 import { toModelSettings } from "../session-record.ts";
 import { entryOn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
 import { readExportFile } from "./export-file.ts";
-import { checkImportSize, type Past } from "./past.ts";
 import { portable } from "./portable.ts";
+import { checkImportSize, type PortableSession } from "./portable-session.ts";
 
 const MAX_TITLE_LENGTH = 200;
 
 /** A JSON export, or a Claude Code transcript: one entry a line. */
-export function readImport(file: string): Past {
+export function readImport(file: string): PortableSession {
   checkImportSize(file.length);
   if (file.slice(0, 8).includes("\0")) {
     throw new RoundhouseError("invalid_input", "The file looks like UTF-16", { remedy: "Save it as UTF-8." });
@@ -31,23 +31,23 @@ export function readImport(file: string): Past {
   }
 }
 
-/** Stores `past` as a new session. Every id that names a file is new, so nothing can reach the original's files. */
+/** Stores `imported` as a new session. Every id that names a file is new, so nothing can reach the original's files. */
 export async function importSession(
-  { store, feed, engines }: SessionParts,
-  past: Past,
+  { store, feed, engines }: SessionDeps,
+  imported: PortableSession,
   target: { cwd: string | undefined; model: string },
 ): Promise<string> {
-  const { name: engine } = engines.get(past.engine);
+  const { name: engine } = engines.get(imported.engine);
   const remedy = "Name the project's folder on this machine (-C).";
-  const folder = target.cwd ?? past.cwd;
+  const folder = target.cwd ?? imported.cwd;
   if (folder === undefined) throw new RoundhouseError("invalid_input", "The file names no project folder", { remedy });
   const [sessionId, conversationId] = [randomUUID(), randomUUID()];
-  const transcripts = portable(engine, past.threads).map(({ subpath, entries }) => ({
+  const transcripts = portable(engine, imported.threads).map(({ subpath, entries }) => ({
     conversationId,
     subpath,
     entries: entries.map((entry) => ("sessionId" in entry ? { ...entry, sessionId: conversationId } : entry)),
   }));
-  const title = past.title?.replace(/\p{Cc}/gu, " ").trim() ?? "";
+  const title = imported.title?.replace(/\p{Cc}/gu, " ").trim() ?? "";
   const snapshot = snapshotOf(
     {
       ...toModelSettings(target.model),
@@ -55,14 +55,14 @@ export async function importSession(
       engine,
       parentId: null,
       cwd: await projectFolder(folder, remedy),
-      effort: past.effort,
-      permissionMode: past.planning ? "plan" : "default",
+      effort: imported.effort,
+      permissionMode: imported.planning ? "plan" : "default",
       title: (title.length > MAX_TITLE_LENGTH ? titleFrom(title) : title) || null,
       archived: false,
       conversationId: transcripts.length > 0 ? conversationId : null,
     },
-    past.turns,
-    (turnId) => past.checkpoints.get(turnId) ?? null,
+    imported.turns,
+    (turnId) => imported.checkpoints.get(turnId) ?? null,
   );
   feed.publish(await store.sessions.create({ ...snapshot, transcripts }));
   return sessionId;

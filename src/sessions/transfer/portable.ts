@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { EngineName } from "../../contracts/sessions.ts";
-import type { Thread } from "./past.ts";
+import type { Thread } from "./portable-session.ts";
 
 const THREAD_NAME = /^(subagents\/agent-[\w-]{1,100})?$/;
 const LINKS = ["uuid", "parentUuid", "logicalParentUuid", "isSidechain", "agentId", "sessionId", "timestamp"];

@@ -3,7 +3,7 @@ import type { Notification, PairedUser, Task } from "../../contracts/assistant.t
 /** What the assistant keeps. The rules of `Store` hold for it. */
 export interface AssistantStore {
   readonly roles: RoleTable;
-  readonly errands: ErrandTable;
+  readonly jobs: JobTable;
   readonly tasks: TaskTable;
   readonly notifications: NotificationTable;
   readonly channels: ChannelTable;
@@ -36,7 +36,7 @@ export type ReplyTo =
   | { kind: "user"; heading?: string; quiet?: boolean };
 
 /** A message for a session whose result someone is owed. It is stored until that debt is paid. */
-export interface Errand {
+export interface Job {
   messageId: string;
   sessionId: string;
   text: string;
@@ -45,22 +45,22 @@ export interface Errand {
 
 export type NewNotification = Pick<Notification, "sessionId" | "text">;
 
-/** What comes of an errand's result. */
+/** What comes of a job's result. */
 export interface Delivery {
   notification?: NewNotification;
   message?: Recipient & { text: string };
-  errand?: Errand;
+  job?: Job;
 }
 
-export interface ErrandTable {
+export interface JobTable {
   /**
    * False if one with this `messageId` was added in the last days. With `known`, also if one is open that it does not
    * name: what was decided from a list then holds across processes.
    */
-  add(errand: Errand, known?: string[]): Promise<boolean>;
+  add(job: Job, known?: string[]): Promise<boolean>;
   /** The open ones, oldest first. */
-  list(): Promise<Errand[]>;
-  /** Only the first call for an errand has any effect, and is answered true. */
+  list(): Promise<Job[]>;
+  /** Only the first call for a job has any effect, and is answered true. */
   close(messageId: string, delivery: Delivery): Promise<boolean>;
   /** True the first time in some days that it is given an id: for what a channel may deliver twice. */
   isNew(id: string): Promise<boolean>;

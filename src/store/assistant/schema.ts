@@ -7,7 +7,7 @@ import {
   type PairedUserRow,
   type PairingCodeRow,
 } from "./channels.ts";
-import { createErrands, type ErrandRow, errandTable, type ReceiptRow } from "./errands.ts";
+import { createJobs, type JobRow, jobTable, type ReceiptRow } from "./jobs.ts";
 import { createNotifications, type NotificationRow, notificationTable } from "./notifications.ts";
 import { createOutbox, type OutboxRow, outboxTable } from "./outbox.ts";
 import { type CurrentConversationRow, createRoles, type LastModelRow, type RoleRow, roleTable } from "./roles.ts";
@@ -17,7 +17,7 @@ export interface AssistantTables {
   roles: RoleRow;
   current_conversation: CurrentConversationRow;
   last_assistant_model: LastModelRow;
-  errands: ErrandRow;
+  errands: JobRow;
   receipts: ReceiptRow;
   tasks: TaskRow;
   notifications: NotificationRow;
@@ -28,7 +28,7 @@ export interface AssistantTables {
 }
 
 export async function createAssistant(transaction: Transaction): Promise<void> {
-  for (const create of [createRoles, createErrands, createTasks, createNotifications, createChannels, createOutbox]) {
+  for (const create of [createRoles, createJobs, createTasks, createNotifications, createChannels, createOutbox]) {
     await create(transaction);
   }
 }
@@ -36,7 +36,7 @@ export async function createAssistant(transaction: Transaction): Promise<void> {
 export function assistantTables(database: Database): AssistantStore {
   return {
     roles: roleTable(database),
-    errands: errandTable(database),
+    jobs: jobTable(database),
     tasks: taskTable(database),
     notifications: notificationTable(database),
     channels: channelTable(database),

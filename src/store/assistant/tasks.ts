@@ -3,7 +3,7 @@ import type { Task } from "../../contracts/assistant.ts";
 import type { Database, Transaction } from "../database.ts";
 import { required } from "../tables/columns.ts";
 import type { TaskTable } from "./assistant-store.ts";
-import { deliver } from "./errands.ts";
+import { deliver } from "./jobs.ts";
 import { giveRole } from "./roles.ts";
 
 export interface TaskRow {
@@ -73,7 +73,7 @@ export function taskTable({ read, write }: Database): TaskTable {
 
     claim: (task, { nextRunAt, lastRunAt }, delivery) =>
       write(async (transaction) => {
-        const sessionId = delivery.errand?.sessionId;
+        const sessionId = delivery.job?.sessionId;
         const { numUpdatedRows } = await transaction.db
           .updateTable("tasks")
           .set({ next_run_at: nextRunAt, last_run_at: lastRunAt, session_id: sessionId })

@@ -41,7 +41,7 @@ export async function openPostgres(databaseUrl: string): Promise<Database> {
   const database: Database = {
     name,
     dialect: postgresDialect,
-    laneOf,
+    queueOf,
     read: (work) => attempt(work, patienceMs),
 
     async write(work) {
@@ -94,8 +94,8 @@ async function inTransaction<Result>(db: Queries, name: string, work: () => Prom
   return result;
 }
 
-/** A session's calls keep their order, and do not wait for another session's. The other tables have a lane each. */
-function laneOf({ table, method, args: [subject] }: TableCall): string {
+/** A session's calls keep their order, and do not wait for another session's. The other tables have a queue each. */
+function queueOf({ table, method, args: [subject] }: TableCall): string {
   if (!SESSION_TABLES.has(table)) return table;
   if (!isJsonObject(subject)) return typeof subject === "string" ? subject : `${table}.${method}`;
   const { sessionId, scope } = isJsonObject(subject.session) ? subject.session : subject;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 import type { Database, Queries } from "../database.ts";
-import { Lanes } from "../lanes.ts";
+import { KeyedQueue } from "../keyed-queue.ts";
 import { migrate } from "../migrations.ts";
 import { ChangeLog } from "../tables/changes.ts";
 import { connect } from "./connection.ts";
@@ -38,7 +38,7 @@ async function enterWalMode(connection: DatabaseSyncInstance): Promise<void> {
 
 function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Queries): Database {
   const changeLog = new ChangeLog(sqliteDialect);
-  const turns = new Lanes();
+  const turns = new KeyedQueue();
   let poller: NodeJS.Timeout | undefined;
 
   const read: Database["read"] = (work) =>
@@ -52,7 +52,7 @@ function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Quer
     name: file,
     dialect: sqliteDialect,
     read,
-    laneOf: () => file,
+    queueOf: () => file,
 
     write: (work) =>
       read(async () => {

@@ -1,10 +1,10 @@
 import { History, lines } from "../history.ts";
 import { readShape } from "../refusal.ts";
-import type { Call, Conversation } from "../wire.ts";
+import type { Call, ParsedRequest } from "../wire.ts";
 import { check } from "./check.ts";
 import { type Block, blocksOf, requestShape } from "./shape.ts";
 
-export function read(call: Call): Conversation {
+export function read(call: Call): ParsedRequest {
   const request = readShape(requestShape, call.body);
   check(request, call);
   const history = new History();

@@ -1,11 +1,11 @@
 import type { JsonObject } from "../../contracts/json.ts";
 import { History, lines } from "../history.ts";
 import { readShape, refuse } from "../refusal.ts";
-import type { Call, Conversation } from "../wire.ts";
+import type { Call, ParsedRequest } from "../wire.ts";
 import { check } from "./check.ts";
 import { type Content, ENDPOINT, requestShape } from "./shape.ts";
 
-export function read(call: Call): Conversation {
+export function read(call: Call): ParsedRequest {
   const [, model = "", method] = call.url.pathname.match(ENDPOINT) ?? [];
   const stream = method === "streamGenerateContent";
   if (stream && call.url.searchParams.get("alt") !== "sse") refuse("This provider streams only with alt=sse.");

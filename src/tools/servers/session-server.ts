@@ -3,7 +3,7 @@ import type { JsonObject } from "../../contracts/json.ts";
 import type { ToolResult } from "../provider.ts";
 import type { Connection, Listing } from "./connection.ts";
 
-export interface Dialer {
+export interface ConnectionFactory {
   /** A connection that is not open yet. */
   create(): Promise<Connection>;
   /** Told how each attempt went, and of a connection that broke. */
@@ -26,7 +26,7 @@ export class SessionServer {
   #closed = false;
 
   constructor(
-    private readonly dialer: Dialer,
+    private readonly factory: ConnectionFactory,
     private readonly timeoutMs: number,
   ) {}
 
@@ -45,7 +45,7 @@ export class SessionServer {
     } catch (error) {
       // A remote server forgets its connections when it restarts, or after a while.
       if (hasErrorCode(error, "not_found") && !isRetry) return this.call(name, input, signal, true);
-      if (!connection.usable && !this.#closed) this.dialer.report({ error, wasOpen: true });
+      if (!connection.usable && !this.#closed) this.factory.report({ error, wasOpen: true });
       throw error;
     }
   }
@@ -58,16 +58,16 @@ export class SessionServer {
   async #connect(): Promise<Listing> {
     try {
       await this.#connection?.close();
-      this.#connection = await this.dialer.create();
+      this.#connection = await this.factory.create();
       if (this.#closed) {
         await this.#connection.close();
         throw new RoundhouseError("closed", "The session has ended");
       }
       const listing = await this.#connection.open(this.timeoutMs);
-      this.dialer.report({ listing });
+      this.factory.report({ listing });
       return listing;
     } catch (error) {
-      if (!this.#closed) this.dialer.report({ error });
+      if (!this.#closed) this.factory.report({ error });
       throw error;
     }
   }

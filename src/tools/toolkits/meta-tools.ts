@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import { defineTool, qualifiedName, type ToolServer, textResult } from "../provider.ts";
-import { type Shelved, type ShelvedFunction, wrongArguments } from "./shelf.ts";
+import { type CatalogEntry, type CatalogFunction, wrongArguments } from "./catalog.ts";
 import { signature } from "./signature.ts";
 
 const SERVER = "roundhouse-toolkit";
@@ -18,14 +18,14 @@ function find<Item extends { name: string }>(items: readonly Item[], name: strin
   throw new RoundhouseError("not_found", `There is no ${what} "${name}"`, { remedy });
 }
 
-async function functionsOf(toolkit: Shelved): Promise<ShelvedFunction[]> {
+async function functionsOf(toolkit: CatalogEntry): Promise<CatalogFunction[]> {
   const { problem, functions } = await toolkit.offer();
   if (problem === undefined) return functions;
   throw new RoundhouseError("unsupported", `${toolkit.name} is not available: ${problem}`);
 }
 
 /** Many models send a free-form object as JSON text. */
-function readArguments(given: unknown, target: ShelvedFunction): JsonObject {
+function readArguments(given: unknown, target: CatalogFunction): JsonObject {
   try {
     return argumentsSchema.parse((typeof given === "string" ? JSON.parse(given || "{}") : given) ?? {});
   } catch {
@@ -34,10 +34,10 @@ function readArguments(given: unknown, target: ShelvedFunction): JsonObject {
 }
 
 /** The four tools through which a model finds, reads and uses toolkits. None if there is no toolkit. */
-export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
-  if (shelf.length === 0) return [];
+export function metaTools(catalog: readonly CatalogEntry[]): ToolServer[] {
+  if (catalog.length === 0) return [];
   const toolkit = z.string();
-  const names = shelf.slice(0, MAX_NAMED).map(({ name }) => name);
+  const names = catalog.slice(0, MAX_NAMED).map(({ name }) => name);
   const tools = [
     defineTool({
       name: "list_toolkits",
@@ -46,7 +46,7 @@ export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
       needsPermission: false,
       async run() {
         const lines = await Promise.all(
-          shelf.map(async (each) =>
+          catalog.map(async (each) =>
             (await each.offer()).functions.length > 0 ? `${each.name}: ${each.description}` : [],
           ),
         );
@@ -59,7 +59,7 @@ export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
       input: z.object({ toolkit }),
       needsPermission: false,
       async run(input) {
-        const chosen = find(shelf, input.toolkit, "toolkit");
+        const chosen = find(catalog, input.toolkit, "toolkit");
         const lines = (await functionsOf(chosen)).map(
           ({ name, description, schema }) => `- ${signature(name, schema())}: ${description}`,
         );
@@ -78,7 +78,7 @@ export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
       input: z.object({ toolkit, reference: z.string() }),
       needsPermission: false,
       async run(input) {
-        const { references = {} } = find(shelf, input.toolkit, "toolkit");
+        const { references = {} } = find(catalog, input.toolkit, "toolkit");
         const all = Object.entries(references).map(([name, text]) => ({ name, text }));
         return textResult(find(all, input.reference, "reference").text);
       },
@@ -96,7 +96,11 @@ export function metaTools(shelf: readonly Shelved[]): ToolServer[] {
       needsPermission: false,
       async run(input, call) {
         const { toolkit: name, function: functionName, arguments: given, ...stray } = input;
-        const target = find(await functionsOf(find(shelf, name, "toolkit")), functionName, `function of ${name} named`);
+        const target = find(
+          await functionsOf(find(catalog, name, "toolkit")),
+          functionName,
+          `function of ${name} named`,
+        );
         if (Object.keys(stray).length > 0) {
           throw wrongArguments(`Put ${Object.keys(stray).join(", ")} inside "arguments"`, target.schema());
         }

@@ -9,7 +9,7 @@ export function attachmentFolder(home: string, sessionId: string): string {
 }
 
 /** The part of the disk that the file tools may use. */
-export class Project {
+export class ProjectFiles {
   private constructor(
     readonly cwd: string,
     private readonly folders: string[],
@@ -22,10 +22,10 @@ export class Project {
     { cwd, sessionId }: { cwd: string; sessionId: string },
     home: string,
     additionalDirectories: readonly string[] = [],
-  ): Promise<Project> {
+  ): Promise<ProjectFiles> {
     const data = await realpath(home);
     const folders = await Promise.all([cwd, ...additionalDirectories].map((each) => realTarget(resolve(cwd, each))));
-    return new Project(cwd, folders, [data, "/proc"], attachmentFolder(data, sessionId));
+    return new ProjectFiles(cwd, folders, [data, "/proc"], attachmentFolder(data, sessionId));
   }
 
   /** The real path of a file or folder that may be used. */

@@ -15,13 +15,13 @@ export interface SearchJob {
 }
 
 const TIME_LIMIT_S = 20;
-/** A thread takes some 10 MB, so hundreds of sessions share a few lanes. */
-const lanes: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
+/** A thread takes some 10 MB, so hundreds of sessions share a few queues. */
+const queues: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
 
 /** On a thread of its own, since nothing but the end of its thread stops a pattern that backtracks for ever. */
 export function search(job: SearchJob, signal: AbortSignal): Promise<string> {
-  const result = Promise.resolve(lanes.shift()).then(() => searchOnThread(job, signal));
-  lanes.push(result.then(ignore, ignore));
+  const result = Promise.resolve(queues.shift()).then(() => searchOnThread(job, signal));
+  queues.push(result.then(ignore, ignore));
   return result;
 }
 

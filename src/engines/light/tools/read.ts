@@ -3,8 +3,8 @@ import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { type ToolResult, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
+import { type FileRead, fileReadOf } from "../files/file-reads.ts";
 import { search } from "../files/search.ts";
-import { type Sighting, sightingOf } from "../files/sightings.ts";
 import { decodeText, readPlainFile } from "../files/text-file.ts";
 import { imageFrom } from "./images.ts";
 import { type CallScope, lightTool } from "./tool.ts";
@@ -28,7 +28,7 @@ export const read = lightTool(
     const text = decodeText(bytes)?.text;
     if (text === undefined) return textResult(`${file_path} is not text, or an image small enough to show.`, true);
     const page = numbered(text, Math.max(Math.floor(offset), 1), limit, maxBytes - NOTE_BYTES);
-    return { ...textResult(page.text), seen: page.lines && sightingOf(real, bytes, page.lines) };
+    return { ...textResult(page.text), seen: page.lines && fileReadOf(real, bytes, page.lines) };
   },
 );
 
@@ -38,7 +38,7 @@ function numbered(
   first: number,
   limit: number,
   maxBytes: number,
-): Pick<Sighting, "lines"> & { text: string } {
+): Pick<FileRead, "lines"> & { text: string } {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   if (first > lines.length) return { text: `The file has ${lines.length} lines.` };

@@ -2,20 +2,20 @@ import { z } from "zod";
 import { parseInput } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { ToolResult } from "../../../tools/provider.ts";
-import type { Project } from "../files/project.ts";
-import type { Sighting } from "../files/sightings.ts";
+import type { FileRead } from "../files/file-reads.ts";
+import type { ProjectFiles } from "../files/project.ts";
 import type { AgentState } from "../setup.ts";
 
 /** What one call may use. */
 export interface CallScope {
   state: AgentState;
-  project: Project;
+  project: ProjectFiles;
   toolUseId: string;
   signal: AbortSignal;
   /** Text beyond this is cut from the result. */
   maxBytes: number;
   /** What the model had seen of files when it made the call. */
-  seen: readonly Sighting[];
+  seen: readonly FileRead[];
   /** The app has allowed this tool by name. */
   preApproved: boolean;
   /** Puts the call to the session, and throws the reason if it may not run. */
@@ -23,7 +23,7 @@ export interface CallScope {
 }
 
 export interface CallResult extends ToolResult {
-  seen?: Sighting;
+  seen?: FileRead;
 }
 
 export interface LightTool {

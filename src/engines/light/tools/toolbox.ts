@@ -6,8 +6,8 @@ import type { RequestTool } from "../../../gateway/formats/messages.ts";
 import { argumentsAsMeant } from "../../../tools/arguments.ts";
 import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
-import type { Project } from "../files/project.ts";
-import type { Sighting } from "../files/sightings.ts";
+import type { FileRead } from "../files/file-reads.ts";
+import type { ProjectFiles } from "../files/project.ts";
 import type { AgentState } from "../setup.ts";
 import { bash, NO_SANDBOX } from "./bash.ts";
 import { imageFrom } from "./images.ts";
@@ -62,7 +62,7 @@ export class Toolbox {
 
   constructor(
     private readonly state: AgentState,
-    private readonly project: Project,
+    private readonly project: ProjectFiles,
     private readonly signal: AbortSignal,
   ) {
     const { tools: chosen, disallowedTools } = state.launch.sdkOptions ?? {};
@@ -84,7 +84,7 @@ export class Toolbox {
   }
 
   /** Whatever goes wrong is a result for the model. It rejects only when the turn is stopped, and then at once. */
-  async run(call: ToolCall, outputBytes: number, seen: readonly Sighting[]): Promise<CallResult> {
+  async run(call: ToolCall, outputBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
     const { signal } = this;
     const maxBytes = Math.max(outputBytes, LEAST_OUTPUT_BYTES);
     const { content, ...rest } = await new Promise<CallResult>((resolve, reject) => {
@@ -102,7 +102,7 @@ export class Toolbox {
     return { content: [...(text ? textResult(clip(text, maxBytes)).content : []), ...images], ...rest };
   }
 
-  async #make(call: ToolCall, maxBytes: number, seen: readonly Sighting[]): Promise<CallResult> {
+  async #make(call: ToolCall, maxBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
     const { state, project, signal } = this;
     const { toolName, toolUseId } = call;
     const tool = this.#tools.find(({ name }) => name === toolName);

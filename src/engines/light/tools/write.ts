@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { runsCode } from "../../../tools/files/paths.ts";
 import { textResult } from "../../../tools/provider.ts";
-import { sightingOf, unseenIn } from "../files/sightings.ts";
+import { fileReadOf, unseenIn } from "../files/file-reads.ts";
 import { decodeText, readPlainFile, replaceContents, withLineEndingsOf } from "../files/text-file.ts";
 import { notFound } from "./read.ts";
 import { type CallResult, type CallScope, lightTool } from "./tool.ts";
@@ -96,6 +96,6 @@ async function changeFile(
   const isKnown = !before || !unseenIn(scope.seen, real, before);
   return {
     ...textResult(`${before ? "Updated" : "Created"} ${path}.`),
-    seen: isKnown ? sightingOf(real, after) : undefined,
+    seen: isKnown ? fileReadOf(real, after) : undefined,
   };
 }

@@ -6,11 +6,11 @@ import { shorten, wellFormed } from "../../../contracts/text.ts";
 import type { ToolResult } from "../../provider.ts";
 import { roomIn } from "../room.ts";
 import type { ToolkitCall } from "../toolkit.ts";
+import type { BrowserCall, BrowserFunction } from "./browser-function.ts";
 import { Deadline } from "./deadline.ts";
 import { Downloads } from "./downloads.ts";
 import { FileGuard } from "./file-guard.ts";
 import { attach, type BrowserServices, type Connection, launch } from "./launch.ts";
-import type { BrowserFunction, Scene } from "./scene.ts";
 import { Tabs } from "./tabs.ts";
 import { readFailure } from "./text.ts";
 import { within } from "./within.ts";
@@ -118,7 +118,7 @@ export class Browser {
       tabs.onDialog = () => resolve("The page opened a dialog, and what was left of this call was not done.");
       call.signal.addEventListener("abort", () => reject(call.signal.reason), { signal: over.signal });
     });
-    const work = definition.run(input, this.#scene(call, over.signal));
+    const work = definition.run(input, this.#call(call, over.signal));
     const output = await Promise.race([work, interrupted, deadline.start(seconds)]).finally(() => {
       tabs.onDialog = undefined;
       deadline.stop();
@@ -137,7 +137,7 @@ export class Browser {
     });
   }
 
-  #scene({ files, session, present }: Call, signal: AbortSignal): Scene {
+  #call({ files, session, present }: Call, signal: AbortSignal): BrowserCall {
     return {
       files,
       session,

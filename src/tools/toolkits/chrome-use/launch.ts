@@ -32,14 +32,14 @@ export async function launch({ config, providers, reaper, env }: BrowserServices
   const executablePath = findChromium(env, path);
   const { chromium } = await import("playwright-core");
   const folder = await mkdtemp(join(env.TMPDIR || tmpdir(), "roundhouse-browser-"));
-  const family = reaper.newFamily(folder);
+  const tree = reaper.newTree(folder);
   try {
     const context = await chromium.launchPersistentContext(join(folder, "profile"), {
       executablePath,
       headless,
       args: QUIET,
       // With no locale, as under a service manager, Chromium drops a file name that is not ASCII.
-      env: { LANG: "C.UTF-8", ...keyFreeEnvironment(env, providers), ...family.env },
+      env: { LANG: "C.UTF-8", ...keyFreeEnvironment(env, providers), ...tree.env },
       artifactsDir: join(folder, "downloads"),
       // Chromium refuses to run its sandbox as root.
       chromiumSandbox: process.getuid?.() !== 0,
@@ -47,9 +47,9 @@ export async function launch({ config, providers, reaper, env }: BrowserServices
       handleSIGTERM: false,
       handleSIGHUP: false,
     });
-    return { context, close: () => within(ORDERLY_EXIT_MS, context.close()).then(family.end) };
+    return { context, close: () => within(ORDERLY_EXIT_MS, context.close()).then(tree.end) };
   } catch (cause) {
-    await family.end();
+    await tree.end();
     throw launchFailure(executablePath, cause);
   }
 }

@@ -3,8 +3,8 @@ import type { JsonObject } from "../../../contracts/json.ts";
 import type { ToolResult } from "../../provider.ts";
 import type { ToolkitCall } from "../toolkit.ts";
 import { Browser } from "./browser.ts";
+import type { BrowserFunction } from "./browser-function.ts";
 import type { BrowserServices } from "./launch.ts";
-import type { BrowserFunction } from "./scene.ts";
 
 /** The user's own browser shows what they are signed in to, so there even looking is asked for. */
 export function isAskedFor({ harmless }: BrowserFunction, attach: string | undefined): boolean {

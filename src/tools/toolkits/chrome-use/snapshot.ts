@@ -1,14 +1,14 @@
 import type { Frame, JSHandle, Page } from "playwright-core";
-import { pageOf, type Scene } from "./scene.ts";
+import { type BrowserCall, pageOf } from "./browser-function.ts";
 import { within } from "./within.ts";
 
 const FRAME_WAIT_MS = 3000;
 
-interface Veil {
+interface HidingAnimation {
   cancel(): void;
 }
 interface FrameElement {
-  animate(keyframes: object, durationMs: number): Veil;
+  animate(keyframes: object, durationMs: number): HidingAnimation;
 }
 
 /** Asks each frame. One that has no document yet, or is stuck, gives undefined and does not hold up the rest. */
@@ -22,7 +22,7 @@ export function askFrames<Answer>(page: Page, ask: (frame: Frame) => Promise<Ans
 }
 
 /** An animation hides the frame without a change to the page's DOM or layout. */
-async function veil(frame: Frame): Promise<JSHandle<Veil>> {
+async function hideFrame(frame: Frame): Promise<JSHandle<HidingAnimation>> {
   const element = await frame.frameElement();
   return element.evaluateHandle((node: FrameElement) => node.animate({ visibility: ["hidden", "hidden"] }, 30_000));
 }
@@ -41,18 +41,18 @@ function hide(passwords: string[], tree: string): string {
 }
 
 /** Playwright waits for every visible frame, even a lazy one that will not load, so silent frames are hidden meanwhile. */
-export async function snapshotOf(scene: Scene): Promise<string> {
-  const page = await pageOf(scene);
+export async function snapshotOf(call: BrowserCall): Promise<string> {
+  const page = await pageOf(call);
   const frames = page.frames();
   const answers = await askFrames(page, passwordsIn);
   const silent = frames.filter((frame, index) => frame !== page.mainFrame() && !answers[index]);
-  const veils = await Promise.all(silent.map((frame) => within(FRAME_WAIT_MS, veil(frame))));
+  const animations = await Promise.all(silent.map((frame) => within(FRAME_WAIT_MS, hideFrame(frame))));
   try {
     const passwords = answers.flatMap((values) => values ?? []);
-    const tree = hide(passwords, await page.ariaSnapshot({ ...scene.limits, mode: "ai" }));
+    const tree = hide(passwords, await page.ariaSnapshot({ ...call.limits, mode: "ai" }));
     return silent.length > 0 ? `${tree}\n[Frames left out, since they have not loaded: ${silent.length}.]` : tree;
   } finally {
-    const lifted = veils.map((each) => each?.evaluate((animation) => animation.cancel()));
+    const lifted = animations.map((each) => each?.evaluate((animation) => animation.cancel()));
     await within(FRAME_WAIT_MS, Promise.all(lifted));
   }
 }

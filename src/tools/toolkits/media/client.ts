@@ -9,14 +9,14 @@ import type { UpstreamResponse } from "../../../providers/upstream.ts";
 import { readBody } from "../../read-body.ts";
 import type { MediaModel } from "./models.ts";
 import type { MediaServices } from "./services.ts";
-import type { ApiRequest, Reply } from "./vendor.ts";
+import type { ApiRequest, VendorResponse } from "./vendor.ts";
 
 const MAX_MEGABYTES = 200;
 const MAX_REDIRECTS = 5;
 /** These fail before a byte of the request has left. */
 const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)$|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 
-type Answer = Reply & Omit<UpstreamResponse, "body">;
+type Answer = VendorResponse & Omit<UpstreamResponse, "body">;
 interface Payload {
   bytes: Uint8Array;
   type: string;
@@ -79,7 +79,7 @@ export class MediaClient {
   }
 
   /** Fetches a link from a reply, wherever it leads. */
-  async download(link: string): Promise<Reply> {
+  async download(link: string): Promise<VendorResponse> {
     let url = new URL(link);
     for (let redirects = 0; ; redirects++) {
       if (!/^https?:$/.test(url.protocol) || (isLocal(url.hostname) && !this.model.provider.local)) {
@@ -134,7 +134,7 @@ export class MediaClient {
   }
 
   /** The parser's own message is left out: it quotes a few characters of the reply, which could be part of a key. */
-  #read<Result>(read: (reply: Reply) => Result, reply: Reply): Result {
+  #read<Result>(read: (reply: VendorResponse) => Result, reply: VendorResponse): Result {
     try {
       return read(reply);
     } catch (cause) {

@@ -9,11 +9,11 @@ import { MediaClient } from "./client.ts";
 import { destination, saveResult } from "./files.ts";
 import { chooseModel, type MediaModel } from "./models.ts";
 import type { MediaServices } from "./services.ts";
-import type { Orders, PaidRequest, Product, Service } from "./vendor.ts";
+import type { MediaOutput, MediaRequests, PaidRequest, Service } from "./vendor.ts";
 
 export interface Submission<Kind extends MediaKind> {
   kind: Kind;
-  order: Orders[Kind] & Quantity;
+  order: MediaRequests[Kind] & Quantity;
   /** Names and captions the result. */
   subject: string;
   model?: string;
@@ -42,7 +42,7 @@ function hashOf({ reference }: MediaModel, order: object): string {
   return hash.digest("hex").slice(0, 12);
 }
 
-function requestFor<Kind extends MediaKind>(model: MediaModel, kind: Kind, order: Orders[Kind]): PaidRequest {
+function requestFor<Kind extends MediaKind>(model: MediaModel, kind: Kind, order: MediaRequests[Kind]): PaidRequest {
   const service: Service<Kind> | undefined = model.vendor.services[kind];
   const unusable = service?.lacks?.filter((name) => order[name]) ?? [];
   if (service && unusable.length === 0) return service.request(model.id, order);
@@ -90,7 +90,7 @@ export async function submit<Kind extends MediaKind>(
   }
 
   const client = new MediaClient(services, model, call.signal);
-  let product: Product;
+  let product: MediaOutput;
   try {
     product = await client.send(request);
   } catch (cause) {

@@ -9,7 +9,7 @@ export interface InputFile {
 }
 
 /** What can be asked for, by kind. The names are those of the functions' arguments. */
-export interface Orders {
+export interface MediaRequests {
   image: {
     prompt: string;
     images?: InputFile[];
@@ -26,7 +26,7 @@ export interface Orders {
   sound: { prompt: string; seconds?: number; loop?: boolean };
 }
 
-export interface Reply {
+export interface VendorResponse {
   /** Without its parameters. */
   mediaType: string;
   bytes: Buffer;
@@ -35,7 +35,7 @@ export interface Reply {
 /** Counts under the price catalogue's names, such as `input_tokens` and `output_image_tokens`. */
 export type Usage = Record<string, number | undefined>;
 
-export type Product = { usage?: Usage } & (
+export type MediaOutput = { usage?: Usage } & (
   | { bytes: Buffer; mediaType?: string }
   | { link: string }
   /** The provider works on, and knows the job by this name. */
@@ -50,10 +50,10 @@ export interface ApiRequest<Result> {
   /** With none, it is a GET. */
   body?: JsonObject | FormData;
   /** Throws if the reply makes no sense. */
-  read(reply: Reply): Result;
+  read(reply: VendorResponse): Result;
 }
 
-export interface PaidRequest extends ApiRequest<Product> {
+export interface PaidRequest extends ApiRequest<MediaOutput> {
   /** Of the file that is expected, with its dot. */
   extension: string;
   /** The reply reports its usage. */
@@ -64,8 +64,8 @@ export interface Service<Kind extends MediaKind> {
   /** The first is the default. */
   models: readonly string[];
   /** Parts of an order that this vendor has no use for. They are refused, never dropped. */
-  lacks?: readonly (keyof Orders[Kind] & string)[];
-  request(model: string, order: Orders[Kind]): PaidRequest;
+  lacks?: readonly (keyof MediaRequests[Kind] & string)[];
+  request(model: string, order: MediaRequests[Kind]): PaidRequest;
 }
 
 /** One vendor's media API, as pure functions. */
@@ -76,15 +76,15 @@ export interface Vendor {
   /** A fixed list, or the request for the account's own. One line a voice. */
   voices: readonly string[] | ((search: string | undefined) => ApiRequest<string[]>);
   /** Its result is undefined while the job runs. */
-  poll?(operation: string): ApiRequest<Product | undefined>;
+  poll?(operation: string): ApiRequest<MediaOutput | undefined>;
 }
 
-export function jsonOf({ bytes }: Reply): unknown {
+export function jsonOf({ bytes }: VendorResponse): unknown {
   return JSON.parse(bytes.toString());
 }
 
 /** A proxy's error page can come with a 200 too. */
-export function audioOf({ bytes, mediaType }: Reply): Product {
+export function audioOf({ bytes, mediaType }: VendorResponse): MediaOutput {
   if (bytes.length === 0 || /^text\/|json/.test(mediaType)) throw new Error("it holds no audio");
   return { bytes };
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { RoundhouseError, toErrorInfo } from "../../../../contracts/errors.ts";
 import { shorten } from "../../../../contracts/text.ts";
 import { existingFile } from "../../local-file.ts";
-import { browserFunction, element, pageOf, type Scene, target } from "../scene.ts";
+import { type BrowserCall, browserFunction, element, pageOf, target } from "../browser-function.ts";
 import { readFailure } from "../text.ts";
 
 /** What the functions that run in a page use of its elements. */
@@ -19,32 +19,32 @@ interface PageElement {
 const fieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
 
 /** Playwright would wait for a missing option to appear, so it is looked for first. */
-async function choose(scene: Scene, list: Locator, wanted: string[]): Promise<string[]> {
+async function choose(call: BrowserCall, list: Locator, wanted: string[]): Promise<string[]> {
   const options = await list.evaluate(
     (node: PageElement) => node.options && Array.from(node.options, ({ value, label }) => ({ value, label })),
   );
-  if (!options) return list.selectOption(wanted, scene.limits);
+  if (!options) return list.selectOption(wanted, call.limits);
   // A snapshot shows a non-breaking space as a plain one.
   const plain = (text: string): string => text.replace(/\s+/g, " ").trim();
   const found = wanted.map((name) => ({
     index: options.findIndex(({ value, label }) => value === name || plain(label) === plain(name)),
   }));
   const missing = wanted[found.findIndex(({ index }) => index < 0)];
-  if (missing === undefined) return list.selectOption(found, scene.limits);
+  if (missing === undefined) return list.selectOption(found, call.limits);
   throw new RoundhouseError("not_found", `There is no option "${missing}"`, {
     remedy: shorten(`There are: ${options.map(({ label }) => label).join(", ")}.`, 800),
   });
 }
 
-async function setField(scene: Scene, refOrSelector: string, value: z.infer<typeof fieldValue>): Promise<void> {
-  const field = await element(scene, refOrSelector);
+async function setField(call: BrowserCall, refOrSelector: string, value: z.infer<typeof fieldValue>): Promise<void> {
+  const field = await element(call, refOrSelector);
   const kind = await field.evaluate((node: PageElement) => (node.localName === "input" ? node.type : node.localName));
   const text = String(value);
-  if (kind === "select") await choose(scene, field, Array.isArray(value) ? value : [text]);
+  if (kind === "select") await choose(call, field, Array.isArray(value) ? value : [text]);
   else if (typeof value === "boolean" || kind === "checkbox" || kind === "radio") {
     if (text !== "true" && text !== "false") throw new RoundhouseError("invalid_input", "It takes true or false");
-    await field.setChecked(text === "true", scene.limits);
-  } else await field.fill(text, scene.limits);
+    await field.setChecked(text === "true", call.limits);
+  } else await field.fill(text, call.limits);
 }
 
 export const ACTING = [
@@ -57,8 +57,8 @@ export const ACTING = [
       double: z.boolean().default(false),
       modifiers: z.array(z.enum(["Alt", "Control", "Meta", "Shift"])).optional(),
     }),
-    async run({ target, button, double, modifiers }, scene) {
-      await (await element(scene, target)).click({ ...scene.limits, button, modifiers, clickCount: double ? 2 : 1 });
+    async run({ target, button, double, modifiers }, call) {
+      await (await element(call, target)).click({ ...call.limits, button, modifiers, clickCount: double ? 2 : 1 });
       return "Clicked.";
     },
   }),
@@ -67,8 +67,8 @@ export const ACTING = [
     description: "Move the pointer over an element.",
     input: z.object({ target }),
     harmless: true,
-    async run({ target }, scene) {
-      await (await element(scene, target)).hover(scene.limits);
+    async run({ target }, call) {
+      await (await element(call, target)).hover(call.limits);
       return "The pointer is over it.";
     },
   }),
@@ -76,8 +76,8 @@ export const ACTING = [
     name: "drag",
     description: "Drag one element onto another.",
     input: z.object({ target, onto: target }),
-    async run({ target, onto }, scene) {
-      await (await element(scene, target)).dragTo(await element(scene, onto), { ...scene.limits, steps: 5 });
+    async run({ target, onto }, call) {
+      await (await element(call, target)).dragTo(await element(call, onto), { ...call.limits, steps: 5 });
       return "Dropped.";
     },
   }),
@@ -85,10 +85,10 @@ export const ACTING = [
     name: "fill",
     description: "Replace the text of a field.",
     input: z.object({ target, text: z.string(), submit: z.boolean().default(false).describe("then press Enter") }),
-    async run({ target, text, submit }, scene) {
-      const field = await element(scene, target);
-      await field.fill(text, scene.limits);
-      if (submit) await field.press("Enter", scene.limits);
+    async run({ target, text, submit }, call) {
+      const field = await element(call, target);
+      await field.fill(text, call.limits);
+      if (submit) await field.press("Enter", call.limits);
       return submit ? "Filled in, and pressed Enter." : "Filled in.";
     },
   }),
@@ -102,10 +102,10 @@ export const ACTING = [
         .max(100),
     }),
     extraTime: ({ fields }) => fields.length,
-    async run({ fields }, scene) {
+    async run({ fields }, call) {
       for (const [index, { target, value }] of fields.entries()) {
-        await setField(scene, target, value).catch((error: unknown) => {
-          if (scene.limits.signal.aborted) throw error;
+        await setField(call, target, value).catch((error: unknown) => {
+          if (call.limits.signal.aborted) throw error;
           const { code, message, remedy } = toErrorInfo(error);
           const problem = `Stopped at field ${index + 1} (${target}): ${readFailure(message).problem}`;
           throw new RoundhouseError(code, problem, { remedy });
@@ -118,18 +118,18 @@ export const ACTING = [
     name: "select_option",
     description: "Choose options of a select element, by label or value.",
     input: z.object({ target, options: z.array(z.string()) }),
-    async run({ target, options }, scene) {
-      const chosen = await choose(scene, await element(scene, target), options);
-      return shorten(`Selected ${JSON.stringify(chosen)}.`, scene.room);
+    async run({ target, options }, call) {
+      const chosen = await choose(call, await element(call, target), options);
+      return shorten(`Selected ${JSON.stringify(chosen)}.`, call.room);
     },
   }),
   browserFunction({
     name: "press_key",
     description: "Press a key, such as Enter, ArrowDown, a or Control+A, on an element or wherever the focus is.",
     input: z.object({ key: z.string().min(1), target: target.optional() }),
-    async run({ key, target }, scene) {
-      if (target) await (await element(scene, target)).press(key, scene.limits);
-      else await (await pageOf(scene)).keyboard.press(key);
+    async run({ key, target }, call) {
+      if (target) await (await element(call, target)).press(key, call.limits);
+      else await (await pageOf(call)).keyboard.press(key);
       return "Pressed.";
     },
   }),
@@ -138,14 +138,14 @@ export const ACTING = [
     description: "Scroll the page or an element by pixels (negative for up or left), or bring an element into view.",
     input: z.object({ target: target.optional(), down: z.number().optional(), right: z.number().optional() }),
     harmless: true,
-    async run({ target, down, right }, scene) {
-      const area = target === undefined ? undefined : await element(scene, target);
+    async run({ target, down, right }, call) {
+      const area = target === undefined ? undefined : await element(call, target);
       if (down === undefined && right === undefined) {
         if (!area) throw new RoundhouseError("invalid_input", "Give target, down or right");
-        await area.scrollIntoViewIfNeeded(scene.limits);
+        await area.scrollIntoViewIfNeeded(call.limits);
         return "It is in view.";
       }
-      const page = await pageOf(scene);
+      const page = await pageOf(call);
       const handle = await (area?.evaluateHandle((node) => node) ?? page.evaluateHandle("document.scrollingElement"));
       const scrolled = handle.evaluate(
         (node: PageElement, by) => {
@@ -165,16 +165,16 @@ export const ACTING = [
     name: "upload_file",
     description: "Give local files to a file input, or to the button that opens a file chooser.",
     input: z.object({ target, paths: z.array(z.string().min(1)).min(1).max(20) }),
-    async run({ target, paths }, scene) {
-      const control = await element(scene, target);
+    async run({ target, paths }, call) {
+      const control = await element(call, target);
       const files: string[] = [];
-      for (const path of paths) files.push(await existingFile(scene.files, path));
+      for (const path of paths) files.push(await existingFile(call.files, path));
       if (await control.evaluate((node: PageElement) => node.type === "file")) {
-        await control.setInputFiles(files, scene.limits);
+        await control.setInputFiles(files, call.limits);
       } else {
-        const opened = control.page().waitForEvent("filechooser", scene.limits);
-        const [chooser] = await Promise.all([opened, control.click(scene.limits)]);
-        await chooser.setFiles(files, scene.limits);
+        const opened = control.page().waitForEvent("filechooser", call.limits);
+        const [chooser] = await Promise.all([opened, control.click(call.limits)]);
+        await chooser.setFiles(files, call.limits);
       }
       return `Attached ${files.join(", ")}.`;
     },

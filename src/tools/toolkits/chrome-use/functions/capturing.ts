@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
-import { browserFunction, element, pageOf, type Scene, save, target } from "../scene.ts";
+import { type BrowserCall, browserFunction, element, pageOf, save, target } from "../browser-function.ts";
 
 /** Anthropic refuses a larger image once a conversation holds many. */
 export const MAX_PIXELS = 2000;
@@ -23,10 +23,10 @@ interface Area {
 }
 
 /** With `fullPage`, the area is measured from the corner of the page, and otherwise from that of the view. */
-async function areaOf(scene: Scene, refOrSelector: string): Promise<{ whole: Area; fullPage: boolean }> {
-  const locator = await element(scene, refOrSelector);
-  await locator.scrollIntoViewIfNeeded(scene.limits);
-  const box = await locator.boundingBox(scene.limits);
+async function areaOf(call: BrowserCall, refOrSelector: string): Promise<{ whole: Area; fullPage: boolean }> {
+  const locator = await element(call, refOrSelector);
+  await locator.scrollIntoViewIfNeeded(call.limits);
+  const box = await locator.boundingBox(call.limits);
   if (!box) throw new RoundhouseError("not_found", `${refOrSelector} is not visible`);
   const view = await locator
     .page()
@@ -48,23 +48,23 @@ export const CAPTURING = [
       path: z.string().min(1).optional().describe("also save it as a PNG and show it to the user"),
     }),
     harmless: true,
-    async run({ target, full_page, top, path }, scene) {
-      const page = await pageOf(scene);
+    async run({ target, full_page, top, path }, call) {
+      const page = await pageOf(call);
       const { whole, fullPage } = target
-        ? await areaOf(scene, target)
+        ? await areaOf(call, target)
         : { fullPage: full_page, whole: full_page ? await page.evaluate<Area>(WHOLE_PAGE) : WHOLE_VIEW };
       const skipped = fullPage ? top : 0;
       const { height } = whole;
       if (skipped >= height) throw new RoundhouseError("invalid_input", `It is only ${Math.round(height)} pixels high`);
       const area = { ...whole, y: whole.y + skipped, height: height - skipped };
-      const options = { ...scene.limits, fullPage, clip: atMost(MAX_PIXELS, area), scale: "css" as const };
+      const options = { ...call.limits, fullPage, clip: atMost(MAX_PIXELS, area), scale: "css" as const };
       const png = await page.screenshot(options);
       const image = png.length > MAX_PNG_BYTES ? await page.screenshot({ ...options, type: "jpeg", quality: 70 }) : png;
       const end = skipped + MAX_PIXELS;
       const forFile = { ...options, clip: atMost(MAX_SAVED_PIXELS, area) };
       const lines = [
         height > end && `This is pixels ${top} to ${end} of ${Math.round(height)}. Go on with top ${end}.`,
-        path && (await save(scene, path, ".png", fullPage ? await page.screenshot(forFile) : png)),
+        path && (await save(call, path, ".png", fullPage ? await page.screenshot(forFile) : png)),
       ];
       return [
         { type: "image", mediaType: image === png ? "image/png" : "image/jpeg", data: image.toString("base64") },
@@ -81,11 +81,11 @@ export const CAPTURING = [
       landscape: z.boolean().default(false),
     }),
     harmless: true,
-    async run({ path, paper, landscape }, scene) {
-      const pdf = await (await pageOf(scene)).pdf({ format: paper, landscape, printBackground: true });
+    async run({ path, paper, landscape }, call) {
+      const pdf = await (await pageOf(call)).pdf({ format: paper, landscape, printBackground: true });
       // Printing cannot be aborted, and a call that has ended must not ask for a file.
-      scene.limits.signal.throwIfAborted();
-      return save(scene, path, ".pdf", pdf);
+      call.limits.signal.throwIfAborted();
+      return save(call, path, ".pdf", pdf);
     },
   }),
 ];

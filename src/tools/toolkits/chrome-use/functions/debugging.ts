@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
 import { shorten } from "../../../../contracts/text.ts";
 import { startOf } from "../../room.ts";
-import { browserFunction, element, pageOf, target } from "../scene.ts";
+import { browserFunction, element, pageOf, target } from "../browser-function.ts";
 import type { LoggedRequest } from "../tab.ts";
 import { excerpt, newest, offset } from "../text.ts";
 import { MAX_PIXELS } from "./capturing.ts";
@@ -44,13 +44,13 @@ export const DEBUGGING = [
     name: "evaluate",
     description: "Run JavaScript in the page and return the result. A function is called, with the target if given.",
     input: z.object({ script: z.string().min(1), target: target.optional() }),
-    async run({ script, target }, scene) {
-      const subject = target ? await (await element(scene, target)).elementHandle() : undefined;
-      const frame = (await subject?.ownerFrame()) ?? (await pageOf(scene)).mainFrame();
+    async run({ script, target }, call) {
+      const subject = target ? await (await element(call, target)).elementHandle() : undefined;
+      const frame = (await subject?.ownerFrame()) ?? (await pageOf(call)).mainFrame();
       const value = await frame.evaluateHandle(script);
       try {
-        const [text, length] = await value.evaluate(resultAsText, [subject, scene.room] as const);
-        const start = startOf(text, scene.room);
+        const [text, length] = await value.evaluate(resultAsText, [subject, call.room] as const);
+        const start = startOf(text, call.room);
         return start.length < length ? `${start}\n[Cut: there are ${length} characters.]` : start;
       } finally {
         for (const handle of [value, subject]) handle?.dispose().catch(() => {});

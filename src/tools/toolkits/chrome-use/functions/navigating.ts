@@ -1,7 +1,7 @@
 import type { Page, Response } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError, toErrorInfo } from "../../../../contracts/errors.ts";
-import { browserFunction, type Scene } from "../scene.ts";
+import { type BrowserCall, browserFunction } from "../browser-function.ts";
 import { snapshotOf } from "../snapshot.ts";
 import { excerpt } from "../text.ts";
 import { within } from "../within.ts";
@@ -17,14 +17,17 @@ const url = z
     "expected a whole http, https, file or data URL, such as http://localhost:3000",
   );
 
-type Move = (page: Page, options: Scene["limits"] & { waitUntil: "domcontentloaded" }) => Promise<Response | null>;
+type Move = (
+  page: Page,
+  options: BrowserCall["limits"] & { waitUntil: "domcontentloaded" },
+) => Promise<Response | null>;
 
 /** Answers with the start of the new page's snapshot, which spares the model a call. */
-async function move(scene: Scene, how: Move): Promise<string> {
-  const { page } = await scene.tabs.current();
+async function move(call: BrowserCall, how: Move): Promise<string> {
+  const { page } = await call.tabs.current();
   let response: Response | null;
   try {
-    response = await how(page, { ...scene.limits, waitUntil: "domcontentloaded" });
+    response = await how(page, { ...call.limits, waitUntil: "domcontentloaded" });
   } catch (error) {
     const { message } = toErrorInfo(error);
     if (message.includes("Download is starting")) return "The address is a download.";
@@ -32,24 +35,24 @@ async function move(scene: Scene, how: Move): Promise<string> {
     if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, page.waitForURL(/^chrome-error:/));
     throw error;
   }
-  await within(LOAD_WAIT_MS, page.waitForLoadState("load", scene.limits));
+  await within(LOAD_WAIT_MS, page.waitForLoadState("load", call.limits));
   const status = response && response.status() >= 400 ? `HTTP ${response.status()}\n` : "";
-  return status + (excerpt(await snapshotOf(scene), 0, scene.room) || "The page is empty.");
+  return status + (excerpt(await snapshotOf(call), 0, call.room) || "The page is empty.");
 }
 
-async function checked(address: string, scene: Scene): Promise<string> {
+async function checked(address: string, call: BrowserCall): Promise<string> {
   const { protocol, href } = new URL(address);
-  if (protocol === "file:") await scene.checkFile(href);
+  if (protocol === "file:") await call.checkFile(href);
   return href;
 }
 
-async function travel(scene: Scene, step: 1 | -1): Promise<string> {
-  const devtools = await (await scene.tabs.current()).devtools;
+async function travel(call: BrowserCall, step: 1 | -1): Promise<string> {
+  const devtools = await (await call.tabs.current()).devtools;
   const { currentIndex, entries } = await devtools.send("Page.getNavigationHistory");
   const entry = entries[currentIndex + step];
   if (!entry) throw new RoundhouseError("not_found", `This tab has no ${step < 0 ? "earlier" : "later"} page`);
-  await checked(entry.url, scene);
-  return move(scene, (page, options) => (step < 0 ? page.goBack(options) : page.goForward(options)));
+  await checked(entry.url, call);
+  return move(call, (page, options) => (step < 0 ? page.goBack(options) : page.goForward(options)));
 }
 
 export const NAVIGATING = [
@@ -70,10 +73,10 @@ export const NAVIGATING = [
     anyPage: true,
     description: "Open a tab and make it the current one.",
     input: z.object({ url: url.optional() }),
-    async run(input, scene) {
-      const address = input.url && (await checked(input.url, scene));
-      await scene.tabs.open();
-      return address ? move(scene, (page, options) => page.goto(address, options)) : "Opened a blank tab.";
+    async run(input, call) {
+      const address = input.url && (await checked(input.url, call));
+      await call.tabs.open();
+      return address ? move(call, (page, options) => page.goto(address, options)) : "Opened a blank tab.";
     },
   }),
   browserFunction({
@@ -108,27 +111,27 @@ export const NAVIGATING = [
     anyPage: true,
     description: "Open a URL in the current tab, and return its snapshot.",
     input: z.object({ url }),
-    async run(input, scene) {
-      const address = await checked(input.url, scene);
-      return move(scene, (page, options) => page.goto(address, options));
+    async run(input, call) {
+      const address = await checked(input.url, call);
+      return move(call, (page, options) => page.goto(address, options));
     },
   }),
   browserFunction({
     name: "go_back",
     description: "Go to the tab's previous page.",
     input: z.object({}),
-    run: (_, scene) => travel(scene, -1),
+    run: (_, call) => travel(call, -1),
   }),
   browserFunction({
     name: "go_forward",
     description: "Go to the tab's next page.",
     input: z.object({}),
-    run: (_, scene) => travel(scene, 1),
+    run: (_, call) => travel(call, 1),
   }),
   browserFunction({
     name: "reload",
     description: "Load the page again.",
     input: z.object({}),
-    run: (_, scene) => move(scene, (page, options) => page.reload(options)),
+    run: (_, call) => move(call, (page, options) => page.reload(options)),
   }),
 ];

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { z } from "zod";
 import { RoundhouseError } from "../../../../contracts/errors.ts";
+import { browserFunction, element, locate, pageOf, target } from "../browser-function.ts";
 import { shownText } from "../page-text.ts";
-import { browserFunction, element, locate, pageOf, target } from "../scene.ts";
 import { askFrames, snapshotOf } from "../snapshot.ts";
 import { excerpt, offset } from "../text.ts";
 
@@ -26,12 +26,12 @@ export const READING = [
     }),
     harmless: true,
     extraTime: ({ seconds }) => seconds,
-    async run({ text, target, url_contains: address, gone, seconds }, scene) {
-      const { signal } = scene.limits;
+    async run({ text, target, url_contains: address, gone, seconds }, call) {
+      const { signal } = call.limits;
       const awaited = [text, target, address].filter(Boolean).map((part) => JSON.stringify(part));
       if (awaited.length === 0) return sleep(seconds * 1000, `Waited ${seconds} s.`, { signal });
       for (const end = Date.now() + seconds * 1000; ; await sleep(POLL_MS, undefined, { signal })) {
-        const page = await pageOf(scene);
+        const page = await pageOf(call);
         const present = [
           ...(text ? [await showsText(page, text)] : []),
           ...(target ? [(await locate(page, target).filter({ visible: true }).count()) > 0] : []),
@@ -49,11 +49,11 @@ export const READING = [
     description: "The page as an accessibility tree with element refs, including frames and shadow roots.",
     input: z.object({ find: z.string().min(1).optional().describe("only the lines with this text"), offset }),
     harmless: true,
-    async run({ find, offset }, scene) {
-      const tree = await snapshotOf(scene);
-      if (find === undefined) return excerpt(tree, offset, scene.room) || "The page is empty.";
+    async run({ find, offset }, call) {
+      const tree = await snapshotOf(call);
+      if (find === undefined) return excerpt(tree, offset, call.room) || "The page is empty.";
       const found = tree.split("\n").filter((line) => line.toLowerCase().includes(find.toLowerCase()));
-      return excerpt(found.map((line) => line.trim()).join("\n"), offset, scene.room) || "No line has that text.";
+      return excerpt(found.map((line) => line.trim()).join("\n"), offset, call.room) || "No line has that text.";
     },
   }),
   browserFunction({
@@ -61,12 +61,12 @@ export const READING = [
     description: "The visible text of an element, or of the page with its frames and shadow roots.",
     input: z.object({ target: target.optional(), offset }),
     harmless: true,
-    async run({ target, offset }, scene) {
-      if (target) return excerpt(await (await element(scene, target)).evaluate(shownText), offset, scene.room);
-      const texts = await askFrames(await pageOf(scene), (frame) =>
+    async run({ target, offset }, call) {
+      if (target) return excerpt(await (await element(call, target)).evaluate(shownText), offset, call.room);
+      const texts = await askFrames(await pageOf(call), (frame) =>
         frame.evaluate<string>(`(${shownText})(document.documentElement)`),
       );
-      return excerpt(texts.filter(Boolean).join("\n\n"), offset, scene.room);
+      return excerpt(texts.filter(Boolean).join("\n\n"), offset, call.room);
     },
   }),
 ];

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { jsonOf, type Product, type Reply, type Usage, type Vendor } from "../vendor.ts";
+import { jsonOf, type MediaOutput, type Usage, type Vendor, type VendorResponse } from "../vendor.ts";
 
 const VOICES = `Achernar Achird Algenib Algieba Alnilam Aoede Autonoe Callirrhoe Charon Despina Enceladus Erinome Fenrir
   Gacrux Iapetus Kore Laomedeia Leda Orus Puck Pulcherrima Rasalgethi Sadachbia Sadaltager Schedar Sulafat Umbriel
@@ -37,7 +37,7 @@ const operationSchema = z.object({
 });
 
 /** A refusal comes as a 200 with no media. A thinking model's drafts come as thoughts, before the result. */
-function readContent(reply: Reply): Product {
+function readContent(reply: VendorResponse): MediaOutput {
   const { candidates: [candidate] = [], promptFeedback, usageMetadata: used } = contentSchema.parse(jsonOf(reply));
   const parts = candidate?.content?.parts?.filter(({ thought }) => !thought) ?? [];
   const media = parts.findLast(({ inlineData }) => inlineData?.data)?.inlineData;
@@ -53,7 +53,7 @@ function readContent(reply: Reply): Product {
 }
 
 /** Speech comes as bare 16-bit mono samples, which no player opens without a WAV header. */
-function readSpeech(reply: Reply): Product {
+function readSpeech(reply: VendorResponse): MediaOutput {
   const product = readContent(reply);
   if (!("bytes" in product) || product.mediaType?.includes("wav")) return product;
   const rate = Number(/rate=(\d+)/.exec(product.mediaType ?? "")?.[1] ?? 24_000);
@@ -65,7 +65,7 @@ function readSpeech(reply: Reply): Product {
   return { bytes: Buffer.concat([header, product.bytes]), usage: product.usage };
 }
 
-function readOperation(reply: Reply): Product | undefined {
+function readOperation(reply: VendorResponse): MediaOutput | undefined {
   const { done, error, response } = operationSchema.parse(jsonOf(reply));
   if (!done) return undefined;
   const videos = response?.generateVideoResponse;

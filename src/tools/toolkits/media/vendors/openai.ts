@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { audioOf, form, jsonOf, type Product, type Reply, type Usage, type Vendor } from "../vendor.ts";
+import { audioOf, form, jsonOf, type MediaOutput, type Usage, type Vendor, type VendorResponse } from "../vendor.ts";
 
 /** Models before gpt-image-2 take only the first three. */
 const SIZES: Record<string, string> = {
@@ -31,7 +31,7 @@ const imagesSchema = z.object({
 });
 const transcriptSchema = z.object({ text: z.string(), usage: usageSchema });
 
-function readImage(reply: Reply): Product {
+function readImage(reply: VendorResponse): MediaOutput {
   const { data, usage: used } = imagesSchema.parse(jsonOf(reply));
   const usage: Usage | undefined = used && {
     input_tokens: used.input_tokens,
@@ -43,7 +43,7 @@ function readImage(reply: Reply): Product {
   return "url" in image ? { link: image.url, usage } : { bytes: Buffer.from(image.b64_json, "base64"), usage };
 }
 
-function readTranscript(reply: Reply): Product {
+function readTranscript(reply: VendorResponse): MediaOutput {
   const { text, usage: used } = transcriptSchema.parse(jsonOf(reply));
   const usage: Usage | undefined = used && {
     input_tokens: used.input_tokens,

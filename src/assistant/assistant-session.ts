@@ -10,17 +10,17 @@ import { modelReferenceOf } from "../sessions/session-record.ts";
 import type { CreateSessionOptions } from "../sessions/sessions.ts";
 import type { SessionRecord } from "../store/store.ts";
 import { contains } from "../tools/files/paths.ts";
-import type { AssistantParts } from "./parts.ts";
+import type { AssistantDeps } from "./deps.ts";
 import { PROFILES } from "./profiles.ts";
 
 /** The engine for a model where nobody has chosen one. */
-export async function engineFor({ providers }: AssistantParts, model: string | undefined): Promise<EngineName> {
+export async function engineFor({ providers }: AssistantDeps, model: string | undefined): Promise<EngineName> {
   const small = model !== undefined && (await providers.resolveModel(model)).contextWindow < SMALLEST_SDK_WINDOW;
   return small ? "light" : "claude-sdk";
 }
 
 /** `path` may begin with `~`, or be relative to `base`. */
-export async function workingFolder({ home, env }: AssistantParts, path: string, base = "."): Promise<string> {
+export async function workingFolder({ home, env }: AssistantDeps, path: string, base = "."): Promise<string> {
   const folder = await projectFolder(resolve(base, expandHome(path, env)));
   if (!contains(await folderName(home), folder)) return folder;
   throw new RoundhouseError("forbidden", `${folder} lies in Roundhouse's data folder, which is closed to agents`, {
@@ -30,7 +30,7 @@ export async function workingFolder({ home, env }: AssistantParts, path: string,
 
 /** A profile with fewer tools fits a smaller window, which the check at creation must know. */
 export async function createInProfile(
-  { sessions, config }: AssistantParts,
+  { sessions, config }: AssistantDeps,
   options: CreateSessionOptions,
 ): Promise<Session> {
   const { tools } = PROFILES[config.current.assistant.profile];
@@ -41,11 +41,11 @@ export async function createInProfile(
 }
 
 /** The session in which the assistant is talking now. */
-export class Conversation {
-  constructor(private readonly parts: AssistantParts) {}
+export class AssistantSession {
+  constructor(private readonly deps: AssistantDeps) {}
 
   async current(): Promise<SessionRecord | undefined> {
-    const { roles, sessions } = this.parts.store;
+    const { roles, sessions } = this.deps.store;
     const sessionId = await roles.current();
     return sessionId === undefined ? undefined : sessions.get(sessionId);
   }
@@ -53,7 +53,7 @@ export class Conversation {
   /** Begins the first one if need be. */
   async open(): Promise<Session> {
     const current = await this.current();
-    return current ? this.parts.sessions.get(current.sessionId) : this.#begin({}, undefined);
+    return current ? this.deps.sessions.get(current.sessionId) : this.#begin({}, undefined);
   }
 
   /** The one before is archived. */
@@ -62,16 +62,16 @@ export class Conversation {
   }
 
   async #begin(given: ConversationInput, before: SessionRecord | undefined): Promise<Session> {
-    const { sessions, store, providers } = this.parts;
+    const { sessions, store, providers } = this.deps;
     // Deleting a conversation must not move a local assistant's notes and tasks to the default model's cloud.
     const earlier = before ? modelReferenceOf(before) : await store.roles.lastModel();
     const model = given.model ?? earlier ?? providers.defaultModel();
-    const session = await createInProfile(this.parts, {
+    const session = await createInProfile(this.deps, {
       title: "Assistant",
       model,
       effort: before?.effort ?? undefined,
-      engine: given.engine ?? before?.engine ?? (await engineFor(this.parts, model)),
-      cwd: await workingFolder(this.parts, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
+      engine: given.engine ?? before?.engine ?? (await engineFor(this.deps, model)),
+      cwd: await workingFolder(this.deps, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
       // Never the config's default, which may be a bypass meant for someone at the keyboard.
       permissionMode: given.permissionMode ?? before?.permissionMode ?? "default",
       allowedServers: before ? (before.allowedServers ?? null) : [],
@@ -86,7 +86,7 @@ export class Conversation {
   }
 
   async #defaultFolder(): Promise<string> {
-    const folder = join(userHome(this.parts.env), "roundhouse-assistant");
+    const folder = join(userHome(this.deps.env), "roundhouse-assistant");
     // If it cannot be made, the check of the folder says so, in words that a chat can pass on.
     await mkdir(folder, { recursive: true }).catch(() => {});
     return folder;

@@ -7,7 +7,7 @@ import type { ToolkitCall } from "../toolkit.ts";
 import type { Tabs } from "./tabs.ts";
 
 /** What one function works with. */
-export interface Scene extends Pick<ToolkitCall, "files" | "session" | "present"> {
+export interface BrowserCall extends Pick<ToolkitCall, "files" | "session" | "present"> {
   tabs: Tabs;
   /** For Playwright's calls. The signal is their only time limit. */
   limits: { signal: AbortSignal; timeout: 0 };
@@ -29,7 +29,7 @@ export interface BrowserFunction<Input extends z.ZodObject = z.ZodObject> {
   anyPage?: boolean;
   /** Seconds on top of the usual time limit. */
   extraTime?(input: z.output<Input>): number;
-  run(input: z.output<Input>, scene: Scene): Promise<string | ToolOutput[]>;
+  run(input: z.output<Input>, call: BrowserCall): Promise<string | ToolOutput[]>;
 }
 
 export function browserFunction<Input extends z.ZodObject>(definition: BrowserFunction<Input>): BrowserFunction {
@@ -41,7 +41,7 @@ const REF = /^\[?(?:ref=)?((?:f\d+)?e\d+)\]?$/;
 /** A ref from a snapshot, or a CSS selector. */
 export const target = z.string().trim().min(1);
 
-export async function pageOf({ tabs }: Scene): Promise<Page> {
+export async function pageOf({ tabs }: BrowserCall): Promise<Page> {
   return (await tabs.usable()).page;
 }
 
@@ -51,8 +51,8 @@ export function locate(page: Page, refOrSelector: string): Locator {
 }
 
 /** The one element that is meant. It fails at once where Playwright would wait for it to appear. */
-export async function element(scene: Scene, refOrSelector: string): Promise<Locator> {
-  const locator = locate(await pageOf(scene), refOrSelector);
+export async function element(call: BrowserCall, refOrSelector: string): Promise<Locator> {
+  const locator = locate(await pageOf(call), refOrSelector);
   const count = await locator.count().catch((error: unknown) => {
     // The frame of a ref may have gone.
     if (REF.test(refOrSelector)) return 0;
@@ -65,10 +65,10 @@ export async function element(scene: Scene, refOrSelector: string): Promise<Loca
 }
 
 /** Writes a new file and shows it in the chat. */
-export async function save(scene: Scene, path: string, extension: string, bytes: Uint8Array): Promise<string> {
-  const { cwd } = scene.session;
-  const free = await freePath(scene.files, cwd, fileNamed(cwd, path, "page", extension));
+export async function save(call: BrowserCall, path: string, extension: string, bytes: Uint8Array): Promise<string> {
+  const { cwd } = call.session;
+  const free = await freePath(call.files, cwd, fileNamed(cwd, path, "page", extension));
   const saved = await writeNewFile(free, bytes);
-  await scene.present(saved);
+  await call.present(saved);
   return `Saved ${saved}`;
 }

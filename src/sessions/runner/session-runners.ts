@@ -1,23 +1,23 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineExtras } from "../../engines/engine.ts";
 import type { StoreChange } from "../../store/store.ts";
+import type { SessionDeps } from "../deps.ts";
 import { heldToParent } from "../lineage.ts";
-import type { SessionParts } from "../parts.ts";
-import { Driver } from "./driver.ts";
+import { SessionRunner } from "./session-runner.ts";
 
 const SWEEP_EVERY_MS = 1000;
 
-/** The sessions that this host is driving, and what the app has given them in code. */
-export class Drivers {
-  private readonly drivers = new Map<string, Driver>();
+/** The sessions that this host is running, and what the app has given them in code. */
+export class SessionRunners {
+  private readonly runners = new Map<string, SessionRunner>();
   private readonly extras = new Map<string, EngineExtras>();
   private readonly commands = new Map<string, Promise<unknown>>();
   private readonly stopWatching: () => void;
   private sweeper: NodeJS.Timeout | undefined;
   private closed = false;
 
-  constructor(private readonly parts: SessionParts) {
-    this.stopWatching = parts.store.watch((change) => this.onChange(change));
+  constructor(private readonly deps: SessionDeps) {
+    this.stopWatching = deps.store.watch((change) => this.onChange(change));
   }
 
   attach(sessionId: string, extras: EngineExtras): void {
@@ -32,24 +32,24 @@ export class Drivers {
     return this.extras.get(sessionId) ?? {};
   }
 
-  find(sessionId: string): Driver | undefined {
-    return this.drivers.get(sessionId);
+  find(sessionId: string): SessionRunner | undefined {
+    return this.runners.get(sessionId);
   }
 
-  of(sessionId: string): Driver {
-    const driver: Driver =
-      this.drivers.get(sessionId) ??
-      new Driver(this.parts, sessionId, {
+  of(sessionId: string): SessionRunner {
+    const runner: SessionRunner =
+      this.runners.get(sessionId) ??
+      new SessionRunner(this.deps, sessionId, {
         extras: () => this.extrasOf(sessionId),
         onModeChange: () =>
           void this.narrowBelow(sessionId).catch((err: unknown) =>
-            this.parts.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
+            this.deps.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
           ),
         wakeSuccessor: (messageSeq) => this.wake(sessionId, messageSeq),
-        onRest: () => this.drivers.get(sessionId) === driver && this.drivers.delete(sessionId),
+        onRest: () => this.runners.get(sessionId) === runner && this.runners.delete(sessionId),
       });
-    this.drivers.set(sessionId, driver);
-    return driver;
+    this.runners.set(sessionId, runner);
+    return runner;
   }
 
   wake(sessionId: string, messageSeq?: number): void {
@@ -58,9 +58,9 @@ export class Drivers {
 
   /** Holds a session, and all below it, to the modes of those above them. */
   async narrowBelow(sessionId: string): Promise<void> {
-    const { sessions } = this.parts.store;
+    const { sessions } = this.deps.store;
     const session = await sessions.get(sessionId);
-    if (session && session !== (await heldToParent(this.parts, session))) this.find(sessionId)?.noticeChange();
+    if (session && session !== (await heldToParent(this.deps, session))) this.find(sessionId)?.noticeChange();
     for (const child of await sessions.list({ parentId: sessionId })) await this.narrowBelow(child.sessionId);
   }
 
@@ -86,7 +86,7 @@ export class Drivers {
       suspects = new Set(orphans);
     };
     this.sweeper = setInterval(() => {
-      sweep().catch((error: unknown) => this.parts.logger.warn({ err: error }, "sessions could not be swept"));
+      sweep().catch((error: unknown) => this.deps.logger.warn({ err: error }, "sessions could not be swept"));
     }, SWEEP_EVERY_MS).unref();
     await Promise.all((await this.orphans()).map((sessionId) => this.of(sessionId).recover()));
   }
@@ -95,7 +95,7 @@ export class Drivers {
   async closeSession(sessionId: string): Promise<void> {
     if (this.closed) return;
     await this.inOrder(sessionId, async () => {
-      const { store, feed, leases } = this.parts;
+      const { store, feed, leases } = this.deps;
       await this.stop(sessionId);
       if (this.sweeper || this.closed || (await store.turns.list(sessionId, "open")).length === 0) return;
       if (!leases.isFree(await store.leases.holder(sessionId))) return;
@@ -106,8 +106,8 @@ export class Drivers {
   }
 
   async stop(sessionId: string): Promise<void> {
-    await this.drivers.get(sessionId)?.close();
-    this.drivers.delete(sessionId);
+    await this.runners.get(sessionId)?.close();
+    this.runners.delete(sessionId);
     this.extrasOf(sessionId).providerEnv?.onSessionEnd?.();
     this.extras.delete(sessionId);
   }
@@ -116,19 +116,19 @@ export class Drivers {
     this.closed = true;
     clearInterval(this.sweeper);
     this.stopWatching();
-    const sessionIds = new Set([...this.drivers.keys(), ...this.extras.keys()]);
+    const sessionIds = new Set([...this.runners.keys(), ...this.extras.keys()]);
     await Promise.all([...sessionIds].map((sessionId) => this.stop(sessionId)));
   }
 
   async orphans(): Promise<string[]> {
-    const { store, leases } = this.parts;
+    const { store, leases } = this.deps;
     const sessions = await store.sessions.withOpenWork(leases.neighbourPrefix);
     return sessions.filter(({ holder }) => leases.isFree(holder)).map(({ sessionId }) => sessionId);
   }
 
   private onChange(change: StoreChange): void {
-    this.parts.feed.relay(change);
-    if (change.kind === "session") this.drivers.get(change.sessionId)?.noticeChange();
+    this.deps.feed.relay(change);
+    if (change.kind === "session") this.runners.get(change.sessionId)?.noticeChange();
     if (change.kind === "session_deleted") void this.stop(change.sessionId);
   }
 }

@@ -11,16 +11,16 @@ import {
   type ToolContext,
   textResult,
 } from "../../tools/provider.ts";
-import { workingFolder } from "../conversation.ts";
+import { workingFolder } from "../assistant-session.ts";
 import type { Delegation } from "../delegation.ts";
-import { treeOf } from "../family.ts";
-import type { AssistantParts } from "../parts.ts";
+import type { AssistantDeps } from "../deps.ts";
+import { treeOf } from "../session-tree.ts";
 import { resultBytes } from "./result-size.ts";
 
 const SERVER = "roundhouse-sessions";
 const LISTED = 20;
 
-export function sessionsProvider(parts: AssistantParts, delegation: Delegation): McpProvider {
+export function sessionsProvider(deps: AssistantDeps, delegation: Delegation): McpProvider {
   return {
     name: "sessions",
     provide: (context) => [
@@ -28,13 +28,13 @@ export function sessionsProvider(parts: AssistantParts, delegation: Delegation):
         name: SERVER,
         guidance:
           "A session that you start knows only its prompt. Wait for it, or end your turn and its report will wake you.",
-        tools: [startTool(parts, delegation, context), ...controlTools(delegation, context), listTool(parts, context)],
+        tools: [startTool(deps, delegation, context), ...controlTools(delegation, context), listTool(deps, context)],
       },
     ],
   };
 }
 
-function startTool(parts: AssistantParts, delegation: Delegation, context: ToolContext): HostTool {
+function startTool(deps: AssistantDeps, delegation: Delegation, context: ToolContext): HostTool {
   return defineTool({
     name: "start",
     description: "Start a session on a job. Defaults are your own folder, model and mode.",
@@ -48,13 +48,13 @@ function startTool(parts: AssistantParts, delegation: Delegation, context: ToolC
     }),
     needsPermission: false,
     async run(input, { toolUseId, signal }) {
-      const self = await loadSession(parts.store, context.sessionId);
+      const self = await loadSession(deps.store, context.sessionId);
       if (input.worktree && self.permissionMode === "plan") {
         throw new RoundhouseError("forbidden", "No worktree can be made in plan mode");
       }
-      const cwd = await workingFolder(parts, input.path ?? ".", context.cwd);
+      const cwd = await workingFolder(deps, input.path ?? ".", context.cwd);
       const model = input.model || modelReferenceOf(self);
-      const { provider } = await parts.providers.resolveModel(model);
+      const { provider } = await deps.providers.resolveModel(model);
       const isLeaving = context.model.provider.local && !provider.local;
       const reason = [
         !contains(context.cwd, cwd) && `The new session could read ${cwd}, which is outside this one's folder.`,
@@ -115,7 +115,7 @@ function controlTools(delegation: Delegation, context: ToolContext): HostTool[] 
   ];
 }
 
-function listTool({ store, config }: AssistantParts, context: ToolContext): HostTool {
+function listTool({ store, config }: AssistantDeps, context: ToolContext): HostTool {
   return defineTool({
     name: "list",
     description: "List your sessions, their cost, and models.",

@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import type { Generated } from "kysely";
 import type { Database, Transaction } from "../database.ts";
 import { primaryKey, required } from "../tables/columns.ts";
-import type { Delivery, Errand, ErrandTable } from "./assistant-store.ts";
+import type { Delivery, Job, JobTable } from "./assistant-store.ts";
 import { addNotification } from "./notifications.ts";
 import { addOutgoing } from "./outbox.ts";
 
-export interface ErrandRow {
+export interface JobRow {
   id: Generated<number>;
   message_id: string;
   errand: string;
@@ -20,7 +20,7 @@ export interface ReceiptRow {
 /** Telegram keeps an update for a day. */
 const RECEIPT_KEPT_MS = 3 * 24 * 60 * 60 * 1000;
 
-export async function createErrands({ db, dialect: { text, serial } }: Transaction): Promise<void> {
+export async function createJobs({ db, dialect: { text, serial } }: Transaction): Promise<void> {
   await db.schema
     .createTable("errands")
     .addColumn("id", serial)
@@ -35,10 +35,10 @@ export async function createErrands({ db, dialect: { text, serial } }: Transacti
   await db.schema.createIndex("receipts_by_age").on("receipts").column("at").execute();
 }
 
-export function errandTable({ read, write }: Database): ErrandTable {
+export function jobTable({ read, write }: Database): JobTable {
   return {
-    add: (errand, known) =>
-      write(async (transaction) => (!known || (await areAll(transaction, known))) && addErrand(transaction, errand)),
+    add: (job, known) =>
+      write(async (transaction) => (!known || (await areAll(transaction, known))) && addJob(transaction, job)),
 
     list: () =>
       read(async (db) => {
@@ -58,10 +58,10 @@ export function errandTable({ read, write }: Database): ErrandTable {
   };
 }
 
-export async function deliver(transaction: Transaction, { notification, message, errand }: Delivery): Promise<void> {
+export async function deliver(transaction: Transaction, { notification, message, job }: Delivery): Promise<void> {
   if (notification) await addNotification(transaction, notification);
   if (message) await addOutgoing(transaction, [{ ...message, key: randomUUID() }]);
-  if (errand) await addErrand(transaction, errand);
+  if (job) await addJob(transaction, job);
 }
 
 async function areAll({ db }: Transaction, known: string[]): Promise<boolean> {
@@ -75,11 +75,11 @@ async function areAll({ db }: Transaction, known: string[]): Promise<boolean> {
   return open.every(({ message_id }) => known.includes(message_id));
 }
 
-async function addErrand(transaction: Transaction, errand: Errand): Promise<boolean> {
-  if (!(await addReceipt(transaction, errand.messageId))) return false;
+async function addJob(transaction: Transaction, job: Job): Promise<boolean> {
+  if (!(await addReceipt(transaction, job.messageId))) return false;
   await transaction.db
     .insertInto("errands")
-    .values({ message_id: errand.messageId, errand: JSON.stringify(errand) })
+    .values({ message_id: job.messageId, errand: JSON.stringify(job) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return true;

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
 /** Descendants inherit it, which is how they are found after they have left their parent and its process group. */
-export const FAMILY_VARIABLE = "ROUNDHOUSE_PROCESS_FAMILY";
+export const TREE_VARIABLE = "ROUNDHOUSE_PROCESS_FAMILY";
 
-export interface FamilyRecord {
+export interface ProcessTreeRecord {
   id: string;
   /** The first process, while it lives. Windows finds the others through it. */
   pid?: number;
@@ -19,7 +19,7 @@ const POLL_MS = 50;
 const run = promisify(execFile);
 
 async function membersOf(id: string): Promise<number[]> {
-  const mark = `${FAMILY_VARIABLE}=${id}`;
+  const mark = `${TREE_VARIABLE}=${id}`;
   if (process.platform !== "linux") {
     const { stdout } = await run("ps", ["-axEww", "-o", "pid=,command="], { maxBuffer: 2 ** 28 });
     return stdout.split("\n").flatMap((line) => (line.includes(mark) ? Number.parseInt(line, 10) : []));
@@ -42,13 +42,13 @@ function signal(pids: number[], name: NodeJS.Signals): void {
   }
 }
 
-export async function endFamily(family: FamilyRecord): Promise<void> {
-  await endMembers(family);
-  if (family.scratchFolder) await rm(family.scratchFolder, { recursive: true, force: true, maxRetries: 10 });
+export async function endProcessTree(tree: ProcessTreeRecord): Promise<void> {
+  await endMembers(tree);
+  if (tree.scratchFolder) await rm(tree.scratchFolder, { recursive: true, force: true, maxRetries: 10 });
 }
 
-/** Asks every process of a family to end, and kills those that do not. */
-async function endMembers({ id, pid }: FamilyRecord): Promise<void> {
+/** Asks every process of a tree to end, and kills those that do not. */
+async function endMembers({ id, pid }: ProcessTreeRecord): Promise<void> {
   if (process.platform === "win32") {
     if (pid) await run("taskkill", ["/pid", `${pid}`, "/t", "/f"], { windowsHide: true }).catch(() => {});
     return;

@@ -6,7 +6,7 @@ import type { UpstreamClient } from "../../providers/upstream.ts";
 import type { Store } from "../../store/store.ts";
 
 /** What the settings services need of a host. */
-export interface SettingsParts {
+export interface SettingsDeps {
   readonly env: Environment;
   readonly config: ConfigSource;
   readonly store: Store;

@@ -11,7 +11,7 @@ import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 
 /** What the assistant needs of its host. */
-export interface AssistantParts {
+export interface AssistantDeps {
   /** The data folder. */
   home: string;
   env: Environment;

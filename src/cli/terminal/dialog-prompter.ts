@@ -20,7 +20,7 @@ const WITHDRAWALS: Partial<Record<DialogResolution["outcome"], string>> = {
  * Answers dialogs from the terminal, one at a time. It goes by events rather than by the host's handlers, so it works
  * whichever process drives the session.
  */
-export class DialogDesk {
+export class DialogPrompter {
   private readonly open = new Map<string, AbortController>();
   private queue: Promise<void> = Promise.resolve();
 

@@ -15,9 +15,9 @@ const TOKEN_MARK = `token-${randomUUID()}`;
 
 /**
  * Writes a start-up as text, less its route's token and with its functions set apart. Two sessions with the same
- * recipe can use the same subprocess, and their callbacks stand in the same order.
+ * template can use the same subprocess, and their callbacks stand in the same order.
  */
-export function toRecipe({ options, servers }: StartUp, token: string): { recipe: string; callbacks: Callback[] } {
+export function toTemplate({ options, servers }: StartUp, token: string): { template: string; callbacks: Callback[] } {
   const callbacks: Callback[] = [];
   // An app's tools may be instances of a class, whose methods JSON does not see.
   const plainServers = servers.map(({ name, guidance, tools }) => ({
@@ -31,12 +31,16 @@ export function toRecipe({ options, servers }: StartUp, token: string): { recipe
   const text = JSON.stringify({ options, servers: plainServers }, (_key, value) =>
     typeof value === "function" ? `${CALLBACK_MARK}${callbacks.push(value) - 1}` : value,
   );
-  return { recipe: text.replaceAll(token, TOKEN_MARK), callbacks };
+  return { template: text.replaceAll(token, TOKEN_MARK), callbacks };
 }
 
 /** The start-up again. Each of its functions goes to `call`, with its place among the callbacks. */
-export function fromRecipe(recipe: string, token: string, call: (place: number, args: unknown[]) => unknown): StartUp {
-  return JSON.parse(recipe.replaceAll(TOKEN_MARK, token), (_key, value) =>
+export function fromTemplate(
+  template: string,
+  token: string,
+  call: (place: number, args: unknown[]) => unknown,
+): StartUp {
+  return JSON.parse(template.replaceAll(TOKEN_MARK, token), (_key, value) =>
     typeof value === "string" && value.startsWith(CALLBACK_MARK)
       ? (...args: unknown[]) => call(Number(value.slice(CALLBACK_MARK.length)), args)
       : value,

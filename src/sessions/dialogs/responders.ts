@@ -7,7 +7,7 @@ import type {
   QuestionDialog,
 } from "../../contracts/dialogs.ts";
 import { toErrorInfo } from "../../contracts/errors.ts";
-import { readAnswer, type Settlement } from "./answers.ts";
+import { type ResolvedAnswer, readAnswer } from "./answers.ts";
 
 /** `signal` aborts when the dialog has been answered elsewhere, has timed out or was abandoned. */
 type Handler<Request, Answer> = (request: Request, signal: AbortSignal) => Answer | Promise<Answer>;
@@ -19,7 +19,7 @@ export interface DialogHandlers {
 }
 
 /** Those who can answer this host's dialogs: the app's handlers, and any attached API. */
-export class Audience {
+export class Responders {
   private attendants = 0;
 
   constructor(private readonly handlers: DialogHandlers) {}
@@ -35,7 +35,7 @@ export class Audience {
   }
 
   /** The handler's answer, a refusal if nobody is there, or undefined where an attendant will answer. */
-  async offer(dialog: Dialog, signal: AbortSignal): Promise<Settlement | undefined> {
+  async offer(dialog: Dialog, signal: AbortSignal): Promise<ResolvedAnswer | undefined> {
     const { onPermission, onQuestion } = this.handlers;
     if (!(dialog.kind === "question" ? onQuestion : onPermission)) {
       return this.attendants > 0 ? undefined : refusal("nobody is attached to this session who could answer.");
@@ -49,6 +49,6 @@ export class Audience {
   }
 }
 
-function refusal(message: string): Settlement {
+function refusal(message: string): ResolvedAnswer {
   return { resolution: { outcome: "denied", message } };
 }

@@ -8,7 +8,7 @@ const MAX_IMPORT_MB = 256;
 export type Thread = Omit<Transcripts[number], "conversationId">;
 
 /** A session as a file tells it, whatever the file's format. */
-export interface Past extends Pick<SessionSettings, "title" | "effort"> {
+export interface PortableSession extends Pick<SessionSettings, "title" | "effort"> {
   engine: EngineName;
   cwd: string | undefined;
   model: string | undefined;

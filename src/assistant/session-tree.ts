@@ -3,11 +3,11 @@ import { addUsage } from "../contracts/ledger.ts";
 import type { SessionInfo } from "../contracts/sessions.ts";
 import { ancestorsOf } from "../sessions/lineage.ts";
 import { loadSession, toSessionInfo } from "../sessions/session-record.ts";
-import type { Errand, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
+import type { Job, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
 
-/** Where a session stands in the assistant's family. */
-export interface Standing {
+/** A session's place in the assistant's tree. */
+export interface TreePosition {
   role: Role | "delegate";
   /** Sessions above it. */
   depth: number;
@@ -16,10 +16,10 @@ export interface Standing {
 }
 
 /** Undefined for a session that is neither the assistant nor below it. */
-export async function standingOf(
+export async function positionOf(
   store: Store,
   session: Pick<SessionInfo, "sessionId" | "parentId">,
-): Promise<Standing | undefined> {
+): Promise<TreePosition | undefined> {
   const ancestors = await ancestorsOf(store, session);
   const rootId = (ancestors.at(-1) ?? session).sessionId;
   if ((await store.roles.get(rootId)) !== "assistant") return undefined;
@@ -31,12 +31,12 @@ export async function isCutOff(store: Store, session: Pick<SessionInfo, "parentI
   return ((await ancestorsOf(store, session)).at(-1) ?? session).parentId !== null;
 }
 
-export function isOwedTo(parentId: string, { replyTo }: Errand): boolean {
+export function isOwedTo(parentId: string, { replyTo }: Job): boolean {
   return replyTo.kind === "parent" && replyTo.sessionId === parentId;
 }
 
 /** Who hears what a session says when nobody has just asked it. */
-export async function audienceOf(store: Store, { sessionId, parentId, title }: SessionRecord): Promise<ReplyTo> {
+export async function replyTargetOf(store: Store, { sessionId, parentId, title }: SessionRecord): Promise<ReplyTo> {
   if (parentId === null) return { kind: "user" };
   if ((await store.roles.get(sessionId)) !== "task") return { kind: "parent", sessionId: parentId };
   const task = (await store.tasks.list()).find((each) => each.sessionId === sessionId);

@@ -1,13 +1,13 @@
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineLaunch } from "../../engines/engine.ts";
-import { type Outfit, withOutfit } from "../outfit.ts";
-import type { SessionParts } from "../parts.ts";
-import type { Tenant } from "./slots.ts";
+import type { SessionDeps } from "../deps.ts";
+import { type RoleOptions, withRoleOptions } from "../role-options.ts";
+import type { SlotHolder } from "./process-limiter.ts";
 
 export type Launch = Omit<EngineLaunch, "context" | "onStateChange"> & {
   context: Omit<SessionContext, "onEnd">;
-  outfit?: Outfit;
+  roleOptions?: RoleOptions;
 };
 
 interface Live {
@@ -21,7 +21,7 @@ interface Live {
 const FIXED_AT_LAUNCH = ["model", "effort", "sdkOptions", "providerEnv", "mcpProviders"] as const;
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
-export class AgentKeeper implements Tenant {
+export class AgentCache implements SlotHolder {
   /** How often the agent has changed its mode by itself. */
   modesNoted = 0;
   private live: Live | undefined;
@@ -33,7 +33,7 @@ export class AgentKeeper implements Tenant {
 
   /** `onChange`: the agent has gone, or its background work has begun or ended. */
   constructor(
-    private readonly parts: Pick<SessionParts, "slots" | "config" | "logger">,
+    private readonly deps: Pick<SessionDeps, "limiter" | "config" | "logger">,
     private readonly onChange: () => void,
   ) {}
 
@@ -59,7 +59,7 @@ export class AgentKeeper implements Tenant {
   async beginTurn(engine: Engine): Promise<void> {
     this.inTurn = true;
     clearTimeout(this.idleTimer);
-    if (!engine.inProcess) await this.parts.slots.admit(this);
+    if (!engine.inProcess) await this.deps.limiter.admit(this);
   }
 
   endTurn(): void {
@@ -70,12 +70,12 @@ export class AgentKeeper implements Tenant {
   /** While `wait` lasts, the session does not count toward the cap. */
   async whileWaiting<T>(wait: Promise<T>): Promise<T> {
     this.waits++;
-    this.parts.slots.review();
+    this.deps.limiter.review();
     try {
       return await wait;
     } finally {
       this.waits--;
-      this.parts.slots.review();
+      this.deps.limiter.review();
     }
   }
 
@@ -85,7 +85,7 @@ export class AgentKeeper implements Tenant {
       live?.agent.alive &&
       live.launch.context.cwd === launch.context.cwd &&
       live.launch.context.trusted === launch.context.trusted &&
-      live.launch.outfit?.version === launch.outfit?.version &&
+      live.launch.roleOptions?.version === launch.roleOptions?.version &&
       FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
     if (live && fits) {
       await this.setPermissionMode(launch.permissionMode);
@@ -94,11 +94,11 @@ export class AgentKeeper implements Tenant {
     await this.closeAgent();
     const cleanUps: Live["cleanUps"] = [];
     try {
-      const providerEnv = await launch.outfit?.buildRoute?.();
+      const providerEnv = await launch.roleOptions?.buildRoute?.();
       if (providerEnv?.onSessionEnd) cleanUps.push(providerEnv.onSessionEnd);
       const agent = await engine.start({
         ...launch,
-        ...withOutfit(launch, launch.outfit),
+        ...withRoleOptions(launch, launch.roleOptions),
         ...(providerEnv && { providerEnv }),
         context: { ...launch.context, onEnd: (cleanUp) => void cleanUps.push(cleanUp) },
         onStateChange: () => {
@@ -129,25 +129,25 @@ export class AgentKeeper implements Tenant {
   /** Closes the agent and gives up its slot. */
   async close(): Promise<void> {
     await this.closeAgent();
-    this.parts.slots.leave(this);
+    this.deps.limiter.leave(this);
   }
 
   private review(): void {
     clearTimeout(this.idleTimer);
     if (this.inTurn) return;
     if (!this.live?.agent.alive) {
-      this.parts.slots.leave(this);
+      this.deps.limiter.leave(this);
       if (this.live) this.evict();
       return;
     }
     if (this.activity() === "idle") {
-      const idleMs = this.parts.config.current.sessions.idleTimeout * 1000;
+      const idleMs = this.deps.config.current.sessions.idleTimeout * 1000;
       this.idleTimer = setTimeout(() => {
-        this.parts.slots.leave(this);
+        this.deps.limiter.leave(this);
         this.evict();
       }, idleMs).unref();
     }
-    this.parts.slots.review();
+    this.deps.limiter.review();
   }
 
   private closeAgent(): Promise<void> {
@@ -168,7 +168,7 @@ export class AgentKeeper implements Tenant {
       try {
         await cleanUp();
       } catch (error) {
-        this.parts.logger.warn({ err: error }, "a session's clean-up failed");
+        this.deps.logger.warn({ err: error }, "a session's clean-up failed");
       }
     }
   }

@@ -2,7 +2,7 @@ import type { EngineExtras, ProviderEnv } from "../engines/engine.ts";
 import type { SessionRecord } from "../store/store.ts";
 
 /** What a session is given for what it is, in whichever process takes it up. It is laid over what an app gave. */
-export interface Outfit extends Omit<EngineExtras, "providerEnv"> {
+export interface RoleOptions extends Omit<EngineExtras, "providerEnv"> {
   /** A live agent is replaced before its next turn when this differs. */
   version: string;
   /** Builds the route of one agent, which closes it when it ends. */
@@ -10,13 +10,13 @@ export interface Outfit extends Omit<EngineExtras, "providerEnv"> {
 }
 
 /** Asked before each turn. Undefined for an ordinary session. */
-export type Outfitter = (session: SessionRecord) => Promise<Outfit | undefined>;
+export type RoleOptionsSource = (session: SessionRecord) => Promise<RoleOptions | undefined>;
 
-export function withOutfit(extras: EngineExtras, outfit: Outfit | undefined): EngineExtras {
-  if (!outfit) return extras;
+export function withRoleOptions(extras: EngineExtras, roleOptions: RoleOptions | undefined): EngineExtras {
+  if (!roleOptions) return extras;
   return {
     providerEnv: extras.providerEnv,
-    sdkOptions: { ...extras.sdkOptions, ...outfit.sdkOptions },
-    mcpProviders: [...(extras.mcpProviders ?? []), ...(outfit.mcpProviders ?? [])],
+    sdkOptions: { ...extras.sdkOptions, ...roleOptions.sdkOptions },
+    mcpProviders: [...(extras.mcpProviders ?? []), ...(roleOptions.mcpProviders ?? [])],
   };
 }

@@ -1,7 +1,7 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
 import { withTimeLimit } from "../contracts/time-limit.ts";
-import type { SessionParts } from "./parts.ts";
+import type { SessionDeps } from "./deps.ts";
 
 export interface Load {
   /** Sessions whose lease this process holds: those with work under way. */
@@ -14,25 +14,25 @@ export interface Load {
 const READY_WITHIN_MS = 2000;
 
 /** How this process is doing, for its operator. */
-export class Vitals {
+export class HostStats {
   #probe: Promise<unknown> | undefined;
 
-  constructor(private readonly parts: Pick<SessionParts, "store" | "feed" | "leases" | "slots">) {}
+  constructor(private readonly deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">) {}
 
   load(): Load {
-    const { leases, slots } = this.parts;
-    return { owned: leases.count, ...slots.usage() };
+    const { leases, limiter } = this.deps;
+    return { owned: leases.count, ...limiter.usage() };
   }
 
   /** Calls back with each event that this process stores, so that several processes' counts add up. */
   onStored(listener: (event: StoredEvent) => void): () => void {
-    return this.parts.feed.tap(listener);
+    return this.deps.feed.tap(listener);
   }
 
   /** Throws unless the database answers now. */
   async checkReady(): Promise<void> {
     // A read waits out a restart of the database, and probes must not pile up behind it.
-    this.#probe ??= this.parts.store.leases.holder("").finally(() => {
+    this.#probe ??= this.deps.store.leases.holder("").finally(() => {
       this.#probe = undefined;
     });
     await withTimeLimit(READY_WITHIN_MS, this.#probe, new RoundhouseError("storage", "The database does not answer"));

@@ -1,23 +1,23 @@
 import type { PairedUser } from "../contracts/assistant.ts";
 import { buildProviderEnv } from "../engines/claude-sdk/provider-env.ts";
-import type { Outfit } from "../sessions/outfit.ts";
+import type { RoleOptions } from "../sessions/role-options.ts";
 import { modelReferenceOf } from "../sessions/session-record.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
 import type { Delegation } from "./delegation.ts";
-import { standingOf } from "./family.ts";
+import type { AssistantDeps } from "./deps.ts";
 import type { Memory } from "./memory.ts";
-import type { AssistantParts } from "./parts.ts";
 import { PROFILES, profileOptions } from "./profiles.ts";
-import { channelProvider } from "./providers/channel.ts";
-import { memoryProvider } from "./providers/memory.ts";
-import { notifyProvider } from "./providers/notify.ts";
-import { scheduleProvider } from "./providers/schedule.ts";
-import { sessionsProvider } from "./providers/sessions.ts";
 import type { Schedule } from "./schedule.ts";
+import { positionOf } from "./session-tree.ts";
 import type { TextFile } from "./text-file.ts";
+import { channelProvider } from "./tools/channel.ts";
+import { memoryProvider } from "./tools/memory.ts";
+import { notifyProvider } from "./tools/notify.ts";
+import { scheduleProvider } from "./tools/schedule.ts";
+import { sessionsProvider } from "./tools/sessions.ts";
 
-export interface OutfitSources extends AssistantParts {
+export interface RoleSources extends AssistantDeps {
   persona: TextFile;
   memory: Memory;
   schedule: Schedule;
@@ -29,11 +29,11 @@ export interface OutfitSources extends AssistantParts {
 const ONLY_LISTED_SERVERS = { strictMcpConfig: true };
 
 /** The prompt, tools and route of the assistant or a session below it. All of it follows from what is stored. */
-export async function outfitOf(sources: OutfitSources, session: SessionRecord): Promise<Outfit | undefined> {
+export async function roleOptionsOf(sources: RoleSources, session: SessionRecord): Promise<RoleOptions | undefined> {
   const { store, config, gateway, schedule, probeChannels } = sources;
-  const standing = await standingOf(store, session);
-  if (!standing) return undefined;
-  const { role, depth } = standing;
+  const position = await positionOf(store, session);
+  if (!position) return undefined;
+  const { role, depth } = position;
   const { profile: name, maxDepth } = config.current.assistant;
   const profile = PROFILES[name];
   const isAssistant = role === "assistant";

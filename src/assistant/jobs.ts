@@ -1,9 +1,9 @@
 import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
-import type { Delivery, Errand } from "../store/assistant/assistant-store.ts";
-import { audienceOf, isCutOff, standingOf } from "./family.ts";
+import type { Delivery, Job } from "../store/assistant/assistant-store.ts";
+import type { AssistantDeps } from "./deps.ts";
 import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
-import type { AssistantParts } from "./parts.ts";
+import { isCutOff, positionOf, replyTargetOf } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
 
 /** A refusal of the message itself, as opposed to trouble that will pass. */
@@ -15,15 +15,15 @@ export function isRefusal(error: unknown): error is RoundhouseError {
  * Sends messages whose results someone is owed, and passes those results on. Every step is safe to repeat, so any
  * process may take up what another has left.
  */
-export class Errands {
-  constructor(private readonly parts: AssistantParts) {}
+export class Jobs {
+  constructor(private readonly deps: AssistantDeps) {}
 
   /** False, with nothing done, where the store's `add` is. Throws if the session refuses the message. */
-  async run(errand: Errand, known?: string[]): Promise<boolean> {
-    const { errands } = this.parts.store;
-    if (!(await errands.add(errand, known))) return false;
-    await this.#send(errand).catch(async (error: unknown) => {
-      if (isRefusal(error) && !(await errands.close(errand.messageId, {}))) return;
+  async run(job: Job, known?: string[]): Promise<boolean> {
+    const { jobs } = this.deps.store;
+    if (!(await jobs.add(job, known))) return false;
+    await this.#send(job).catch(async (error: unknown) => {
+      if (isRefusal(error) && !(await jobs.close(job.messageId, {}))) return;
       throw error;
     });
     return true;
@@ -32,20 +32,20 @@ export class Errands {
   /** A turn that background work has started answers no message, and its result is owed all the same. */
   async adopt(event: StoredEvent): Promise<void> {
     if (event.type !== "turn_started" || event.cause !== "background") return;
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { sessionId, turnId: messageId } = event;
     const session = await store.sessions.get(sessionId);
-    if (!session || !(await standingOf(store, session))) return;
-    await store.errands.add({ messageId, sessionId, text: "", replyTo: await audienceOf(store, session) });
+    if (!session || !(await positionOf(store, session))) return;
+    await store.jobs.add({ messageId, sessionId, text: "", replyTo: await replyTargetOf(store, session) });
   }
 
   /** Undefined while it is under way. One that was stored and never sent is sent now. */
-  async outcome(errand: Errand): Promise<Outcome | undefined> {
-    const { store } = this.parts;
-    const turn = await store.turns.get(errand.sessionId, errand.messageId);
+  async outcome(job: Job): Promise<Outcome | undefined> {
+    const { store } = this.deps;
+    const turn = await store.turns.get(job.sessionId, job.messageId);
     if (turn) return outcomeOf(store, turn);
     try {
-      await this.#send(errand);
+      await this.#send(job);
       return undefined;
     } catch (error) {
       if (!isRefusal(error)) throw error;
@@ -55,37 +55,37 @@ export class Errands {
 
   /** Passes on the results that have come in. True while some are still owed. */
   async settle(): Promise<boolean> {
-    const { store, logger } = this.parts;
-    const open = await store.errands.list();
-    for (const errand of open) {
-      await this.#settle(errand).catch((err: unknown) =>
-        logger.warn({ err, sessionId: errand.sessionId }, "a result could not be passed on"),
+    const { store, logger } = this.deps;
+    const open = await store.jobs.list();
+    for (const job of open) {
+      await this.#settle(job).catch((err: unknown) =>
+        logger.warn({ err, sessionId: job.sessionId }, "a result could not be passed on"),
       );
     }
     return open.length > 0;
   }
 
-  async #send({ sessionId, messageId, text }: Errand): Promise<void> {
-    await (await this.parts.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
+  async #send({ sessionId, messageId, text }: Job): Promise<void> {
+    await (await this.deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
   }
 
-  async #settle(errand: Errand): Promise<void> {
-    const { store } = this.parts;
-    const session = await store.sessions.get(errand.sessionId);
+  async #settle(job: Job): Promise<void> {
+    const { store } = this.deps;
+    const session = await store.sessions.get(job.sessionId);
     if (session && (await isCutOff(store, session))) {
       // A message that was stored and never sent must not go out either.
-      await store.errands.close(errand.messageId, {});
-      return stopAll(this.parts, session.sessionId);
+      await store.jobs.close(job.messageId, {});
+      return stopAll(this.deps, session.sessionId);
     }
-    const outcome = await this.outcome(errand);
-    const delivery = outcome && (await this.#deliveryOf(errand, outcome));
-    if (!delivery || !(await store.errands.close(errand.messageId, delivery))) return;
-    if (delivery.errand) await this.outcome(delivery.errand);
+    const outcome = await this.outcome(job);
+    const delivery = outcome && (await this.#deliveryOf(job, outcome));
+    if (!delivery || !(await store.jobs.close(job.messageId, delivery))) return;
+    if (delivery.job) await this.outcome(delivery.job);
   }
 
   /** Undefined where it must wait. */
-  async #deliveryOf({ messageId, sessionId, replyTo }: Errand, outcome: Outcome): Promise<Delivery | undefined> {
-    const { store } = this.parts;
+  async #deliveryOf({ messageId, sessionId, replyTo }: Job, outcome: Outcome): Promise<Delivery | undefined> {
+    const { store } = this.deps;
     const { sessions } = store;
     const text = outcome.text.trim() || "The turn ended without a reply.";
     const about = await sessions.get(sessionId);
@@ -102,11 +102,11 @@ export class Errands {
     // A message would bring back what the user has put away.
     if (parent.archived) return notification(about?.title);
     return {
-      errand: {
+      job: {
         messageId: `${messageId}+`,
         sessionId: parent.sessionId,
         text: `[A report, not a message from the user] ${reportOf(sessionId, outcome)}`,
-        replyTo: await audienceOf(store, parent),
+        replyTo: await replyTargetOf(store, parent),
       },
     };
   }

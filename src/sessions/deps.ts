@@ -3,22 +3,22 @@ import type { Logger } from "../contracts/logger.ts";
 import type { EngineDispatcher } from "../engines/dispatcher.ts";
 import type { Store } from "../store/store.ts";
 import type { McpProviderRegistry } from "../tools/registry.ts";
-import type { Audience } from "./dialogs/audience.ts";
-import type { Leases } from "./driving/leases.ts";
-import type { Slots } from "./driving/slots.ts";
+import type { Responders } from "./dialogs/responders.ts";
 import type { EventFeed } from "./log/feed.ts";
-import type { Outfitter } from "./outfit.ts";
+import type { RoleOptionsSource } from "./role-options.ts";
+import type { Leases } from "./runner/leases.ts";
+import type { ProcessLimiter } from "./runner/process-limiter.ts";
 
 /** What all sessions of a host share. */
-export interface SessionParts {
+export interface SessionDeps {
   store: Store;
   config: Pick<ConfigSource, "current">;
   engines: EngineDispatcher;
   tools: Pick<McpProviderRegistry, "refresh" | "presented">;
   feed: EventFeed;
   leases: Leases;
-  slots: Slots;
-  audience: Audience;
-  outfitOf: Outfitter;
+  limiter: ProcessLimiter;
+  responders: Responders;
+  roleOptionsOf: RoleOptionsSource;
   logger: Logger;
 }

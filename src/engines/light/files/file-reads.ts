@@ -4,20 +4,20 @@ import { RoundhouseError } from "../../../contracts/errors.ts";
 import { decodeText } from "./text-file.ts";
 
 /** What a call showed the model of a file. It is stored with the call's result, and so is forgotten with it. */
-export const sightingSchema = z.object({
+export const fileReadSchema = z.object({
   path: z.string(),
   hash: z.string(),
   /** Without it, the whole file. */
   lines: z.object({ first: z.number(), last: z.number(), of: z.number() }).optional(),
 });
-export type Sighting = z.infer<typeof sightingSchema>;
+export type FileRead = z.infer<typeof fileReadSchema>;
 
-export function sightingOf(path: string, bytes: Buffer, lines?: Sighting["lines"]): Sighting {
+export function fileReadOf(path: string, bytes: Buffer, lines?: FileRead["lines"]): FileRead {
   return { path, hash: createHash("sha256").update(bytes).digest("base64url"), lines };
 }
 
 /** Why the model does not know all that a file holds now. Undefined if it does. */
-export function unseenIn(seen: readonly Sighting[], path: string, bytes: Buffer): RoundhouseError | undefined {
+export function unseenIn(seen: readonly FileRead[], path: string, bytes: Buffer): RoundhouseError | undefined {
   const refusal = (problem: string, remedy: string): RoundhouseError =>
     new RoundhouseError("conflict", `${path} ${problem}, so it was not replaced`, { remedy });
   const text = decodeText(bytes)?.text;
@@ -25,7 +25,7 @@ export function unseenIn(seen: readonly Sighting[], path: string, bytes: Buffer)
   if (text.trim() === "") return undefined;
   const ever = seen.filter((each) => each.path === path);
   if (ever.length === 0) return refusal("exists and you have not read it", "Read it first, or use Edit.");
-  const { hash } = sightingOf(path, bytes);
+  const { hash } = fileReadOf(path, bytes);
   const current = ever.filter((each) => each.hash === hash);
   if (current.length === 0) return refusal("has changed since you read it", "Read it again.");
   const parts = current.flatMap(({ lines }) => lines ?? []).sort((a, b) => a.first - b.first);

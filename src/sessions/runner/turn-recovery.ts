@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { TurnEnd } from "../../engines/engine.ts";
 import type { DialogRecord, Lease, TurnRecord } from "../../store/store.ts";
+import type { SessionDeps } from "../deps.ts";
 import { ABANDONED, settle } from "../dialogs/answers.ts";
 import { refusalText } from "../dialogs/decisions.ts";
 import type { DialogWatch } from "../dialogs/dialog-watch.ts";
-import { deadlineFromNow } from "../dialogs/gatekeeper.ts";
+import { deadlineFromNow } from "../dialogs/permission-checker.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
-import type { SessionParts } from "../parts.ts";
 import { Continuation, isGranted, type ResolvedDialog } from "./continuation.ts";
 import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
 
@@ -17,12 +17,12 @@ function isResolved(record: DialogRecord): record is ResolvedDialog {
 }
 
 /** Deals with what a turn leaves behind, whether it ended or its owner died: open calls, and dialogs. */
-export class Leftovers {
+export class TurnRecovery {
   /** A message from this event number on was written after the dialogs' agent had gone, and so replaces them. */
   private supersededFrom = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly parts: SessionParts,
+    private readonly deps: SessionDeps,
     private readonly owner: { lease: Lease; log: OwnerLog; watch: DialogWatch },
     private readonly wake: () => void,
   ) {}
@@ -33,7 +33,7 @@ export class Leftovers {
 
   /** What to do next, given the open turns while none is running here. */
   async next(open: TurnRecord[]): Promise<NextWork> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { sessionId } = this.owner.lease;
     for (const turn of open) {
       if (turn.state === "running") await this.recover(turn);
@@ -55,7 +55,7 @@ export class Leftovers {
   /** Marks the answers as used before any call runs, so that a crash from here on never runs one twice. */
   async spend({ dialogs }: Continuation, summary: TurnSummary): Promise<void> {
     for (const { dialog, resolution } of dialogs) {
-      await this.parts.store.dialogs.spend(this.owner.lease, dialog.requestId);
+      await this.deps.store.dialogs.spend(this.owner.lease, dialog.requestId);
       if (isGranted(resolution)) continue;
       for (const event of summary.refuseCall(dialog.toolUseId, refusalText(dialog.kind, resolution))) {
         this.owner.log.emit(event);
@@ -69,7 +69,7 @@ export class Leftovers {
     end: TurnEnd,
     { keepDialogs, agentAlive }: { keepDialogs: boolean; agentAlive: boolean },
   ): Promise<void> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { lease, log } = this.owner;
     await log.flush();
     const dialogs = await store.dialogs.unspent(lease.sessionId);
@@ -88,20 +88,20 @@ export class Leftovers {
 
   /** Gives up every dialog that outlived its agent. */
   async discardAll(): Promise<void> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { sessionId } = this.owner.lease;
     const dialogs = await store.dialogs.unspent(sessionId);
     if (dialogs.length > 0) await this.discard(dialogs, await TurnSummary.load(store.events, sessionId));
   }
 
   private async recover({ sessionId, turnId, stopRequested }: TurnRecord): Promise<void> {
-    this.parts.logger.warn({ sessionId, turnId }, "a turn was left running, and is marked interrupted");
-    const summary = await TurnSummary.load(this.parts.store.events, sessionId);
+    this.deps.logger.warn({ sessionId, turnId }, "a turn was left running, and is marked interrupted");
+    const summary = await TurnSummary.load(this.deps.store.events, sessionId);
     await this.closeTurn(turnId, summary, CUT_SHORT, { keepDialogs: !stopRequested, agentAlive: false });
   }
 
   private async carryOn(dialogs: DialogRecord[]): Promise<NextWork> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { lease } = this.owner;
     if (!dialogs.every(isResolved)) {
       for (const { dialog, resolution } of dialogs) if (!resolution) await this.reopen(dialog);
@@ -119,10 +119,10 @@ export class Leftovers {
     const { lease, log, watch } = this.owner;
     const { requestId } = dialog;
     if (watch.has(requestId)) return;
-    const deadline = deadlineFromNow(this.parts);
+    const deadline = deadlineFromNow(this.deps);
     const [renewed] =
       (await log.commit(() =>
-        this.parts.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),
+        this.deps.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),
       )) ?? [];
     if (renewed) this.supersedeFrom(renewed.seq);
     void watch.wait({ ...dialog, deadline }).then(this.wake);
@@ -131,11 +131,11 @@ export class Leftovers {
   private async discard(dialogs: DialogRecord[], summary: TurnSummary): Promise<void> {
     const { lease, log, watch } = this.owner;
     for (const { dialog, resolution } of dialogs) {
-      await settle(this.parts, dialog.requestId, ABANDONED);
+      await settle(this.deps, dialog.requestId, ABANDONED);
       const why = resolution && !isGranted(resolution) ? resolution : ABANDONED.resolution;
       for (const event of summary.refuseCall(dialog.toolUseId, refusalText(dialog.kind, why))) log.emit(event);
       await log.flush();
-      await this.parts.store.dialogs.spend(lease, dialog.requestId);
+      await this.deps.store.dialogs.spend(lease, dialog.requestId);
     }
     watch.detach();
   }

@@ -3,11 +3,11 @@ import type { Dialog, DialogResolution, PermissionQuery, Question, Rule, ToolCal
 import type { StoredEventBody } from "../../contracts/events.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import type { Lease } from "../../store/store.ts";
-import type { AgentKeeper } from "../driving/agent-keeper.ts";
-import type { Continuation } from "../driving/continuation.ts";
+import type { SessionDeps } from "../deps.ts";
 import { foldersOfLine, heldToParent, narrower, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
-import type { SessionParts } from "../parts.ts";
+import type { AgentCache } from "../runner/agent-cache.ts";
+import type { Continuation } from "../runner/continuation.ts";
 import { loadSession } from "../session-record.ts";
 import { ABANDONED } from "./answers.ts";
 import { toDecision, toQuestionOutcome } from "./decisions.ts";
@@ -21,20 +21,20 @@ const PARENT_IS_PLANNING = "The session that started this one is in plan mode. G
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
 
-export interface GatekeeperSession {
+export interface CheckedSession {
   lease: Lease;
   log: OwnerLog;
   watch: DialogWatch;
-  keeper: AgentKeeper;
+  agents: AgentCache;
   /** Holds the stored answers, while calls are being replayed. */
   continuation(): Continuation | undefined;
 }
 
 /** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
-export class Gatekeeper {
+export class PermissionChecker {
   constructor(
-    private readonly parts: SessionParts,
-    private readonly session: GatekeeperSession,
+    private readonly deps: SessionDeps,
+    private readonly session: CheckedSession,
   ) {}
 
   async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
@@ -45,11 +45,11 @@ export class Gatekeeper {
       continuation?.takeResolution(query) ?? (await this.decide(kind, { ...query, toolUseId }, signal));
     const decision = toDecision(kind, resolution);
     if (decision.allowed && decision.permissionMode) {
-      const { store } = this.parts;
+      const { store } = this.deps;
       const widest = await widestMode(store, await loadSession(store, this.session.lease.sessionId));
       if (widest === "plan") return { allowed: false, message: PARENT_IS_PLANNING };
       decision.permissionMode = narrower(decision.permissionMode, widest);
-      this.session.keeper.noteMode(decision.permissionMode);
+      this.session.agents.noteMode(decision.permissionMode);
       this.session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
     }
     // Nothing runs that the log does not show.
@@ -69,11 +69,11 @@ export class Gatekeeper {
     query: PermissionQuery,
     signal?: AbortSignal,
   ): Promise<DialogResolution> {
-    const { store } = this.parts;
+    const { store } = this.deps;
     const { log, lease } = this.session;
     const { input, via: _, ...diagnostics } = query;
     await log.flush();
-    const session = await heldToParent(this.parts, await loadSession(store, lease.sessionId));
+    const session = await heldToParent(this.deps, await loadSession(store, lease.sessionId));
     const { cwd, permissionMode } = session;
     if (permissionMode === "bypassPermissions") {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
@@ -100,14 +100,14 @@ export class Gatekeeper {
   }
 
   private dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
-    return { requestId: randomUUID(), sessionId: this.session.lease.sessionId, deadline: deadlineFromNow(this.parts) };
+    return { requestId: randomUUID(), sessionId: this.session.lease.sessionId, deadline: deadlineFromNow(this.deps) };
   }
 
   private async hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
-    const { dialogs } = this.parts.store;
-    const { lease, log, watch, keeper } = this.session;
-    const { agent } = keeper;
-    const stillAsking = (): boolean => agent !== undefined && agent === keeper.agent && agent.alive;
+    const { dialogs } = this.deps.store;
+    const { lease, log, watch, agents } = this.session;
+    const { agent } = agents;
+    const stillAsking = (): boolean => agent !== undefined && agent === agents.agent && agent.alive;
     if (signal?.aborted) return ABANDONED.resolution;
     await log.commit(() => dialogs.open(lease, dialog, [requestEvent(dialog)]));
 
@@ -117,7 +117,7 @@ export class Gatekeeper {
     };
     if (signal?.aborted) abandon();
     signal?.addEventListener("abort", abandon);
-    const resolution = await keeper.whileWaiting(watch.wait(dialog));
+    const resolution = await agents.whileWaiting(watch.wait(dialog));
     signal?.removeEventListener("abort", abandon);
     clearTimeout(timer);
 
@@ -127,7 +127,7 @@ export class Gatekeeper {
   }
 }
 
-export function deadlineFromNow({ config }: Pick<SessionParts, "config">): number {
+export function deadlineFromNow({ config }: Pick<SessionDeps, "config">): number {
   return Date.now() + Math.round(config.current.sessions.dialogTimeout * 1000);
 }
 

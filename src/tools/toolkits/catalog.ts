@@ -21,7 +21,7 @@ import { offerOf } from "./toolkit-list.ts";
 
 const DESCRIPTION_CHARACTERS = 200;
 
-export interface ShelvedFunction {
+export interface CatalogFunction {
   name: string;
   description: string;
   schema(): JsonObject;
@@ -30,8 +30,8 @@ export interface ShelvedFunction {
 }
 
 /** What the meta-tools of one session see: a toolkit, or a server that would not fit the model's window. */
-export interface Shelved extends Pick<Toolkit, "name" | "description" | "index" | "references"> {
-  offer(): Promise<{ problem?: string; functions: ShelvedFunction[] }>;
+export interface CatalogEntry extends Pick<Toolkit, "name" | "description" | "index" | "references"> {
+  offer(): Promise<{ problem?: string; functions: CatalogFunction[] }>;
 }
 
 export function wrongArguments(problem: string, schema: JsonObject): RoundhouseError {
@@ -48,12 +48,12 @@ function parseArguments({ input }: ToolkitFunction<unknown>, given: JsonObject):
   }
 }
 
-export function shelveToolkit(
+export function toolkitEntry(
   toolkit: Toolkit,
   context: ToolContext,
   services: ToolServices,
   presented: PresentedFiles,
-): Shelved {
+): CatalogEntry {
   let starting: Promise<unknown> | undefined;
   function started(): Promise<unknown> {
     starting ??= (async () => toolkit.start?.(context))().catch((error: unknown) => {
@@ -63,7 +63,7 @@ export function shelveToolkit(
     return starting;
   }
 
-  function shelve(definition: ToolkitFunction<unknown>): ShelvedFunction {
+  function defer(definition: ToolkitFunction<unknown>): CatalogFunction {
     const fullName = `${toolkit.name}.${definition.name}`;
     return {
       name: definition.name,
@@ -99,7 +99,7 @@ export function shelveToolkit(
     references,
     async offer() {
       const { problem, functions } = await offerOf(toolkit);
-      return { problem, functions: functions.map(shelve) };
+      return { problem, functions: functions.map(defer) };
     },
   };
 }
@@ -110,9 +110,9 @@ function isAbridged({ description, inputSchema }: HostTool): boolean {
 }
 
 /** Its tools are asked for under their own names, so the same rules hold in any window. */
-export function shelveServer(server: ToolServer, context: ToolContext): Shelved {
+export function serverEntry(server: ToolServer, context: ToolContext): CatalogEntry {
   const functions = server.tools.map(
-    (tool): ShelvedFunction => ({
+    (tool): CatalogFunction => ({
       name: tool.name,
       description: shorten(tool.description.replace(/\s+/g, " "), DESCRIPTION_CHARACTERS),
       schema: () => tool.inputSchema,
