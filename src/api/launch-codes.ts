@@ -18,24 +18,27 @@ export function launchLink(url: string, token: string, lifetimeMs: number): stri
 }
 
 export class LaunchCodes {
-  private readonly spent = new Set<string>();
+  readonly #token: string;
+  readonly #spent = new Set<string>();
   /** An earlier server may have spent an earlier code. */
-  private readonly since = Date.now();
+  readonly #since = Date.now();
 
-  constructor(private readonly token: string) {}
+  constructor(token: string) {
+    this.#token = token;
+  }
 
   /** Gives the access token. */
   spend(code: string): string {
     const [, claim = "", issued = "", lifetime = "", signature] = /^((\w+)\.(\w+)\.\w+)\.([\w-]{22})$/.exec(code) ?? [];
     const issuedAt = Number.parseInt(issued, 36);
-    const genuine = signature && timingSafeEqual(Buffer.from(signature), Buffer.from(sign(this.token, claim)));
-    const current = issuedAt >= this.since && Date.now() < issuedAt + Number.parseInt(lifetime, 36);
-    if (!genuine || !current || this.spent.has(claim)) {
+    const genuine = signature && timingSafeEqual(Buffer.from(signature), Buffer.from(sign(this.#token, claim)));
+    const current = issuedAt >= this.#since && Date.now() < issuedAt + Number.parseInt(lifetime, 36);
+    if (!genuine || !current || this.#spent.has(claim)) {
       throw new RoundhouseError("unauthorized", "That link has been used, has expired, or is for another server", {
         remedy: "`roundhouse link` prints a new one.",
       });
     }
-    this.spent.add(claim);
-    return this.token;
+    this.#spent.add(claim);
+    return this.#token;
   }
 }

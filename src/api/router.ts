@@ -20,10 +20,12 @@ const streamQuerySchema = z.object({
 
 /** Validates and runs commands, for any carrier. */
 export class Router {
-  private readonly handlers: Handlers<typeof COMMANDS>;
+  readonly #services: ApiServices;
+  readonly #handlers: Handlers<typeof COMMANDS>;
 
-  constructor(private readonly services: ApiServices) {
-    this.handlers = {
+  constructor(services: ApiServices) {
+    this.#services = services;
+    this.#handlers = {
       ...sessionHandlers(services),
       ...dialogHandlers(services),
       ...projectHandlers(services),
@@ -43,17 +45,17 @@ export class Router {
     }
     const parsed = parseInput(COMMANDS[name as CommandName].input, input ?? {}, `input for ${name}`);
     try {
-      return (await this.handlers[name as CommandName](parsed as never)) ?? {};
+      return (await this.#handlers[name as CommandName](parsed as never)) ?? {};
     } catch (error) {
       if (!(error instanceof RoundhouseError))
-        this.services.logger.error({ command: name, err: error }, "command failed");
+        this.#services.logger.error({ command: name, err: error }, "command failed");
       throw error;
     }
   }
 
   /** Already listening when it resolves, so that a client can then list what it needs and miss nothing. */
   async openStream(query: unknown, signal: AbortSignal): Promise<AsyncIterable<SessionEvent>> {
-    const { sessions } = this.services;
+    const { sessions } = this.#services;
     const { sessionId, after } = parseInput(streamQuerySchema, query, "event stream");
     if (sessionId !== undefined) return (await sessions.get(sessionId)).events({ after, signal });
     const events = sessions.events({ signal });

@@ -42,10 +42,13 @@ export async function createInProfile(
 
 /** The session in which the assistant is talking now. */
 export class AssistantSession {
-  constructor(private readonly deps: AssistantDeps) {}
+  readonly #deps: AssistantDeps;
+  constructor(deps: AssistantDeps) {
+    this.#deps = deps;
+  }
 
   async current(): Promise<SessionRecord | undefined> {
-    const { roles, sessions } = this.deps.store;
+    const { roles, sessions } = this.#deps.store;
     const sessionId = await roles.current();
     return sessionId === undefined ? undefined : sessions.get(sessionId);
   }
@@ -53,7 +56,7 @@ export class AssistantSession {
   /** Begins the first one if need be. */
   async open(): Promise<Session> {
     const current = await this.current();
-    return current ? this.deps.sessions.get(current.sessionId) : this.#begin({}, undefined);
+    return current ? this.#deps.sessions.get(current.sessionId) : this.#begin({}, undefined);
   }
 
   /** The one before is archived. */
@@ -62,16 +65,16 @@ export class AssistantSession {
   }
 
   async #begin(given: ConversationInput, before: SessionRecord | undefined): Promise<Session> {
-    const { sessions, store, providers } = this.deps;
+    const { sessions, store, providers } = this.#deps;
     // Deleting a conversation must not move a local assistant's notes and tasks to the default model's cloud.
     const earlier = before ? modelReferenceOf(before) : await store.roles.lastModel();
     const model = given.model ?? earlier ?? providers.defaultModel();
-    const session = await createInProfile(this.deps, {
+    const session = await createInProfile(this.#deps, {
       title: "Assistant",
       model,
       effort: before?.effort ?? undefined,
-      engine: given.engine ?? before?.engine ?? (await engineFor(this.deps, model)),
-      cwd: await workingFolder(this.deps, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
+      engine: given.engine ?? before?.engine ?? (await engineFor(this.#deps, model)),
+      cwd: await workingFolder(this.#deps, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
       // Never the config's default, which may be a bypass meant for someone at the keyboard.
       permissionMode: given.permissionMode ?? before?.permissionMode ?? "default",
       allowedServers: before ? (before.allowedServers ?? null) : [],
@@ -86,7 +89,7 @@ export class AssistantSession {
   }
 
   async #defaultFolder(): Promise<string> {
-    const folder = join(userHome(this.deps.env), "roundhouse-assistant");
+    const folder = join(userHome(this.#deps.env), "roundhouse-assistant");
     // If it cannot be made, the check of the folder says so, in words that a chat can pass on.
     await mkdir(folder, { recursive: true }).catch(() => {});
     return folder;

@@ -30,22 +30,24 @@ const HEADING_BYTES = 80;
 
 /** A session's dealings with the sessions that it has started. The sessions layer holds their permissions to its own. */
 export class Delegation {
+  readonly #deps: AssistantDeps;
+  readonly #jobs: Jobs;
   /** One at a time, so that a start past the cap is refused before it has made anything. */
   readonly #starts = new KeyedQueue();
 
-  constructor(
-    private readonly deps: AssistantDeps,
-    private readonly jobs: Jobs,
-  ) {}
+  constructor(deps: AssistantDeps, jobs: Jobs) {
+    this.#deps = deps;
+    this.#jobs = jobs;
+  }
 
   start(parentId: string, assignment: Assignment): Promise<{ sessionId: string; worktree?: Worktree }> {
-    const { sessions, store } = this.deps;
+    const { sessions, store } = this.#deps;
     const { prompt, cwd, model, mode } = assignment;
     return this.#starts.run("", async () => {
-      await checkCaps(this.deps, parentId);
+      await checkCaps(this.#deps, parentId);
       const parent = await loadSession(store, parentId);
-      const engine = assignment.engine ?? (await engineFor(this.deps, model));
-      const worktree = assignment.worktree ? await addWorktree(this.deps, cwd, parent.cwd) : undefined;
+      const engine = assignment.engine ?? (await engineFor(this.#deps, model));
+      const worktree = assignment.worktree ? await addWorktree(this.#deps, cwd, parent.cwd) : undefined;
       let child: Session | undefined;
       try {
         child = await sessions.create({
@@ -79,7 +81,7 @@ export class Delegation {
     sessionIds: string[] | undefined,
     { ms, maxBytes, signal }: { ms: number; maxBytes: number; signal: AbortSignal },
   ): Promise<string[]> {
-    const { sessions, store } = this.deps;
+    const { sessions, store } = this.#deps;
     for (const sessionId of sessionIds ?? []) await this.#mustBeChild(parentId, sessionId);
     const owed = (await store.jobs.list()).filter(
       (job) => isOwedTo(parentId, job) && (sessionIds?.includes(job.sessionId) ?? true),
@@ -103,14 +105,14 @@ export class Delegation {
 
   async stop(parentId: string, sessionId: string): Promise<void> {
     await this.#mustBeChild(parentId, sessionId);
-    await stopAll(this.deps, sessionId);
+    await stopAll(this.#deps, sessionId);
   }
 
   async #outcomes(owed: Job[], deadline: number, signal: AbortSignal): Promise<Map<Job, Outcome>> {
     const outcomes = new Map<Job, Outcome>();
     while (!signal.aborted) {
       for (const job of owed) {
-        const outcome = outcomes.get(job) ?? (await this.jobs.outcome(job));
+        const outcome = outcomes.get(job) ?? (await this.#jobs.outcome(job));
         if (outcome) outcomes.set(job, outcome);
       }
       if (outcomes.size === owed.length || Date.now() >= deadline) break;
@@ -123,12 +125,12 @@ export class Delegation {
   async #hand(parentId: string, sessionId: string, text: string): Promise<void> {
     const replyTo = { kind: "parent", sessionId: parentId } as const;
     const job = { messageId: randomUUID(), sessionId, text, replyTo };
-    if (await this.jobs.run(job, await checkCaps(this.deps, parentId, sessionId))) return;
+    if (await this.#jobs.run(job, await checkCaps(this.#deps, parentId, sessionId))) return;
     return this.#hand(parentId, sessionId, text);
   }
 
   async #mustBeChild(parentId: string, sessionId: string): Promise<void> {
-    if ((await this.deps.store.sessions.get(sessionId))?.parentId === parentId) return;
+    if ((await this.#deps.store.sessions.get(sessionId))?.parentId === parentId) return;
     throw new RoundhouseError("not_found", `You have started no session ${sessionId}`, { remedy: "List yours." });
   }
 }

@@ -16,11 +16,14 @@ export function isRefusal(error: unknown): error is RoundhouseError {
  * process may take up what another has left.
  */
 export class Jobs {
-  constructor(private readonly deps: AssistantDeps) {}
+  readonly #deps: AssistantDeps;
+  constructor(deps: AssistantDeps) {
+    this.#deps = deps;
+  }
 
   /** False, with nothing done, where the store's `add` is. Throws if the session refuses the message. */
   async run(job: Job, known?: string[]): Promise<boolean> {
-    const { jobs } = this.deps.store;
+    const { jobs } = this.#deps.store;
     if (!(await jobs.add(job, known))) return false;
     await this.#send(job).catch(async (error: unknown) => {
       if (isRefusal(error) && !(await jobs.close(job.messageId, {}))) return;
@@ -32,7 +35,7 @@ export class Jobs {
   /** A turn that background work has started answers no message, and its result is owed all the same. */
   async adopt(event: StoredEvent): Promise<void> {
     if (event.type !== "turn_started" || event.cause !== "background") return;
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const { sessionId, turnId: messageId } = event;
     const session = await store.sessions.get(sessionId);
     if (!session || !(await positionOf(store, session))) return;
@@ -41,7 +44,7 @@ export class Jobs {
 
   /** Undefined while it is under way. One that was stored and never sent is sent now. */
   async outcome(job: Job): Promise<Outcome | undefined> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const turn = await store.turns.get(job.sessionId, job.messageId);
     if (turn) return outcomeOf(store, turn);
     try {
@@ -55,7 +58,7 @@ export class Jobs {
 
   /** Passes on the results that have come in. True while some are still owed. */
   async settle(): Promise<boolean> {
-    const { store, logger } = this.deps;
+    const { store, logger } = this.#deps;
     const open = await store.jobs.list();
     for (const job of open) {
       await this.#settle(job).catch((err: unknown) =>
@@ -66,16 +69,16 @@ export class Jobs {
   }
 
   async #send({ sessionId, messageId, text }: Job): Promise<void> {
-    await (await this.deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
+    await (await this.#deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
   }
 
   async #settle(job: Job): Promise<void> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const session = await store.sessions.get(job.sessionId);
     if (session && (await isCutOff(store, session))) {
       // A message that was stored and never sent must not go out either.
       await store.jobs.close(job.messageId, {});
-      return stopAll(this.deps, session.sessionId);
+      return stopAll(this.#deps, session.sessionId);
     }
     const outcome = await this.outcome(job);
     const delivery = outcome && (await this.#deliveryOf(job, outcome));
@@ -85,7 +88,7 @@ export class Jobs {
 
   /** Undefined where it must wait. */
   async #deliveryOf({ messageId, sessionId, replyTo }: Job, outcome: Outcome): Promise<Delivery | undefined> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const { sessions } = store;
     const text = outcome.text.trim() || "The turn ended without a reply.";
     const about = await sessions.get(sessionId);

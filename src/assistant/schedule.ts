@@ -16,29 +16,31 @@ const MAX_TASKS = 100;
 
 /** One-off and repeating tasks. Each runs in a session of its own below the assistant, so the chat stays free. */
 export class Schedule {
-  constructor(
-    private readonly deps: AssistantDeps,
-    private readonly conversation: AssistantSession,
-  ) {}
+  readonly #deps: AssistantDeps;
+  readonly #conversation: AssistantSession;
+  constructor(deps: AssistantDeps, conversation: AssistantSession) {
+    this.#deps = deps;
+    this.#conversation = conversation;
+  }
 
   get timeZone(): string {
-    return this.deps.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return this.#deps.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 
   list(): Promise<Task[]> {
-    return this.deps.store.tasks.list();
+    return this.#deps.store.tasks.list();
   }
 
   /** `makerId`: the session that asks, whose mode no run will exceed. By default the assistant. */
   async add(input: TaskInput, makerId?: string): Promise<Task> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const given = parseInput(taskInputSchema, input, "task");
     const { prompt, timeZone = this.timeZone, quiet = false } = given;
     const nextRunAt = await firstRun(given, timeZone);
     if ((await this.list()).filter((task) => task.nextRunAt !== null).length >= MAX_TASKS) {
       throw new RoundhouseError("too_large", `There are already ${MAX_TASKS} tasks`, { remedy: "Remove one." });
     }
-    const { permissionMode } = await loadSession(store, makerId ?? (await this.conversation.open()).id);
+    const { permissionMode } = await loadSession(store, makerId ?? (await this.#conversation.open()).id);
     const task: Task = {
       taskId: randomUUID(),
       prompt,
@@ -60,7 +62,7 @@ export class Schedule {
     const task = (await this.list()).find((each) => each.taskId === taskId);
     if (!task) throw noSuchTask(taskId);
     if (task.paused === paused) return;
-    await this.deps.store.tasks.update(taskId, {
+    await this.#deps.store.tasks.update(taskId, {
       paused,
       nextRunAt: (await nextRun(task, Date.now())) ?? task.nextRunAt,
     });
@@ -68,12 +70,12 @@ export class Schedule {
 
   /** A run that has begun goes on. */
   async remove(taskId: string): Promise<void> {
-    if (!(await this.deps.store.tasks.remove(taskId))) throw noSuchTask(taskId);
+    if (!(await this.#deps.store.tasks.remove(taskId))) throw noSuchTask(taskId);
   }
 
   /** Turns each task that is due into one job, however many of its runs were missed. */
   async startDue(): Promise<void> {
-    const { store, logger } = this.deps;
+    const { store, logger } = this.#deps;
     for (const task of await store.tasks.list(Date.now())) {
       await this.#start(task).catch((err: unknown) =>
         logger.warn({ err, taskId: task.taskId }, "a task could not start"),
@@ -82,7 +84,7 @@ export class Schedule {
   }
 
   async #start(task: Task): Promise<void> {
-    const { tasks } = this.deps.store;
+    const { tasks } = this.#deps.store;
     const { sessionId: earlier, timeZone } = task;
     if (earlier !== null && (await this.#isUnderWay(earlier))) return;
     const now = Date.now();
@@ -110,7 +112,7 @@ export class Schedule {
 
   /** A run lasts until all that it has handed on has come back. */
   async #isUnderWay(runId: string): Promise<boolean> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     for (const { sessionId } of await store.jobs.list()) {
       const line = await ancestorsOf(store, { parentId: sessionId });
       if (line.some((session) => session.sessionId === runId)) return true;
@@ -120,8 +122,8 @@ export class Schedule {
 
   /** It follows the assistant's model, effort, folder, servers and mode as they are now. */
   async #sessionFor(task: Task, title: string): Promise<Session> {
-    const { sessions, store } = this.deps;
-    const parent = await (await this.conversation.open()).info();
+    const { sessions, store } = this.#deps;
+    const parent = await (await this.#conversation.open()).info();
     const settings = {
       cwd: parent.cwd,
       model: modelReferenceOf(parent),
@@ -131,7 +133,7 @@ export class Schedule {
     };
     const earlier = task.sessionId === null ? undefined : await store.sessions.get(task.sessionId);
     if (earlier?.parentId !== parent.sessionId) {
-      return createInProfile(this.deps, {
+      return createInProfile(this.#deps, {
         ...settings,
         title,
         effort: parent.effort ?? undefined,

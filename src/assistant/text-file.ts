@@ -5,10 +5,13 @@ import { derivedId } from "../store/tables/derived-id.ts";
 
 /** A Markdown file that people edit too, by hand or in the web app. */
 export class TextFile {
+  readonly #maxCharacters: number;
   constructor(
     readonly path: string,
-    private readonly maxCharacters: number,
-  ) {}
+    maxCharacters: number,
+  ) {
+    this.#maxCharacters = maxCharacters;
+  }
 
   /** A missing file is empty, and so is its version. */
   read(): Document {
@@ -42,8 +45,8 @@ export class TextFile {
   }
 
   #checkLength({ length }: string): void {
-    if (length <= this.maxCharacters) return;
-    throw new RoundhouseError("too_large", `${this.path} may hold ${this.maxCharacters} characters, not ${length}`, {
+    if (length <= this.#maxCharacters) return;
+    throw new RoundhouseError("too_large", `${this.path} may hold ${this.#maxCharacters} characters, not ${length}`, {
       remedy: "Shorten it.",
     });
   }

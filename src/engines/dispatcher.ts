@@ -4,17 +4,20 @@ import type { Engine } from "./engine.ts";
 
 /** Finds the engine that a session names. */
 export class EngineDispatcher {
-  constructor(private readonly engines: readonly Engine[]) {}
+  readonly #engines: readonly Engine[];
+  constructor(engines: readonly Engine[]) {
+    this.#engines = engines;
+  }
 
   get(name: EngineName): Engine {
-    const engine = this.engines.find((candidate) => candidate.name === name);
+    const engine = this.#engines.find((candidate) => candidate.name === name);
     if (engine) return engine;
     throw new RoundhouseError("unsupported", `This host has no engine named "${name}"`, {
-      remedy: `Choose one of: ${this.engines.map((each) => each.name).join(", ")}.`,
+      remedy: `Choose one of: ${this.#engines.map((each) => each.name).join(", ")}.`,
     });
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.engines.map((engine) => engine.close?.()));
+    await Promise.all(this.#engines.map((engine) => engine.close?.()));
   }
 }

@@ -20,10 +20,13 @@ export interface ProcessTree {
 
 /** Sees to it that no child process outlives the host, even after `kill -9`. */
 export class Reaper {
+  readonly #logger: Logger;
   readonly #trees = new Map<string, ProcessTreeRecord>();
   #watchdog: ChildProcess | undefined;
 
-  constructor(private readonly logger: Logger) {}
+  constructor(logger: Logger) {
+    this.#logger = logger;
+  }
 
   /** `scratchFolder` is removed when the tree ends, also after a killed host. */
   newTree(scratchFolder?: string): ProcessTree {
@@ -47,7 +50,7 @@ export class Reaper {
       end: async () => {
         const record = this.#trees.get(id);
         if (record)
-          await endProcessTree(record).catch((err) => this.logger.warn({ err }, "could not end child processes"));
+          await endProcessTree(record).catch((err) => this.#logger.warn({ err }, "could not end child processes"));
         release();
       },
       release,
@@ -78,7 +81,7 @@ export class Reaper {
     const forget = (): void => {
       if (this.#watchdog === watchdog) this.#watchdog = undefined;
     };
-    watchdog.on("error", (err) => this.logger.warn({ err }, "the watchdog failed")).on("close", forget);
+    watchdog.on("error", (err) => this.#logger.warn({ err }, "the watchdog failed")).on("close", forget);
     watchdog.unref();
     (watchdog.stdin as Socket).on("error", forget).unref();
     return watchdog;

@@ -19,19 +19,22 @@ export function folderName(path: string): Promise<string> {
 
 /** Trust holds for exactly one folder, so trusting a parent says nothing of what is later cloned into it. */
 export class Trust {
-  constructor(private readonly table: TrustTable) {}
+  readonly #table: TrustTable;
+  constructor(table: TrustTable) {
+    this.#table = table;
+  }
 
   /** Null if the user has not been asked. */
   async get(folder: string): Promise<boolean | null> {
-    return this.table.get(await folderName(folder));
+    return this.#table.get(await folderName(folder));
   }
 
   /** Takes effect on each session's next turn. False records a refusal; null forgets the folder. */
   async set(folder: string, trusted: boolean | null): Promise<void> {
-    await this.table.set(await (trusted ? projectFolder(folder) : folderName(folder)), trusted);
+    await this.#table.set(await (trusted ? projectFolder(folder) : folderName(folder)), trusted);
   }
 
   list(): Promise<{ folder: string; trusted: boolean }[]> {
-    return this.table.list();
+    return this.#table.list();
   }
 }

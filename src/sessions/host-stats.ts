@@ -15,24 +15,27 @@ const READY_WITHIN_MS = 2000;
 
 /** How this process is doing, for its operator. */
 export class HostStats {
+  readonly #deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">;
   #probe: Promise<unknown> | undefined;
 
-  constructor(private readonly deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">) {}
+  constructor(deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">) {
+    this.#deps = deps;
+  }
 
   load(): Load {
-    const { leases, limiter } = this.deps;
+    const { leases, limiter } = this.#deps;
     return { owned: leases.count, ...limiter.usage() };
   }
 
   /** Calls back with each event that this process stores, so that several processes' counts add up. */
   onStored(listener: (event: StoredEvent) => void): () => void {
-    return this.deps.feed.tap(listener);
+    return this.#deps.feed.tap(listener);
   }
 
   /** Throws unless the database answers now. */
   async checkReady(): Promise<void> {
     // A read waits out a restart of the database, and probes must not pile up behind it.
-    this.#probe ??= this.deps.store.leases.holder("").finally(() => {
+    this.#probe ??= this.#deps.store.leases.holder("").finally(() => {
       this.#probe = undefined;
     });
     await withTimeLimit(READY_WITHIN_MS, this.#probe, new RoundhouseError("storage", "The database does not answer"));

@@ -15,15 +15,18 @@ const REMARK = /^(\[.*\.\]|Nothing matches\.)$/;
 
 /** What a person needs to know of a folder to start work in it. */
 export class Projects {
-  constructor(
-    private readonly deps: Pick<SessionDeps, "store" | "engines">,
-    private readonly dataFolder: string,
-    private readonly env: Environment,
-  ) {}
+  readonly #deps: Pick<SessionDeps, "store" | "engines">;
+  readonly #dataFolder: string;
+  readonly #env: Environment;
+  constructor(deps: Pick<SessionDeps, "store" | "engines">, dataFolder: string, env: Environment) {
+    this.#deps = deps;
+    this.#dataFolder = dataFolder;
+    this.#env = env;
+  }
 
   /** Takes a path as people paste it: in quotes, with spaces around it, or starting with `~`. */
   async browse(path = "."): Promise<CommandOutput<"project:browse">> {
-    const tidied = expandHome(path.trim().replace(/^(["'])(.*)\1$/, "$2"), this.env);
+    const tidied = expandHome(path.trim().replace(/^(["'])(.*)\1$/, "$2"), this.#env);
     const folder = await projectFolder(path).catch(() => projectFolder(tidied));
     const entries = await readdir(folder, { withFileTypes: true }).catch((cause: unknown) => {
       throw new RoundhouseError("forbidden", `Cannot list ${folder}: ${toErrorInfo(cause).message}`, { cause });
@@ -36,18 +39,18 @@ export class Projects {
     }
     folders.sort((a, b) => a.name.localeCompare(b.name));
     const parent = dirname(folder) === folder ? null : dirname(folder);
-    return { folder, parent, trusted: await this.deps.store.trust.get(folder), folders };
+    return { folder, parent, trusted: await this.#deps.store.trust.get(folder), folders };
   }
 
   async files(path: string): Promise<string[]> {
     const cwd = await projectFolder(path);
-    const closed = [await realpath(this.dataFolder)];
+    const closed = [await realpath(this.#dataFolder)];
     const job = { cwd, start: cwd, closed, glob: undefined, regex: undefined, maxBytes: FILE_LIST_BYTES };
     return (await search(job, new AbortController().signal)).split("\n").filter((line) => !REMARK.test(line));
   }
 
   async slashCommands(input: { cwd: string; model: string; engine: EngineName }): Promise<SlashCommand[]> {
-    const { store, engines } = this.deps;
+    const { store, engines } = this.#deps;
     const cwd = await projectFolder(input.cwd);
     return engines
       .get(input.engine)

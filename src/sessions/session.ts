@@ -41,32 +41,37 @@ export interface HistoryPage {
 
 /** A handle on a stored session. It keeps no state, so any number of them, in any process, agree. */
 export class Session {
+  readonly #deps: SessionDeps;
+  readonly #runners: SessionRunners;
   constructor(
-    private readonly deps: SessionDeps,
-    private readonly runners: SessionRunners,
+    deps: SessionDeps,
+    runners: SessionRunners,
     readonly id: string,
-  ) {}
+  ) {
+    this.#deps = deps;
+    this.#runners = runners;
+  }
 
   async info(): Promise<SessionInfo> {
-    return toSessionInfo(await this.record());
+    return toSessionInfo(await this.#record());
   }
 
   /** Sends a message. During a turn it is queued. */
   send(text: string, options: SendOptions = {}): Turn {
-    return this.startTurn(text, options, async ({ turn, event }, session) => {
-      const { store, feed } = this.deps;
+    return this.#startTurn(text, options, async ({ turn, event }, session) => {
+      const { store, feed } = this.#deps;
       const stored = await store.turns.enqueue(this.id, turn, [event]);
       feed.publish(stored);
-      this.runners.wake(this.id, stored?.at(-1)?.seq);
+      this.#runners.wake(this.id, stored?.at(-1)?.seq);
       const title = stored && session.title === null && titleFrom(event.text || (event.attachments[0]?.name ?? ""));
-      if (title) await this.change({ title });
+      if (title) await this.#change({ title });
     });
   }
 
   /** Replaces an earlier message and goes on from there. Files that the agent changed since stay as they are. */
   edit(messageId: string, text: string, options: SendOptions = {}): Turn {
-    return this.startTurn(text, options, async (message) => {
-      const { turns } = this.deps.store;
+    return this.#startTurn(text, options, async (message) => {
+      const { turns } = this.#deps.store;
       const mustBeIdle = async (): Promise<void> => {
         if ((await turns.list(this.id, "open")).length === 0) return;
         throw new RoundhouseError("conflict", "A message cannot be edited while the session is working", {
@@ -75,16 +80,16 @@ export class Session {
       };
       if (await turns.get(this.id, message.turn.turnId)) return;
       await mustBeIdle();
-      await this.runners.of(this.id).exclusively(async (owned) => {
+      await this.#runners.of(this.id).exclusively(async (owned) => {
         await mustBeIdle();
-        await rewindSession(this.deps, owned, messageId, message);
+        await rewindSession(this.#deps, owned, messageId, message);
       });
     });
   }
 
   /** The messages that wait for their turn, in order. */
   async queued(): Promise<UserMessage[]> {
-    const { store } = this.deps;
+    const { store } = this.#deps;
     const waiting = (await store.turns.list(this.id, "open")).filter(
       ({ state, cause }) => state === "queued" && cause === "message",
     );
@@ -93,134 +98,134 @@ export class Session {
 
   /** Puts back the files that a turn's file tools changed, or some of them. Refuses to overwrite any later change. */
   undoFiles(turnId: string, paths?: string[]): Promise<void> {
-    return this.runners.inOrder(this.id, () => undoFiles(this.deps, this.id, turnId, paths));
+    return this.#runners.inOrder(this.id, () => undoFiles(this.#deps, this.id, turnId, paths));
   }
 
   /** Takes back a queued message. False if its turn has started. */
   withdraw(messageId: string): Promise<boolean> {
-    return withdrawMessage(this.deps, this.id, messageId);
+    return withdrawMessage(this.#deps, this.id, messageId);
   }
 
   /** Stops the current turn, and resolves once it has ended. Queued messages run next. */
   interrupt(): Promise<void> {
-    return this.runners.inOrder(this.id, () => stopCurrentWork(this.deps, this.runners, this.id));
+    return this.#runners.inOrder(this.id, () => stopCurrentWork(this.#deps, this.#runners, this.id));
   }
 
   /** A new mode applies at once; a new model, effort or folder from the next turn on. */
   async update(input: SessionChangesInput): Promise<SessionInfo> {
     const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));
     if (changes.cwd) changes.cwd = await projectFolder(changes.cwd);
-    if (changes.model) await this.check({ ...(await this.record()), ...changes });
+    if (changes.model) await this.#check({ ...(await this.#record()), ...changes });
     if (changes.permissionMode) {
-      await refuseWiderMode(this.deps.store, { ...(await this.record()), ...changes }, changes.permissionMode);
+      await refuseWiderMode(this.#deps.store, { ...(await this.#record()), ...changes }, changes.permissionMode);
     }
-    if (Object.keys(changes).length > 0) await this.change(changes);
-    this.runners.find(this.id)?.noticeChange();
-    if (changes.permissionMode || changes.cwd || "allowedServers" in changes) await this.runners.narrowBelow(this.id);
+    if (Object.keys(changes).length > 0) await this.#change(changes);
+    this.#runners.find(this.id)?.noticeChange();
+    if (changes.permissionMode || changes.cwd || "allowedServers" in changes) await this.#runners.narrowBelow(this.id);
     return this.info();
   }
 
   /** A new session with this one's finished turns, up to and including that of `messageId`. */
   async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
-    const forkId = await forkSession(this.deps, this.id, messageId);
+    const forkId = await forkSession(this.#deps, this.id, messageId);
     // A pre-built route belongs to one session.
-    this.runners.attach(forkId, { ...this.runners.extrasOf(this.id), providerEnv: undefined });
-    return new Session(this.deps, this.runners, forkId);
+    this.#runners.attach(forkId, { ...this.#runners.extrasOf(this.id), providerEnv: undefined });
+    return new Session(this.#deps, this.#runners, forkId);
   }
 
   /** Markdown is for reading. JSON holds the model's side too, and can be imported. */
   export(format: ExportFormat): Promise<string> {
-    return exportSession(this.deps, this.id, format);
+    return exportSession(this.#deps, this.id, format);
   }
 
   /** The newest stored events, or those before a number. */
   async history(input: HistoryInput = {}): Promise<HistoryPage> {
     const { before, limit } = parseInput(historyInputSchema, input, "page");
-    const events = await this.deps.store.events.read(this.id, { before, limit, from: "newest" });
+    const events = await this.#deps.store.events.read(this.id, { before, limit, from: "newest" });
     return { events, hasMore: (events[0]?.seq ?? 1) > 1 };
   }
 
   /** The context in use, the to-do list, and what edits have left behind. */
   overview(): Promise<Overview> {
-    return overviewOf(this.deps.store, this.id);
+    return overviewOf(this.#deps.store, this.id);
   }
 
   /** What a turn's file tools changed, and which of that was undone. */
   fileEvents(turnId: string): Promise<StoredEvent[]> {
-    return fileEventsOf(this.deps.store, this.id, turnId);
+    return fileEventsOf(this.#deps.store, this.id, turnId);
   }
 
   /** Every stored event after `after` (default: from the start), then the new ones as they happen. */
   async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
-    await this.record();
-    yield* this.deps.feed.follow(this.id, after, signal);
+    await this.#record();
+    yield* this.#deps.feed.follow(this.id, after, signal);
   }
 
   /** Those of the live agent; none while the session has no agent in this process. */
   async slashCommands(): Promise<SlashCommand[]> {
-    return (await this.runners.find(this.id)?.slashCommands()) ?? [];
+    return (await this.#runners.find(this.id)?.slashCommands()) ?? [];
   }
 
   /** For a tool of this session that waits on another: meanwhile it does not count toward the cap on live agents. */
   whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    return this.runners.find(this.id)?.whileWaiting(wait) ?? wait;
+    return this.#runners.find(this.id)?.whileWaiting(wait) ?? wait;
   }
 
   /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
   close(): Promise<void> {
-    return this.runners.closeSession(this.id);
+    return this.#runners.closeSession(this.id);
   }
 
   /** Removes all that Roundhouse stored for it. The project's files are not touched. */
   delete(): Promise<void> {
-    const { store, engines, feed } = this.deps;
-    return this.runners.inOrder(this.id, async () => {
-      await this.runners.stop(this.id);
-      const { engine, conversationId } = await this.record();
+    const { store, engines, feed } = this.#deps;
+    return this.#runners.inOrder(this.id, async () => {
+      await this.#runners.stop(this.id);
+      const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
-      await this.deps.tools.presented.forget(this.id);
+      await this.#deps.tools.presented.forget(this.id);
       await store.sessions.delete(this.id);
       feed.publishLive(this.id, { type: "session_deleted" }, 0);
     });
   }
 
-  private record(): Promise<SessionRecord> {
-    return loadSession(this.deps.store, this.id);
+  #record(): Promise<SessionRecord> {
+    return loadSession(this.#deps.store, this.id);
   }
 
-  private async check(session: SessionRecord): Promise<void> {
-    const extras = withRoleOptions(this.runners.extrasOf(this.id), await this.deps.roleOptionsOf(session));
-    await this.deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
+  async #check(session: SessionRecord): Promise<void> {
+    const extras = withRoleOptions(this.#runners.extrasOf(this.id), await this.#deps.roleOptionsOf(session));
+    await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
   }
 
-  private async change(changes: Partial<SessionSettings>): Promise<void> {
-    const { store, feed } = this.deps;
+  async #change(changes: Partial<SessionSettings>): Promise<void> {
+    const { store, feed } = this.#deps;
     feed.publish(await store.sessions.update(this.id, changes, [{ type: "session_updated", changes }]));
   }
 
-  private startTurn(
+  #startTurn(
     text: string,
     { signal, messageId = randomUUID(), ...options }: SendOptions,
     storeMessage: (message: PreparedMessage, session: SessionRecord) => Promise<void>,
   ): Turn {
-    const accepted = this.runners.inOrder(this.id, async () => {
+    const accepted = this.#runners.inOrder(this.id, async () => {
       signal?.throwIfAborted();
-      const session = await this.record();
+      const session = await this.#record();
       const message = prepareMessage(session, { ...options, text, messageId });
-      await this.check({ ...session, ...message.turn.changes });
-      if (options.permissionMode) await refuseWiderMode(this.deps.store, session, options.permissionMode);
+      await this.#check({ ...session, ...message.turn.changes });
+      if (options.permissionMode) await refuseWiderMode(this.#deps.store, session, options.permissionMode);
       await storeMessage(message, session);
     });
-    const turn = new Turn(this.deps, this.id, messageId, accepted);
-    if (signal) this.stopOnAbort(turn, signal);
+    const turn = new Turn(this.#deps, this.id, messageId, accepted);
+    if (signal) this.#stopOnAbort(turn, signal);
     return turn;
   }
 
-  private stopOnAbort(turn: Turn, signal: AbortSignal): void {
+  #stopOnAbort(turn: Turn, signal: AbortSignal): void {
     const stop = async (): Promise<void> => {
       await turn.accepted;
-      const record = await this.deps.store.turns.get(this.id, turn.messageId);
-      if (record) await stopTurn(this.deps, this.runners, record);
+      const record = await this.#deps.store.turns.get(this.id, turn.messageId);
+      if (record) await stopTurn(this.#deps, this.#runners, record);
     };
     // What goes wrong here reaches whoever reads the turn.
     const onAbort = (): void => void stop().catch(() => {});

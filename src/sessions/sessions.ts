@@ -30,21 +30,30 @@ export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
 
 /** Every session of the data folder. */
 export class Sessions {
+  readonly #deps: SessionDeps;
+  readonly #runners: SessionRunners;
+  readonly #defaultModel: () => string | undefined;
+  readonly #claudeCode: ClaudeCodeSessions;
   constructor(
-    private readonly deps: SessionDeps,
-    private readonly runners: SessionRunners,
-    private readonly defaultModel: () => string | undefined,
-    private readonly claudeCode: ClaudeCodeSessions,
-  ) {}
+    deps: SessionDeps,
+    runners: SessionRunners,
+    defaultModel: () => string | undefined,
+    claudeCode: ClaudeCodeSessions,
+  ) {
+    this.#deps = deps;
+    this.#runners = runners;
+    this.#defaultModel = defaultModel;
+    this.#claudeCode = claudeCode;
+  }
 
   /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
   async create(options: CreateSessionOptions): Promise<Session> {
-    const { store, feed, engines, config } = this.deps;
+    const { store, feed, engines, config } = this.#deps;
     const { sdkOptions, providerEnv, mcpProviders, parentId = null, ...input } = options;
     const extras = { sdkOptions, providerEnv, mcpProviders };
     const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
     const { agentDefaults } = config.current;
-    const model = given.model ?? providerEnv?.route?.routing.model.reference ?? this.requireDefaultModel();
+    const model = given.model ?? providerEnv?.route?.routing.model.reference ?? this.#requireDefaultModel();
     const sessionId = randomUUID();
     const cwd = await projectFolder(given.cwd);
     const mode = given.permissionMode ?? agentDefaults.permissionMode ?? "default";
@@ -63,14 +72,14 @@ export class Sessions {
     });
     await engines.get(engine).check(model, extras);
     feed.publish(await store.sessions.create(snapshot));
-    this.runners.attach(sessionId, extras);
-    return new Session(this.deps, this.runners, sessionId);
+    this.#runners.attach(sessionId, extras);
+    return new Session(this.#deps, this.#runners, sessionId);
   }
 
   /** A handle on a stored session. Getting one changes nothing. */
   async get(sessionId: string): Promise<Session> {
-    await loadSession(this.deps.store, sessionId);
-    return new Session(this.deps, this.runners, sessionId);
+    await loadSession(this.#deps.store, sessionId);
+    return new Session(this.#deps, this.#runners, sessionId);
   }
 
   /**
@@ -79,8 +88,8 @@ export class Sessions {
    */
   async open(sessionId: string, extras: EngineExtras = {}): Promise<Session> {
     const session = await this.get(sessionId);
-    this.runners.attach(sessionId, extras);
-    await this.runners.of(sessionId).recover();
+    this.#runners.attach(sessionId, extras);
+    await this.#runners.of(sessionId).recover();
     return session;
   }
 
@@ -88,55 +97,55 @@ export class Sessions {
   async list(input: SessionFilterInput = {}): Promise<SessionInfo[]> {
     const filter = parseInput(sessionFilterSchema, input, "filter");
     const cwd = filter.cwd && (await folderName(filter.cwd));
-    return (await this.deps.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
+    return (await this.#deps.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
   }
 
   /** Messages, replies and tool calls that hold all the words, newest first. */
   async search(input: SearchInput): Promise<SearchHit[]> {
     const { query, ...filter } = parseInput(searchInputSchema, input, "search");
-    return this.deps.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
+    return this.#deps.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
   }
 
   /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
   async import(text: string, options: ImportOptions = {}): Promise<Session> {
-    return this.adopt(readImport(text), options);
+    return this.#adopt(readImport(text), options);
   }
 
   /** The user's own Claude Code sessions, the most recently updated first. */
   async listClaudeCode({ cwd }: { cwd?: string } = {}): Promise<ClaudeCodeSession[]> {
-    return this.claudeCode.list(cwd && (await folderName(cwd)));
+    return this.#claudeCode.list(cwd && (await folderName(cwd)));
   }
 
   /** A copy of one of those. The original is only read. */
   async importClaudeCode(id: string, options: ImportOptions = {}): Promise<Session> {
-    return this.adopt(await this.claudeCode.read(id), options);
+    return this.#adopt(await this.#claudeCode.read(id), options);
   }
 
   /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
   events({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
-    return this.deps.feed.followAll(signal);
+    return this.#deps.feed.followAll(signal);
   }
 
   /** The ids of sessions whose work no process is doing: it was cut off, and waits to be taken up. */
   orphans(): Promise<string[]> {
-    return this.runners.orphans();
+    return this.#runners.orphans();
   }
 
   /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
   supervise(): Promise<void> {
-    return this.runners.supervise();
+    return this.#runners.supervise();
   }
 
   /** An export's own model is not checked, so that its history can be read where that model is not set up. */
-  private async adopt(imported: PortableSession, options: ImportOptions): Promise<Session> {
+  async #adopt(imported: PortableSession, options: ImportOptions): Promise<Session> {
     const { cwd, model: chosen } = parseInput(importOptionsSchema, options, "import options");
-    if (chosen !== undefined) await this.deps.engines.get(imported.engine).check(chosen, {});
-    const model = chosen ?? imported.model ?? this.requireDefaultModel();
-    return new Session(this.deps, this.runners, await importSession(this.deps, imported, { cwd, model }));
+    if (chosen !== undefined) await this.#deps.engines.get(imported.engine).check(chosen, {});
+    const model = chosen ?? imported.model ?? this.#requireDefaultModel();
+    return new Session(this.#deps, this.#runners, await importSession(this.#deps, imported, { cwd, model }));
   }
 
-  private requireDefaultModel(): string {
-    const model = this.defaultModel();
+  #requireDefaultModel(): string {
+    const model = this.#defaultModel();
     if (model !== undefined) return model;
     throw new RoundhouseError("invalid_config", "No model is chosen", {
       remedy:

@@ -4,20 +4,23 @@ import type { SessionDeps } from "./deps.ts";
 
 /** One message's turn. It runs whether or not anyone reads it, and can be read more than once. */
 export class Turn implements AsyncIterable<SessionEvent> {
+  readonly #deps: Pick<SessionDeps, "store" | "feed">;
+
   /** `accepted` resolves once the message is stored, and rejects if it was refused. */
   constructor(
-    private readonly deps: Pick<SessionDeps, "store" | "feed">,
+    deps: Pick<SessionDeps, "store" | "feed">,
     readonly sessionId: string,
     readonly messageId: string,
     readonly accepted: Promise<void>,
   ) {
+    this.#deps = deps;
     // A refusal reaches whoever reads the turn.
     accepted.catch(() => {});
   }
 
   /** The message, then everything from the turn's start to its `result`. */
   async *[Symbol.asyncIterator](): AsyncGenerator<SessionEvent> {
-    const { store, feed } = this.deps;
+    const { store, feed } = this.#deps;
     await this.accepted;
     const record = await store.turns.get(this.sessionId, this.messageId);
     let started = false;

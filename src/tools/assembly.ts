@@ -23,15 +23,14 @@ function lenient(tool: HostTool): HostTool {
 
 /** One agent's providers: it waits for each only so long, and cleans up after all of them, however late. */
 export class Assembly {
+  readonly #services: Pick<ToolServices, "providers" | "logger">;
   /** What the providers are given. */
   readonly context: ToolContext;
   readonly #cleanUps: CleanUp[] = [];
   #ended = false;
 
-  constructor(
-    private readonly services: Pick<ToolServices, "providers" | "logger">,
-    context: ToolContext,
-  ) {
+  constructor(services: Pick<ToolServices, "providers" | "logger">, context: ToolContext) {
+    this.#services = services;
     this.context = {
       ...context,
       emit: (event) => {
@@ -57,7 +56,7 @@ export class Assembly {
     try {
       return await withTimeLimit(timeoutMs, Promise.resolve(provider.provide(this.context)), late);
     } catch (error) {
-      const why = this.services.providers.redact(describeError(toErrorInfo(error)));
+      const why = this.#services.providers.redact(describeError(toErrorInfo(error)));
       const text = `The session goes on without the tools of "${name}". ${why}`;
       this.context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
       return [];
@@ -68,7 +67,7 @@ export class Assembly {
     try {
       await cleanUp();
     } catch (err) {
-      this.services.logger.warn({ err }, "a tool's clean-up failed");
+      this.#services.logger.warn({ err }, "a tool's clean-up failed");
     }
   }
 }

@@ -22,6 +22,7 @@ const SMALL_WINDOW = 16_384;
 
 /** Builds each session's tool servers from the providers that apply to it. */
 export class McpProviderRegistry {
+  readonly #services: ToolServices;
   /** The user's own servers. */
   readonly servers: UserServers;
   readonly presented: PresentedFiles;
@@ -30,10 +31,8 @@ export class McpProviderRegistry {
   /** By session: what its live agent's tools were made from. */
   readonly #live = new Map<string, { version: string; invalidate(): void }>();
 
-  constructor(
-    private readonly services: ToolServices,
-    toolkits: readonly Toolkit[] = [],
-  ) {
+  constructor(services: ToolServices, toolkits: readonly Toolkit[] = []) {
+    this.#services = services;
     // An app's toolkit comes later, and takes the place of a built-in one of its name.
     this.#toolkits = [...new Map(toolkits.map((toolkit) => [toolkit.name, toolkit])).values()];
     this.servers = new UserServers(services);
@@ -44,7 +43,7 @@ export class McpProviderRegistry {
   /** `extra`: providers of this session alone. */
   async assembleMcpForSession(session: ToolContext, extra: readonly McpProvider[] = []): Promise<ToolServer[]> {
     const { sessionId, model, invalidate } = session;
-    const assembly = new Assembly(this.services, session);
+    const assembly = new Assembly(this.#services, session);
     const { context } = assembly;
     const { search, own, version } = await this.#configured(sessionId);
     const live = { version, invalidate };
@@ -57,7 +56,7 @@ export class McpProviderRegistry {
     ]);
     const small = model.contextWindow < SMALL_WINDOW;
     const catalog = [
-      ...this.#toolkits.map((toolkit) => toolkitEntry(toolkit, context, this.services, this.presented)),
+      ...this.#toolkits.map((toolkit) => toolkitEntry(toolkit, context, this.#services, this.presented)),
       ...(small ? withValidNames(deferrable).map((server) => serverEntry(server, context)) : []),
     ];
     return withValidNames([...metaTools(catalog), ...direct, ...(small ? [] : deferrable)]);
@@ -70,7 +69,7 @@ export class McpProviderRegistry {
   }
 
   async overview(): Promise<ToolsOverview> {
-    const { home, config } = this.services;
+    const { home, config } = this.#services;
     return {
       servers: this.servers.list(),
       pluginFolder: pluginFolder(home),
@@ -85,7 +84,7 @@ export class McpProviderRegistry {
   }
 
   async #configured(sessionId: string): Promise<{ search: McpProvider; own: McpProvider[]; version: string }> {
-    const { services } = this;
+    const services = this.#services;
     const [record, plugins] = await Promise.all([services.store.sessions.get(sessionId), findPlugins(services.home)]);
     const search = searchProvider(services);
     const own: VersionedProvider[] = [

@@ -2,20 +2,23 @@ import { useSyncExternalStore } from "react";
 
 /** A value outside React that components can follow. */
 export class Observable<Value> {
-  private readonly listeners = new Set<() => void>();
+  #value: Value;
+  readonly #listeners = new Set<() => void>();
 
-  constructor(private value: Value) {}
+  constructor(value: Value) {
+    this.#value = value;
+  }
 
-  readonly get = (): Value => this.value;
+  readonly get = (): Value => this.#value;
 
   readonly set = (value: Value): void => {
-    this.value = value;
-    for (const listener of this.listeners) listener();
+    this.#value = value;
+    for (const listener of this.#listeners) listener();
   };
 
   readonly subscribe = (listener: () => void): (() => void) => {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   };
 }
 

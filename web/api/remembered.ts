@@ -4,36 +4,37 @@ const PREFIX = "roundhouse.kept.";
 
 /** A value that outlives a reload, and is alike in all of this browser's tabs. */
 class Remembered<Value> {
-  private readonly shown: Observable<Value>;
+  readonly #key: string;
+  readonly #initial: Value;
+  readonly #shown: Observable<Value>;
   readonly get: () => Value;
   readonly subscribe: (listener: () => void) => () => void;
 
-  constructor(
-    private readonly key: string,
-    private readonly initial: Value,
-  ) {
-    this.shown = new Observable(this.stored());
-    this.get = this.shown.get;
-    this.subscribe = this.shown.subscribe;
+  constructor(key: string, initial: Value) {
+    this.#key = key;
+    this.#initial = initial;
+    this.#shown = new Observable(this.#stored());
+    this.get = this.#shown.get;
+    this.subscribe = this.#shown.subscribe;
   }
 
   readonly set = (value: Value): void => {
     try {
-      if (value === this.initial) localStorage.removeItem(this.key);
-      else localStorage.setItem(this.key, JSON.stringify(value));
+      if (value === this.#initial) localStorage.removeItem(this.#key);
+      else localStorage.setItem(this.#key, JSON.stringify(value));
     } catch {
       // The storage is full. An older value must not come back in place of this one.
-      localStorage.removeItem(this.key);
+      localStorage.removeItem(this.#key);
     }
-    this.shown.set(value);
+    this.#shown.set(value);
   };
 
   reload(): void {
-    this.shown.set(this.stored());
+    this.#shown.set(this.#stored());
   }
 
-  private stored(): Value {
-    return JSON.parse(localStorage.getItem(this.key) ?? "null") ?? this.initial;
+  #stored(): Value {
+    return JSON.parse(localStorage.getItem(this.#key) ?? "null") ?? this.#initial;
   }
 }
 

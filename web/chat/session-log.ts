@@ -25,98 +25,98 @@ export class SessionLog {
   readonly state = new Observable<LogState>({ jumps: 0 });
   /** Apart from the rest, so that streaming redraws nothing else. */
   readonly block = new Observable<OpenBlock | undefined>(undefined);
-  private syncing = false;
-  private behind = false;
-  private paintTimer: number | undefined;
+  #syncing = false;
+  #behind = false;
+  #paintTimer: number | undefined;
 
   constructor(readonly sessionId: string) {}
 
   /** Returns the way to stop. */
   follow(): () => void {
     const stops = [
-      onHostEvent((event) => event.sessionId === this.sessionId && this.receive(event)),
-      connection.subscribe(() => connection.get() && void this.sync()),
+      onHostEvent((event) => event.sessionId === this.sessionId && this.#receive(event)),
+      connection.subscribe(() => connection.get() && void this.#sync()),
     ];
-    void this.sync();
+    void this.#sync();
     return () => {
       for (const stop of stops) stop();
     };
   }
 
   async loadEarlier(): Promise<void> {
-    const before = this.events[0]?.seq ?? 1;
+    const before = this.#events[0]?.seq ?? 1;
     if (before === 1) return;
-    const page = await this.read(before);
-    if (this.events[0]?.seq === before) this.change({ events: [...page, ...this.events] });
+    const page = await this.#read(before);
+    if (this.#events[0]?.seq === before) this.#change({ events: [...page, ...this.#events] });
   }
 
   async loadLater(): Promise<void> {
-    const { lastSeq } = this;
+    const lastSeq = this.#lastSeq;
     if (!this.state.get().detached) return;
-    const page = (await this.read(lastSeq + 1 + PAGE)).filter(({ seq }) => seq > lastSeq);
-    if (this.lastSeq !== lastSeq) return;
-    this.change({ events: [...this.events, ...page], detached: page.length === PAGE });
-    await this.sync();
+    const page = (await this.#read(lastSeq + 1 + PAGE)).filter(({ seq }) => seq > lastSeq);
+    if (this.#lastSeq !== lastSeq) return;
+    this.#change({ events: [...this.#events, ...page], detached: page.length === PAGE });
+    await this.#sync();
   }
 
   /** Moves to the page around the event of that number or, with none, to the end. */
   async jumpTo(marked?: number): Promise<void> {
     const before = marked && marked + PAGE / 2;
-    const events = await this.read(before);
+    const events = await this.#read(before);
     const detached = before !== undefined && events.at(-1)?.seq === before - 1;
-    this.change({ events, detached, marked, jumps: this.state.get().jumps + 1 });
-    await this.sync();
+    this.#change({ events, detached, marked, jumps: this.state.get().jumps + 1 });
+    await this.#sync();
   }
 
-  private get events(): StoredEvent[] {
+  get #events(): StoredEvent[] {
     return this.state.get().events ?? [];
   }
 
-  private get lastSeq(): number {
-    return this.events.at(-1)?.seq ?? 0;
+  get #lastSeq(): number {
+    return this.#events.at(-1)?.seq ?? 0;
   }
 
-  private async read(before?: number): Promise<StoredEvent[]> {
+  async #read(before?: number): Promise<StoredEvent[]> {
     return (await call("agent:getEvents", { sessionId: this.sessionId, before, limit: PAGE })).events;
   }
 
-  private receive(event: SessionEvent): void {
+  #receive(event: SessionEvent): void {
     const { events, detached } = this.state.get();
-    if (event.type === "session_deleted") this.change({ deleted: true });
+    if (event.type === "session_deleted") this.#change({ deleted: true });
     else if (detached) {
       // An edit of a message far back goes on at the end.
-      if (event.type === "rewound") this.jumpTo().catch((error: unknown) => this.change({ error }));
-    } else if (event.seq === undefined) this.paintTimer ??= setTimeout(() => this.paint(), PAINT_MS);
-    else if (events && event.seq === this.lastSeq + 1) this.change({ events: [...events, event] });
-    else if (event.seq > this.lastSeq) void this.sync();
+      if (event.type === "rewound") this.jumpTo().catch((error: unknown) => this.#change({ error }));
+    } else if (event.seq === undefined) this.#paintTimer ??= setTimeout(() => this.#paint(), PAINT_MS);
+    else if (events && event.seq === this.#lastSeq + 1) this.#change({ events: [...events, event] });
+    else if (event.seq > this.#lastSeq) void this.#sync();
   }
 
-  private async sync(): Promise<void> {
-    this.behind = true;
-    if (this.syncing) return;
-    this.syncing = true;
-    while (this.behind && !this.state.get().detached) {
-      this.behind = false;
+  async #sync(): Promise<void> {
+    this.#behind = true;
+    if (this.#syncing) return;
+    this.#syncing = true;
+    while (this.#behind && !this.state.get().detached) {
+      this.#behind = false;
       try {
-        const fresh = (await this.read()).filter(({ seq }) => seq > this.lastSeq);
+        const fresh = (await this.#read()).filter(({ seq }) => seq > this.#lastSeq);
         if (this.state.get().detached) break;
-        const hasGap = (fresh[0]?.seq ?? 0) > this.lastSeq + 1;
-        this.change({ events: hasGap ? fresh : [...this.events, ...fresh] });
+        const hasGap = (fresh[0]?.seq ?? 0) > this.#lastSeq + 1;
+        this.#change({ events: hasGap ? fresh : [...this.#events, ...fresh] });
       } catch (error) {
-        this.change({ error });
+        this.#change({ error });
       }
     }
-    this.syncing = false;
+    this.#syncing = false;
   }
 
-  private change(change: Partial<LogState>): void {
+  #change(change: Partial<LogState>): void {
     this.state.set({ ...this.state.get(), error: undefined, ...change });
-    this.paint();
+    this.#paint();
   }
 
-  private paint(): void {
-    clearTimeout(this.paintTimer);
-    this.paintTimer = undefined;
+  #paint(): void {
+    clearTimeout(this.#paintTimer);
+    this.#paintTimer = undefined;
     this.block.set(openBlocks.get(this.sessionId));
   }
 }

@@ -9,14 +9,16 @@ const OVER = "This is no longer open.";
 
 /** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
 export class Answers {
-  constructor(
-    private readonly deps: Pick<AssistantDeps, "store" | "dialogs">,
-    private readonly sender: Sender,
-  ) {}
+  readonly #deps: Pick<AssistantDeps, "store" | "dialogs">;
+  readonly #sender: Sender;
+  constructor(deps: Pick<AssistantDeps, "store" | "dialogs">, sender: Sender) {
+    this.#deps = deps;
+    this.#sender = sender;
+  }
 
   /** Resolves with a few words for the user, where they need any. */
   async press(asked: Outgoing[], data: string): Promise<string | undefined> {
-    const { dialogs } = this.deps;
+    const { dialogs } = this.#deps;
     const message = asked.find(({ buttons }) => buttons?.some((button) => button.data === data));
     const dialog = await this.#pending(message);
     if (!message || !dialog) return OVER;
@@ -58,7 +60,7 @@ export class Answers {
   }
 
   async #pending(message: Outgoing | undefined): Promise<Dialog | undefined> {
-    const record = message?.dialog && (await this.deps.store.dialogs.get(message.dialog.requestId));
+    const record = message?.dialog && (await this.#deps.store.dialogs.get(message.dialog.requestId));
     return record?.resolution === null ? record.dialog : undefined;
   }
 
@@ -73,20 +75,20 @@ export class Answers {
     const index = message.dialog?.question ?? 0;
     const buttons = questions[index] && questionButtons(message.key, questions[index], chosen);
     const noted: Outgoing = { ...message, buttons, dialog: { requestId, question: index, chosen, answered } };
-    await this.deps.store.outbox.update(noted);
+    await this.#deps.store.outbox.update(noted);
     const states = asked
       .map((each) => (each === message ? noted : each).dialog)
       .filter((state) => state?.requestId === requestId && state.answered);
     if (states.length < questions.length) {
       // The ticks are a nicety: the choice is stored.
-      await this.sender.rewrite(noted).catch(() => {});
+      await this.#sender.rewrite(noted).catch(() => {});
       return undefined;
     }
     const answers = questions.map(({ question }, at) => [
       question,
       states.find((state) => state?.question === at)?.chosen,
     ]);
-    return unlessOver(this.deps.dialogs.respondQuestion(requestId, { answers: Object.fromEntries(answers) }));
+    return unlessOver(this.#deps.dialogs.respondQuestion(requestId, { answers: Object.fromEntries(answers) }));
   }
 }
 

@@ -14,19 +14,21 @@ const BOT_TOKEN = /^\d+:[\w-]{20,}$/;
 
 /** The chat channels: the app's own, and Telegram once it has a token. */
 export class Channels {
+  readonly #deps: ChannelDeps;
+  readonly #custom: readonly Channel[];
   readonly #runners = new Map<string, { runner: ChannelRunner; settings?: string }>();
 
-  constructor(
-    private readonly deps: ChannelDeps,
-    private readonly custom: readonly Channel[],
-  ) {}
+  constructor(deps: ChannelDeps, custom: readonly Channel[]) {
+    this.#deps = deps;
+    this.#custom = custom;
+  }
 
   /** As whichever process runs each one sees it. */
   async list(): Promise<ChannelStatus[]> {
-    const { channels } = this.deps.store;
+    const { channels } = this.#deps.store;
     const [running, users] = await Promise.all([channels.running(), channels.users()]);
     const { settings, problem } = this.#telegram();
-    const names = [...this.custom, ...running].map(({ name }) => name).concat(users.map(({ channel }) => channel));
+    const names = [...this.#custom, ...running].map(({ name }) => name).concat(users.map(({ channel }) => channel));
     if (settings || problem) names.unshift(TELEGRAM);
     return [...new Set(names)].map((name) => {
       const state = running.find((each) => each.name === name);
@@ -48,7 +50,7 @@ export class Channels {
 
   /** A new code, in place of any before it. Only its hash is stored. */
   async pair(channel: string): Promise<Pairing> {
-    const { channels } = this.deps.store;
+    const { channels } = this.#deps.store;
     const state = (await channels.running()).find(({ name }) => name === channel);
     if (!state?.connected) {
       throw new RoundhouseError("conflict", `The channel "${channel}" is not connected`, {
@@ -62,12 +64,12 @@ export class Channels {
   }
 
   unpair(channel: string, userId: string): Promise<void> {
-    return this.deps.store.channels.unpair({ channel, userId });
+    return this.#deps.store.channels.unpair({ channel, userId });
   }
 
   /** Keeps it with the saved keys. Null forgets it. */
   setTelegramToken(token: string | null): void {
-    const { config, providers } = this.deps;
+    const { config, providers } = this.#deps;
     if (config.current.channels.telegram.token !== undefined) {
       throw new RoundhouseError("conflict", `${config.describe(["channels", "telegram", "token"])} sets the token`, {
         remedy: "Change it or remove it there.",
@@ -81,12 +83,12 @@ export class Channels {
 
   /** Starts the channels that are set up, and follows changes to Telegram's settings. */
   async review(): Promise<void> {
-    const { deps } = this;
-    for (const channel of this.custom) {
+    const deps = this.#deps;
+    for (const channel of this.#custom) {
       if (!this.#runners.has(channel.name))
         this.#runners.set(channel.name, { runner: new ChannelRunner(deps, channel) });
     }
-    if (this.custom.some(({ name }) => name === TELEGRAM)) return;
+    if (this.#custom.some(({ name }) => name === TELEGRAM)) return;
     const { settings } = this.#telegram();
     const running = this.#runners.get(TELEGRAM);
     if (running?.settings === JSON.stringify(settings)) return;
@@ -103,7 +105,7 @@ export class Channels {
   }
 
   #telegram(): { settings?: TelegramSettings; problem?: string } {
-    const { config, providers, env } = this.deps;
+    const { config, providers, env } = this.#deps;
     const { token: written, apiRoot } = config.current.channels.telegram;
     try {
       const saved = (): string | undefined =>

@@ -21,15 +21,18 @@ const QUOTE_BYTES = 1000;
 
 /** Acts on what comes in on a channel. From anyone who is not paired it takes a pairing code, and answers nothing else. */
 export class Receiver {
-  constructor(
-    private readonly deps: ChannelDeps,
-    private readonly channel: string,
-    private readonly answers: Answers,
-  ) {}
+  readonly #deps: ChannelDeps;
+  readonly #channel: string;
+  readonly #answers: Answers;
+  constructor(deps: ChannelDeps, channel: string, answers: Answers) {
+    this.#deps = deps;
+    this.#channel = channel;
+    this.#answers = answers;
+  }
 
   async receive(event: ChannelEvent): Promise<string | undefined> {
-    const { channels, jobs, outbox } = this.deps.store;
-    const { channel } = this;
+    const { channels, jobs, outbox } = this.#deps.store;
+    const channel = this.#channel;
     const { userId } = event;
     const id = `${channel}:${event.id}`;
     if (event.type === "message" && (await this.#pair(event.text, event))) {
@@ -38,14 +41,14 @@ export class Receiver {
     }
     if (!(await channels.users()).some((user) => user.channel === channel && user.userId === userId)) return undefined;
     const asked = (await outbox.list(channel)).filter((message) => message.userId === userId);
-    if (event.type === "button") return (await jobs.isNew(id)) ? this.answers.press(asked, event.data) : undefined;
+    if (event.type === "button") return (await jobs.isNew(id)) ? this.#answers.press(asked, event.data) : undefined;
 
     const text = event.text.trim();
     try {
       const command = text === "" ? "" : COMMAND.exec(text)?.[1]?.toLowerCase();
       if (command !== undefined)
         return (await jobs.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
-      if (event.replyTo && (await this.answers.reply(asked, event.replyTo, text))) {
+      if (event.replyTo && (await this.#answers.reply(asked, event.replyTo, text))) {
         await jobs.isNew(id);
         return undefined;
       }
@@ -57,20 +60,20 @@ export class Receiver {
   }
 
   async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<undefined> {
-    const { conversation, jobs, store } = this.deps;
+    const { conversation, jobs, store } = this.#deps;
     const { id: sessionId } = await conversation.open();
     // What is answered may be a task's result, which the conversation has never seen.
     const quote = event.quote ? `[In reply to: ${clip(event.quote, QUOTE_BYTES)}]\n` : "";
-    const replyTo = { kind: "channel", channel: this.channel, userId: event.userId } as const;
+    const replyTo = { kind: "channel", channel: this.#channel, userId: event.userId } as const;
     const isBusy = (await store.turns.list(sessionId, "open")).some(({ state }) => state === "running");
-    const isHeldUp = isBusy && (await this.answers.isAwaited(asked));
+    const isHeldUp = isBusy && (await this.#answers.isAwaited(asked));
     const isNew = await jobs.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
     return isNew && isHeldUp ? this.#say(event, HELD_UP) : undefined;
   }
 
   async #pair(text: string, { userId, userName: name }: ChannelEvent): Promise<boolean> {
-    const { store, logger } = this.deps;
-    const { channel } = this;
+    const { store, logger } = this.#deps;
+    const channel = this.#channel;
     const hash = hashOfCode(text);
     const paired =
       hash !== undefined && (await store.channels.pair({ channel, userId, name, pairedAt: Date.now() }, hash));
@@ -83,10 +86,10 @@ export class Receiver {
       case "":
         return "Only text messages reach the assistant: no photo, caption, file, voice or edit. Send it as new text.";
       case "stop":
-        await stopEveryConversation(this.deps);
+        await stopEveryConversation(this.#deps);
         return "Stopped.";
       case "new":
-        await this.deps.conversation.restart();
+        await this.#deps.conversation.restart();
         return "This is a new conversation.";
       default:
         return HELP;
@@ -94,7 +97,7 @@ export class Receiver {
   }
 
   async #say({ id, userId }: ChannelEvent, text: string): Promise<undefined> {
-    await this.deps.store.outbox.add([{ key: `${this.channel}:${id}`, channel: this.channel, userId, text }]);
+    await this.#deps.store.outbox.add([{ key: `${this.#channel}:${id}`, channel: this.#channel, userId, text }]);
     return undefined;
   }
 }

@@ -17,6 +17,8 @@ const GRACE_MS = 2000;
 
 /** Runs a channel whenever no other process on the same store does. */
 export class ChannelRunner {
+  readonly #deps: ChannelDeps;
+  readonly #channel: Channel;
   readonly #owner = randomUUID();
   readonly #stop = new AbortController();
   readonly #running: Promise<void>;
@@ -26,10 +28,9 @@ export class ChannelRunner {
   #lastProblem = "";
   #lapse: NodeJS.Timeout | undefined;
 
-  constructor(
-    private readonly deps: ChannelDeps,
-    private readonly channel: Channel,
-  ) {
+  constructor(deps: ChannelDeps, channel: Channel) {
+    this.#deps = deps;
+    this.#channel = channel;
     const onError = (error: unknown): void => this.#warn(error, "a channel's lease could not be renewed");
     this.#running = repeat({ everyMs: RENEW_EVERY_MS, signal: this.#stop.signal, onError }, () => this.#renew());
   }
@@ -39,11 +40,11 @@ export class ChannelRunner {
     await this.#running;
     await this.#resign();
     // A lease that cannot be released runs out by itself.
-    await this.deps.store.channels.release(this.channel.name, this.#owner).catch(() => {});
+    await this.#deps.store.channels.release(this.#channel.name, this.#owner).catch(() => {});
   }
 
   #hold(): Promise<boolean> {
-    return this.deps.store.channels.hold(this.channel.name, this.#owner, TTL_MS, this.#state);
+    return this.#deps.store.channels.hold(this.#channel.name, this.#owner, TTL_MS, this.#state);
   }
 
   async #renew(): Promise<void> {
@@ -68,7 +69,8 @@ export class ChannelRunner {
   }
 
   async #lead(signal: AbortSignal): Promise<void> {
-    const { deps, channel } = this;
+    const deps = this.#deps;
+    const channel = this.#channel;
     const calls = new AbortController();
     signal.addEventListener("abort", () => setTimeout(() => calls.abort(), GRACE_MS).unref());
     const permit = (): AbortSignal => {
@@ -106,11 +108,11 @@ export class ChannelRunner {
   /** The same trouble is logged once, not at every retry. */
   #warn(error: unknown, message: string): void {
     const problem = this.#describe(error);
-    if (problem !== this.#lastProblem) this.deps.logger.warn({ channel: this.channel.name, problem }, message);
+    if (problem !== this.#lastProblem) this.#deps.logger.warn({ channel: this.#channel.name, problem }, message);
     this.#lastProblem = problem;
   }
 
   #describe(error: unknown): string {
-    return this.deps.providers.redact(describeError(toErrorInfo(error)));
+    return this.#deps.providers.redact(describeError(toErrorInfo(error)));
   }
 }

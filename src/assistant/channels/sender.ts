@@ -11,20 +11,23 @@ const MARGIN = 40;
 
 /** Sends what waits in a channel's outbox, and keeps its messages about dialogs up to date. */
 export class Sender {
+  readonly #deps: AssistantDeps;
+  readonly #channel: Channel;
+  readonly #permit: () => AbortSignal;
   /** Pending dialogs of sessions that have nothing to do with the assistant. */
   #foreign = new Set<string>();
 
   /** `permit` throws unless this process still has the channel, and gives the signal for one call. */
-  constructor(
-    private readonly deps: AssistantDeps,
-    private readonly channel: Channel,
-    private readonly permit: () => AbortSignal,
-  ) {}
+  constructor(deps: AssistantDeps, channel: Channel, permit: () => AbortSignal) {
+    this.#deps = deps;
+    this.#channel = channel;
+    this.#permit = permit;
+  }
 
   async round(): Promise<void> {
-    const { outbox, dialogs } = this.deps.store;
+    const { outbox, dialogs } = this.#deps.store;
     await this.#queueDialogs();
-    for (const message of await outbox.list(this.channel.name)) {
+    for (const message of await outbox.list(this.#channel.name)) {
       const record = message.dialog && (await dialogs.get(message.dialog.requestId));
       if (message.dialog && record?.resolution !== null) {
         await this.rewrite({ ...message, buttons: undefined }, ENDINGS[record?.resolution?.outcome ?? "abandoned"]);
@@ -41,16 +44,16 @@ export class Sender {
     const { userId, sentId, buttons } = message;
     if (!sentId) return;
     const text = [this.#partsOf(message).at(-1), ending].filter(Boolean).join("\n\n");
-    await this.channel.edit(userId, sentId, { text, buttons }, this.permit()).catch((error: unknown) => {
+    await this.#channel.edit(userId, sentId, { text, buttons }, this.#permit()).catch((error: unknown) => {
       if (!hasErrorCode(error, "forbidden")) throw error;
     });
   }
 
   async #queueDialogs(): Promise<void> {
-    const { store, dialogs } = this.deps;
-    const users = (await store.channels.users()).filter(({ channel }) => channel === this.channel.name);
+    const { store, dialogs } = this.#deps;
+    const users = (await store.channels.users()).filter(({ channel }) => channel === this.#channel.name);
     const pending = users.length > 0 ? await dialogs.list() : [];
-    const queued = pending.length > 0 ? await store.outbox.list(this.channel.name) : [];
+    const queued = pending.length > 0 ? await store.outbox.list(this.#channel.name) : [];
     const foreign = new Set<string>();
     for (const dialog of pending) {
       const { requestId } = dialog;
@@ -69,29 +72,29 @@ export class Sender {
   }
 
   async #send(message: Outgoing): Promise<Outgoing> {
-    const { store, logger } = this.deps;
+    const { store, logger } = this.#deps;
     const deps = this.#partsOf(message);
     let sentId = "";
     try {
       for (const [index, text] of deps.entries()) {
         if (index < (message.partsSent ?? 0)) continue;
         const last = index === deps.length - 1;
-        sentId = await this.channel.send(
+        sentId = await this.#channel.send(
           message.userId,
           { text, buttons: last ? message.buttons : undefined },
-          this.permit(),
+          this.#permit(),
         );
         if (!last) await store.outbox.update({ ...message, partsSent: index + 1 });
       }
       return { ...message, sentId };
     } catch (error) {
       if (!hasErrorCode(error, "forbidden")) throw error;
-      logger.warn({ channel: this.channel.name, problem: error.problem }, "a channel refused a message");
+      logger.warn({ channel: this.#channel.name, problem: error.problem }, "a channel refused a message");
       return { ...message, sentId: "" };
     }
   }
 
   #partsOf({ text }: Outgoing): string[] {
-    return splitText(this.deps.providers.redact(text), this.channel.maxTextLength - MARGIN);
+    return splitText(this.#deps.providers.redact(text), this.#channel.maxTextLength - MARGIN);
   }
 }

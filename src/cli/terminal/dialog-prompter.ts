@@ -21,21 +21,24 @@ const WITHDRAWALS: Partial<Record<DialogResolution["outcome"], string>> = {
  * whichever process drives the session.
  */
 export class DialogPrompter {
-  private readonly open = new Map<string, AbortController>();
-  private queue: Promise<void> = Promise.resolve();
+  readonly #dialogs: Dialogs;
+  readonly #screen: Screen;
+  readonly #keyboard: Keyboard | undefined;
+  readonly #stop: AbortSignal;
+  readonly #open = new Map<string, AbortController>();
+  #queue: Promise<void> = Promise.resolve();
 
-  constructor(
-    private readonly dialogs: Dialogs,
-    private readonly screen: Screen,
-    private readonly keyboard: Keyboard | undefined,
-    private readonly stop: AbortSignal,
-  ) {
+  constructor(dialogs: Dialogs, screen: Screen, keyboard: Keyboard | undefined, stop: AbortSignal) {
+    this.#dialogs = dialogs;
+    this.#screen = screen;
+    this.#keyboard = keyboard;
+    this.#stop = stop;
     stop.addEventListener("abort", () => void this.close());
   }
 
   observe(event: SessionEvent): void {
     if (event.type === "dialog_resolved") {
-      this.open.get(event.requestId)?.abort(WITHDRAWALS[event.outcome] ?? `This was ${event.outcome} elsewhere.`);
+      this.#open.get(event.requestId)?.abort(WITHDRAWALS[event.outcome] ?? `This was ${event.outcome} elsewhere.`);
     }
     if (event.type === "permission_request" || event.type === "plan_request" || event.type === "question_request") {
       this.take(event);
@@ -43,41 +46,41 @@ export class DialogPrompter {
   }
 
   take(dialog: Dialog): void {
-    if (this.open.has(dialog.requestId) || this.stop.aborted) return;
+    if (this.#open.has(dialog.requestId) || this.#stop.aborted) return;
     const over = new AbortController();
-    this.open.set(dialog.requestId, over);
-    this.queue = this.queue.then(async () => {
+    this.#open.set(dialog.requestId, over);
+    this.#queue = this.#queue.then(async () => {
       try {
         if (!over.signal.aborted)
-          await (this.keyboard ? this.ask(dialog, this.keyboard, over.signal) : this.refuse(dialog));
+          await (this.#keyboard ? this.#ask(dialog, this.#keyboard, over.signal) : this.#refuse(dialog));
       } catch (error) {
         if (over.signal.aborted && !over.signal.reason) return;
         const late = over.signal.aborted ? over.signal.reason : hasErrorCode(error, "conflict") && error.problem;
-        this.screen.line(this.screen.paint("yellow", `! ${glimpse(late || String(error), 500)}`));
+        this.#screen.line(this.#screen.paint("yellow", `! ${glimpse(late || String(error), 500)}`));
       } finally {
-        this.open.delete(dialog.requestId);
+        this.#open.delete(dialog.requestId);
       }
     });
   }
 
   /** Withdraws what is being asked, and resolves once the terminal is free. */
   close(): Promise<void> {
-    for (const over of this.open.values()) over.abort("");
-    return this.queue;
+    for (const over of this.#open.values()) over.abort("");
+    return this.#queue;
   }
 
-  private ask(dialog: Dialog, keyboard: Keyboard, signal: AbortSignal): Promise<void> {
+  #ask(dialog: Dialog, keyboard: Keyboard, signal: AbortSignal): Promise<void> {
     const { requestId } = dialog;
-    const prompt = new Prompt(this.screen, keyboard, signal);
-    return this.screen.exclusively(async () => {
+    const prompt = new Prompt(this.#screen, keyboard, signal);
+    return this.#screen.exclusively(async () => {
       await keyboard.discardTypeAhead();
-      if (dialog.kind === "question") return this.dialogs.respondQuestion(requestId, await prompt.questions(dialog));
+      if (dialog.kind === "question") return this.#dialogs.respondQuestion(requestId, await prompt.questions(dialog));
       const answer = await (dialog.kind === "plan" ? prompt.plan(dialog) : prompt.permission(dialog));
-      return this.dialogs.respondPermission(requestId, answer);
+      return this.#dialogs.respondPermission(requestId, answer);
     });
   }
 
-  private async refuse(dialog: Dialog): Promise<void> {
+  async #refuse(dialog: Dialog): Promise<void> {
     const { requestId, toolName } = dialog;
     const mode = dialog.kind === "plan" || EDIT_TOOLS.has(toolName) ? "acceptEdits" : "bypassPermissions";
     const message =
@@ -85,9 +88,9 @@ export class DialogPrompter {
         ? `${NO_TERMINAL} To answer, resume the session with the answer as the prompt.`
         : `${NO_TERMINAL} To allow it, run roundhouse in a terminal or with --permission-mode ${mode}.`;
     const what = { permission: glimpse(toolName, 80), plan: "The plan", question: "A question" }[dialog.kind];
-    if (dialog.kind === "plan") this.screen.line(plainText(dialog.plan));
-    this.screen.line(`! ${what} was denied: ${message}`);
-    if (dialog.kind === "question") await this.dialogs.respondQuestion(requestId, { cancelled: true, message });
-    else await this.dialogs.respondPermission(requestId, { behavior: "deny", message });
+    if (dialog.kind === "plan") this.#screen.line(plainText(dialog.plan));
+    this.#screen.line(`! ${what} was denied: ${message}`);
+    if (dialog.kind === "question") await this.#dialogs.respondQuestion(requestId, { cancelled: true, message });
+    else await this.#dialogs.respondPermission(requestId, { behavior: "deny", message });
   }
 }

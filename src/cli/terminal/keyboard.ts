@@ -9,10 +9,12 @@ const DISCARD_MS = 100;
 
 /** The person at the terminal. It is read only during a prompt, so that job control and pagers work as ever. */
 export class Keyboard {
-  private constructor(
-    private readonly input: ReadStream,
-    private readonly onInterrupt: () => void,
-  ) {}
+  readonly #input: ReadStream;
+  readonly #onInterrupt: () => void;
+  private constructor(input: ReadStream, onInterrupt: () => void) {
+    this.#input = input;
+    this.#onInterrupt = onInterrupt;
+  }
 
   /** Undefined where nobody would see a prompt. When stdin is a pipe, the keys come from the terminal itself. */
   static open(onInterrupt: () => void): Keyboard | undefined {
@@ -28,24 +30,24 @@ export class Keyboard {
 
   /** The terminal's own stream goes on reading while it is paused, and would keep the process alive. */
   close(): void {
-    if (this.input !== process.stdin) this.input.destroy();
+    if (this.#input !== process.stdin) this.#input.destroy();
   }
 
   /** Keys pressed before a prompt was shown must not answer it. */
   async discardTypeAhead(): Promise<void> {
     const discard = (keys: Buffer): void => {
-      if (keys.includes(CTRL_C)) this.onInterrupt();
+      if (keys.includes(CTRL_C)) this.#onInterrupt();
     };
-    this.input.setRawMode(true).on("data", discard).resume();
+    this.#input.setRawMode(true).on("data", discard).resume();
     await delay(DISCARD_MS);
-    this.input.off("data", discard).pause();
+    this.#input.off("data", discard).pause();
   }
 
   /** One line, trimmed. Undefined after Ctrl-D. Rejects once `signal` aborts. */
   async ask(prompt: string, signal: AbortSignal): Promise<string | undefined> {
-    const lines = createInterface({ input: this.input, output: process.stderr, historySize: 0 });
+    const lines = createInterface({ input: this.#input, output: process.stderr, historySize: 0 });
     // The terminal is gone, which the hang-up signal deals with.
-    lines.on("error", () => {}).on("SIGINT", this.onInterrupt);
+    lines.on("error", () => {}).on("SIGINT", this.#onInterrupt);
     try {
       signal.throwIfAborted();
       return await new Promise((resolve, reject) => {

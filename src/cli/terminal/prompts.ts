@@ -22,15 +22,18 @@ export function describeRule({ toolName, subject }: Rule): string {
 
 /** Puts one thing to the person at the terminal. Every method rejects once `signal` aborts. */
 export class Prompt {
-  constructor(
-    private readonly screen: Screen,
-    private readonly keyboard: Keyboard,
-    private readonly signal: AbortSignal,
-  ) {}
+  readonly #screen: Screen;
+  readonly #keyboard: Keyboard;
+  readonly #signal: AbortSignal;
+  constructor(screen: Screen, keyboard: Keyboard, signal: AbortSignal) {
+    this.#screen = screen;
+    this.#keyboard = keyboard;
+    this.#signal = signal;
+  }
 
   async trust(folder: string): Promise<boolean> {
-    this.heading(`Do you trust ${exactLine(folder)}?`);
-    const choice = await this.choose([
+    this.#heading(`Do you trust ${exactLine(folder)}?`);
+    const choice = await this.#choose([
       ["y", "yes", "use its settings, hooks, skills and MCP servers, which can run commands as you"],
       ["n", "no", "use only its CLAUDE.md, and ask before every shell command"],
     ]);
@@ -39,12 +42,12 @@ export class Prompt {
 
   async permission(dialog: PermissionDialog): Promise<PermissionAnswer> {
     const { agent, toolName, reason, blockedPath, rule } = dialog;
-    this.heading(exactLine(`${agent ? `The subagent ${agent.name}` : "The agent"} asks to use ${toolName}`));
-    if (reason) this.say(`  Why: ${exactLine(reason)}`);
-    if (blockedPath) this.say(`  Path: ${exactLine(blockedPath)}`);
-    this.showCall(dialog);
+    this.#heading(exactLine(`${agent ? `The subagent ${agent.name}` : "The agent"} asks to use ${toolName}`));
+    if (reason) this.#say(`  Why: ${exactLine(reason)}`);
+    if (blockedPath) this.#say(`  Path: ${exactLine(blockedPath)}`);
+    this.#showCall(dialog);
     const always: Choice<"a">[] = rule ? [["a", "always", `in this folder, allow ${describeRule(rule)}`]] : [];
-    const choice = await this.choose<"y" | "a" | "n">([
+    const choice = await this.#choose<"y" | "a" | "n">([
       ["y", "yes", "allow it once"],
       ...always,
       ["n", "no", 'deny it; add a reason for the agent, as in "n use pnpm"'],
@@ -54,9 +57,9 @@ export class Prompt {
   }
 
   async plan({ plan }: PlanDialog): Promise<PermissionAnswer> {
-    this.heading("The agent asks you to approve its plan");
-    this.quote(plan);
-    const choice = await this.choose([
+    this.#heading("The agent asks you to approve its plan");
+    this.#quote(plan);
+    const choice = await this.#choose([
       ["y", "yes", "go ahead, and ask before each edit"],
       ["e", "edits", "go ahead, and accept edits"],
       ["n", "no", 'keep planning; add what to change, as in "n cover the tests too"'],
@@ -68,23 +71,23 @@ export class Prompt {
   async questions({ questions }: QuestionDialog): Promise<QuestionAnswer> {
     const answers: [string, string[]][] = [];
     for (const question of questions) {
-      const answer = await this.question(question);
+      const answer = await this.#question(question);
       if (!answer) return { cancelled: true };
       answers.push([question.question, answer]);
     }
     return { answers: Object.fromEntries(answers) };
   }
 
-  private async question({ header, question, options, multiSelect }: Question): Promise<string[] | undefined> {
-    this.heading(exactLine(`${header}: ${question}`));
+  async #question({ header, question, options, multiSelect }: Question): Promise<string[] | undefined> {
+    this.#heading(exactLine(`${header}: ${question}`));
     for (const [index, { label, description }] of options.entries()) {
-      const detail = description && this.screen.paint("dim", `  ${exactLine(description)}`);
-      this.say(`  ${this.screen.paint("cyan", String(index + 1))}  ${exactLine(label)}${detail}`);
+      const detail = description && this.#screen.paint("dim", `  ${exactLine(description)}`);
+      this.#say(`  ${this.#screen.paint("cyan", String(index + 1))}  ${exactLine(label)}${detail}`);
     }
     const hint = `  Type ${multiSelect ? 'numbers, as in "1 2"' : "a number"}, or an answer of your own. Ctrl-D cancels.`;
     for (;;) {
-      this.say(this.screen.paint("dim", hint));
-      const line = await this.keyboard.ask("> ", this.signal);
+      this.#say(this.#screen.paint("dim", hint));
+      const line = await this.#keyboard.ask("> ", this.#signal);
       if (line === undefined) return undefined;
       const labels = [...new Set(line.match(/[^\s,]+/g))].map((word) => options[Number(word) - 1]?.label);
       if (!labels.every((label) => label !== undefined)) return [line];
@@ -92,37 +95,38 @@ export class Prompt {
     }
   }
 
-  private showCall({ command, diff, input }: PermissionDialog): void {
+  #showCall({ command, diff, input }: PermissionDialog): void {
     const previewed = diff ? ["file_path", "content", "old_string", "new_string"] : command ? ["command"] : [];
     for (const [name, value] of Object.entries(input)) {
-      if (!previewed.includes(name) && value !== false) this.say(`  ${exactLine(`${name}: ${JSON.stringify(value)}`)}`);
+      if (!previewed.includes(name) && value !== false)
+        this.#say(`  ${exactLine(`${name}: ${JSON.stringify(value)}`)}`);
     }
-    if (diff) this.quote(diff.replaceAll("\r\n", "\n"), DIFF_STYLES);
-    else if (command) this.quote(command);
+    if (diff) this.#quote(diff.replaceAll("\r\n", "\n"), DIFF_STYLES);
+    else if (command) this.#quote(command);
   }
 
   /** Behind a bar, so that no line of it can pass for a part of the prompt. */
-  private quote(untrusted: string, styles: Record<string, Style> = {}): void {
+  #quote(untrusted: string, styles: Record<string, Style> = {}): void {
     const { columns, rows } = process.stderr;
     const lines = exactText(untrusted).trimEnd().split("\n");
     let height = 0;
     for (const line of lines) {
       const style = styles[line.charAt(0)];
       for (const row of line.match(new RegExp(`.{1,${Math.max((columns || 80) - 4, 20)}}`, "gu")) ?? [""]) {
-        this.say(`  ${this.screen.paint("dim", "│")} ${style ? this.screen.paint(style, row) : row}`);
+        this.#say(`  ${this.#screen.paint("dim", "│")} ${style ? this.#screen.paint(style, row) : row}`);
         height++;
       }
     }
     if (height > (rows || 24) - 8) {
-      this.say(this.screen.paint("yellow", `  That is ${height} lines: scroll up to read it from its start.`));
+      this.#say(this.#screen.paint("yellow", `  That is ${height} lines: scroll up to read it from its start.`));
     }
   }
 
   /** Undefined after Ctrl-D. Only a no may have more words after it: "yes, but…" is not a yes. */
-  private async choose<Key extends string>(choices: Choice<Key>[]): Promise<{ key: Key; reason?: string } | undefined> {
-    for (const [key, , meaning] of choices) this.say(`  ${this.screen.paint("cyan", key)}  ${meaning}`);
+  async #choose<Key extends string>(choices: Choice<Key>[]): Promise<{ key: Key; reason?: string } | undefined> {
+    for (const [key, , meaning] of choices) this.#say(`  ${this.#screen.paint("cyan", key)}  ${meaning}`);
     for (;;) {
-      const line = await this.keyboard.ask(`[${choices.map(([key]) => key).join("/")}] `, this.signal);
+      const line = await this.#keyboard.ask(`[${choices.map(([key]) => key).join("/")}] `, this.#signal);
       if (line === undefined) return undefined;
       const [, typed = "", reason] = /^([a-z]+)(?:[\s,:]+(.+))?$/i.exec(line) ?? [];
       const key = choices.find(([letter, word]) => [letter, word].includes(typed.toLowerCase()))?.[0];
@@ -130,11 +134,11 @@ export class Prompt {
     }
   }
 
-  private heading(text: string): void {
-    this.say(`\n${this.screen.paint("yellow", "?")} ${this.screen.paint("bold", text)}`);
+  #heading(text: string): void {
+    this.#say(`\n${this.#screen.paint("yellow", "?")} ${this.#screen.paint("bold", text)}`);
   }
 
-  private say(text: string): void {
+  #say(text: string): void {
     process.stderr.write(`${text}\n`);
   }
 }

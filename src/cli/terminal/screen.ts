@@ -13,101 +13,103 @@ const WRAP_ON = "\x1b[?7h";
 
 /** Shares the terminal among streamed text, lines of progress, a spinner and prompts. */
 export class Screen {
+  readonly #progress: NodeJS.WriteStream;
   /** Whether stdout is read together with the progress: on a terminal, or after `2>&1`. Otherwise it is kept clean. */
   readonly streamsToStdout: boolean;
-  private readonly live: NodeJS.WriteStream;
-  private readonly animated: boolean;
-  private readonly colored: boolean;
-  private midLine = false;
-  private spinner: { label: string; timer: NodeJS.Timeout } | undefined;
-  private spinnerDrawn = false;
+  readonly #live: NodeJS.WriteStream;
+  readonly #animated: boolean;
+  readonly #colored: boolean;
+  #midLine = false;
+  #spinner: { label: string; timer: NodeJS.Timeout } | undefined;
+  #spinnerDrawn = false;
   /** What came while a prompt had the terminal. */
-  private held: (() => void)[] | undefined;
+  #held: (() => void)[] | undefined;
 
-  constructor(private readonly progress: NodeJS.WriteStream = process.stderr) {
+  constructor(progress: NodeJS.WriteStream = process.stderr) {
+    this.#progress = progress;
     this.streamsToStdout = progress === process.stdout || process.stdout.isTTY || sharesFileWithStderr();
-    this.live = this.streamsToStdout ? process.stdout : progress;
-    this.animated = progress.isTTY && process.env.TERM !== "dumb";
-    this.colored = this.animated && !process.env.NO_COLOR;
+    this.#live = this.streamsToStdout ? process.stdout : progress;
+    this.#animated = progress.isTTY && process.env.TERM !== "dumb";
+    this.#colored = this.#animated && !process.env.NO_COLOR;
   }
 
   /** `text` must be safe to print already. */
   paint(style: Style, text: string): string {
-    return this.colored ? styleText(style, text, { validateStream: false }) : text;
+    return this.#colored ? styleText(style, text, { validateStream: false }) : text;
   }
 
   /** The agent's words, as they come. */
   stream(untrusted: string): void {
     const text = plainText(untrusted);
     if (text === "") return;
-    this.whenFree(() => {
-      this.eraseSpinner();
-      this.live.write(text);
-      this.midLine = !text.endsWith("\n");
+    this.#whenFree(() => {
+      this.#eraseSpinner();
+      this.#live.write(text);
+      this.#midLine = !text.endsWith("\n");
     });
   }
 
   endStream(): void {
-    this.whenFree(() => this.freshLine());
+    this.#whenFree(() => this.#freshLine());
   }
 
   /** Progress, which must be safe to print already. */
   line(text: string): void {
-    this.whenFree(() => {
-      this.freshLine();
-      this.progress.write(`${text}\n`);
+    this.#whenFree(() => {
+      this.#freshLine();
+      this.#progress.write(`${text}\n`);
     });
   }
 
   /** Shows that work goes on, until `rest`. */
   busy(label: string): void {
-    if (!this.animated) return;
+    if (!this.#animated) return;
     const since = Date.now();
-    const timer = this.spinner?.timer ?? setInterval(() => this.drawSpinner(Date.now() - since), FRAME_MS).unref();
-    this.spinner = { label, timer };
+    const timer = this.#spinner?.timer ?? setInterval(() => this.#drawSpinner(Date.now() - since), FRAME_MS).unref();
+    this.#spinner = { label, timer };
   }
 
   rest(): void {
-    clearInterval(this.spinner?.timer);
-    this.spinner = undefined;
-    this.eraseSpinner();
+    clearInterval(this.#spinner?.timer);
+    this.#spinner = undefined;
+    this.#eraseSpinner();
   }
 
   /** Gives `prompt` the terminal to itself. Other output waits until it is over. */
   async exclusively<T>(prompt: () => Promise<T>): Promise<T> {
-    this.freshLine();
+    this.#freshLine();
     const held: (() => void)[] = [];
-    this.held = held;
+    this.#held = held;
     try {
       return await prompt();
     } finally {
-      this.held = undefined;
+      this.#held = undefined;
       for (const write of held) write();
     }
   }
 
-  private whenFree(write: () => void): void {
-    if (this.held) this.held.push(write);
+  #whenFree(write: () => void): void {
+    if (this.#held) this.#held.push(write);
     else write();
   }
 
-  private freshLine(): void {
-    this.eraseSpinner();
-    if (this.midLine) this.live.write("\n");
-    this.midLine = false;
+  #freshLine(): void {
+    this.#eraseSpinner();
+    if (this.#midLine) this.#live.write("\n");
+    this.#midLine = false;
   }
 
-  private drawSpinner(elapsedMs: number): void {
-    if (this.held || this.midLine || !this.spinner) return;
+  #drawSpinner(elapsedMs: number): void {
+    if (this.#held || this.#midLine || !this.#spinner) return;
     const frame = FRAMES.charAt(Math.round(elapsedMs / FRAME_MS) % FRAMES.length);
-    const status = this.paint("dim", `${this.spinner.label} · ${Math.floor(elapsedMs / 1000)}s`);
-    this.progress.write(`${CLEAR_LINE}${WRAP_OFF}${this.paint("cyan", frame)} ${status}${WRAP_ON}`);
-    this.spinnerDrawn = true;
+    const status = this.paint("dim", `${this.#spinner.label} · ${Math.floor(elapsedMs / 1000)}s`);
+    this.#progress.write(`${CLEAR_LINE}${WRAP_OFF}${this.paint("cyan", frame)} ${status}${WRAP_ON}`);
+    this.#spinnerDrawn = true;
   }
 
-  private eraseSpinner(): void {
-    if (this.spinnerDrawn) this.progress.write(CLEAR_LINE);
-    this.spinnerDrawn = false;
+  #eraseSpinner(): void {
+    if (this.#spinnerDrawn) this.#progress.write(CLEAR_LINE);
+    this.#spinnerDrawn = false;
   }
 }
 

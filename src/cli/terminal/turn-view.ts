@@ -5,177 +5,179 @@ import { callLine, resolutionText, resultLines } from "./tool-lines.ts";
 
 /** Shows a turn's events to a person. */
 export class TurnView {
-  private readonly calls = new Map<string, EventOf<"tool_call">>();
+  readonly #screen: Screen;
+  readonly #cwd: string;
+  readonly #calls = new Map<string, EventOf<"tool_call">>();
   /** By call: what to show for it, where its result is worded for the model. */
-  private readonly summaries = new Map<string, string>();
+  readonly #summaries = new Map<string, string>();
   /** The call that each dialog is about. */
-  private readonly dialogCalls = new Map<string, string>();
-  private readonly backgroundTasks = new Map<string, string>();
+  readonly #dialogCalls = new Map<string, string>();
+  readonly #backgroundTasks = new Map<string, string>();
   /** The call that the last line was about. A line about another one has to name it. */
-  private lastCall: EventOf<"tool_call"> | undefined;
+  #lastCall: EventOf<"tool_call"> | undefined;
   /** As much of the open text block as is on the screen. */
-  private streamed = "";
+  #streamed = "";
   /** What the agent has said since its last call: its reply, if the turn ends here. */
-  private reply: string[] = [];
-  private readonly costs: (number | null)[] = [];
+  #reply: string[] = [];
+  readonly #costs: (number | null)[] = [];
 
-  constructor(
-    private readonly screen: Screen,
-    private readonly cwd: string,
-  ) {}
+  constructor(screen: Screen, cwd: string) {
+    this.#screen = screen;
+    this.#cwd = cwd;
+  }
 
   show(event: SessionEvent): void {
-    this.screen.busy(event.type === "thinking_delta" ? "Thinking" : "Working");
+    this.#screen.busy(event.type === "thinking_delta" ? "Thinking" : "Working");
     switch (event.type) {
       case "text_delta":
       case "text":
-        if (!event.parentToolUseId) this.showText(event);
-        else if (event.type === "text") this.summaries.set(event.parentToolUseId, event.text);
+        if (!event.parentToolUseId) this.#showText(event);
+        else if (event.type === "text") this.#summaries.set(event.parentToolUseId, event.text);
         break;
       case "command_output":
-        this.showText(event);
+        this.#showText(event);
         break;
       case "tool_call":
-        this.showCall(event);
+        this.#showCall(event);
         break;
       case "tool_result":
-        this.showOutput(event);
+        this.#showOutput(event);
         break;
       case "file_presented":
-        this.note("cyan", `File: ${event.path}${event.caption ? ` (${event.caption})` : ""}`);
+        this.#note("cyan", `File: ${event.path}${event.caption ? ` (${event.caption})` : ""}`);
         break;
       case "task_started":
         if (!event.background) break;
-        this.backgroundTasks.set(event.taskId, event.description);
-        if (event.toolUseId) this.summaries.set(event.toolUseId, "Running in the background");
+        this.#backgroundTasks.set(event.taskId, event.description);
+        if (event.toolUseId) this.#summaries.set(event.toolUseId, "Running in the background");
         break;
       case "permission_request":
       case "plan_request":
       case "question_request":
-        this.dialogCalls.set(event.requestId, event.toolUseId);
+        this.#dialogCalls.set(event.requestId, event.toolUseId);
         break;
       case "dialog_resolved": {
-        const [toolUseId, summary] = [this.dialogCalls.get(event.requestId), resolutionText(event)];
-        if (toolUseId && summary) this.summaries.set(toolUseId, summary);
+        const [toolUseId, summary] = [this.#dialogCalls.get(event.requestId), resolutionText(event)];
+        if (toolUseId && summary) this.#summaries.set(toolUseId, summary);
         break;
       }
       case "task_finished": {
-        const description = this.backgroundTasks.get(event.taskId);
-        if (description) this.note("dim", `Background work ${event.status}: ${description}`);
-        this.backgroundTasks.delete(event.taskId);
+        const description = this.#backgroundTasks.get(event.taskId);
+        if (description) this.#note("dim", `Background work ${event.status}: ${description}`);
+        this.#backgroundTasks.delete(event.taskId);
         break;
       }
       case "retry": {
         const { attempt, maxAttempts, delayMs, error } = event;
-        this.streamed = "";
-        this.note("yellow", `Retrying in ${seconds(delayMs)} (${attempt} of ${maxAttempts}): ${error}`);
+        this.#streamed = "";
+        this.#note("yellow", `Retrying in ${seconds(delayMs)} (${attempt} of ${maxAttempts}): ${error}`);
         break;
       }
       case "fallback":
-        this.note("yellow", `${event.skipped ? `Skipped ${event.to}` : `Moved on to ${event.to}`}: ${event.reason}`);
+        this.#note("yellow", `${event.skipped ? `Skipped ${event.to}` : `Moved on to ${event.to}`}: ${event.reason}`);
         break;
       case "notice":
-        this.note(event.level === "warning" ? "yellow" : "dim", event.text);
+        this.#note(event.level === "warning" ? "yellow" : "dim", event.text);
         break;
       case "compaction":
-        this.note("dim", "The conversation was compacted.");
+        this.#note("dim", "The conversation was compacted.");
         break;
       case "usage":
-        this.costs.push(event.costUsd);
+        this.#costs.push(event.costUsd);
         break;
       case "result":
-        this.showResult(event);
+        this.#showResult(event);
     }
   }
 
   /** For a process that is about to end, and take its agent along. */
   warnOfBackgroundWork(): void {
-    for (const description of this.backgroundTasks.values()) {
-      this.note("yellow", `Background work is stopped, since the run is over: ${description}`);
+    for (const description of this.#backgroundTasks.values()) {
+      this.#note("yellow", `Background work is stopped, since the run is over: ${description}`);
     }
   }
 
-  private showText({ type, text }: EventOf<"text" | "text_delta" | "command_output">): void {
-    this.lastCall = undefined;
+  #showText({ type, text }: EventOf<"text" | "text_delta" | "command_output">): void {
+    this.#lastCall = undefined;
     if (type === "text_delta") {
-      this.screen.stream(text);
-      this.streamed += text;
+      this.#screen.stream(text);
+      this.#streamed += text;
       return;
     }
-    const continues = text.startsWith(this.streamed);
-    if (!continues) this.screen.endStream();
-    this.screen.stream(continues ? text.slice(this.streamed.length) : text);
-    this.screen.endStream();
-    this.streamed = "";
-    this.reply.push(text);
+    const continues = text.startsWith(this.#streamed);
+    if (!continues) this.#screen.endStream();
+    this.#screen.stream(continues ? text.slice(this.#streamed.length) : text);
+    this.#screen.endStream();
+    this.#streamed = "";
+    this.#reply.push(text);
   }
 
-  private showCall(call: EventOf<"tool_call">): void {
-    if (!call.parentToolUseId) this.reply = [];
-    this.calls.set(call.toolUseId, call);
-    this.nameCall(call, "●");
+  #showCall(call: EventOf<"tool_call">): void {
+    if (!call.parentToolUseId) this.#reply = [];
+    this.#calls.set(call.toolUseId, call);
+    this.#nameCall(call, "●");
   }
 
-  private nameCall(call: EventOf<"tool_call">, mark: string): void {
-    const parent = this.calls.get(call.parentToolUseId ?? "");
+  #nameCall(call: EventOf<"tool_call">, mark: string): void {
+    const parent = this.#calls.get(call.parentToolUseId ?? "");
     // Subagents that work side by side take turns on the screen.
-    if (parent && parent !== this.lastCall && parent.toolUseId !== this.lastCall?.parentToolUseId) {
-      this.nameCall(parent, "↳");
+    if (parent && parent !== this.#lastCall && parent.toolUseId !== this.#lastCall?.parentToolUseId) {
+      this.#nameCall(parent, "↳");
     }
-    const indent = this.indentOf(call);
-    const line = callLine(call, this.cwd, width() - indent.length - 2);
-    const { screen } = this;
+    const indent = this.#indentOf(call);
+    const line = callLine(call, this.#cwd, width() - indent.length - 2);
+    const screen = this.#screen;
     screen.line(
       indent + (mark === "●" ? `${screen.paint("cyan", mark)} ${line}` : screen.paint("dim", `${mark} ${line}`)),
     );
-    this.lastCall = call;
+    this.#lastCall = call;
   }
 
-  private showOutput(result: EventOf<"tool_result">): void {
-    const call = this.calls.get(result.toolUseId);
-    const follows = call === this.lastCall || result.toolUseId === this.lastCall?.parentToolUseId;
-    if (call && !follows) this.nameCall(call, "↳");
-    const indent = call ? this.indentOf(call) : "";
+  #showOutput(result: EventOf<"tool_result">): void {
+    const call = this.#calls.get(result.toolUseId);
+    const follows = call === this.#lastCall || result.toolUseId === this.#lastCall?.parentToolUseId;
+    if (call && !follows) this.#nameCall(call, "↳");
+    const indent = call ? this.#indentOf(call) : "";
     // A subagent that failed is better explained by its error than by its last words.
-    const summary = result.isError && call?.toolName === "Agent" ? undefined : this.summaries.get(result.toolUseId);
+    const summary = result.isError && call?.toolName === "Agent" ? undefined : this.#summaries.get(result.toolUseId);
     const shown = summary === undefined ? result : { ...result, content: [{ type: "text" as const, text: summary }] };
     for (const [index, [style, text]] of resultLines(call, shown, width() - indent.length - 4).entries()) {
-      this.screen.line(`${indent}  ${index === 0 ? "└" : " "} ${this.screen.paint(style, text)}`);
+      this.#screen.line(`${indent}  ${index === 0 ? "└" : " "} ${this.#screen.paint(style, text)}`);
     }
   }
 
-  private indentOf({ parentToolUseId }: EventOf<"tool_call">): string {
-    const parent = this.calls.get(parentToolUseId ?? "");
-    return parent && parent.parentToolUseId !== parentToolUseId ? `${this.indentOf(parent)}  │ ` : "";
+  #indentOf({ parentToolUseId }: EventOf<"tool_call">): string {
+    const parent = this.#calls.get(parentToolUseId ?? "");
+    return parent && parent.parentToolUseId !== parentToolUseId ? `${this.#indentOf(parent)}  │ ` : "";
   }
 
-  private note(style: Style, untrusted: string): void {
-    this.lastCall = undefined;
-    this.screen.line(this.screen.paint(style, `! ${plainText(untrusted)}`));
+  #note(style: Style, untrusted: string): void {
+    this.#lastCall = undefined;
+    this.#screen.line(this.#screen.paint(style, `! ${plainText(untrusted)}`));
   }
 
-  private showResult({ ok, outcome, text, tokens, durationMs }: EventOf<"result">): void {
-    const { screen } = this;
+  #showResult({ ok, outcome, text, tokens, durationMs }: EventOf<"result">): void {
+    const screen = this.#screen;
     screen.rest();
     if (!ok) screen.line(screen.paint(outcome === "failed" ? "red" : "yellow", plainText(text)));
-    if (ok && !screen.streamsToStdout && this.reply.length > 0) {
-      process.stdout.write(`${plainText(this.reply.join("\n")).trimEnd()}\n`);
+    if (ok && !screen.streamsToStdout && this.#reply.length > 0) {
+      process.stdout.write(`${plainText(this.#reply.join("\n")).trimEnd()}\n`);
     }
     // A slash command and an imported turn made no request here.
-    if (this.costs.length === 0) return;
+    if (this.#costs.length === 0) return;
     const count = (tokenCount: number): string => tokenCount.toLocaleString("en-US");
     const cached = tokens.cacheRead > 0 ? ` (${count(tokens.cacheRead)} cached)` : "";
     const input = `${count(tokens.input + tokens.cacheRead + tokens.cacheWrite)} tokens in${cached}`;
-    const parts = [`${input}, ${count(tokens.output)} out`, this.cost(), seconds(durationMs)];
+    const parts = [`${input}, ${count(tokens.output)} out`, this.#cost(), seconds(durationMs)];
     screen.line(screen.paint("dim", `\n${parts.join(" · ")}`));
   }
 
-  private cost(): string {
-    const known = this.costs.filter((cost) => cost !== null);
+  #cost(): string {
+    const known = this.#costs.filter((cost) => cost !== null);
     if (known.length === 0) return "cost unknown";
     const sum = known.reduce((total, cost) => total + cost);
     const usd = sum > 0 && sum < 0.0001 ? "under $0.0001" : `$${sum.toFixed(sum > 0 && sum < 1 ? 4 : 2)}`;
-    return known.length < this.costs.length ? `${usd} plus requests of unknown cost` : usd;
+    return known.length < this.#costs.length ? `${usd} plus requests of unknown cost` : usd;
   }
 }
 

@@ -48,6 +48,7 @@ const INTERRUPT_GRACE_MS = 4000;
 
 /** One SDK subprocess, alive across a session's turns. */
 export class SdkAgent implements Agent {
+  readonly #setup: AgentSetup;
   readonly #translator: Translator;
   #sdk!: Connection;
   #reading!: Promise<void>;
@@ -66,7 +67,8 @@ export class SdkAgent implements Agent {
     return agent;
   }
 
-  private constructor(private readonly setup: AgentSetup) {
+  private constructor(setup: AgentSetup) {
+    this.#setup = setup;
     const { context, permissionMode } = setup.launch;
     this.#mode = permissionMode;
     this.#translator = new Translator(
@@ -77,13 +79,13 @@ export class SdkAgent implements Agent {
   }
 
   async #connect(): Promise<void> {
-    const { launch, source, servers, mirror } = this.setup;
+    const { launch, source, servers, mirror } = this.#setup;
     const { context } = launch;
     const files = new FileWatch(context);
     const options: Options = {
-      ...this.setup.options,
+      ...this.#setup.options,
       canUseTool: permissionCallback(files, servers, this.#translator),
-      hooks: files.addTo(withHostHooks(this.setup.options.hooks, context, this.#translator)),
+      hooks: files.addTo(withHostHooks(this.#setup.options.hooks, context, this.#translator)),
       includePartialMessages: true,
       forwardSubagentText: true,
     };
@@ -94,7 +96,7 @@ export class SdkAgent implements Agent {
   }
 
   get alive(): boolean {
-    return !this.#gone && (this.#turn !== undefined || this.hasBackgroundWork || !this.setup.isOutdated());
+    return !this.#gone && (this.#turn !== undefined || this.hasBackgroundWork || !this.#setup.isOutdated());
   }
 
   get hasBackgroundWork(): boolean {
@@ -102,7 +104,7 @@ export class SdkAgent implements Agent {
   }
 
   runTurn(input: TurnInput): Promise<TurnEnd> {
-    const { launch, prompter, route, mirror } = this.setup;
+    const { launch, prompter, route, mirror } = this.#setup;
     return this.#asTurn(async () => {
       await mirror.named;
       const replacement = input.message.origin === "remote" ? undefined : replacementFor(input.message.text);
@@ -143,7 +145,7 @@ export class SdkAgent implements Agent {
   async #shutDown(): Promise<void> {
     this.#markGone();
     // First, since the SDK answers a lost permission request with one more request to the model.
-    this.setup.leaveRoute();
+    this.#setup.leaveRoute();
     await this.#sdk.subprocess.stop();
     this.#sdk.query.close();
     this.#sdk.input.end();
@@ -151,7 +153,7 @@ export class SdkAgent implements Agent {
   }
 
   async #asTurn(work: () => Promise<Outcome>): Promise<TurnEnd> {
-    const { mirror, route, source } = this.setup;
+    const { mirror, route, source } = this.#setup;
     const turn: { stopTimer?: NodeJS.Timeout } = {};
     const before = mirror.checkpoint;
     this.#turn = turn;
@@ -202,7 +204,7 @@ export class SdkAgent implements Agent {
     const message = `The agent's process failed: ${stderr.trim() || toErrorInfo(failure).message}`;
     const reported = this.#run?.outcome?.error && this.#run.outcome;
     this.#endedWith = this.#closing || killed ? INTERRUPTED : (reported ?? failed({ code: "engine", message }));
-    this.setup.mirror.noteGap();
+    this.#setup.mirror.noteGap();
     if (!this.#turn) this.#translator.abandonTasks();
     this.#markGone();
     this.#endedWith = { ...this.#endedWith, unheard: this.#hasBeenIdle && !this.#closing && !this.#run?.heard };
@@ -210,7 +212,7 @@ export class SdkAgent implements Agent {
   }
 
   async #take(message: SDKMessage | CommandLifecycle): Promise<void> {
-    const { mirror, route, launch } = this.setup;
+    const { mirror, route, launch } = this.#setup;
     const run = this.#run;
     if (message.type === "command_lifecycle") {
       if (run) run.heard = true;
@@ -244,17 +246,17 @@ export class SdkAgent implements Agent {
   #markGone(): void {
     if (this.#gone) return;
     this.#gone = true;
-    this.setup.launch.onStateChange();
+    this.#setup.launch.onStateChange();
   }
 
   #notePlanMode(): void {
     // Under bypass the plan is approved unasked, and the session stays as it was.
     if (this.#mode === "bypassPermissions") return;
-    this.setup.launch.context.emit({ type: "session_updated", changes: { permissionMode: "plan" } });
+    this.#setup.launch.context.emit({ type: "session_updated", changes: { permissionMode: "plan" } });
   }
 
   #reportUnsaved(error: unknown): void {
     const text = `Part of the model's transcript is not in the database yet: ${describeError(toErrorInfo(error))}`;
-    this.setup.launch.context.emit({ type: "notice", level: "warning", code: "transcript_unsaved", text });
+    this.#setup.launch.context.emit({ type: "notice", level: "warning", code: "transcript_unsaved", text });
   }
 }

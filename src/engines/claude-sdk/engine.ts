@@ -10,17 +10,19 @@ import { checkWindow } from "./window.ts";
 
 /** Runs sessions on the real Claude Agent SDK, one subprocess each. */
 export class ClaudeSdkEngine implements Engine {
+  readonly #services: EngineServices;
   readonly name = "claude-sdk";
   readonly #conversations: Conversations;
   readonly #spares: Spares;
 
-  constructor(private readonly services: EngineServices) {
+  constructor(services: EngineServices) {
+    this.#services = services;
     this.#conversations = new Conversations(services.store.transcripts, new TranscriptFiles(services.env));
     this.#spares = new Spares(services);
   }
 
   async check(model: string, { providerEnv, sdkOptions }: EngineExtras): Promise<void> {
-    const { providers, config, env } = this.services;
+    const { providers, config, env } = this.#services;
     checkWindow(providerEnv?.route?.routing.model ?? (await providers.resolveModel(model)), sdkOptions);
     await findGitBash(env, config.current.gitBashPath);
   }
@@ -37,10 +39,10 @@ export class ClaudeSdkEngine implements Engine {
     const spare = prebuilt || launch.conversationId ? undefined : spares.take();
     try {
       const route = { model, effort, sessionId, onEvent: emit, token: spare?.token };
-      const providerEnv = prebuilt ?? (await buildProviderEnv(this.services.gateway, route));
+      const providerEnv = prebuilt ?? (await buildProviderEnv(this.#services.gateway, route));
       const leaveRoute = (prebuilt ? prebuilt.route?.listen(emit) : providerEnv.onSessionEnd) ?? (() => {});
       context.onEnd(leaveRoute);
-      return await startAgent(this.services, this.#conversations, launch, { providerEnv, leaveRoute, spares, spare });
+      return await startAgent(this.#services, this.#conversations, launch, { providerEnv, leaveRoute, spares, spare });
     } catch (error) {
       spares.discard(spare);
       throw error;
@@ -54,8 +56,8 @@ export class ClaudeSdkEngine implements Engine {
 
   async slashCommands(model: string, project: { cwd: string; trusted: boolean }): Promise<SlashCommand[]> {
     const { listCommands } = await import("./list-commands.ts");
-    const providerEnv = await buildProviderEnv(this.services.gateway, { model, onEvent: () => {} });
-    return listCommands(this.services, providerEnv, project).finally(providerEnv.onSessionEnd);
+    const providerEnv = await buildProviderEnv(this.#services.gateway, { model, onEvent: () => {} });
+    return listCommands(this.#services, providerEnv, project).finally(providerEnv.onSessionEnd);
   }
 
   branch(source: ConversationKey, checkpoint?: string): ReturnType<Engine["branch"]> {

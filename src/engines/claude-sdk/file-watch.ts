@@ -11,14 +11,17 @@ interface WatchedCall {
 
 /** Tells the session of each change that a file tool makes. The SDK's own checkpoints do not work with a store. */
 export class FileWatch {
+  readonly #context: SessionContext;
   readonly #calls = new Map<string, WatchedCall>();
 
-  constructor(private readonly context: SessionContext) {}
+  constructor(context: SessionContext) {
+    this.#context = context;
+  }
 
   /** The user may change the file while deciding, so it is read again once the call is allowed. */
   readonly authorize: SessionContext["authorize"] = async (query, signal) => {
     const call = this.#take(query.toolUseId);
-    const decision = await this.context.authorize(query, signal);
+    const decision = await this.#context.authorize(query, signal);
     if (call && decision.allowed) await this.#watch(query.toolUseId, call.path);
     return decision;
   };
@@ -45,7 +48,7 @@ export class FileWatch {
   };
 
   async #watch(toolUseId: string, path: string): Promise<void> {
-    this.#calls.set(toolUseId, { path, changed: await this.context.watchFile(path) });
+    this.#calls.set(toolUseId, { path, changed: await this.#context.watchFile(path) });
   }
 
   #take(toolUseId: string): WatchedCall | undefined {

@@ -9,15 +9,13 @@ import { PROMPT_TOKENS } from "./window.ts";
 
 /** Works out what a turn must tell the SDK: its message, after whatever the transcript lacks of the chat before. */
 export class Prompter {
+  readonly #mirror: Mirror;
   readonly #limits: Omit<MessageLimits, "warn">;
   readonly #recap: Prompt | undefined;
 
   /** `recap`: the chat so far, for a conversation that starts without its transcript. */
-  constructor(
-    private readonly mirror: Mirror,
-    { pdf, contextWindow }: ResolvedModel,
-    recap: string,
-  ) {
+  constructor(mirror: Mirror, { pdf, contextWindow }: ResolvedModel, recap: string) {
+    this.#mirror = mirror;
     this.#recap = recap ? recapPrompt(recap) : undefined;
     this.#limits = {
       pdf,
@@ -37,7 +35,7 @@ export class Prompter {
       ...this.#limits,
       warn: (code, text) => emit({ type: "notice", level: "warning", code, text }),
     };
-    const context = this.#recap && !this.mirror.holdsPrompt(this.#recap.uuid) ? [this.#recap] : [];
+    const context = this.#recap && !this.#mirror.holdsPrompt(this.#recap.uuid) ? [this.#recap] : [];
     for (const earlier of unconfirmed.filter((each) => this.#isMissing(each))) {
       context.push(asContext(await toPrompt(earlier, limits), promptId(earlier.messageId, "again")));
     }
@@ -45,6 +43,6 @@ export class Prompter {
   }
 
   #isMissing({ messageId }: UserMessage): boolean {
-    return !(["first", "again"] as const).some((giving) => this.mirror.holdsPrompt(promptId(messageId, giving)));
+    return !(["first", "again"] as const).some((giving) => this.#mirror.holdsPrompt(promptId(messageId, giving)));
   }
 }

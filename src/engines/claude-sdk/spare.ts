@@ -13,6 +13,8 @@ const CLAIM_PATIENCE_MS = 10_000;
 
 /** A subprocess that has started and is no session's yet. Until it is claimed it knows no project and has no route. */
 export class Spare {
+  readonly #template: string;
+  readonly #configFolder: string;
   /** No route has it, until a session opens its own with it. */
   readonly token = newRouteToken();
   readonly conversationId = randomUUID();
@@ -21,18 +23,20 @@ export class Spare {
   #callbacks: Callback[] = [];
 
   constructor(
-    private readonly template: string,
+    template: string,
     readonly subprocess: Subprocess,
-    private readonly configFolder: string,
+    configFolder: string,
   ) {
-    this.#userSetup = setupReadAtStart(this.configFolder);
+    this.#template = template;
+    this.#configFolder = configFolder;
+    this.#userSetup = setupReadAtStart(this.#configFolder);
     this.#parked = this.#park();
     // A session that finds it dead starts a subprocess of its own, which reports what is wrong.
     this.#parked.catch(() => {});
   }
 
   fits(template: string): boolean {
-    return template === this.template && this.#userSetup === setupReadAtStart(this.configFolder);
+    return template === this.#template && this.#userSetup === setupReadAtStart(this.#configFolder);
   }
 
   /** Rejects if it has died, or refuses the folder, as it does where the project's settings set variables or a model. */
@@ -56,9 +60,9 @@ export class Spare {
   }
 
   async #park(): Promise<SpareProcess> {
-    const cwd = join(this.configFolder, "spares");
+    const cwd = join(this.#configFolder, "spares");
     await mkdir(cwd, { recursive: true, mode: 0o700 });
-    const startUp = fromTemplate(this.template, this.token, (place, args) => {
+    const startUp = fromTemplate(this.#template, this.token, (place, args) => {
       const callback = this.#callbacks[place];
       if (!callback) throw new Error("The subprocess is no session's.");
       return callback(...args);

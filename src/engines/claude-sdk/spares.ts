@@ -6,6 +6,7 @@ const REFILL_AFTER_MS = 400;
 
 /** Keeps at most one subprocess ready for the next new session, set up as the latest session's was. */
 export class Spares {
+  readonly #services: Pick<EngineServices, "config" | "keepWarm">;
   #wanted: boolean | undefined;
   #start: (() => Spare) | undefined;
   #spare: Spare | undefined;
@@ -13,7 +14,8 @@ export class Spares {
   #timer: NodeJS.Timeout | undefined;
   #discarding: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly services: Pick<EngineServices, "config" | "keepWarm">) {
+  constructor(services: Pick<EngineServices, "config" | "keepWarm">) {
+    this.#services = services;
     this.#wanted = services.keepWarm;
   }
 
@@ -51,7 +53,7 @@ export class Spares {
     if (!this.#wanted || !this.#start || this.#timer) return;
     const park = (): void => {
       this.#spare = this.#start?.();
-      const idleMs = this.services.config.current.sessions.idleTimeout * 1000;
+      const idleMs = this.#services.config.current.sessions.idleTimeout * 1000;
       this.#setTimer(setTimeout(() => this.discard(this.take()), idleMs));
     };
     this.#setTimer(setTimeout(park, REFILL_AFTER_MS));

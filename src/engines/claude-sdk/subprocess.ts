@@ -7,6 +7,8 @@ const EXIT_GRACE_MS = 3000;
 
 /** The operating system's side of one SDK query. */
 export class Subprocess {
+  readonly #reaper: Reaper;
+  readonly #overrides: Record<string, string | undefined>;
   /** The end of what it wrote to stderr. */
   stderr = "";
   /** Ended by a signal that the host did not send. */
@@ -16,17 +18,17 @@ export class Subprocess {
   #stopping = false;
 
   /** `overrides` differ from the environment that the SDK was given; an undefined one is removed. */
-  constructor(
-    private readonly reaper: Reaper,
-    private readonly overrides: Record<string, string | undefined>,
-  ) {}
+  constructor(reaper: Reaper, overrides: Record<string, string | undefined>) {
+    this.#reaper = reaper;
+    this.#overrides = overrides;
+  }
 
   readonly spawn = ({ command, args, cwd, env }: SpawnOptions): SpawnedProcess => {
     if (this.#stopping) throw new Error("The agent was closed before it started.");
-    const tree: ProcessTree = this.reaper.newTree();
+    const tree: ProcessTree = this.#reaper.newTree();
     const child = spawn(command, args, {
       cwd,
-      env: { ...env, ...this.overrides, ...tree.env },
+      env: { ...env, ...this.#overrides, ...tree.env },
       // Out of the terminal's process group, so that Ctrl-C reaches only the host, which stops the turn in order.
       detached: process.platform !== "win32",
       windowsHide: true,

@@ -12,6 +12,9 @@ const CALL_REPORT_WAIT_MS = 500;
 
 /** Turns the SDK's messages into the session's events. */
 export class Translator {
+  readonly #emit: (event: EventBody) => void;
+  readonly #onPlanModeEntered: () => void;
+  readonly #lastRefusal: () => ErrorInfo | undefined;
   /** The tool of each call that has no result yet. */
   readonly #openCalls = new Map<string, string>();
   readonly #awaitedCalls = new Map<string, () => void>();
@@ -19,10 +22,14 @@ export class Translator {
   readonly #tasks = new Map<string, string | undefined>();
 
   constructor(
-    private readonly emit: (event: EventBody) => void,
-    private readonly onPlanModeEntered: () => void,
-    private readonly lastRefusal: () => ErrorInfo | undefined,
-  ) {}
+    emit: (event: EventBody) => void,
+    onPlanModeEntered: () => void,
+    lastRefusal: () => ErrorInfo | undefined,
+  ) {
+    this.#emit = emit;
+    this.#onPlanModeEntered = onPlanModeEntered;
+    this.#lastRefusal = lastRefusal;
+  }
 
   get runningSubagents(): string[] {
     return [...this.#tasks].flatMap(([taskId, name]) => (name === undefined ? [] : taskId));
@@ -47,7 +54,7 @@ export class Translator {
   /** For an agent that has gone between turns, when no turn's end will close its tasks. */
   abandonTasks(): void {
     for (const taskId of this.#tasks.keys())
-      this.emit({ type: "task_finished", taskId, status: "stopped", summary: "" });
+      this.#emit({ type: "task_finished", taskId, status: "stopped", summary: "" });
     this.#tasks.clear();
   }
 
@@ -57,11 +64,11 @@ export class Translator {
     else if (message.type === "system") this.#takeSystem(message);
     else if (message.type === "conversation_reset") this.#notice("info", "conversation_cleared", CLEARED);
     else if (message.type === "result" && message.subtype === "success" && message.local_command && message.result) {
-      this.emit({ type: "command_output", text: message.result });
+      this.#emit({ type: "command_output", text: message.result });
     } else if (message.type === "stream_event" && message.event.type === "content_block_delta") {
       const { delta } = message.event;
-      if (delta.type === "text_delta") this.emit({ type: delta.type, text: delta.text, ...nesting(message) });
-      if (delta.type === "thinking_delta") this.emit({ type: delta.type, text: delta.thinking, ...nesting(message) });
+      if (delta.type === "text_delta") this.#emit({ type: delta.type, text: delta.text, ...nesting(message) });
+      if (delta.type === "thinking_delta") this.#emit({ type: delta.type, text: delta.thinking, ...nesting(message) });
     }
   }
 
@@ -69,11 +76,11 @@ export class Translator {
     if (message.message.model === SYNTHETIC) return;
     const under = nesting(message);
     for (const block of message.message.content) {
-      if (block.type === "text" && block.text) this.emit({ type: "text", text: block.text, ...under });
-      if (block.type === "thinking" && block.thinking) this.emit({ type: "thinking", text: block.thinking, ...under });
+      if (block.type === "text" && block.text) this.#emit({ type: "text", text: block.text, ...under });
+      if (block.type === "thinking" && block.thinking) this.#emit({ type: "thinking", text: block.thinking, ...under });
       if (block.type !== "tool_use") continue;
       const input = block.input as Record<string, unknown>;
-      this.emit({ type: "tool_call", toolUseId: block.id, toolName: block.name, input, ...under });
+      this.#emit({ type: "tool_call", toolUseId: block.id, toolName: block.name, input, ...under });
       this.#openCalls.set(block.id, block.name);
       this.#awaitedCalls.get(block.id)?.();
     }
@@ -86,8 +93,8 @@ export class Translator {
       const { tool_use_id: toolUseId, is_error: isError = false } = block;
       const toolName = this.#openCalls.get(toolUseId);
       if (!this.#openCalls.delete(toolUseId)) continue;
-      this.emit({ type: "tool_result", toolUseId, content: outputOf(block), isError, ...nesting(message) });
-      if (toolName === "EnterPlanMode" && !isError) this.onPlanModeEntered();
+      this.#emit({ type: "tool_result", toolUseId, content: outputOf(block), isError, ...nesting(message) });
+      if (toolName === "EnterPlanMode" && !isError) this.#onPlanModeEntered();
     }
   }
 
@@ -98,27 +105,27 @@ export class Translator {
         const { task_id: taskId, tool_use_id: toolUseId, description, is_backgrounded: background = false } = message;
         const kind = message.task_type === "local_bash" ? "command" : "subagent";
         this.#tasks.set(taskId, kind === "subagent" ? (message.subagent_type ?? description) : undefined);
-        this.emit({ type: "task_started", taskId, kind, toolUseId, description, background });
+        this.#emit({ type: "task_started", taskId, kind, toolUseId, description, background });
         break;
       }
       case "task_notification": {
         const { task_id: taskId, status, summary } = message;
-        if (this.#tasks.delete(taskId)) this.emit({ type: "task_finished", taskId, status, summary });
+        if (this.#tasks.delete(taskId)) this.#emit({ type: "task_finished", taskId, status, summary });
         break;
       }
       case "compact_boundary": {
         const { trigger, pre_tokens: tokensBefore } = message.compact_metadata;
-        this.emit({ type: "compaction", trigger, tokensBefore });
+        this.#emit({ type: "compaction", trigger, tokensBefore });
         break;
       }
       case "api_retry": {
         const { attempt, max_retries: maxAttempts, retry_delay_ms, error_status: status } = message;
-        const error = this.lastRefusal()?.message ?? `The request failed (${status ?? "no answer"}).`;
-        this.emit({ type: "retry", attempt, maxAttempts, delayMs: Math.round(retry_delay_ms), error });
+        const error = this.#lastRefusal()?.message ?? `The request failed (${status ?? "no answer"}).`;
+        this.#emit({ type: "retry", attempt, maxAttempts, delayMs: Math.round(retry_delay_ms), error });
         break;
       }
       case "local_command_output":
-        this.emit({ type: "command_output", text: message.content });
+        this.#emit({ type: "command_output", text: message.content });
         break;
       case "informational":
         if (message.level === "warning") this.#notice("warning", "sdk_warning", message.content);
@@ -127,7 +134,7 @@ export class Translator {
   }
 
   #notice(level: "info" | "warning", code: string, text: string): void {
-    this.emit({ type: "notice", level, code, text });
+    this.#emit({ type: "notice", level, code, text });
   }
 }
 

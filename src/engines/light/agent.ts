@@ -7,15 +7,14 @@ import { runTurn } from "./turn.ts";
 
 /** A session's tool loop. Each turn reads the conversation from the store, so an idle agent holds none of it. */
 export class LightAgent implements Agent {
+  readonly #isOutdated: () => boolean;
   readonly hasBackgroundWork = false;
   readonly #state: AgentState;
   #turn: { stop: AbortController; end: Promise<TurnEnd> } | undefined;
   #closed = false;
 
-  constructor(
-    setup: AgentSetup,
-    private readonly isOutdated: () => boolean,
-  ) {
+  constructor(setup: AgentSetup, isOutdated: () => boolean) {
+    this.#isOutdated = isOutdated;
     const { context, permissionMode: mode, conversationId, sdkOptions } = setup.launch;
     const warned = new Set<string>();
     const warn = (code: string, text: string): void => {
@@ -27,7 +26,7 @@ export class LightAgent implements Agent {
   }
 
   get alive(): boolean {
-    return !this.#closed && (this.#turn !== undefined || !this.isOutdated());
+    return !this.#closed && (this.#turn !== undefined || !this.#isOutdated());
   }
 
   async runTurn(input: TurnInput): Promise<TurnEnd> {

@@ -12,10 +12,13 @@ import { branchTranscript } from "./transcript.ts";
 
 /** Runs sessions in the host's own process, with a prompt that fits a small model. */
 export class LightEngine implements Engine {
+  readonly #services: EngineServices;
   readonly name = "light";
   readonly inProcess = true;
 
-  constructor(private readonly services: EngineServices) {}
+  constructor(services: EngineServices) {
+    this.#services = services;
+  }
 
   async check(model: string, { providerEnv, sdkOptions = {} }: EngineExtras): Promise<void> {
     if (providerEnv && !providerEnv.route) {
@@ -24,7 +27,7 @@ export class LightEngine implements Engine {
       });
     }
     checkOptions(sdkOptions);
-    checkModel(providerEnv?.route?.routing.model ?? (await this.services.providers.resolveModel(model)));
+    checkModel(providerEnv?.route?.routing.model ?? (await this.#services.providers.resolveModel(model)));
   }
 
   async slashCommands(): Promise<SlashCommand[]> {
@@ -33,7 +36,7 @@ export class LightEngine implements Engine {
 
   async start(launch: EngineLaunch): Promise<Agent> {
     const { context, model, effort } = launch;
-    const { gateway, tools } = this.services;
+    const { gateway, tools } = this.#services;
     await this.check(model, launch);
     const { LightAgent } = await import("./agent.ts");
     const prebuilt = launch.providerEnv?.route;
@@ -48,19 +51,19 @@ export class LightEngine implements Engine {
     const toolContext = { ...context, model: route.routing.model, invalidate };
     const servers = await tools.assembleMcpForSession(toolContext, launch.mcpProviders);
     for (const notice of routingNotices(route.routing)) context.emit(notice);
-    return new LightAgent({ services: this.services, launch, route, servers }, () => outdated);
+    return new LightAgent({ services: this.#services, launch, route, servers }, () => outdated);
   }
 
   branch(source: { sessionId: string; conversationId: string }, checkpoint?: string): ReturnType<Engine["branch"]> {
-    return branchTranscript(this.services.store.transcripts, source, checkpoint);
+    return branchTranscript(this.#services.store.transcripts, source, checkpoint);
   }
 
   copyFiles({ sessionId }: { sessionId: string }, forkId: string, transcripts: Transcripts): Promise<Transcripts> {
-    const { home } = this.services;
+    const { home } = this.#services;
     return copySavedFiles(transcripts, attachmentFolder(home, sessionId), attachmentFolder(home, forkId));
   }
 
   forget(sessionId: string): Promise<void> {
-    return rm(attachmentFolder(this.services.home, sessionId), { recursive: true, force: true });
+    return rm(attachmentFolder(this.#services.home, sessionId), { recursive: true, force: true });
   }
 }

@@ -9,11 +9,14 @@ const WAITING_MS = 20_000;
 
 /** Stops a model that goes round in circles, however long the circle is. */
 export class LoopGuard {
+  readonly #maxSteps: number;
   readonly #seen = new Set<string>();
   #steps = 0;
   #repeats = 0;
 
-  constructor(private readonly maxSteps = MOST_STEPS) {}
+  constructor(maxSteps = MOST_STEPS) {
+    this.#maxSteps = maxSteps;
+  }
 
   /** Takes a step's calls and results. Returns a warning for the model, or throws to end the turn. */
   note(step: unknown, tookMs: number): string | undefined {
@@ -25,8 +28,8 @@ export class LoopGuard {
         remedy: "Tell it what to do differently, or choose a stronger model.",
       });
     }
-    if (++this.#steps >= this.maxSteps) {
-      throw new RoundhouseError("engine", `The turn was stopped after ${this.maxSteps} steps`, {
+    if (++this.#steps >= this.#maxSteps) {
+      throw new RoundhouseError("engine", `The turn was stopped after ${this.#maxSteps} steps`, {
         remedy: 'Send "continue" to let it go on.',
       });
     }

@@ -22,27 +22,30 @@ const OUTPUT_GRACE_MS = 1500;
 
 /** Runs an agent's commands. What they leave in the background lives until one is stopped, or the agent closes. */
 export class Shell {
+  readonly #services: EngineServices;
+  readonly #cwd: string;
+  readonly #extraEnv: Record<string, string | undefined>;
   #tree: ProcessTree | undefined;
   #ending: Promise<unknown> = Promise.resolve();
 
-  constructor(
-    private readonly services: EngineServices,
-    private readonly cwd: string,
-    private readonly extraEnv: Record<string, string | undefined> = {},
-  ) {}
+  constructor(services: EngineServices, cwd: string, extraEnv: Record<string, string | undefined> = {}) {
+    this.#services = services;
+    this.#cwd = cwd;
+    this.#extraEnv = extraEnv;
+  }
 
   async run(
     command: string,
     limits: { timeoutMs: number; maxBytes: number; signal: AbortSignal },
   ): Promise<CommandEnd> {
-    const { env: hostEnv, providers, config, reaper } = this.services;
+    const { env: hostEnv, providers, config, reaper } = this.#services;
     const env = await withGitBash(keyFreeEnvironment(hostEnv, providers), config.current.gitBashPath);
     const bash = (process.platform === "win32" && env.CLAUDE_CODE_GIT_BASH_PATH) || "bash";
     limits.signal.throwIfAborted();
     this.#tree ??= reaper.newTree();
     const child = spawn(bash, ["-c", THROUGH_ONE_PIPE, "bash", command], {
-      cwd: this.cwd,
-      env: { ...env, ...this.extraEnv, GIT_EDITOR: "true", ...this.#tree.env },
+      cwd: this.#cwd,
+      env: { ...env, ...this.#extraEnv, GIT_EDITOR: "true", ...this.#tree.env },
       stdio: ["ignore", "pipe", "ignore"],
       // Out of the terminal's process group, so that Ctrl-C reaches only the host, which stops the turn in order.
       detached: process.platform !== "win32",
@@ -91,20 +94,23 @@ export class Shell {
 
 /** Keeps the start and the end of a stream, however much comes between. */
 class BoundedOutput {
+  readonly #maxBytes: number;
   #head = Buffer.alloc(0);
   #tail = Buffer.alloc(0);
   #total = 0;
 
-  constructor(private readonly maxBytes: number) {}
+  constructor(maxBytes: number) {
+    this.#maxBytes = maxBytes;
+  }
 
   readonly take = (chunk: Buffer): void => {
-    if (this.#total < this.maxBytes) this.#head = Buffer.concat([this.#head, chunk]);
-    this.#tail = Buffer.concat([this.#tail, chunk]).subarray(-this.maxBytes);
+    if (this.#total < this.#maxBytes) this.#head = Buffer.concat([this.#head, chunk]);
+    this.#tail = Buffer.concat([this.#tail, chunk]).subarray(-this.#maxBytes);
     this.#total += chunk.length;
   };
 
   text(): string {
-    if (this.#total <= this.maxBytes) return this.#head.toString();
-    return joinEnds(this.#head, this.#tail, this.#total, this.maxBytes);
+    if (this.#total <= this.#maxBytes) return this.#head.toString();
+    return joinEnds(this.#head, this.#tail, this.#total, this.#maxBytes);
   }
 }

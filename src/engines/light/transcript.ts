@@ -57,13 +57,16 @@ async function load(table: TranscriptTable, scope: string, conversationId: strin
  * forks and edits, so a turn loads about a window's worth however old its session is.
  */
 export class Transcript {
+  readonly #state: AgentState;
   /** The newest entry that this turn has stored. */
   checkpoint: string | null = null;
 
   private constructor(
-    private readonly state: AgentState,
+    state: AgentState,
     public entries: Entry[],
-  ) {}
+  ) {
+    this.#state = state;
+  }
 
   static async open(state: AgentState): Promise<Transcript> {
     const { services, launch, conversationId } = state;
@@ -79,7 +82,7 @@ export class Transcript {
   }
 
   async add(...entries: Entry[]): Promise<void> {
-    const { conversationId } = this.state;
+    const { conversationId } = this.#state;
     if (!conversationId || this.entries.length === 0) return this.restart(entries);
     await this.#store(conversationId, entries);
     this.entries.push(...entries);
@@ -90,13 +93,13 @@ export class Transcript {
     if (entries.length === 0) return;
     const conversationId = randomUUID();
     await this.#store(conversationId, entries);
-    await this.state.launch.saveConversationId(conversationId);
-    this.state.conversationId = conversationId;
+    await this.#state.launch.saveConversationId(conversationId);
+    this.#state.conversationId = conversationId;
     this.entries = entries;
   }
 
   async #store(conversationId: string, entries: Entry[]): Promise<void> {
-    const { services, launch } = this.state;
+    const { services, launch } = this.#state;
     const key: TranscriptKey = { scope: launch.context.sessionId, conversationId, subpath: "" };
     await services.store.transcripts.append(key, entries, launch.lease);
     this.checkpoint = entries.at(-1)?.uuid ?? this.checkpoint;

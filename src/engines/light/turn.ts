@@ -44,24 +44,29 @@ export async function runTurn(state: AgentState, input: TurnInput, signal: Abort
 
 /** Asks the model and makes its calls until it has no more. Each step is stored before the next begins. */
 class Turn {
+  readonly #state: AgentState;
+  readonly #input: TurnInput;
+  readonly #signal: AbortSignal;
+  readonly #transcript: Transcript;
+  readonly #project: ProjectFiles;
   readonly #toolbox: Toolbox;
   #instructions: string[] = [];
   #window: Window;
 
-  constructor(
-    private readonly state: AgentState,
-    private readonly input: TurnInput,
-    private readonly signal: AbortSignal,
-    private readonly transcript: Transcript,
-    private readonly project: ProjectFiles,
-  ) {
+  constructor(state: AgentState, input: TurnInput, signal: AbortSignal, transcript: Transcript, project: ProjectFiles) {
+    this.#state = state;
+    this.#input = input;
+    this.#signal = signal;
+    this.#transcript = transcript;
+    this.#project = project;
     this.#toolbox = new Toolbox(state, project, signal);
     this.#window = new Window(state.route.routing.model, this.#preamble());
   }
 
   async run(): Promise<string> {
-    const { state, transcript } = this;
-    const { message, unconfirmed } = this.input;
+    const state = this.#state;
+    const transcript = this.#transcript;
+    const { message, unconfirmed } = this.#input;
     const { emit } = state.launch.context;
     const command = commandIn(message);
     if (command?.name === "clear") {
@@ -71,7 +76,7 @@ class Turn {
       return "";
     }
     const { room } = this.#window;
-    this.#instructions = await instructions(state, this.project, Math.min(room / 4, room - 1100));
+    this.#instructions = await instructions(state, this.#project, Math.min(room / 4, room - 1100));
     this.#window = new Window(state.route.routing.model, this.#preamble());
     await transcript.add(...(await missingEntries(state, transcript, [...unconfirmed, message], this.#window.room)));
     if (!command) return this.#loop();
@@ -81,9 +86,9 @@ class Turn {
   }
 
   async #loop(): Promise<string> {
-    const { transcript } = this;
-    const { replay } = this.input;
-    const guard = new LoopGuard(this.state.launch.sdkOptions?.maxTurns);
+    const transcript = this.#transcript;
+    const { replay } = this.#input;
+    const guard = new LoopGuard(this.#state.launch.sdkOptions?.maxTurns);
     if (replay.length > 0) {
       await transcript.add(newEntry("assistant", replay.map(toBlock)));
       await this.#makeCalls(replay);
@@ -116,7 +121,7 @@ class Turn {
   }
 
   async #nextReply(): Promise<ModelReply> {
-    const used = this.#window.used(this.transcript.entries);
+    const used = this.#window.used(this.#transcript.entries);
     const compacted = this.#window.isFull(used) && (await this.#compact({ trigger: "auto" }));
     try {
       return await this.#ask(compacted ? undefined : used);
@@ -126,38 +131,41 @@ class Turn {
     }
   }
 
-  #ask(used = this.#window.used(this.transcript.entries)): Promise<ModelReply> {
-    const { route, launch } = this.state;
-    const { entries } = this.transcript;
+  #ask(used = this.#window.used(this.#transcript.entries)): Promise<ModelReply> {
+    const { route, launch } = this.#state;
+    const { entries } = this.#transcript;
     const max_tokens = this.#window.maxTokens(used);
     const body = { ...this.#preamble(), messages: toMessages(entries), max_tokens };
-    return askModel({ route, requestClass: "main", body, signal: this.signal, emit: launch.context.emit });
+    return askModel({ route, requestClass: "main", body, signal: this.#signal, emit: launch.context.emit });
   }
 
   /** Built for each request, since the mode can change within a turn. */
   #preamble(): Preamble {
-    const text = systemPrompt(this.state, [...this.#toolbox.guidance, ...this.#instructions]);
+    const text = systemPrompt(this.#state, [...this.#toolbox.guidance, ...this.#instructions]);
     return { system: [{ type: "text", text, ...CACHED }], tools: this.#toolbox.offered() };
   }
 
   #compact(how: Omit<Compaction, "messageIds">): Promise<boolean> {
-    const { state, transcript, signal, input } = this;
+    const state = this.#state;
+    const transcript = this.#transcript;
+    const signal = this.#signal;
+    const input = this.#input;
     const messageIds = [...input.unconfirmed, input.message].map(({ messageId }) => messageId);
     return compact({ state, transcript, signal, window: this.#window }, { ...how, messageIds });
   }
 
   /** In order. One that is cut short gets no result: the session and the gateway each report its outcome as unknown. */
   async #makeCalls(calls: ToolCall[]): Promise<ToolResult[]> {
-    const { emit } = this.state.launch.context;
+    const { emit } = this.#state.launch.context;
     const results: ToolResult[] = [];
-    const seen = this.transcript.entries.flatMap((entry) => entry.seen ?? []);
+    const seen = this.#transcript.entries.flatMap((entry) => entry.seen ?? []);
     for (const call of calls) {
       const { toolUseId } = call;
-      this.signal.throwIfAborted();
+      this.#signal.throwIfAborted();
       emit({ type: "tool_call", ...call });
       const result = await this.#toolbox.run(call, this.#window.outputBytes(calls.length), seen);
       emit({ type: "tool_result", toolUseId, content: result.content, isError: result.isError ?? false });
-      await this.transcript.add(newEntry("user", [resultBlock(toolUseId, result)], { seen: result.seen }));
+      await this.#transcript.add(newEntry("user", [resultBlock(toolUseId, result)], { seen: result.seen }));
       // The model knows what it has just written, but not yet what it has just read.
       if (result.seen && !result.seen.lines) seen.push(result.seen);
       results.push(result);

@@ -17,15 +17,14 @@ export function tokensIn(messages: Entry[], preamble: Preamble = {}): number {
 
 /** How a model's context window is shared out. A limit of `room` bytes is a quarter to a third of the room. */
 export class Window {
+  readonly #model: ResolvedModel;
   /** The tokens left for the conversation, after the prompt, the tools and a reply. */
   readonly room: number;
   readonly replyTokens: number;
   readonly #fixed: number;
 
-  constructor(
-    private readonly model: ResolvedModel,
-    preamble: Preamble,
-  ) {
+  constructor(model: ResolvedModel, preamble: Preamble) {
+    this.#model = model;
     this.replyTokens = Math.min(model.maxOutput, Math.floor(model.contextWindow / 4));
     this.#fixed = tokensIn([], preamble);
     this.room = model.contextWindow - this.replyTokens - this.#fixed;
@@ -46,7 +45,7 @@ export class Window {
   }
 
   maxTokens(used: number): number {
-    return Math.min(this.model.maxOutput, Math.max(this.model.contextWindow - used, this.replyTokens));
+    return Math.min(this.#model.maxOutput, Math.max(this.#model.contextWindow - used, this.replyTokens));
   }
 
   /** For each of a reply's calls. */

@@ -10,15 +10,17 @@ interface Watched {
 
 /** The owner's side of a session's pending dialogs: offers them, times them out and waits for their rows to change. */
 export class DialogWatch {
-  private readonly watched = new Map<string, Watched>();
+  readonly #deps: Pick<SessionDeps, "store" | "feed" | "responders">;
+  readonly #onFailure: (error: unknown) => void;
+  readonly #watched = new Map<string, Watched>();
 
-  constructor(
-    private readonly deps: Pick<SessionDeps, "store" | "feed" | "responders">,
-    private readonly onFailure: (error: unknown) => void,
-  ) {}
+  constructor(deps: Pick<SessionDeps, "store" | "feed" | "responders">, onFailure: (error: unknown) => void) {
+    this.#deps = deps;
+    this.#onFailure = onFailure;
+  }
 
   has(requestId: string): boolean {
-    return this.watched.has(requestId);
+    return this.#watched.has(requestId);
   }
 
   wait(dialog: Dialog): Promise<DialogResolution> {
@@ -26,37 +28,37 @@ export class DialogWatch {
     const over = new AbortController();
     return new Promise((resolve) => {
       const timeOut = (): void => this.settle(requestId, { resolution: { outcome: "timed_out" } });
-      this.watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
-      void this.deps.responders.offer(dialog, over.signal).then((settlement) => {
+      this.#watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
+      void this.#deps.responders.offer(dialog, over.signal).then((settlement) => {
         if (settlement && !over.signal.aborted) this.settle(requestId, settlement);
       });
       // It may have been answered between being stored and now.
-      this.refresh().catch(this.onFailure);
+      this.refresh().catch(this.#onFailure);
     });
   }
 
   settle(requestId: string, settlement: ResolvedAnswer): void {
-    settle(this.deps, requestId, settlement)
+    settle(this.#deps, requestId, settlement)
       .then(() => this.refresh())
-      .catch(this.onFailure);
+      .catch(this.#onFailure);
   }
 
   async refresh(): Promise<void> {
-    for (const requestId of [...this.watched.keys()]) {
-      const resolution = (await this.deps.store.dialogs.get(requestId))?.resolution;
-      if (resolution) this.finish(requestId, resolution);
+    for (const requestId of [...this.#watched.keys()]) {
+      const resolution = (await this.#deps.store.dialogs.get(requestId))?.resolution;
+      if (resolution) this.#finish(requestId, resolution);
     }
   }
 
   /** Lets the waiters go, as abandoned. The rows stay as they are. */
   detach(): void {
-    for (const requestId of [...this.watched.keys()]) this.finish(requestId, ABANDONED.resolution);
+    for (const requestId of [...this.#watched.keys()]) this.#finish(requestId, ABANDONED.resolution);
   }
 
-  private finish(requestId: string, resolution: DialogResolution): void {
-    const watched = this.watched.get(requestId);
+  #finish(requestId: string, resolution: DialogResolution): void {
+    const watched = this.#watched.get(requestId);
     if (!watched) return;
-    this.watched.delete(requestId);
+    this.#watched.delete(requestId);
     clearTimeout(watched.timer);
     watched.over.abort();
     watched.resolve(resolution);

@@ -6,42 +6,44 @@ import { readAnswer, settle } from "./answers.ts";
 
 /** The dialogs of every session, whichever process runs it. */
 export class Dialogs {
-  constructor(
-    private readonly deps: SessionDeps,
-    private readonly runners: SessionRunners,
-  ) {}
+  readonly #deps: SessionDeps;
+  readonly #runners: SessionRunners;
+  constructor(deps: SessionDeps, runners: SessionRunners) {
+    this.#deps = deps;
+    this.#runners = runners;
+  }
 
   /** The pending ones, oldest first. */
   async list(sessionId?: string): Promise<Dialog[]> {
-    const records = await this.deps.store.dialogs.unspent(sessionId);
+    const records = await this.#deps.store.dialogs.unspent(sessionId);
     return records.filter(({ resolution }) => !resolution).map(({ dialog }) => dialog);
   }
 
   /** Answers a permission request or a plan. Throws `conflict` if another answer came first. */
   respondPermission(requestId: string, answer: PermissionAnswer): Promise<void> {
-    return this.respond(requestId, ["permission", "plan"], answer);
+    return this.#respond(requestId, ["permission", "plan"], answer);
   }
 
   respondQuestion(requestId: string, answer: QuestionAnswer): Promise<void> {
-    return this.respond(requestId, ["question"], answer);
+    return this.#respond(requestId, ["question"], answer);
   }
 
   /** Says that the caller will answer dialogs, so that they wait. Returns the way to stop. */
   attend(): () => void {
-    return this.deps.responders.attend();
+    return this.#deps.responders.attend();
   }
 
-  private async respond(requestId: string, kinds: Dialog["kind"][], answer: unknown): Promise<void> {
-    const { dialogs } = this.deps.store;
+  async #respond(requestId: string, kinds: Dialog["kind"][], answer: unknown): Promise<void> {
+    const { dialogs } = this.#deps.store;
     const dialog = (await dialogs.get(requestId))?.dialog;
     if (!dialog) throw new RoundhouseError("not_found", `There is no dialog ${requestId}`);
     if (!kinds.includes(dialog.kind)) {
       throw new RoundhouseError("invalid_input", `Dialog ${requestId} is a ${dialog.kind}, not a ${kinds[0]}`);
     }
-    if (!(await settle(this.deps, requestId, readAnswer(dialog, answer)))) {
+    if (!(await settle(this.#deps, requestId, readAnswer(dialog, answer)))) {
       const outcome = (await dialogs.get(requestId))?.resolution?.outcome.replace("_", " ");
       throw new RoundhouseError("conflict", `This dialog is no longer open (${outcome})`);
     }
-    this.runners.wake(dialog.sessionId);
+    this.#runners.wake(dialog.sessionId);
   }
 }

@@ -32,48 +32,46 @@ export interface CheckedSession {
 
 /** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
 export class PermissionChecker {
-  constructor(
-    private readonly deps: SessionDeps,
-    private readonly session: CheckedSession,
-  ) {}
+  readonly #deps: SessionDeps;
+  readonly #session: CheckedSession;
+  constructor(deps: SessionDeps, session: CheckedSession) {
+    this.#deps = deps;
+    this.#session = session;
+  }
 
   async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
     const kind = query.toolName === PLAN_TOOL ? "plan" : "permission";
-    const continuation = this.session.continuation();
+    const continuation = this.#session.continuation();
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
     const resolution =
-      continuation?.takeResolution(query) ?? (await this.decide(kind, { ...query, toolUseId }, signal));
+      continuation?.takeResolution(query) ?? (await this.#decide(kind, { ...query, toolUseId }, signal));
     const decision = toDecision(kind, resolution);
     if (decision.allowed && decision.permissionMode) {
-      const { store } = this.deps;
-      const widest = await widestMode(store, await loadSession(store, this.session.lease.sessionId));
+      const { store } = this.#deps;
+      const widest = await widestMode(store, await loadSession(store, this.#session.lease.sessionId));
       if (widest === "plan") return { allowed: false, message: PARENT_IS_PLANNING };
       decision.permissionMode = narrower(decision.permissionMode, widest);
-      this.session.agents.noteMode(decision.permissionMode);
-      this.session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
+      this.#session.agents.noteMode(decision.permissionMode);
+      this.#session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
     }
     // Nothing runs that the log does not show.
-    await this.session.log.flush();
+    await this.#session.log.flush();
     return decision;
   }
 
   async ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome> {
     return toQuestionOutcome(
-      this.session.continuation()?.takeResolution(call) ??
-        (await this.hold({ ...call, ...this.dialogFields(), kind: "question", questions }, signal)),
+      this.#session.continuation()?.takeResolution(call) ??
+        (await this.#hold({ ...call, ...this.#dialogFields(), kind: "question", questions }, signal)),
     );
   }
 
-  private async decide(
-    kind: "permission" | "plan",
-    query: PermissionQuery,
-    signal?: AbortSignal,
-  ): Promise<DialogResolution> {
-    const { store } = this.deps;
-    const { log, lease } = this.session;
+  async #decide(kind: "permission" | "plan", query: PermissionQuery, signal?: AbortSignal): Promise<DialogResolution> {
+    const { store } = this.#deps;
+    const { log, lease } = this.#session;
     const { input, via: _, ...diagnostics } = query;
     await log.flush();
-    const session = await heldToParent(this.deps, await loadSession(store, lease.sessionId));
+    const session = await heldToParent(this.#deps, await loadSession(store, lease.sessionId));
     const { cwd, permissionMode } = session;
     if (permissionMode === "bypassPermissions") {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
@@ -81,7 +79,7 @@ export class PermissionChecker {
     }
     if (kind === "plan") {
       const plan = typeof input.plan === "string" ? input.plan : "";
-      return this.hold({ ...query, ...this.dialogFields(), kind, plan }, signal);
+      return this.#hold({ ...query, ...this.#dialogFields(), kind, plan }, signal);
     }
     const rule = await ruleFor(query, cwd, permissionMode);
     const folders = await foldersOfLine(store, session);
@@ -96,16 +94,16 @@ export class PermissionChecker {
     const diff = await diffPreview(query, cwd);
     // A rule is saved for one folder, and would have no effect here unless those above have it too.
     const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
-    return this.hold({ ...query, ...this.dialogFields(), kind, command, diff, rule: offered }, signal);
+    return this.#hold({ ...query, ...this.#dialogFields(), kind, command, diff, rule: offered }, signal);
   }
 
-  private dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
-    return { requestId: randomUUID(), sessionId: this.session.lease.sessionId, deadline: deadlineFromNow(this.deps) };
+  #dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
+    return { requestId: randomUUID(), sessionId: this.#session.lease.sessionId, deadline: deadlineFromNow(this.#deps) };
   }
 
-  private async hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
-    const { dialogs } = this.deps.store;
-    const { lease, log, watch, agents } = this.session;
+  async #hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
+    const { dialogs } = this.#deps.store;
+    const { lease, log, watch, agents } = this.#session;
     const { agent } = agents;
     const stillAsking = (): boolean => agent !== undefined && agent === agents.agent && agent.alive;
     if (signal?.aborted) return ABANDONED.resolution;

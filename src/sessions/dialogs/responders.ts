@@ -20,25 +20,28 @@ export interface DialogHandlers {
 
 /** Those who can answer this host's dialogs: the app's handlers, and any attached API. */
 export class Responders {
-  private attendants = 0;
+  readonly #handlers: DialogHandlers;
+  #attendants = 0;
 
-  constructor(private readonly handlers: DialogHandlers) {}
+  constructor(handlers: DialogHandlers) {
+    this.#handlers = handlers;
+  }
 
   /** Until the returned function is called, dialogs wait for an answer even where no handler is set. */
   attend(): () => void {
     let attending = true;
-    this.attendants++;
+    this.#attendants++;
     return () => {
-      if (attending) this.attendants--;
+      if (attending) this.#attendants--;
       attending = false;
     };
   }
 
   /** The handler's answer, a refusal if nobody is there, or undefined where an attendant will answer. */
   async offer(dialog: Dialog, signal: AbortSignal): Promise<ResolvedAnswer | undefined> {
-    const { onPermission, onQuestion } = this.handlers;
+    const { onPermission, onQuestion } = this.#handlers;
     if (!(dialog.kind === "question" ? onQuestion : onPermission)) {
-      return this.attendants > 0 ? undefined : refusal("nobody is attached to this session who could answer.");
+      return this.#attendants > 0 ? undefined : refusal("nobody is attached to this session who could answer.");
     }
     try {
       const answer = await (dialog.kind === "question" ? onQuestion?.(dialog, signal) : onPermission?.(dialog, signal));

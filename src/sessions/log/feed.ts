@@ -13,63 +13,63 @@ type Topic = string | typeof EVERY_SESSION;
 
 /** Hands events to this process's readers. */
 export class EventFeed {
-  private readonly followers = new Map<Topic, Set<Follower>>();
+  readonly #table: EventTable;
+  readonly #followers = new Map<Topic, Set<Follower>>();
   /** Each session's block that is being streamed, so that a reader who joins halfway sees it from its start. */
-  private readonly openBlocks = new Map<
-    string,
-    { event: EventOf<"text_delta" | "thinking_delta">; afterSeq: number }
-  >();
-  private readonly taps = new Set<(event: StoredEvent) => void>();
-  private closed = false;
+  readonly #openBlocks = new Map<string, { event: EventOf<"text_delta" | "thinking_delta">; afterSeq: number }>();
+  readonly #taps = new Set<(event: StoredEvent) => void>();
+  #closed = false;
 
-  constructor(private readonly table: EventTable) {}
+  constructor(table: EventTable) {
+    this.#table = table;
+  }
 
   /** Hears what this process stores, but for the past that a fork or an import starts with. */
   tap(listener: (event: StoredEvent) => void): () => void {
-    this.taps.add(listener);
-    return () => void this.taps.delete(listener);
+    this.#taps.add(listener);
+    return () => void this.#taps.delete(listener);
   }
 
   publish(events: StoredEvent[] | undefined): void {
     const isPast = events?.[0]?.type === "session_created";
     for (const event of events ?? []) {
-      if (!isPast || event.seq === 1) for (const listener of this.taps) listener(event);
+      if (!isPast || event.seq === 1) for (const listener of this.#taps) listener(event);
       if (endsBlock(event) && !("parentToolUseId" in event && event.parentToolUseId)) {
-        this.openBlocks.delete(event.sessionId);
+        this.#openBlocks.delete(event.sessionId);
       }
-      this.deliver(event.sessionId, { kind: "stored", event });
+      this.#deliver(event.sessionId, { kind: "stored", event });
     }
   }
 
   publishLive(sessionId: string, body: LiveEventBody, afterSeq: number): void {
     const event = { ...body, sessionId, at: Date.now() };
-    if (event.type === "session_deleted") this.openBlocks.delete(sessionId);
+    if (event.type === "session_deleted") this.#openBlocks.delete(sessionId);
     else if (!event.parentToolUseId) {
-      const open = this.openBlocks.get(sessionId)?.event;
+      const open = this.#openBlocks.get(sessionId)?.event;
       const text = (open?.type === event.type ? open.text : "") + event.text;
-      this.openBlocks.set(sessionId, { event: { ...event, text }, afterSeq });
+      this.#openBlocks.set(sessionId, { event: { ...event, text }, afterSeq });
     }
-    this.deliver(sessionId, { kind: "live", event, afterSeq });
+    this.#deliver(sessionId, { kind: "live", event, afterSeq });
   }
 
   /** Another process has written. */
   relay(change: StoreChange): void {
-    if (change.kind === "session") this.deliver(change.sessionId, { ...change, kind: "written" });
+    if (change.kind === "session") this.#deliver(change.sessionId, { ...change, kind: "written" });
     if (change.kind === "session_deleted") this.publishLive(change.sessionId, { type: "session_deleted" }, 0);
   }
 
   /** The session's events cannot be stored, so its readers would wait for ever. */
   fail(sessionId: string, error: unknown): void {
-    this.openBlocks.delete(sessionId);
-    for (const follower of this.followers.get(sessionId) ?? []) follower.push({ kind: "failed", error });
+    this.#openBlocks.delete(sessionId);
+    for (const follower of this.#followers.get(sessionId) ?? []) follower.push({ kind: "failed", error });
   }
 
   /** The stored events after `after`, then the new ones, until the session is deleted or the host closes. */
   async *follow(sessionId: string, after: number, signal?: AbortSignal): AsyncGenerator<SessionEvent> {
-    const follower = new Follower(this.table, { sessionId, after });
-    const open = this.openBlocks.get(sessionId);
+    const follower = new Follower(this.#table, { sessionId, after });
+    const open = this.#openBlocks.get(sessionId);
     if (open) follower.push({ kind: "live", ...open });
-    for await (const event of this.serve(sessionId, follower, signal)) {
+    for await (const event of this.#serve(sessionId, follower, signal)) {
       yield event;
       if (event.type === "session_deleted") return;
     }
@@ -77,23 +77,23 @@ export class EventFeed {
 
   /** Every session's events, from the first call of `next` on. */
   async *followAll(signal?: AbortSignal): AsyncGenerator<SessionEvent> {
-    const follower = new Follower(this.table);
-    for (const open of this.openBlocks.values()) follower.push({ kind: "live", ...open });
-    yield* this.serve(EVERY_SESSION, follower, signal);
+    const follower = new Follower(this.#table);
+    for (const open of this.#openBlocks.values()) follower.push({ kind: "live", ...open });
+    yield* this.#serve(EVERY_SESSION, follower, signal);
   }
 
   close(): void {
-    this.closed = true;
-    for (const followers of this.followers.values()) for (const follower of followers) follower.end();
+    this.#closed = true;
+    for (const followers of this.#followers.values()) for (const follower of followers) follower.end();
   }
 
-  private async *serve(topic: Topic, follower: Follower, signal?: AbortSignal): AsyncGenerator<SessionEvent> {
-    if (this.closed || signal?.aborted) return;
-    const followers = (this.followers.get(topic) ?? new Set()).add(follower);
-    this.followers.set(topic, followers);
+  async *#serve(topic: Topic, follower: Follower, signal?: AbortSignal): AsyncGenerator<SessionEvent> {
+    if (this.#closed || signal?.aborted) return;
+    const followers = (this.#followers.get(topic) ?? new Set()).add(follower);
+    this.#followers.set(topic, followers);
     const leave = (): void => {
       follower.end();
-      if (followers.delete(follower) && followers.size === 0) this.followers.delete(topic);
+      if (followers.delete(follower) && followers.size === 0) this.#followers.delete(topic);
     };
     signal?.addEventListener("abort", leave);
     try {
@@ -107,8 +107,8 @@ export class EventFeed {
     }
   }
 
-  private deliver(sessionId: string, item: FeedItem): void {
-    for (const follower of this.followers.get(sessionId) ?? []) follower.push(item);
-    for (const follower of this.followers.get(EVERY_SESSION) ?? []) follower.push(item);
+  #deliver(sessionId: string, item: FeedItem): void {
+    for (const follower of this.#followers.get(sessionId) ?? []) follower.push(item);
+    for (const follower of this.#followers.get(EVERY_SESSION) ?? []) follower.push(item);
   }
 }

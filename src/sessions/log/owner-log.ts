@@ -7,58 +7,64 @@ import type { SessionDeps } from "../deps.ts";
  * a wrong story, while one that stops short is recovered like a crash.
  */
 export class OwnerLog {
-  private tail: Promise<unknown> = Promise.resolve();
-  private writing = 0;
+  readonly #deps: Pick<SessionDeps, "store" | "feed">;
+  readonly #lease: Lease;
+  readonly #onFailure: (error: unknown) => void;
+  #tail: Promise<unknown> = Promise.resolve();
+  #writing = 0;
   /** Events that wait for the write before them share one transaction. */
-  private batch: StoredEventBody[] | undefined;
-  private lastSeq: number;
+  #batch: StoredEventBody[] | undefined;
+  #lastSeq: number;
 
   constructor(
-    private readonly deps: Pick<SessionDeps, "store" | "feed">,
-    private readonly lease: Lease,
+    deps: Pick<SessionDeps, "store" | "feed">,
+    lease: Lease,
     lastSeq: number,
-    private readonly onFailure: (error: unknown) => void,
+    onFailure: (error: unknown) => void,
   ) {
-    this.lastSeq = lastSeq;
+    this.#deps = deps;
+    this.#lease = lease;
+    this.#onFailure = onFailure;
+    this.#lastSeq = lastSeq;
   }
 
   emit(body: EventBody): void {
-    const { store, feed } = this.deps;
+    const { store, feed } = this.#deps;
     if (isLive(body)) {
-      const publish = (): undefined => void feed.publishLive(this.lease.sessionId, body, this.lastSeq);
-      if (this.writing === 0) publish();
+      const publish = (): undefined => void feed.publishLive(this.#lease.sessionId, body, this.#lastSeq);
+      if (this.#writing === 0) publish();
       else void this.commit(publish);
     } else if (body.type === "session_updated") {
-      void this.commit(() => store.sessions.update(this.lease, body.changes, [body]));
-    } else if (this.batch) {
-      this.batch.push(body);
+      void this.commit(() => store.sessions.update(this.#lease, body.changes, [body]));
+    } else if (this.#batch) {
+      this.#batch.push(body);
     } else {
       const batch = [body];
       void this.commit(() => {
-        if (this.batch === batch) this.batch = undefined;
-        return store.events.append(this.lease, batch);
+        if (this.#batch === batch) this.#batch = undefined;
+        return store.events.append(this.#lease, batch);
       });
-      this.batch = batch;
+      this.#batch = batch;
     }
   }
 
   /** Runs a write after those before it, and publishes its events. */
   commit(write: () => Promise<StoredEvent[] | undefined> | undefined): Promise<StoredEvent[] | undefined> {
-    this.batch = undefined;
-    this.writing++;
-    const written = this.tail.then(async () => {
+    this.#batch = undefined;
+    this.#writing++;
+    const written = this.#tail.then(async () => {
       const events = await write();
-      this.lastSeq = events?.at(-1)?.seq ?? this.lastSeq;
-      this.deps.feed.publish(events);
-      this.writing--;
+      this.#lastSeq = events?.at(-1)?.seq ?? this.#lastSeq;
+      this.#deps.feed.publish(events);
+      this.#writing--;
       return events;
     });
-    this.tail = written;
-    written.catch(this.onFailure);
+    this.#tail = written;
+    written.catch(this.#onFailure);
     return written;
   }
 
   async flush(): Promise<void> {
-    await this.tail;
+    await this.#tail;
   }
 }

@@ -22,65 +22,67 @@ const FIXED_AT_LAUNCH = ["model", "effort", "sdkOptions", "providerEnv", "mcpPro
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
 export class AgentCache implements SlotHolder {
+  readonly #deps: Pick<SessionDeps, "limiter" | "config" | "logger">;
+  readonly #onChange: () => void;
   /** How often the agent has changed its mode by itself. */
   modesNoted = 0;
-  private live: Live | undefined;
-  private closing: Promise<void> = Promise.resolve();
-  private agentsClosing = 0;
-  private inTurn = false;
-  private waits = 0;
-  private idleTimer: NodeJS.Timeout | undefined;
+  #live: Live | undefined;
+  #closing: Promise<void> = Promise.resolve();
+  #agentsClosing = 0;
+  #inTurn = false;
+  #waits = 0;
+  #idleTimer: NodeJS.Timeout | undefined;
 
   /** `onChange`: the agent has gone, or its background work has begun or ended. */
-  constructor(
-    private readonly deps: Pick<SessionDeps, "limiter" | "config" | "logger">,
-    private readonly onChange: () => void,
-  ) {}
+  constructor(deps: Pick<SessionDeps, "limiter" | "config" | "logger">, onChange: () => void) {
+    this.#deps = deps;
+    this.#onChange = onChange;
+  }
 
   get agent(): Agent | undefined {
-    return this.live?.agent;
+    return this.#live?.agent;
   }
 
   /** False until the last agent's process has gone. */
   get isEmpty(): boolean {
-    return !this.live && this.agentsClosing === 0;
+    return !this.#live && this.#agentsClosing === 0;
   }
 
   activity(): "busy" | "idle" | "waiting" {
-    if (this.waits > 0) return "waiting";
-    return this.inTurn || this.live?.agent.hasBackgroundWork ? "busy" : "idle";
+    if (this.#waits > 0) return "waiting";
+    return this.#inTurn || this.#live?.agent.hasBackgroundWork ? "busy" : "idle";
   }
 
   evict(): void {
-    void this.closeAgent().then(this.onChange);
+    void this.#closeAgent().then(this.#onChange);
   }
 
   /** Resolves once the session may have a live agent. */
   async beginTurn(engine: Engine): Promise<void> {
-    this.inTurn = true;
-    clearTimeout(this.idleTimer);
-    if (!engine.inProcess) await this.deps.limiter.admit(this);
+    this.#inTurn = true;
+    clearTimeout(this.#idleTimer);
+    if (!engine.inProcess) await this.#deps.limiter.admit(this);
   }
 
   endTurn(): void {
-    this.inTurn = false;
-    this.review();
+    this.#inTurn = false;
+    this.#review();
   }
 
   /** While `wait` lasts, the session does not count toward the cap. */
   async whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    this.waits++;
-    this.deps.limiter.review();
+    this.#waits++;
+    this.#deps.limiter.review();
     try {
       return await wait;
     } finally {
-      this.waits--;
-      this.deps.limiter.review();
+      this.#waits--;
+      this.#deps.limiter.review();
     }
   }
 
   async agentFor(engine: Engine, launch: Launch): Promise<Agent> {
-    const { live } = this;
+    const live = this.#live;
     const fits =
       live?.agent.alive &&
       live.launch.context.cwd === launch.context.cwd &&
@@ -91,7 +93,7 @@ export class AgentCache implements SlotHolder {
       await this.setPermissionMode(launch.permissionMode);
       return live.agent;
     }
-    await this.closeAgent();
+    await this.#closeAgent();
     const cleanUps: Live["cleanUps"] = [];
     try {
       const providerEnv = await launch.roleOptions?.buildRoute?.();
@@ -102,73 +104,73 @@ export class AgentCache implements SlotHolder {
         ...(providerEnv && { providerEnv }),
         context: { ...launch.context, onEnd: (cleanUp) => void cleanUps.push(cleanUp) },
         onStateChange: () => {
-          this.review();
-          this.onChange();
+          this.#review();
+          this.#onChange();
         },
       });
-      this.live = { agent, launch, permissionMode: launch.permissionMode, cleanUps };
+      this.#live = { agent, launch, permissionMode: launch.permissionMode, cleanUps };
       return agent;
     } catch (error) {
-      await this.runAll(cleanUps);
+      await this.#runAll(cleanUps);
       throw error;
     }
   }
 
   async setPermissionMode(mode: PermissionMode): Promise<void> {
-    if (!this.live?.agent.alive || this.live.permissionMode === mode) return;
-    this.live.permissionMode = mode;
-    await this.live.agent.setPermissionMode(mode);
+    if (!this.#live?.agent.alive || this.#live.permissionMode === mode) return;
+    this.#live.permissionMode = mode;
+    await this.#live.agent.setPermissionMode(mode);
   }
 
   /** The agent has changed its mode by itself. */
   noteMode(mode: PermissionMode): void {
     this.modesNoted++;
-    if (this.live) this.live.permissionMode = mode;
+    if (this.#live) this.#live.permissionMode = mode;
   }
 
   /** Closes the agent and gives up its slot. */
   async close(): Promise<void> {
-    await this.closeAgent();
-    this.deps.limiter.leave(this);
+    await this.#closeAgent();
+    this.#deps.limiter.leave(this);
   }
 
-  private review(): void {
-    clearTimeout(this.idleTimer);
-    if (this.inTurn) return;
-    if (!this.live?.agent.alive) {
-      this.deps.limiter.leave(this);
-      if (this.live) this.evict();
+  #review(): void {
+    clearTimeout(this.#idleTimer);
+    if (this.#inTurn) return;
+    if (!this.#live?.agent.alive) {
+      this.#deps.limiter.leave(this);
+      if (this.#live) this.evict();
       return;
     }
     if (this.activity() === "idle") {
-      const idleMs = this.deps.config.current.sessions.idleTimeout * 1000;
-      this.idleTimer = setTimeout(() => {
-        this.deps.limiter.leave(this);
+      const idleMs = this.#deps.config.current.sessions.idleTimeout * 1000;
+      this.#idleTimer = setTimeout(() => {
+        this.#deps.limiter.leave(this);
         this.evict();
       }, idleMs).unref();
     }
-    this.deps.limiter.review();
+    this.#deps.limiter.review();
   }
 
-  private closeAgent(): Promise<void> {
-    const { live } = this;
-    this.live = undefined;
-    clearTimeout(this.idleTimer);
-    if (!live) return this.closing;
-    this.agentsClosing++;
-    this.closing = this.closing.then(async () => {
-      await this.runAll([() => live.agent.close(), ...live.cleanUps]);
-      this.agentsClosing--;
+  #closeAgent(): Promise<void> {
+    const live = this.#live;
+    this.#live = undefined;
+    clearTimeout(this.#idleTimer);
+    if (!live) return this.#closing;
+    this.#agentsClosing++;
+    this.#closing = this.#closing.then(async () => {
+      await this.#runAll([() => live.agent.close(), ...live.cleanUps]);
+      this.#agentsClosing--;
     });
-    return this.closing;
+    return this.#closing;
   }
 
-  private async runAll(cleanUps: Live["cleanUps"]): Promise<void> {
+  async #runAll(cleanUps: Live["cleanUps"]): Promise<void> {
     for (const cleanUp of cleanUps) {
       try {
         await cleanUp();
       } catch (error) {
-        this.deps.logger.warn({ err: error }, "a session's clean-up failed");
+        this.#deps.logger.warn({ err: error }, "a session's clean-up failed");
       }
     }
   }

@@ -17,7 +17,7 @@ export class Continuation {
   readonly replay: ToolCall[] = [];
   /** What the model is told. A refused call is never replayed, so no change of mode can let it run. */
   readonly text: string;
-  private readonly byFreshId = new Map<string, ResolvedDialog>();
+  readonly #byFreshId = new Map<string, ResolvedDialog>();
 
   constructor(readonly dialogs: ResolvedDialog[]) {
     const lines = ["The session was restarted while it waited for the user. Continue."];
@@ -25,7 +25,7 @@ export class Continuation {
       const { dialog, resolution } = record;
       if (isGranted(resolution)) {
         const toolUseId = `toolu_${randomUUID().replaceAll("-", "")}`;
-        this.byFreshId.set(toolUseId, record);
+        this.#byFreshId.set(toolUseId, record);
         const { toolName, input } = viaOf(dialog) ?? dialog;
         this.replay.push({ toolUseId, toolName, input });
       } else {
@@ -39,12 +39,12 @@ export class Continuation {
 
   /** The id under which people know a call. */
   originalId(toolUseId: string): string {
-    return this.byFreshId.get(toolUseId)?.dialog.toolUseId ?? toolUseId;
+    return this.#byFreshId.get(toolUseId)?.dialog.toolUseId ?? toolUseId;
   }
 
   /** The stored answer for a replayed call, once. An answer about one step of a call holds for that step alone. */
   takeResolution({ toolUseId, toolName, input }: ToolCall): DialogResolution | undefined {
-    const record = this.byFreshId.get(toolUseId);
+    const record = this.#byFreshId.get(toolUseId);
     if (!record || record.spent) return undefined;
     const via = viaOf(record.dialog);
     const isThis = (step: Omit<ToolCall, "toolUseId">): boolean =>
@@ -58,7 +58,7 @@ export class Continuation {
   relabel(event: EventBody, summary: TurnSummary): EventBody | undefined {
     if (event.type === "file_changed") return { ...event, toolUseId: this.originalId(event.toolUseId) };
     if (event.type !== "tool_call" && event.type !== "tool_result") return event;
-    const toolUseId = this.byFreshId.get(event.toolUseId)?.dialog.toolUseId;
+    const toolUseId = this.#byFreshId.get(event.toolUseId)?.dialog.toolUseId;
     if (toolUseId === undefined) return event;
     return event.type === "tool_call"
       ? undefined

@@ -26,41 +26,43 @@ function isRunning(pid: number): boolean {
 
 /** This host's leases: takes them, and renews them while it holds any. */
 export class Leases {
-  private readonly space = processSpace();
-  private readonly owner = `${this.space} ${process.pid} ${randomUUID()}`;
-  private readonly held = new Map<string, { lease: Lease; onRenewal: (lost: boolean) => void }>();
-  private heartbeat: NodeJS.Timeout | undefined;
+  readonly #table: LeaseTable;
+  readonly #logger: Logger;
+  readonly #space = processSpace();
+  readonly #owner = `${this.#space} ${process.pid} ${randomUUID()}`;
+  readonly #held = new Map<string, { lease: Lease; onRenewal: (lost: boolean) => void }>();
+  #heartbeat: NodeJS.Timeout | undefined;
 
-  constructor(
-    private readonly table: LeaseTable,
-    private readonly logger: Logger,
-  ) {}
+  constructor(table: LeaseTable, logger: Logger) {
+    this.#table = table;
+    this.#logger = logger;
+  }
 
   /** A process of this machine that has died need not be waited out. */
   isFree(holder: LeaseHolder | undefined): boolean {
     if (!holder?.held) return true;
     const [space, pid] = holder.owner.split(" ");
-    return space === this.space && !isRunning(Number(pid));
+    return space === this.#space && !isRunning(Number(pid));
   }
 
   /** Starts the name of every owner whose process can be looked for from here. */
   get neighbourPrefix(): string {
-    return `${this.space} `;
+    return `${this.#space} `;
   }
 
   get count(): number {
-    return this.held.size;
+    return this.#held.size;
   }
 
   holds(sessionId: string): boolean {
-    return this.held.has(sessionId);
+    return this.#held.has(sessionId);
   }
 
   async acquire(sessionId: string, onRenewal: (lost: boolean) => void): Promise<Lease | undefined> {
-    const lease = this.held.get(sessionId)?.lease ?? (await this.take(sessionId));
+    const lease = this.#held.get(sessionId)?.lease ?? (await this.#take(sessionId));
     if (!lease) return undefined;
-    this.held.set(sessionId, { lease, onRenewal });
-    this.heartbeat ??= setInterval(() => void this.renew(), RENEW_EVERY_MS).unref();
+    this.#held.set(sessionId, { lease, onRenewal });
+    this.#heartbeat ??= setInterval(() => void this.#renew(), RENEW_EVERY_MS).unref();
     return lease;
   }
 
@@ -68,39 +70,39 @@ export class Leases {
   async release(lease: Lease, ifIdle: boolean): Promise<boolean> {
     let released = true;
     try {
-      released = await this.table.release(lease, ifIdle);
+      released = await this.#table.release(lease, ifIdle);
       return released;
     } finally {
-      if (released) this.drop(lease);
+      if (released) this.#drop(lease);
     }
   }
 
-  private async take(sessionId: string): Promise<Lease | undefined> {
-    const lease = await this.table.acquire(sessionId, this.owner, TTL_MS);
+  async #take(sessionId: string): Promise<Lease | undefined> {
+    const lease = await this.#table.acquire(sessionId, this.#owner, TTL_MS);
     if (lease) return lease;
-    const holder = await this.table.holder(sessionId);
-    return this.isFree(holder) ? this.table.acquire(sessionId, this.owner, TTL_MS, holder?.owner) : undefined;
+    const holder = await this.#table.holder(sessionId);
+    return this.isFree(holder) ? this.#table.acquire(sessionId, this.#owner, TTL_MS, holder?.owner) : undefined;
   }
 
-  private drop({ sessionId, fence }: Lease): void {
-    if (this.held.get(sessionId)?.lease.fence === fence) this.held.delete(sessionId);
-    if (this.held.size > 0) return;
-    clearInterval(this.heartbeat);
-    this.heartbeat = undefined;
+  #drop({ sessionId, fence }: Lease): void {
+    if (this.#held.get(sessionId)?.lease.fence === fence) this.#held.delete(sessionId);
+    if (this.#held.size > 0) return;
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
   }
 
-  private async renew(): Promise<void> {
-    const held = [...this.held.values()];
+  async #renew(): Promise<void> {
+    const held = [...this.#held.values()];
     try {
-      const lost = await this.table.renew(
+      const lost = await this.#table.renew(
         held.map(({ lease }) => lease),
         TTL_MS,
       );
-      for (const lease of lost) this.drop(lease);
+      for (const lease of lost) this.#drop(lease);
       const lostIds = new Set(lost.map(({ sessionId }) => sessionId));
       for (const { lease, onRenewal } of held) onRenewal(lostIds.has(lease.sessionId));
     } catch (error) {
-      this.logger.warn({ err: error }, "leases could not be renewed");
+      this.#logger.warn({ err: error }, "leases could not be renewed");
     }
   }
 }

@@ -21,59 +21,62 @@ export interface RunnerHooks {
  * CLI and a server can take turns; a warm agent is kept for as long as nobody else has taken one.
  */
 export class SessionRunner {
-  private owned: OwnedSession | undefined;
-  private steps: Promise<unknown> = Promise.resolve();
-  private pendingSteps = 0;
-  private drivePending = false;
-  private retryTimer: NodeJS.Timeout | undefined;
-  private supersededFrom: number | undefined;
-  private failure: { error: unknown } | undefined;
-  private dropped = false;
-  private closed = false;
+  readonly #deps: SessionDeps;
+  readonly #sessionId: string;
+  readonly #hooks: RunnerHooks;
+  #owned: OwnedSession | undefined;
+  #steps: Promise<unknown> = Promise.resolve();
+  #pendingSteps = 0;
+  #drivePending = false;
+  #retryTimer: NodeJS.Timeout | undefined;
+  #supersededFrom: number | undefined;
+  #failure: { error: unknown } | undefined;
+  #dropped = false;
+  #closed = false;
 
-  constructor(
-    private readonly deps: SessionDeps,
-    private readonly sessionId: string,
-    private readonly hooks: RunnerHooks,
-  ) {}
+  constructor(deps: SessionDeps, sessionId: string, hooks: RunnerHooks) {
+    this.#deps = deps;
+    this.#sessionId = sessionId;
+    this.#hooks = hooks;
+  }
 
   /** `messageSeq` is that of a message that was just sent from here. */
   wake(messageSeq?: number): void {
-    if (this.closed) return;
+    if (this.#closed) return;
     // Two runners would share the host's lease, and each take the other's turn for one that a crash left.
-    if (this.dropped) return void this.hooks.wakeSuccessor(messageSeq);
-    if (!this.owned?.inTurn) this.supersededFrom ??= messageSeq;
-    this.refresh();
-    if (this.drivePending) return;
-    this.drivePending = true;
-    void this.step(() => {
-      this.drivePending = false;
-      return this.drive().catch((error: unknown) => this.giveUp(error));
+    if (this.#dropped) return void this.#hooks.wakeSuccessor(messageSeq);
+    if (!this.#owned?.inTurn) this.#supersededFrom ??= messageSeq;
+    this.#refresh();
+    if (this.#drivePending) return;
+    this.#drivePending = true;
+    void this.#step(() => {
+      this.#drivePending = false;
+      return this.#drive().catch((error: unknown) => this.#giveUp(error));
     });
   }
 
   /** Takes up what a dead owner left. Resolves once its turn is closed and its dialogs are open again. */
   async recover(): Promise<void> {
-    if (this.pendingSteps > 0 || this.owned?.inTurn) return;
-    await this.step(async () => {
-      const owned = await this.own();
-      await owned?.recovery.next(await this.deps.store.turns.list(this.sessionId, "open"));
-    }).catch((error: unknown) => this.giveUp(error));
+    if (this.#pendingSteps > 0 || this.#owned?.inTurn) return;
+    await this.#step(async () => {
+      const owned = await this.#own();
+      await owned?.recovery.next(await this.#deps.store.turns.list(this.#sessionId, "open"));
+    }).catch((error: unknown) => this.#giveUp(error));
     this.wake();
   }
 
   /** Another process has written. Only a session that is held here has reason to act on that. */
   noticeChange(): void {
-    if (this.deps.leases.holds(this.sessionId)) this.wake();
+    if (this.#deps.leases.holds(this.#sessionId)) this.wake();
   }
 
   slashCommands(): Promise<SlashCommand[]> | undefined {
-    return this.owned?.agents.agent?.slashCommands();
+    return this.#owned?.agents.agent?.slashCommands();
   }
 
   /** Ends an agent that lives on between turns only for its background commands. */
   async stopBackgroundWork(): Promise<void> {
-    const { owned } = this;
+    const owned = this.#owned;
     if (!owned?.agents.agent?.hasBackgroundWork || owned.inTurn) return;
     await owned.agents.close();
     this.wake();
@@ -81,13 +84,13 @@ export class SessionRunner {
   }
 
   whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    return this.owned ? this.owned.agents.whileWaiting(wait) : wait;
+    return this.#owned ? this.#owned.agents.whileWaiting(wait) : wait;
   }
 
   /** Runs `job` as the owner, between turns and with no agent. */
   exclusively<T>(job: (owned: OwnedSession) => Promise<T>): Promise<T> {
-    return this.step(async () => {
-      const owned = await this.own();
+    return this.#step(async () => {
+      const owned = await this.#own();
       if (!owned) {
         throw new RoundhouseError("conflict", "Another process is working on this session", {
           remedy: "Interrupt it, or wait until it has finished.",
@@ -104,111 +107,112 @@ export class SessionRunner {
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    clearTimeout(this.retryTimer);
-    await this.owned?.end();
-    await this.step(() => this.resign());
+    this.#closed = true;
+    clearTimeout(this.#retryTimer);
+    await this.#owned?.end();
+    await this.#step(() => this.#resign());
   }
 
-  private step<T>(run: () => Promise<T>): Promise<T> {
-    this.pendingSteps++;
-    const result = this.steps.then(run);
-    this.steps = result
+  #step<T>(run: () => Promise<T>): Promise<T> {
+    this.#pendingSteps++;
+    const result = this.#steps.then(run);
+    this.#steps = result
       .catch(() => {})
       .then(() => {
-        const hasAgent = this.owned && !this.owned.agents.isEmpty;
-        if (--this.pendingSteps > 0 || hasAgent || this.deps.leases.holds(this.sessionId) || this.retryTimer) return;
-        this.dropped = true;
-        this.hooks.onRest();
+        const hasAgent = this.#owned && !this.#owned.agents.isEmpty;
+        if (--this.#pendingSteps > 0 || hasAgent || this.#deps.leases.holds(this.#sessionId) || this.#retryTimer)
+          return;
+        this.#dropped = true;
+        this.#hooks.onRest();
       });
     return result;
   }
 
-  private refresh(): void {
-    const { owned } = this;
-    owned?.refresh().catch((error: unknown) => this.fail(owned, error));
+  #refresh(): void {
+    const owned = this.#owned;
+    owned?.refresh().catch((error: unknown) => this.#fail(owned, error));
   }
 
-  private async drive(): Promise<void> {
-    clearTimeout(this.retryTimer);
-    this.retryTimer = undefined;
-    this.throwIfFailed();
-    const owned = await this.own();
-    if (!owned) return this.watchOwner();
+  async #drive(): Promise<void> {
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = undefined;
+    this.#throwIfFailed();
+    const owned = await this.#own();
+    if (!owned) return this.#watchOwner();
     do {
-      if (this.supersededFrom !== undefined) owned.recovery.supersedeFrom(this.supersededFrom);
-      this.supersededFrom = undefined;
+      if (this.#supersededFrom !== undefined) owned.recovery.supersedeFrom(this.#supersededFrom);
+      this.#supersededFrom = undefined;
       const keepHolding = await owned.work();
-      this.throwIfFailed();
-      if (keepHolding || this.closed) return;
-    } while (!(await this.deps.leases.release(owned.lease, true)));
+      this.#throwIfFailed();
+      if (keepHolding || this.#closed) return;
+    } while (!(await this.#deps.leases.release(owned.lease, true)));
   }
 
-  private throwIfFailed(): void {
-    if (this.failure) throw this.failure.error;
+  #throwIfFailed(): void {
+    if (this.#failure) throw this.#failure.error;
   }
 
-  private async own(): Promise<OwnedSession | undefined> {
-    const { leases, store } = this.deps;
-    if (this.closed) return undefined;
-    const lease = await leases.acquire(this.sessionId, (lost) => this.onRenewal(lost));
-    if (lease && lease.fence === this.owned?.lease.fence) return this.owned;
-    await this.owned?.end();
-    this.owned = undefined;
+  async #own(): Promise<OwnedSession | undefined> {
+    const { leases, store } = this.#deps;
+    if (this.#closed) return undefined;
+    const lease = await leases.acquire(this.#sessionId, (lost) => this.#onRenewal(lost));
+    if (lease && lease.fence === this.#owned?.lease.fence) return this.#owned;
+    await this.#owned?.end();
+    this.#owned = undefined;
     if (!lease) return undefined;
-    const session = await loadSession(store, this.sessionId).catch(async (error: unknown) => {
+    const session = await loadSession(store, this.#sessionId).catch(async (error: unknown) => {
       await leases.release(lease, false);
       throw error;
     });
-    const owned: OwnedSession = new OwnedSession(this.deps, lease, session, {
-      extras: this.hooks.extras,
-      onModeChange: this.hooks.onModeChange,
+    const owned: OwnedSession = new OwnedSession(this.#deps, lease, session, {
+      extras: this.#hooks.extras,
+      onModeChange: this.#hooks.onModeChange,
       wake: () => this.wake(),
-      fail: (error) => this.fail(owned, error),
+      fail: (error) => this.#fail(owned, error),
     });
-    this.owned = owned;
-    if (this.closed) await owned.end();
+    this.#owned = owned;
+    if (this.#closed) await owned.end();
     return owned;
   }
 
-  private onRenewal(lost: boolean): void {
-    if (!this.owned) return;
+  #onRenewal(lost: boolean): void {
+    if (!this.#owned) return;
     // Notices of other processes' writes can be lost, so the tables are also read at each renewal.
     if (!lost) this.wake();
-    else this.fail(this.owned, new RoundhouseError("lease_lost", "Another process has taken over this session"));
+    else this.#fail(this.#owned, new RoundhouseError("lease_lost", "Another process has taken over this session"));
   }
 
   /** The owner runs what is queued; should it die first, this host takes over. */
-  private async watchOwner(): Promise<void> {
-    if (this.closed || (await loadSession(this.deps.store, this.sessionId)).status === "idle") return;
-    if (!this.closed) this.retryTimer = setTimeout(() => this.wake(), CHECK_OWNER_EVERY_MS);
+  async #watchOwner(): Promise<void> {
+    if (this.#closed || (await loadSession(this.#deps.store, this.#sessionId)).status === "idle") return;
+    if (!this.#closed) this.#retryTimer = setTimeout(() => this.wake(), CHECK_OWNER_EVERY_MS);
   }
 
   /** An agent whose doings cannot be recorded must stop at once, without waiting for its turn to end. */
-  private fail(owned: OwnedSession, error: unknown): void {
-    if (owned !== this.owned || this.failure) return;
-    this.failure = { error };
+  #fail(owned: OwnedSession, error: unknown): void {
+    if (owned !== this.#owned || this.#failure) return;
+    this.#failure = { error };
     void owned.end();
     this.wake();
   }
 
-  private async giveUp(error: unknown): Promise<void> {
-    const { logger, feed } = this.deps;
-    await this.resign();
+  async #giveUp(error: unknown): Promise<void> {
+    const { logger, feed } = this.#deps;
+    await this.#resign();
     if (hasErrorCode(error, "not_found")) return;
-    logger.error({ sessionId: this.sessionId, err: error }, "this host stopped running a session");
-    if (!hasErrorCode(error, "lease_lost")) feed.fail(this.sessionId, error);
+    logger.error({ sessionId: this.#sessionId, err: error }, "this host stopped running a session");
+    if (!hasErrorCode(error, "lease_lost")) feed.fail(this.#sessionId, error);
   }
 
-  private async resign(): Promise<void> {
-    const { owned } = this;
-    this.owned = undefined;
-    this.failure = undefined;
+  async #resign(): Promise<void> {
+    const owned = this.#owned;
+    this.#owned = undefined;
+    this.#failure = undefined;
     if (!owned) return;
     await owned.end();
     await owned.log.flush().catch(() => {});
     // A lease that cannot be released runs out by itself.
-    await this.deps.leases.release(owned.lease, false).catch(() => {});
-    await owned.forgetIfDeleted().catch((err) => this.deps.logger.warn({ err }, "a session's files were not removed"));
+    await this.#deps.leases.release(owned.lease, false).catch(() => {});
+    await owned.forgetIfDeleted().catch((err) => this.#deps.logger.warn({ err }, "a session's files were not removed"));
   }
 }

@@ -9,15 +9,17 @@ const SWEEP_EVERY_MS = 1000;
 
 /** The sessions that this host is running, and what the app has given them in code. */
 export class SessionRunners {
-  private readonly runners = new Map<string, SessionRunner>();
-  private readonly extras = new Map<string, EngineExtras>();
-  private readonly commands = new Map<string, Promise<unknown>>();
-  private readonly stopWatching: () => void;
-  private sweeper: NodeJS.Timeout | undefined;
-  private closed = false;
+  readonly #deps: SessionDeps;
+  readonly #runners = new Map<string, SessionRunner>();
+  readonly #extras = new Map<string, EngineExtras>();
+  readonly #commands = new Map<string, Promise<unknown>>();
+  readonly #stopWatching: () => void;
+  #sweeper: NodeJS.Timeout | undefined;
+  #closed = false;
 
-  constructor(private readonly deps: SessionDeps) {
-    this.stopWatching = deps.store.watch((change) => this.onChange(change));
+  constructor(deps: SessionDeps) {
+    this.#deps = deps;
+    this.#stopWatching = deps.store.watch((change) => this.#onChange(change));
   }
 
   attach(sessionId: string, extras: EngineExtras): void {
@@ -25,59 +27,59 @@ export class SessionRunners {
     if (given.length === 0) return;
     const earlier = this.extrasOf(sessionId);
     if (extras.providerEnv && extras.providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
-    this.extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
+    this.#extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
   }
 
   extrasOf(sessionId: string): EngineExtras {
-    return this.extras.get(sessionId) ?? {};
+    return this.#extras.get(sessionId) ?? {};
   }
 
   find(sessionId: string): SessionRunner | undefined {
-    return this.runners.get(sessionId);
+    return this.#runners.get(sessionId);
   }
 
   of(sessionId: string): SessionRunner {
     const runner: SessionRunner =
-      this.runners.get(sessionId) ??
-      new SessionRunner(this.deps, sessionId, {
+      this.#runners.get(sessionId) ??
+      new SessionRunner(this.#deps, sessionId, {
         extras: () => this.extrasOf(sessionId),
         onModeChange: () =>
           void this.narrowBelow(sessionId).catch((err: unknown) =>
-            this.deps.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
+            this.#deps.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
           ),
         wakeSuccessor: (messageSeq) => this.wake(sessionId, messageSeq),
-        onRest: () => this.runners.get(sessionId) === runner && this.runners.delete(sessionId),
+        onRest: () => this.#runners.get(sessionId) === runner && this.#runners.delete(sessionId),
       });
-    this.runners.set(sessionId, runner);
+    this.#runners.set(sessionId, runner);
     return runner;
   }
 
   wake(sessionId: string, messageSeq?: number): void {
-    if (!this.closed) this.of(sessionId).wake(messageSeq);
+    if (!this.#closed) this.of(sessionId).wake(messageSeq);
   }
 
   /** Holds a session, and all below it, to the modes of those above them. */
   async narrowBelow(sessionId: string): Promise<void> {
-    const { sessions } = this.deps.store;
+    const { sessions } = this.#deps.store;
     const session = await sessions.get(sessionId);
-    if (session && session !== (await heldToParent(this.deps, session))) this.find(sessionId)?.noticeChange();
+    if (session && session !== (await heldToParent(this.#deps, session))) this.find(sessionId)?.noticeChange();
     for (const child of await sessions.list({ parentId: sessionId })) await this.narrowBelow(child.sessionId);
   }
 
   /** Runs a session's commands in the order of the calls, so that two quick messages cannot overtake each other. */
   inOrder(sessionId: string, command: () => Promise<void>): Promise<void> {
-    if (this.closed) return Promise.reject(new RoundhouseError("closed", "The host is closed"));
-    const done = (this.commands.get(sessionId) ?? Promise.resolve()).then(command);
+    if (this.#closed) return Promise.reject(new RoundhouseError("closed", "The host is closed"));
+    const done = (this.#commands.get(sessionId) ?? Promise.resolve()).then(command);
     const tail: Promise<unknown> = done
       .catch(() => {})
-      .then(() => this.commands.get(sessionId) === tail && this.commands.delete(sessionId));
-    this.commands.set(sessionId, tail);
+      .then(() => this.#commands.get(sessionId) === tail && this.#commands.delete(sessionId));
+    this.#commands.set(sessionId, tail);
     return done;
   }
 
   /** From now on, takes over every session that has work and no living owner. */
   async supervise(): Promise<void> {
-    if (this.sweeper || this.closed) return;
+    if (this.#sweeper || this.#closed) return;
     let suspects = new Set<string>();
     // A session must be ownerless twice running: one whose message was just stored is about to be taken by its sender.
     const sweep = async (): Promise<void> => {
@@ -85,19 +87,19 @@ export class SessionRunners {
       for (const sessionId of orphans) if (suspects.has(sessionId)) this.wake(sessionId);
       suspects = new Set(orphans);
     };
-    this.sweeper = setInterval(() => {
-      sweep().catch((error: unknown) => this.deps.logger.warn({ err: error }, "sessions could not be swept"));
+    this.#sweeper = setInterval(() => {
+      sweep().catch((error: unknown) => this.#deps.logger.warn({ err: error }, "sessions could not be swept"));
     }, SWEEP_EVERY_MS).unref();
     await Promise.all((await this.orphans()).map((sessionId) => this.of(sessionId).recover()));
   }
 
   /** Ends a session's agent and its pre-built route, after the commands before it. What is stored stays. */
   async closeSession(sessionId: string): Promise<void> {
-    if (this.closed) return;
+    if (this.#closed) return;
     await this.inOrder(sessionId, async () => {
-      const { store, feed, leases } = this.deps;
+      const { store, feed, leases } = this.#deps;
       await this.stop(sessionId);
-      if (this.sweeper || this.closed || (await store.turns.list(sessionId, "open")).length === 0) return;
+      if (this.#sweeper || this.#closed || (await store.turns.list(sessionId, "open")).length === 0) return;
       if (!leases.isFree(await store.leases.holder(sessionId))) return;
       // Nobody is left to run what is queued, so its readers would wait for ever.
       const remedy = "They stay queued, and run once it is opened or sent another.";
@@ -106,29 +108,29 @@ export class SessionRunners {
   }
 
   async stop(sessionId: string): Promise<void> {
-    await this.runners.get(sessionId)?.close();
-    this.runners.delete(sessionId);
+    await this.#runners.get(sessionId)?.close();
+    this.#runners.delete(sessionId);
     this.extrasOf(sessionId).providerEnv?.onSessionEnd?.();
-    this.extras.delete(sessionId);
+    this.#extras.delete(sessionId);
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    clearInterval(this.sweeper);
-    this.stopWatching();
-    const sessionIds = new Set([...this.runners.keys(), ...this.extras.keys()]);
+    this.#closed = true;
+    clearInterval(this.#sweeper);
+    this.#stopWatching();
+    const sessionIds = new Set([...this.#runners.keys(), ...this.#extras.keys()]);
     await Promise.all([...sessionIds].map((sessionId) => this.stop(sessionId)));
   }
 
   async orphans(): Promise<string[]> {
-    const { store, leases } = this.deps;
+    const { store, leases } = this.#deps;
     const sessions = await store.sessions.withOpenWork(leases.neighbourPrefix);
     return sessions.filter(({ holder }) => leases.isFree(holder)).map(({ sessionId }) => sessionId);
   }
 
-  private onChange(change: StoreChange): void {
-    this.deps.feed.relay(change);
-    if (change.kind === "session") this.runners.get(change.sessionId)?.noticeChange();
+  #onChange(change: StoreChange): void {
+    this.#deps.feed.relay(change);
+    if (change.kind === "session") this.#runners.get(change.sessionId)?.noticeChange();
     if (change.kind === "session_deleted") void this.stop(change.sessionId);
   }
 }

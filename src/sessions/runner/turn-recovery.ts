@@ -18,47 +18,50 @@ function isResolved(record: DialogRecord): record is ResolvedDialog {
 
 /** Deals with what a turn leaves behind, whether it ended or its owner died: open calls, and dialogs. */
 export class TurnRecovery {
+  readonly #deps: SessionDeps;
+  readonly #owner: { lease: Lease; log: OwnerLog; watch: DialogWatch };
+  readonly #wake: () => void;
   /** A message from this event number on was written after the dialogs' agent had gone, and so replaces them. */
-  private supersededFrom = Number.POSITIVE_INFINITY;
+  #supersededFrom = Number.POSITIVE_INFINITY;
 
-  constructor(
-    private readonly deps: SessionDeps,
-    private readonly owner: { lease: Lease; log: OwnerLog; watch: DialogWatch },
-    private readonly wake: () => void,
-  ) {}
+  constructor(deps: SessionDeps, owner: { lease: Lease; log: OwnerLog; watch: DialogWatch }, wake: () => void) {
+    this.#deps = deps;
+    this.#owner = owner;
+    this.#wake = wake;
+  }
 
   supersedeFrom(seq: number): void {
-    this.supersededFrom = Math.min(this.supersededFrom, seq);
+    this.#supersededFrom = Math.min(this.#supersededFrom, seq);
   }
 
   /** What to do next, given the open turns while none is running here. */
   async next(open: TurnRecord[]): Promise<NextWork> {
-    const { store } = this.deps;
-    const { sessionId } = this.owner.lease;
+    const { store } = this.#deps;
+    const { sessionId } = this.#owner.lease;
     for (const turn of open) {
-      if (turn.state === "running") await this.recover(turn);
+      if (turn.state === "running") await this.#recover(turn);
       else if (turn.cause !== "message") await store.turns.withdraw(sessionId, turn.turnId, []);
     }
     const queued = open.filter(({ state, cause }) => state === "queued" && cause === "message");
     const dialogs = await store.dialogs.unspent(sessionId);
     const givenUp =
-      queued.some(({ seq }) => seq >= this.supersededFrom) ||
+      queued.some(({ seq }) => seq >= this.#supersededFrom) ||
       dialogs.some(({ resolution }) => resolution?.outcome === "abandoned") ||
       dialogs.every(({ resolution }) => resolution?.outcome === "timed_out");
     const carriesOn = !givenUp || dialogs.every(({ resolution }) => resolution && isGranted(resolution));
-    if (dialogs.length > 0 && carriesOn) return this.carryOn(dialogs);
-    if (dialogs.length > 0) await this.discard(dialogs, await TurnSummary.load(store.events, sessionId));
-    this.supersededFrom = Number.POSITIVE_INFINITY;
+    if (dialogs.length > 0 && carriesOn) return this.#carryOn(dialogs);
+    if (dialogs.length > 0) await this.#discard(dialogs, await TurnSummary.load(store.events, sessionId));
+    this.#supersededFrom = Number.POSITIVE_INFINITY;
     return queued[0] && { turn: queued[0] };
   }
 
   /** Marks the answers as used before any call runs, so that a crash from here on never runs one twice. */
   async spend({ dialogs }: Continuation, summary: TurnSummary): Promise<void> {
     for (const { dialog, resolution } of dialogs) {
-      await this.deps.store.dialogs.spend(this.owner.lease, dialog.requestId);
+      await this.#deps.store.dialogs.spend(this.#owner.lease, dialog.requestId);
       if (isGranted(resolution)) continue;
       for (const event of summary.refuseCall(dialog.toolUseId, refusalText(dialog.kind, resolution))) {
-        this.owner.log.emit(event);
+        this.#owner.log.emit(event);
       }
     }
   }
@@ -69,11 +72,11 @@ export class TurnRecovery {
     end: TurnEnd,
     { keepDialogs, agentAlive }: { keepDialogs: boolean; agentAlive: boolean },
   ): Promise<void> {
-    const { store } = this.deps;
-    const { lease, log } = this.owner;
+    const { store } = this.#deps;
+    const { lease, log } = this.#owner;
     await log.flush();
     const dialogs = await store.dialogs.unspent(lease.sessionId);
-    if (!keepDialogs) await this.discard(dialogs, summary);
+    if (!keepDialogs) await this.#discard(dialogs, summary);
     const keptCalls = new Set(keepDialogs ? dialogs.map(({ dialog }) => dialog.toolUseId) : []);
     const { outcome, checkpoint } = end;
     await log.commit(() =>
@@ -88,54 +91,54 @@ export class TurnRecovery {
 
   /** Gives up every dialog that outlived its agent. */
   async discardAll(): Promise<void> {
-    const { store } = this.deps;
-    const { sessionId } = this.owner.lease;
+    const { store } = this.#deps;
+    const { sessionId } = this.#owner.lease;
     const dialogs = await store.dialogs.unspent(sessionId);
-    if (dialogs.length > 0) await this.discard(dialogs, await TurnSummary.load(store.events, sessionId));
+    if (dialogs.length > 0) await this.#discard(dialogs, await TurnSummary.load(store.events, sessionId));
   }
 
-  private async recover({ sessionId, turnId, stopRequested }: TurnRecord): Promise<void> {
-    this.deps.logger.warn({ sessionId, turnId }, "a turn was left running, and is marked interrupted");
-    const summary = await TurnSummary.load(this.deps.store.events, sessionId);
+  async #recover({ sessionId, turnId, stopRequested }: TurnRecord): Promise<void> {
+    this.#deps.logger.warn({ sessionId, turnId }, "a turn was left running, and is marked interrupted");
+    const summary = await TurnSummary.load(this.#deps.store.events, sessionId);
     await this.closeTurn(turnId, summary, CUT_SHORT, { keepDialogs: !stopRequested, agentAlive: false });
   }
 
-  private async carryOn(dialogs: DialogRecord[]): Promise<NextWork> {
-    const { store } = this.deps;
-    const { lease } = this.owner;
+  async #carryOn(dialogs: DialogRecord[]): Promise<NextWork> {
+    const { store } = this.#deps;
+    const { lease } = this.#owner;
     if (!dialogs.every(isResolved)) {
-      for (const { dialog, resolution } of dialogs) if (!resolution) await this.reopen(dialog);
+      for (const { dialog, resolution } of dialogs) if (!resolution) await this.#reopen(dialog);
       return "waiting";
     }
     const turnId = randomUUID();
-    await this.owner.log.commit(() =>
+    await this.#owner.log.commit(() =>
       store.turns.enqueue(lease.sessionId, { turnId, cause: "dialog", changes: null }, []),
     );
     const turn = await store.turns.get(lease.sessionId, turnId);
     return turn && { turn, continuation: new Continuation(dialogs) };
   }
 
-  private async reopen(dialog: DialogRecord["dialog"]): Promise<void> {
-    const { lease, log, watch } = this.owner;
+  async #reopen(dialog: DialogRecord["dialog"]): Promise<void> {
+    const { lease, log, watch } = this.#owner;
     const { requestId } = dialog;
     if (watch.has(requestId)) return;
-    const deadline = deadlineFromNow(this.deps);
+    const deadline = deadlineFromNow(this.#deps);
     const [renewed] =
       (await log.commit(() =>
-        this.deps.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),
+        this.#deps.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),
       )) ?? [];
     if (renewed) this.supersedeFrom(renewed.seq);
-    void watch.wait({ ...dialog, deadline }).then(this.wake);
+    void watch.wait({ ...dialog, deadline }).then(this.#wake);
   }
 
-  private async discard(dialogs: DialogRecord[], summary: TurnSummary): Promise<void> {
-    const { lease, log, watch } = this.owner;
+  async #discard(dialogs: DialogRecord[], summary: TurnSummary): Promise<void> {
+    const { lease, log, watch } = this.#owner;
     for (const { dialog, resolution } of dialogs) {
-      await settle(this.deps, dialog.requestId, ABANDONED);
+      await settle(this.#deps, dialog.requestId, ABANDONED);
       const why = resolution && !isGranted(resolution) ? resolution : ABANDONED.resolution;
       for (const event of summary.refuseCall(dialog.toolUseId, refusalText(dialog.kind, why))) log.emit(event);
       await log.flush();
-      await this.deps.store.dialogs.spend(lease, dialog.requestId);
+      await this.#deps.store.dialogs.spend(lease, dialog.requestId);
     }
     watch.detach();
   }

@@ -10,14 +10,14 @@ export const CUT_SHORT: TurnEnd = { outcome: "interrupted", text: "", checkpoint
 /** Watches a turn's events, to close what it leaves open and add up what it cost. */
 export class TurnSummary {
   /** Each call with no result yet, and the call of the subagent that made it. */
-  private readonly openCalls = new Map<string, string | undefined>();
-  private readonly openTasks = new Map<string, "subagent" | "command">();
+  readonly #openCalls = new Map<string, string | undefined>();
+  readonly #openTasks = new Map<string, "subagent" | "command">();
   /** By the call that started each. */
-  private readonly subagents = new Map<string, { id: string; name: string }>();
-  private tokens: TokenUsage = { ...NO_TOKENS };
-  private costUsd: number | null = 0;
-  private startedAt = Date.now();
-  private lastEventAt = this.startedAt;
+  readonly #subagents = new Map<string, { id: string; name: string }>();
+  #tokens: TokenUsage = { ...NO_TOKENS };
+  #costUsd: number | null = 0;
+  #startedAt = Date.now();
+  #lastEventAt = this.#startedAt;
 
   /** The latest turn as the log has it, with the calls left open by the turns that it continues. */
   static async load(table: EventTable, sessionId: string): Promise<TurnSummary> {
@@ -35,53 +35,53 @@ export class TurnSummary {
   }
 
   observe(event: EventBody, at = Date.now()): void {
-    this.lastEventAt = at;
+    this.#lastEventAt = at;
     switch (event.type) {
       case "turn_started":
-        this.tokens = { ...NO_TOKENS };
-        this.costUsd = 0;
-        this.startedAt = at;
+        this.#tokens = { ...NO_TOKENS };
+        this.#costUsd = 0;
+        this.#startedAt = at;
         break;
       case "usage":
-        this.tokens = addTokens(this.tokens, event.tokens);
-        this.costUsd = this.costUsd === null || event.costUsd === null ? null : this.costUsd + event.costUsd;
+        this.#tokens = addTokens(this.#tokens, event.tokens);
+        this.#costUsd = this.#costUsd === null || event.costUsd === null ? null : this.#costUsd + event.costUsd;
         break;
       case "tool_call":
-        this.openCalls.set(event.toolUseId, event.parentToolUseId);
+        this.#openCalls.set(event.toolUseId, event.parentToolUseId);
         break;
       case "tool_result":
-        this.openCalls.delete(event.toolUseId);
+        this.#openCalls.delete(event.toolUseId);
         break;
       case "task_started":
-        this.openTasks.set(event.taskId, event.kind);
-        if (event.toolUseId) this.subagents.set(event.toolUseId, { id: event.taskId, name: event.description });
+        this.#openTasks.set(event.taskId, event.kind);
+        if (event.toolUseId) this.#subagents.set(event.toolUseId, { id: event.taskId, name: event.description });
         break;
       case "task_finished":
-        this.openTasks.delete(event.taskId);
+        this.#openTasks.delete(event.taskId);
         break;
     }
   }
 
   parentOf(toolUseId: string): string | undefined {
-    return this.openCalls.get(toolUseId);
+    return this.#openCalls.get(toolUseId);
   }
 
   /** The subagent that made an open call, if one did. */
   subagentOf(toolUseId: string): { id: string; name: string } | undefined {
-    return this.subagents.get(this.parentOf(toolUseId) ?? "");
+    return this.#subagents.get(this.parentOf(toolUseId) ?? "");
   }
 
   /** Ends a call that is known not to have run. Nothing if it has a result already. */
   refuseCall(toolUseId: string, text: string): StoredEventBody[] {
-    return this.openCalls.has(toolUseId) ? [this.closeCall(toolUseId, text, false)] : [];
+    return this.#openCalls.has(toolUseId) ? [this.#closeCall(toolUseId, text, false)] : [];
   }
 
   /** `keptCalls` stay open, since their dialogs outlive the turn. Background commands live as long as the agent. */
   closingEvents(turnId: string, end: TurnEnd, keptCalls: Set<string>, agentAlive: boolean): StoredEventBody[] {
-    const calls = [...this.openCalls.keys()]
+    const calls = [...this.#openCalls.keys()]
       .filter((toolUseId) => !keptCalls.has(toolUseId))
-      .map((toolUseId) => this.closeCall(toolUseId, "The call was cut short; its outcome is unknown.", true));
-    const tasks = [...this.openTasks]
+      .map((toolUseId) => this.#closeCall(toolUseId, "The call was cut short; its outcome is unknown.", true));
+    const tasks = [...this.#openTasks]
       .filter(([, kind]) => kind === "subagent" || !agentAlive)
       .map(([taskId]): StoredEventBody => ({ type: "task_finished", taskId, status: "stopped", summary: "" }));
     const { outcome, error, structuredOutput } = end;
@@ -93,21 +93,21 @@ export class TurnSummary {
       outcome,
       error,
       structuredOutput,
-      tokens: this.tokens,
-      costUsd: this.costUsd,
-      durationMs: this.lastEventAt - this.startedAt,
+      tokens: this.#tokens,
+      costUsd: this.#costUsd,
+      durationMs: this.#lastEventAt - this.#startedAt,
     };
     return [...calls, ...tasks, result];
   }
 
   /** For a turn that ends now, rather than one found in the log. */
   stopClock(): void {
-    this.lastEventAt = Date.now();
+    this.#lastEventAt = Date.now();
   }
 
-  private closeCall(toolUseId: string, text: string, outcomeUnknown: boolean): StoredEventBody {
-    const parentToolUseId = this.openCalls.get(toolUseId);
-    this.openCalls.delete(toolUseId);
+  #closeCall(toolUseId: string, text: string, outcomeUnknown: boolean): StoredEventBody {
+    const parentToolUseId = this.#openCalls.get(toolUseId);
+    this.#openCalls.delete(toolUseId);
     const content = [{ type: "text" as const, text }];
     return { type: "tool_result", toolUseId, parentToolUseId, content, isError: true, outcomeUnknown };
   }

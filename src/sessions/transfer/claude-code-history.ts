@@ -71,53 +71,53 @@ function currentBranch(entries: JsonObject[]): JsonObject[] {
 class History {
   readonly events: StoredEvent[] = [];
   readonly checkpoints = new Map<string, string>();
-  private readonly subagents: Map<string, JsonObject[]>;
-  private readonly translator = new Translator(
+  readonly #subagents: Map<string, JsonObject[]>;
+  readonly #translator = new Translator(
     (event) => this.emit(event),
     () => {},
     () => undefined,
   );
-  private readonly summary = new TurnSummary();
-  private turn: { turnId: string; end: TurnEnd; start: { model: string } } | undefined;
-  private at = Date.now();
+  readonly #summary = new TurnSummary();
+  #turn: { turnId: string; end: TurnEnd; start: { model: string } } | undefined;
+  #at = Date.now();
 
   constructor(subagents: Thread[]) {
-    this.subagents = new Map(subagents.map(({ subpath, entries }) => [subpath, entries]));
+    this.#subagents = new Map(subagents.map(({ subpath, entries }) => [subpath, entries]));
   }
 
   take(entry: JsonObject): void {
     const prompt = promptOf(entry);
     if (prompt) this.endTurn();
-    this.at = Math.max(Date.parse(String(entry.timestamp)), 0) || this.at;
+    this.#at = Math.max(Date.parse(String(entry.timestamp)), 0) || this.#at;
     if (prompt) {
       const turnId = String(entry.uuid);
       this.emit({ type: "user_message", messageId: turnId, origin: "local", ...prompt });
       this.emit({ type: "turn_started", turnId, cause: "message", model: "claude-code", permissionMode: "default" });
-      this.turn = { turnId, end: CUT_SHORT, start: this.events.at(-1) as { model: string } };
+      this.#turn = { turnId, end: CUT_SHORT, start: this.events.at(-1) as { model: string } };
     }
-    if (!this.turn) return;
-    this.checkpoints.set(this.turn.turnId, String(entry.uuid));
+    if (!this.#turn) return;
+    this.checkpoints.set(this.#turn.turnId, String(entry.uuid));
     if (prompt) return;
-    this.turn.end = this.takeAnswer(entry) ?? this.turn.end;
+    this.#turn.end = this.#takeAnswer(entry) ?? this.#turn.end;
     const { model } = isJsonObject(entry.message) ? entry.message : {};
-    if (typeof model === "string" && !model.startsWith("<")) this.turn.start.model = `claude-code/${model}`;
+    if (typeof model === "string" && !model.startsWith("<")) this.#turn.start.model = `claude-code/${model}`;
   }
 
   emit(body: EventBody): void {
     const event = parseInput(storedEventBodySchema, body, "transcript");
-    this.summary.observe(event, this.at);
-    this.events.push({ ...event, sessionId: "", at: this.at, seq: this.events.length + 1 });
+    this.#summary.observe(event, this.#at);
+    this.events.push({ ...event, sessionId: "", at: this.#at, seq: this.events.length + 1 });
   }
 
   endTurn(): void {
-    if (!this.turn) return;
-    for (const event of this.summary.closingEvents(this.turn.turnId, this.turn.end, new Set(), false)) {
+    if (!this.#turn) return;
+    for (const event of this.#summary.closingEvents(this.#turn.turnId, this.#turn.end, new Set(), false)) {
       this.emit(event.type === "result" ? { ...event, costUsd: null } : event);
     }
   }
 
   /** Returns how the turn ends if this entry is its last. */
-  private takeAnswer(entry: JsonObject): TurnEnd | undefined {
+  #takeAnswer(entry: JsonObject): TurnEnd | undefined {
     const text = textOf(entry);
     const ended = (outcome: TurnEnd["outcome"], reply: string): TurnEnd => ({ outcome, text: reply, checkpoint: null });
     if (entry.subtype === "compact_boundary") {
@@ -132,23 +132,23 @@ class History {
       if (output) this.emit({ type: "command_output", text: output });
       return ended("completed", output);
     }
-    this.translate(entry, null);
+    this.#translate(entry, null);
     if (entry.isApiErrorMessage) return ended("failed", text);
     if (entry.type === "user" && text.startsWith("[Request interrupted")) return CUT_SHORT;
     if (entry.type !== "assistant" || (isJsonObject(entry.message) && entry.message.model === "<synthetic>")) return;
     return blocksOf(entry).at(-1)?.type === "text" ? ended("completed", text) : CUT_SHORT;
   }
 
-  private translate(entry: JsonObject, parent: unknown): void {
+  #translate(entry: JsonObject, parent: unknown): void {
     const { type, message, toolUseResult } = entry;
     if ((type !== "user" && type !== "assistant") || !isJsonObject(message)) return;
     const content = blocksOf(entry);
     const subpath = `subagents/agent-${isJsonObject(toolUseResult) && toolUseResult.agentId}`;
-    const thread = this.subagents.get(subpath) ?? [];
-    this.subagents.delete(subpath);
-    for (const each of thread) this.translate(each, content[0]?.tool_use_id);
+    const thread = this.#subagents.get(subpath) ?? [];
+    this.#subagents.delete(subpath);
+    for (const each of thread) this.#translate(each, content[0]?.tool_use_id);
     // `emit` checks what comes of it.
-    this.translator.take({
+    this.#translator.take({
       type,
       message: { ...message, content },
       parent_tool_use_id: parent,

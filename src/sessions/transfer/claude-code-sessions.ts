@@ -21,19 +21,18 @@ const TAIL_BYTES = 64 * 1024;
 
 /** The user's own Claude Code sessions. Their files are only ever read. */
 export class ClaudeCodeSessions {
-  private readonly files: TranscriptFiles;
+  readonly #transcripts: TranscriptTable;
+  readonly #files: TranscriptFiles;
 
-  constructor(
-    env: Environment,
-    private readonly transcripts: TranscriptTable,
-  ) {
-    this.files = new TranscriptFiles(env);
+  constructor(env: Environment, transcripts: TranscriptTable) {
+    this.#transcripts = transcripts;
+    this.#files = new TranscriptFiles(env);
   }
 
   /** The most recently updated first. */
   async list(cwd?: string): Promise<ClaudeCodeSession[]> {
     const sessions: ClaudeCodeSession[] = [];
-    for (const [id, base] of await this.find(encodeProjectPath(cwd ?? "").slice(0, PROJECT_NAME_LENGTH))) {
+    for (const [id, base] of await this.#find(encodeProjectPath(cwd ?? "").slice(0, PROJECT_NAME_LENGTH))) {
       // Claude Code may remove a file at any moment.
       const session = await describe(id, `${base}.jsonl`).catch(() => undefined);
       if (session && (cwd === undefined || session.cwd === cwd)) sessions.push(session);
@@ -42,29 +41,29 @@ export class ClaudeCodeSessions {
   }
 
   async read(id: string): Promise<PortableSession> {
-    const base = (await this.find("")).get(id);
+    const base = (await this.#find("")).get(id);
     if (base === undefined) {
       throw new RoundhouseError("not_found", `There is no Claude Code session ${id}`, {
         remedy: "`roundhouse sessions list --claude-code` shows them.",
       });
     }
     checkImportSize((await stat(`${base}.jsonl`)).size);
-    const subpaths = await this.files.subpaths(base);
-    const subagents = subpaths.map(async (subpath) => ({ subpath, entries: await this.files.read(base, subpath) }));
+    const subpaths = await this.#files.subpaths(base);
+    const subagents = subpaths.map(async (subpath) => ({ subpath, entries: await this.#files.read(base, subpath) }));
     return readClaudeCodeTranscript(await readFile(`${base}.jsonl`, "utf8"), await Promise.all(subagents));
   }
 
   /** The SDK writes Roundhouse's conversations to the same folders, and those are left out. */
-  private async find(projectPrefix: string): Promise<Map<string, string>> {
-    const projects = join(this.files.configFolder, "projects");
+  async #find(projectPrefix: string): Promise<Map<string, string>> {
+    const projects = join(this.#files.configFolder, "projects");
     const bases = new Map<string, string>();
     for (const project of (await namesIn(projects)).filter((name) => name.startsWith(projectPrefix))) {
       for (const name of (await namesIn(join(projects, project))).filter((each) => TRANSCRIPT_NAME.test(each))) {
         const id = basename(name, ".jsonl");
-        bases.set(id, this.files.baseIn(project, id));
+        bases.set(id, this.#files.baseIn(project, id));
       }
     }
-    for (const id of await this.transcripts.conversationsOfSessions()) bases.delete(id);
+    for (const id of await this.#transcripts.conversationsOfSessions()) bases.delete(id);
     return bases;
   }
 }

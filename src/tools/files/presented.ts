@@ -11,7 +11,10 @@ const ID = /^[\w-]+$/;
 
 /** Copies of the files that were shown in a chat. The chat keeps showing what was presented, and can reach nothing else. */
 export class PresentedFiles {
-  constructor(private readonly home: string) {}
+  readonly #home: string;
+  constructor(home: string) {
+    this.#home = home;
+  }
 
   /** `path` is absolute, and the session may read it. */
   async present(
@@ -63,6 +66,6 @@ export class PresentedFiles {
 
   #path(...ids: string[]): string {
     if (!ids.every((id) => ID.test(id))) throw new RoundhouseError("not_found", "No such file was presented");
-    return join(this.home, "presented", ...ids);
+    return join(this.#home, "presented", ...ids);
   }
 }

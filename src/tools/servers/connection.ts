@@ -33,17 +33,15 @@ function statusOf(error: unknown): unknown {
 
 /** One connection to one of the user's servers. Nothing that comes out of it holds the server's secrets. */
 export class Connection {
+  readonly #services: ToolServices;
   readonly #client = new Client({ name: "roundhouse", version: "1" });
   readonly #link: Link;
   readonly #redact: (text: string) => string;
   #usable = true;
 
   /** `folder`: where a command runs unless it names its own. */
-  constructor(
-    private readonly services: ToolServices,
-    endpoint: Endpoint,
-    folder: string,
-  ) {
+  constructor(services: ToolServices, endpoint: Endpoint, folder: string) {
+    this.#services = services;
     this.#redact = (text) => redact(text, endpoint.secrets);
     this.#link =
       endpoint.transport === "stdio"
@@ -123,7 +121,7 @@ export class Connection {
       });
     }
     const problem = typeof status === "number" && status > 0 ? `The server answered ${status}. ${message}` : message;
-    const told = this.services.providers.redact(this.#redact(problem)).slice(0, 2500);
+    const told = this.#services.providers.redact(this.#redact(problem)).slice(0, 2500);
     return new RoundhouseError(FORGOTTEN.includes(status) ? "not_found" : "upstream", told, { remedy });
   }
 }

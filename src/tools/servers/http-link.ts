@@ -16,16 +16,17 @@ const NO_BODY = [204, 205, 304];
 
 /** Left to itself, the library goes on waiting for an answer whose stream has ended, and reads messages of any size. */
 export class HttpLink implements Link {
+  readonly #upstream: UpstreamClient;
+  readonly #endpoint: Extract<Endpoint, { url: URL }>;
   readonly transport: Transport;
   /** The requests that have no answer yet, by id, and whether the server can resume each one's stream. */
   readonly #unanswered = new Map<unknown, boolean>();
   #loss: Error | undefined;
   #closed = false;
 
-  constructor(
-    private readonly upstream: UpstreamClient,
-    private readonly endpoint: Extract<Endpoint, { url: URL }>,
-  ) {
+  constructor(upstream: UpstreamClient, endpoint: Extract<Endpoint, { url: URL }>) {
+    this.#upstream = upstream;
+    this.#endpoint = endpoint;
     const Kind = endpoint.transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
     const transport: Transport = new Kind(endpoint.url, {
       fetch: this.#fetch,
@@ -75,7 +76,7 @@ export class HttpLink implements Link {
     const notResumed = (): void => {
       if (headers["last-event-id"] && [...this.#unanswered.values()].includes(true)) this.#lose();
     };
-    const reply = await this.upstream.request(request).catch((error: unknown) => {
+    const reply = await this.#upstream.request(request).catch((error: unknown) => {
       notResumed();
       throw error;
     });
@@ -101,6 +102,6 @@ export class HttpLink implements Link {
 
   /** `request` is the message that the stream was to answer. Over SSE one stream answers them all. */
   #streamEnded(request = "{}"): void {
-    if (this.endpoint.transport === "sse" || this.#unanswered.get(JSON.parse(request).id) === false) this.#lose();
+    if (this.#endpoint.transport === "sse" || this.#unanswered.get(JSON.parse(request).id) === false) this.#lose();
   }
 }

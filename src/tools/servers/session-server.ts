@@ -21,14 +21,16 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promis
 
 /** A server as one session uses it. After a failure, the next call connects again; no call is ever run twice. */
 export class SessionServer {
+  readonly #factory: ConnectionFactory;
+  readonly #timeoutMs: number;
   #connection: Connection | undefined;
   #opening: Promise<Listing> | undefined;
   #closed = false;
 
-  constructor(
-    private readonly factory: ConnectionFactory,
-    private readonly timeoutMs: number,
-  ) {}
+  constructor(factory: ConnectionFactory, timeoutMs: number) {
+    this.#factory = factory;
+    this.#timeoutMs = timeoutMs;
+  }
 
   open(): Promise<Listing> {
     this.#opening ??= this.#connect().finally(() => {
@@ -45,7 +47,7 @@ export class SessionServer {
     } catch (error) {
       // A remote server forgets its connections when it restarts, or after a while.
       if (hasErrorCode(error, "not_found") && !isRetry) return this.call(name, input, signal, true);
-      if (!connection.usable && !this.#closed) this.factory.report({ error, wasOpen: true });
+      if (!connection.usable && !this.#closed) this.#factory.report({ error, wasOpen: true });
       throw error;
     }
   }
@@ -58,16 +60,16 @@ export class SessionServer {
   async #connect(): Promise<Listing> {
     try {
       await this.#connection?.close();
-      this.#connection = await this.factory.create();
+      this.#connection = await this.#factory.create();
       if (this.#closed) {
         await this.#connection.close();
         throw new RoundhouseError("closed", "The session has ended");
       }
-      const listing = await this.#connection.open(this.timeoutMs);
-      this.factory.report({ listing });
+      const listing = await this.#connection.open(this.#timeoutMs);
+      this.#factory.report({ listing });
       return listing;
     } catch (error) {
-      if (!this.#closed) this.factory.report({ error });
+      if (!this.#closed) this.#factory.report({ error });
       throw error;
     }
   }

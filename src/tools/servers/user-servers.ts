@@ -25,9 +25,12 @@ function callsOf({ tools }: Listing): Map<string, unknown> {
 
 /** The servers in the config's `mcpServers`. Each session has its own connection to each. */
 export class UserServers {
+  readonly #services: ToolServices;
   readonly #health = new Health();
 
-  constructor(private readonly services: ToolServices) {}
+  constructor(services: ToolServices) {
+    this.#services = services;
+  }
 
   list(): ServerStatus[] {
     return Object.entries(this.#configured).map(([name, config]) => this.#status(name, config));
@@ -45,18 +48,18 @@ export class UserServers {
         remedy: "Rename the new one, or replace the old.",
       });
     }
-    this.services.config.edit(entries.map(([name, value]) => ({ path: ["mcpServers", name], value })));
+    this.#services.config.edit(entries.map(([name, value]) => ({ path: ["mcpServers", name], value })));
     return entries.map(([name]) => name);
   }
 
   setEnabled(name: string, enabled: boolean): void {
     this.#get(name);
-    this.services.config.edit([{ path: ["mcpServers", name, "disabled"], value: enabled ? undefined : true }]);
+    this.#services.config.edit([{ path: ["mcpServers", name, "disabled"], value: enabled ? undefined : true }]);
   }
 
   remove(name: string): void {
     this.#get(name);
-    this.services.config.edit([{ path: ["mcpServers", name] }]);
+    this.#services.config.edit([{ path: ["mcpServers", name] }]);
   }
 
   /** Connects, lists the tools and disconnects. A failure is in the status, not thrown. */
@@ -83,7 +86,7 @@ export class UserServers {
   }
 
   get #configured(): Record<string, McpServerConfig> {
-    return this.services.config.current.mcpServers;
+    return this.#services.config.current.mcpServers;
   }
 
   #get(name: string): McpServerConfig {
@@ -145,13 +148,13 @@ export class UserServers {
 
   /** Turning a server off holds at once, even in the middle of a turn. */
   async #mustBeAllowed(name: string, sessionId: string): Promise<void> {
-    const { allowedServers } = (await this.services.store.sessions.get(sessionId)) ?? {};
+    const { allowedServers } = (await this.#services.store.sessions.get(sessionId)) ?? {};
     if (this.providers(allowedServers).some((provider) => provider.name === name)) return;
     throw new RoundhouseError("forbidden", `The user has turned off the server "${name}"`);
   }
 
   #server(name: string, config: McpServerConfig, timeoutMs: number, cwd?: string): SessionServer {
-    const { services } = this;
+    const services = this.#services;
     return new SessionServer(
       {
         create: async () => {
@@ -170,13 +173,13 @@ export class UserServers {
   }
 
   async #neutralFolder(): Promise<string> {
-    const folder = join(this.services.home, "servers");
+    const folder = join(this.#services.home, "servers");
     await mkdir(folder, { recursive: true });
     return folder;
   }
 
   #describe(error: unknown): string {
-    return this.services.providers.redact(describeError(toErrorInfo(error)));
+    return this.#services.providers.redact(describeError(toErrorInfo(error)));
   }
 
   #status(name: string, config: McpServerConfig): ServerStatus {
@@ -188,7 +191,7 @@ export class UserServers {
     return {
       name,
       transport: transportOf(config),
-      target: this.services.providers.redact(redact(target, secretsOf(config, this.services.env))),
+      target: this.#services.providers.redact(redact(target, secretsOf(config, this.#services.env))),
       health: config.disabled ? "disabled" : found,
       problem,
       checkedAt,

@@ -4,42 +4,44 @@ const NEAR_END_PX = 24;
 
 /** Keeps a scroller at its end until the user scrolls up, and keeps their place when content arrives above. */
 class Follower {
+  readonly #scroller: HTMLElement;
+  readonly #onChange: (atEnd: boolean) => void;
   /** False while the content stops short of the real end, where following would fetch page after page. */
   live = true;
-  private following = true;
-  private seen = { top: 0, height: 0, view: 0 };
+  #following = true;
+  #seen = { top: 0, height: 0, view: 0 };
 
-  constructor(
-    private readonly scroller: HTMLElement,
-    private readonly onChange: (atEnd: boolean) => void,
-  ) {}
+  constructor(scroller: HTMLElement, onChange: (atEnd: boolean) => void) {
+    this.#scroller = scroller;
+    this.#onChange = onChange;
+  }
 
-  private get atEnd(): boolean {
-    const { scrollHeight, scrollTop, clientHeight } = this.scroller;
+  get #atEnd(): boolean {
+    const { scrollHeight, scrollTop, clientHeight } = this.#scroller;
     return this.live && scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
   }
 
   readonly letGo = (): void => {
-    this.following = false;
+    this.#following = false;
   };
 
   readonly toEnd = (): void => {
-    this.following = true;
+    this.#following = true;
     this.resized();
   };
 
   readonly resized = (): void => {
-    if (this.following) this.scroller.scrollTop = this.scroller.scrollHeight;
-    this.following = this.atEnd;
-    this.note();
+    if (this.#following) this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    this.#following = this.#atEnd;
+    this.#note();
   };
 
   readonly scrolled = (): void => {
-    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
     // A change of size moves the scroller too, and is no wish of the user's.
-    if (scrollHeight !== this.seen.height || clientHeight !== this.seen.view) return;
-    if (scrollTop !== this.seen.top) this.following = scrollTop > this.seen.top && this.atEnd;
-    this.note();
+    if (scrollHeight !== this.#seen.height || clientHeight !== this.#seen.view) return;
+    if (scrollTop !== this.#seen.top) this.#following = scrollTop > this.#seen.top && this.#atEnd;
+    this.#note();
   };
 
   reveal(element: Element | undefined): void {
@@ -49,14 +51,14 @@ class Follower {
   }
 
   grewAtTop(): void {
-    this.scroller.scrollTop = this.seen.top + this.scroller.scrollHeight - this.seen.height;
+    this.#scroller.scrollTop = this.#seen.top + this.#scroller.scrollHeight - this.#seen.height;
     this.resized();
   }
 
-  private note(): void {
-    const { scrollTop: top, scrollHeight: height, clientHeight: view } = this.scroller;
-    this.seen = { top, height, view };
-    this.onChange(this.atEnd);
+  #note(): void {
+    const { scrollTop: top, scrollHeight: height, clientHeight: view } = this.#scroller;
+    this.#seen = { top, height, view };
+    this.#onChange(this.#atEnd);
   }
 }
 

@@ -8,6 +8,8 @@ type Launch = Pick<EngineLaunch, "context" | "lease" | "conversationId" | "saveC
 
 /** Keeps one live agent's conversation in the store, under its session and whatever the project's path is. */
 export class Mirror {
+  readonly #conversations: Conversations;
+  readonly #launch: Launch;
   /** The newest entry of the main thread. */
   checkpoint: string | null = null;
   /** Tells the SDK which conversation to resume or to begin. */
@@ -21,14 +23,14 @@ export class Mirror {
   #writing: Promise<unknown> = Promise.resolve();
   #mayLackEntries = false;
 
-  constructor(
-    private readonly conversations: Conversations,
-    private readonly launch: Launch,
-  ) {}
+  constructor(conversations: Conversations, launch: Launch) {
+    this.#conversations = conversations;
+    this.#launch = launch;
+  }
 
   /** Resumes the session's conversation if either copy of it is left, and starts a new one if not. */
   async open(newId?: string): Promise<Pick<Options, "sessionStore" | "sessionStoreFlush">> {
-    const { conversationId } = this.launch;
+    const { conversationId } = this.#launch;
     if (conversationId) {
       this.#conversationId = conversationId;
       this.#threads = await this.#reconcile();
@@ -52,7 +54,7 @@ export class Mirror {
   async follow(conversationId: string): Promise<void> {
     if (conversationId === this.#conversationId) return;
     this.#conversationId = conversationId;
-    await this.launch.saveConversationId(conversationId);
+    await this.#launch.saveConversationId(conversationId);
   }
 
   holdsPrompt(uuid: string): boolean {
@@ -73,26 +75,26 @@ export class Mirror {
   }
 
   async saveAttachment(name: string, bytes: Buffer): Promise<string> {
-    const { files } = this.conversations;
-    return files.saveAttachment(await files.locate(this.#conversationId, this.launch.context.cwd), name, bytes);
+    const { files } = this.#conversations;
+    return files.saveAttachment(await files.locate(this.#conversationId, this.#launch.context.cwd), name, bytes);
   }
 
   async #reconcile(): Promise<Thread[]> {
-    const { context, lease } = this.launch;
+    const { context, lease } = this.#launch;
     const conversationId = this.#conversationId;
-    const threads = await this.conversations.read({ sessionId: context.sessionId, cwd: context.cwd, conversationId });
+    const threads = await this.#conversations.read({ sessionId: context.sessionId, cwd: context.cwd, conversationId });
     for (const { subpath, entries } of threads.filter(({ storeIsBehind }) => storeIsBehind)) {
-      await this.conversations.table.replace({ scope: context.sessionId, conversationId, subpath }, entries, lease);
+      await this.#conversations.table.replace({ scope: context.sessionId, conversationId, subpath }, entries, lease);
     }
     this.#note(threads[0]?.entries ?? []);
     return threads;
   }
 
   async #append({ sessionId: conversationId, subpath = "" }: SessionKey, entries: JsonObject[]): Promise<void> {
-    const { context, lease } = this.launch;
+    const { context, lease } = this.#launch;
     if (subpath === "" && conversationId === this.#conversationId) this.#note(entries);
     const key = { scope: context.sessionId, conversationId, subpath };
-    const written = this.conversations.table.append(key, entries, lease);
+    const written = this.#conversations.table.append(key, entries, lease);
     this.#writing = Promise.allSettled([this.#writing, written]).then(() => {});
     await written;
   }
@@ -102,9 +104,9 @@ export class Mirror {
    * copy of their login. So they go where it would have left them itself, and it is told that the store has none.
    */
   async #restoreFiles({ projectKey, sessionId: conversationId }: SessionKey): Promise<null> {
-    const { files } = this.conversations;
+    const { files } = this.#conversations;
     const base = files.baseIn(projectKey, conversationId);
-    await files.move(await files.locate(conversationId, this.launch.context.cwd), base);
+    await files.move(await files.locate(conversationId, this.#launch.context.cwd), base);
     for (const { subpath, entries } of this.#threads.splice(0)) await files.write(base, subpath, entries);
     return null;
   }

@@ -10,13 +10,18 @@ export function attachmentFolder(home: string, sessionId: string): string {
 
 /** The part of the disk that the file tools may use. */
 export class ProjectFiles {
+  readonly #folders: string[];
+  readonly #attachments: string;
   private constructor(
     readonly cwd: string,
-    private readonly folders: string[],
+    folders: string[],
     /** Never reached, even from a project that holds them: the data folder, and every process's environment. */
     readonly closed: string[],
-    private readonly attachments: string,
-  ) {}
+    attachments: string,
+  ) {
+    this.#folders = folders;
+    this.#attachments = attachments;
+  }
 
   static async open(
     { cwd, sessionId }: { cwd: string; sessionId: string },
@@ -35,11 +40,11 @@ export class ProjectFiles {
     });
     if (/^~([\\/]|$)/.test(path)) throw outside;
     const real = await realTarget(resolve(this.cwd, path));
-    if (use === "read" && contains(this.attachments, real)) return real;
+    if (use === "read" && contains(this.#attachments, real)) return real;
     if (this.closed.some((folder) => contains(folder, real))) {
       throw new RoundhouseError("forbidden", `${path} is in a folder that holds keys, which no tool may use`);
     }
-    if (!this.folders.some((folder) => contains(folder, real))) throw outside;
+    if (!this.#folders.some((folder) => contains(folder, real))) throw outside;
     return real;
   }
 }

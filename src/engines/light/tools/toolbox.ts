@@ -57,14 +57,16 @@ function isListed(list: string[] | undefined, name: string): boolean {
 
 /** The tools of one turn: the engine's own and the registry's, less those that the app has turned off. */
 export class Toolbox {
+  readonly #state: AgentState;
+  readonly #project: ProjectFiles;
+  readonly #signal: AbortSignal;
   readonly guidance: string[];
   readonly #tools: LightTool[];
 
-  constructor(
-    private readonly state: AgentState,
-    private readonly project: ProjectFiles,
-    private readonly signal: AbortSignal,
-  ) {
+  constructor(state: AgentState, project: ProjectFiles, signal: AbortSignal) {
+    this.#state = state;
+    this.#project = project;
+    this.#signal = signal;
     const { tools: chosen, disallowedTools } = state.launch.sdkOptions ?? {};
     const isOn = ({ name }: LightTool): boolean => !isListed(disallowedTools, name);
     const own = BUILT_IN.filter(({ name }) => !Array.isArray(chosen) || chosen.includes(name));
@@ -75,7 +77,7 @@ export class Toolbox {
   }
 
   offered(): RequestTool[] {
-    const { mode, services } = this.state;
+    const { mode, services } = this.#state;
     return this.#tools
       .filter(
         (tool) => (tool !== exitPlanMode || mode === "plan") && (tool !== bash || !services.config.current.sandbox),
@@ -85,7 +87,7 @@ export class Toolbox {
 
   /** Whatever goes wrong is a result for the model. It rejects only when the turn is stopped, and then at once. */
   async run(call: ToolCall, outputBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
-    const { signal } = this;
+    const signal = this.#signal;
     const maxBytes = Math.max(outputBytes, LEAST_OUTPUT_BYTES);
     const { content, ...rest } = await new Promise<CallResult>((resolve, reject) => {
       const listener = addAbortListener(signal, () => reject(signal.reason));
@@ -94,7 +96,7 @@ export class Toolbox {
         .finally(() => listener[Symbol.dispose]());
     }).catch(async (error: unknown) => {
       if (!signal.aborted) return textResult(describeError(toErrorInfo(error)), true);
-      await this.state.shell.settled();
+      await this.#state.shell.settled();
       throw error;
     });
     const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
@@ -103,7 +105,9 @@ export class Toolbox {
   }
 
   async #make(call: ToolCall, maxBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
-    const { state, project, signal } = this;
+    const state = this.#state;
+    const project = this.#project;
+    const signal = this.#signal;
     const { toolName, toolUseId } = call;
     const tool = this.#tools.find(({ name }) => name === toolName);
     if (!tool) {

@@ -24,6 +24,7 @@ type Output = string | ToolOutput[];
 
 /** One running browser. It runs one function at a time, and never lets a page keep a function from returning. */
 export class Browser {
+  readonly #connection: Connection;
   /** False once it has exited or crashed. */
   alive = true;
   readonly #tabs: Tabs;
@@ -46,11 +47,12 @@ export class Browser {
   }
 
   private constructor(
-    private readonly connection: Connection,
+    connection: Connection,
     /** Where the user's browser is, if this is it. */
     readonly address: string | undefined,
     cwd: string,
   ) {
+    this.#connection = connection;
     this.#tabs = new Tabs(connection.context, address !== undefined, this.note);
     this.#guard = new FileGuard(cwd, this.note);
     this.#downloads = new Downloads(cwd, this.note);
@@ -97,7 +99,7 @@ export class Browser {
 
   async close(): Promise<void> {
     if (this.address !== undefined) await within(3000, Promise.all(this.#tabs.own.map(({ page }) => page.close())));
-    await this.connection.close();
+    await this.#connection.close();
   }
 
   /** Ends when the function does, a dialog opens, the time is up or the turn is stopped. */

@@ -10,12 +10,14 @@ const WAIT_MS = 3000;
 
 /** A download stays in the browser's temporary folder until the session may write it to its own. */
 export class Downloads {
+  readonly #cwd: string;
+  readonly #note: (text: string) => void;
   readonly #pending = new Set<Download>();
 
-  constructor(
-    private readonly cwd: string,
-    private readonly note: (text: string) => void,
-  ) {}
+  constructor(cwd: string, note: (text: string) => void) {
+    this.#cwd = cwd;
+    this.#note = note;
+  }
 
   watch(context: BrowserContext): void {
     context.on("download", (download) => {
@@ -23,7 +25,7 @@ export class Downloads {
         this.#pending.add(download);
         return;
       }
-      this.note(`A download was cancelled, because ${MAX_PENDING} are waiting.`);
+      this.#note(`A download was cancelled, because ${MAX_PENDING} are waiting.`);
       download.cancel().catch(() => {});
     });
   }
@@ -36,16 +38,16 @@ export class Downloads {
       const outcome = download.failure().catch(() => "its tab was closed");
       const failure = await within(Math.max(deadline - Date.now(), 200), outcome);
       if (failure === undefined) {
-        this.note(`${name} is still downloading. A later call will save it.`);
+        this.#note(`${name} is still downloading. A later call will save it.`);
         continue;
       }
       this.#pending.delete(download);
       try {
         if (failure !== null) throw new Error(failure);
-        const path = await freePath(files, this.cwd, join("downloads", name));
-        this.note(`Downloaded ${await writeNewFile(path, await download.createReadStream())}`);
+        const path = await freePath(files, this.#cwd, join("downloads", name));
+        this.#note(`Downloaded ${await writeNewFile(path, await download.createReadStream())}`);
       } catch (error) {
-        this.note(`The download of ${name} was not saved: ${toErrorInfo(error).message}`);
+        this.#note(`The download of ${name} was not saved: ${toErrorInfo(error).message}`);
       }
       await download.delete().catch(() => {});
     }

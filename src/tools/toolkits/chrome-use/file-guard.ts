@@ -16,14 +16,16 @@ interface Watch {
  * scripts and images alike. Only a call can ask for permission, so a request made between calls waits for the next.
  */
 export class FileGuard {
+  readonly #cwd: string;
+  readonly #note: (text: string) => void;
   readonly #waiting: (() => Promise<unknown>)[] = [];
   #watch: Watch | undefined;
   #deciding: Promise<void> = Promise.resolve();
 
-  constructor(
-    private readonly cwd: string,
-    private readonly note: (text: string) => void,
-  ) {}
+  constructor(cwd: string, note: (text: string) => void) {
+    this.#cwd = cwd;
+    this.#note = note;
+  }
 
   async install(context: BrowserContext): Promise<void> {
     const devtools = await context.browser()?.newBrowserCDPSession();
@@ -33,7 +35,7 @@ export class FileGuard {
         this.check(request.url).then(
           () => devtools.send("Fetch.continueRequest", { requestId }),
           (error: unknown) => {
-            this.note(`A local file was not loaded: ${toErrorInfo(error).message}`);
+            this.#note(`A local file was not loaded: ${toErrorInfo(error).message}`);
             return devtools.send("Fetch.failRequest", { requestId, errorReason: "AccessDenied" });
           },
         ),
@@ -49,7 +51,7 @@ export class FileGuard {
     if (!watch) throw new RoundhouseError("closed", "The call has ended");
     const path = fileURLToPath(url);
     if (watch.allowed.has(path)) return;
-    if (watch.refused && !contains(this.cwd, path)) {
+    if (watch.refused && !contains(this.#cwd, path)) {
       throw new RoundhouseError("forbidden", `${path} was not asked for, because another file was refused`);
     }
     await watch.files.forReading(path).catch((error: unknown) => {

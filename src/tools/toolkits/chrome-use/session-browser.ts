@@ -30,6 +30,7 @@ function siteOf(address: string): string {
 
 /** A session's browser: opened at the first call, opened again after a crash, and closed with the session. */
 export class SessionBrowser {
+  readonly #services: BrowserServices;
   /** The one that was opened last. */
   current: Browser | undefined;
   /** Never rejects. */
@@ -37,7 +38,9 @@ export class SessionBrowser {
   #lastCall: Promise<unknown> = Promise.resolve();
   #ended = false;
 
-  constructor(private readonly services: BrowserServices) {}
+  constructor(services: BrowserServices) {
+    this.#services = services;
+  }
 
   /** Calls run in turn, since subagents share the browser. */
   run(definition: BrowserFunction, input: JsonObject, call: ToolkitCall<unknown>): Promise<ToolResult> {
@@ -52,7 +55,7 @@ export class SessionBrowser {
           remedy: "Take a snapshot, and call it again if it is still wanted.",
         });
       }
-      return browser.run(definition, input, call, this.services.config.current.browser.timeout);
+      return browser.run(definition, input, call, this.#services.config.current.browser.timeout);
     });
     this.#lastCall = result.catch(() => {});
     return result;
@@ -64,10 +67,10 @@ export class SessionBrowser {
   }
 
   async #ensure(last: Browser | undefined, cwd: string): Promise<Browser> {
-    if (!this.#ended && last?.alive && last.address === this.services.config.current.browser.attach) return last;
+    if (!this.#ended && last?.alive && last.address === this.#services.config.current.browser.attach) return last;
     await last?.close();
     if (this.#ended) throw new RoundhouseError("closed", "The session has ended");
-    const browser = await Browser.open(this.services, cwd);
+    const browser = await Browser.open(this.#services, cwd);
     this.current = browser;
     if (browser.address === undefined) browser.note("This is a new browser, with no earlier tabs or cookies.");
     return browser;

@@ -8,6 +8,9 @@ const MAX_TABS = 30;
 
 /** A browser's tabs, the one that is in use, and the dialogs that pages have opened. */
 export class Tabs {
+  readonly #context: BrowserContext;
+  readonly #attached: boolean;
+  readonly #note: (text: string) => void;
   /** Called when a dialog comes to block the agent. */
   onDialog: (() => void) | undefined;
   readonly #tabs = new Map<Page, Tab>();
@@ -17,11 +20,10 @@ export class Tabs {
   #selected: Tab | undefined;
   #lastId = 0;
 
-  constructor(
-    private readonly context: BrowserContext,
-    private readonly attached: boolean,
-    private readonly note: (text: string) => void,
-  ) {
+  constructor(context: BrowserContext, attached: boolean, note: (text: string) => void) {
+    this.#context = context;
+    this.#attached = attached;
+    this.#note = note;
     for (const page of context.pages()) this.#add(page);
     context.on("page", async (page) => {
       const tab = this.#add(page);
@@ -59,7 +61,7 @@ export class Tabs {
   get dialog(): Dialog | undefined {
     return [...this.#dialogs].find((dialog) => {
       const tab = this.all.find(({ page }) => page === dialog.page());
-      return tab ? this.#inUse(tab) : !this.attached;
+      return tab ? this.#inUse(tab) : !this.#attached;
     });
   }
 
@@ -78,14 +80,14 @@ export class Tabs {
   async usable(): Promise<Tab> {
     const tab = await this.current();
     const url = tab.page.url();
-    if (url === "" || WEB_PAGE.test(url) || (url.startsWith("file:") && !this.attached)) return tab;
+    if (url === "" || WEB_PAGE.test(url) || (url.startsWith("file:") && !this.#attached)) return tab;
     throw new RoundhouseError("forbidden", `Tab ${tab.id} shows ${shorten(url, 100)}, which is not a web page`, {
       remedy: "Use another tab.",
     });
   }
 
   async open(): Promise<Tab> {
-    const tab = this.#add(await this.context.newPage());
+    const tab = this.#add(await this.#context.newPage());
     this.#own.add(tab);
     this.#selected = tab;
     return tab;
@@ -110,7 +112,7 @@ export class Tabs {
     if (known) return known;
     const tab = new Tab(++this.#lastId, page);
     this.#tabs.set(page, tab);
-    if (!this.attached) this.#own.add(tab);
+    if (!this.#attached) this.#own.add(tab);
     page.on("close", () => {
       this.#tabs.delete(page);
       this.#own.delete(tab);
@@ -119,7 +121,7 @@ export class Tabs {
     });
     page.on("crash", () => {
       if (!this.#own.has(tab)) return;
-      this.note(`Tab ${tab.id} crashed and was closed.`);
+      this.#note(`Tab ${tab.id} crashed and was closed.`);
       page.close().catch(() => {});
     });
     return tab;

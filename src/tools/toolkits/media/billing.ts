@@ -36,21 +36,22 @@ async function catalogueCost({ catalogue, id }: MediaModel, usage: Usage): Promi
 
 /** The cost of one paid request: whether the caps allow it, and its row in the ledger. */
 export class Bill {
+  readonly #services: MediaServices;
+  readonly #session: ToolkitSession;
+  readonly #model: MediaModel;
   readonly #agreed: number | null;
 
-  constructor(
-    private readonly services: MediaServices,
-    private readonly session: ToolkitSession,
-    private readonly model: MediaModel,
-    quantity: Quantity,
-  ) {
+  constructor(services: MediaServices, session: ToolkitSession, model: MediaModel, quantity: Quantity) {
+    this.#services = services;
+    this.#session = session;
+    this.#model = model;
     this.#agreed = configuredCost(model, quantity);
   }
 
   /** As in the gateway: under a cap, a remote request whose cost could not be counted is refused. */
   async checkCaps(metered: boolean): Promise<void> {
-    const { config, store } = this.services;
-    const { model } = this;
+    const { config, store } = this.#services;
+    const model = this.#model;
     if ((config.current.caps.sessionUsd ?? config.current.caps.dayUsd) === undefined) return;
     if (this.#agreed === null && !(metered && (await catalogueCost(model, {})) !== null)) {
       if (model.provider.local && !model.price) return;
@@ -61,7 +62,7 @@ export class Bill {
       });
     }
     const spent = async (filter: LedgerFilter): Promise<number> => (await store.ledger.totals(filter)).costUsd ?? 0;
-    await checkSpending(config, { spent }, this.session.sessionId);
+    await checkSpending(config, { spent }, this.#session.sessionId);
   }
 
   /** Gives the cost, or null if it is unknown. It never throws, so that a paid result is never lost to the ledger. */
@@ -71,7 +72,8 @@ export class Bill {
     outcome: { usage?: Usage; error?: string },
   ): Promise<number | null> {
     const { usage, error = null } = outcome;
-    const { session, model } = this;
+    const session = this.#session;
+    const model = this.#model;
     const reported = usage && Object.values(usage).some(Boolean) ? await catalogueCost(model, usage) : null;
     const costUsd = client.mayHaveRun ? ((error === null ? this.#agreed : null) ?? reported) : 0;
     const tokens = { ...NO_TOKENS, input: usage?.input_tokens ?? 0, output: usage?.output_tokens ?? 0 };
@@ -95,8 +97,8 @@ export class Bill {
       prefix: null,
       bodiesId: null,
     };
-    await this.services.store.ledger.add([entry]).catch((cause: unknown) => {
-      this.services.logger.error({ error: toErrorInfo(cause), entry }, "The ledger could not be written");
+    await this.#services.store.ledger.add([entry]).catch((cause: unknown) => {
+      this.#services.logger.error({ error: toErrorInfo(cause), entry }, "The ledger could not be written");
     });
     return costUsd;
   }

@@ -24,6 +24,9 @@ interface Payload {
 
 /** One call's requests to a provider. Only a request that was turned down for its key is sent again, with another. */
 export class MediaClient {
+  readonly #services: MediaServices;
+  readonly #model: MediaModel;
+  readonly #signal: AbortSignal;
   /** The one that was used last. */
   key: ProviderKey | undefined;
   attempts = 0;
@@ -34,12 +37,10 @@ export class MediaClient {
   readonly #keys: ProviderKey[];
 
   /** `onlyKey` is a fingerprint, for a job that belongs to one key. */
-  constructor(
-    private readonly services: MediaServices,
-    private readonly model: MediaModel,
-    private readonly signal: AbortSignal,
-    onlyKey?: string | null,
-  ) {
+  constructor(services: MediaServices, model: MediaModel, signal: AbortSignal, onlyKey?: string | null) {
+    this.#services = services;
+    this.#model = model;
+    this.#signal = signal;
     // Limits and access differ by model, and a key that may not make videos must go on serving the conversation.
     const keys = model.provider.keys.map((key) => ({ ...key, fingerprint: `${key.fingerprint}:${model.id}` }));
     this.#keys = keys.filter(({ fingerprint }) => fingerprint === (onlyKey ?? fingerprint));
@@ -51,12 +52,12 @@ export class MediaClient {
   }
 
   async send<Result>({ path, body, read }: ApiRequest<Result>): Promise<Result> {
-    const { keyPool } = this.services;
-    const url = new URL(`${this.model.provider.baseUrl}/${path}`);
+    const { keyPool } = this.#services;
+    const url = new URL(`${this.#model.provider.baseUrl}/${path}`);
     const payload = body && (await encode(body));
     for (const tried = new Set<string>(); ; ) {
       const key = await this.#pickKey(tried);
-      this.signal.throwIfAborted();
+      this.#signal.throwIfAborted();
       this.key = key;
       this.attempts++;
       this.mayHaveRun = true;
@@ -82,8 +83,8 @@ export class MediaClient {
   async download(link: string): Promise<VendorResponse> {
     let url = new URL(link);
     for (let redirects = 0; ; redirects++) {
-      if (!/^https?:$/.test(url.protocol) || (isLocal(url.hostname) && !this.model.provider.local)) {
-        throw new RoundhouseError("upstream", `${this.model.reference} gave a link that is not on the public web`);
+      if (!/^https?:$/.test(url.protocol) || (isLocal(url.hostname) && !this.#model.provider.local)) {
+        throw new RoundhouseError("upstream", `${this.#model.reference} gave a link that is not on the public web`);
       }
       const answer = await this.#exchange(url);
       if (answer.status < 300) return answer;
@@ -96,8 +97,8 @@ export class MediaClient {
 
   async #pickKey(exclude: ReadonlySet<string>): Promise<ProviderKey | undefined> {
     if (this.#keys.length === 0) return undefined;
-    const provider = { id: this.model.provider.id, keys: this.#keys };
-    const pick = await this.services.keyPool.pick(provider, { exclude, retrySetAside: exclude.size === 0 });
+    const provider = { id: this.#model.provider.id, keys: this.#keys };
+    const pick = await this.#services.keyPool.pick(provider, { exclude, retrySetAside: exclude.size === 0 });
     if (pick.key) return pick.key;
     const seconds = Math.max(1, Math.ceil((pick.notBefore - Date.now()) / 1000));
     throw new RoundhouseError("upstream", this.refusals.at(-1) ?? pick.reason, {
@@ -110,16 +111,16 @@ export class MediaClient {
 
   /** The key, and the provider's own headers and query, go to the provider's origin and nowhere else. */
   async #exchange(address: URL, payload?: Payload): Promise<Answer> {
-    const { provider } = this.model;
+    const { provider } = this.#model;
     const url = new URL(address);
     const own = url.origin === new URL(provider.baseUrl).origin;
     if (own) for (const [name, value] of new URLSearchParams(provider.query)) url.searchParams.set(name, value);
-    const { status, headers, body } = await this.services.upstream.request({
+    const { status, headers, body } = await this.#services.upstream.request({
       url,
       method: payload ? "POST" : "GET",
       headers: { ...(own && headersWithKey(provider, this.key)), ...(payload && { "content-type": payload.type }) },
       body: payload?.bytes,
-      signal: this.signal,
+      signal: this.#signal,
       idleTimeoutMs: provider.idleTimeoutMs,
     });
     const bytes = await readBody(body, MAX_MEGABYTES);
@@ -129,7 +130,7 @@ export class MediaClient {
   #failure({ status, headers, bytes }: Answer): UpstreamFailure {
     const failure = classifyHttpError(status, headers, bytes.toString());
     const facts = [`HTTP ${status}`, this.key && `key ${this.key.label}`].filter(Boolean).join(", ");
-    const message = this.services.providers.redact(`${this.model.reference} failed (${facts}): ${failure.message}`);
+    const message = this.#services.providers.redact(`${this.#model.reference} failed (${facts}): ${failure.message}`);
     return { ...failure, message };
   }
 
@@ -139,7 +140,7 @@ export class MediaClient {
       return read(reply);
     } catch (cause) {
       const what = `${reply.bytes.length} bytes of ${reply.mediaType || "no type"}`;
-      throw new RoundhouseError("upstream", `${this.model.reference} sent a reply that makes no sense (${what})`, {
+      throw new RoundhouseError("upstream", `${this.#model.reference} sent a reply that makes no sense (${what})`, {
         remedy: 'Check the provider\'s "baseUrl" and any proxy.',
         cause,
       });
