@@ -15,6 +15,8 @@ export interface Dialect {
   schemaRules: SchemaRule[];
   /** Anthropic format: whether it knows the beta header, beta fields and deferred tools. */
   betas: boolean;
+  /** Responses format: whether a stream has `encrypted_content` only in its last event. */
+  lateEncryptedContent: boolean;
 
   // The rest is for the Chat format.
   /** Request and message fields that it takes beyond OpenAI's. */
@@ -48,6 +50,7 @@ const STANDARD: Dialect = {
   windowHoldsOutput: false,
   schemaRules: ["python-patterns", "array-items"],
   betas: true,
+  lateEncryptedContent: false,
   extraFields: ["reasoning", "reasoning_content", "reasoning_details", "thinking", "enable_thinking", "top_k"],
   refusedFields: [],
   reasoningField: "reasoning_content",
@@ -66,7 +69,7 @@ const STANDARD: Dialect = {
 export const DIALECTS = {
   standard: {},
   "openai-reasoning": { extraFields: [], refusedFields: ["max_tokens", "stop", "top_p"], reasoningField: "none" },
-  azure: { keyHeader: "api-key", extraFields: [], reasoningField: "none" },
+  azure: { keyHeader: "api-key", lateEncryptedContent: true, extraFields: [], reasoningField: "none" },
   openrouter: {
     extraFields: [...STANDARD.extraFields, "cache_control", "usage", "provider", "transforms", "session_id"],
     reasoningField: "reasoning_details",

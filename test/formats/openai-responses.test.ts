@@ -209,6 +209,21 @@ describe("reasoning", () => {
     ]);
   });
 
+  test("encrypted content that comes only with the end of the reply goes back in its place too", () => {
+    const output = [
+      reasoningItem("rs_1"),
+      messageItem("Looking", { id: "msg_1", phase: "commentary" }),
+      reasoningItem("rs_2"),
+      callItem("a", "{}"),
+    ];
+    const early = output.map((item, index) => done(index, { ...item, encrypted_content: undefined }));
+    expect(replayed([...early, completed({ output })]).slice(0, -1)).toMatchObject(output);
+    // An id without its reasoning would be refused.
+    expect(JSON.stringify(replayed([...early, completed()]))).not.toMatch(/rs_|msg_1|fc_a/);
+    const answer = read([...early.slice(0, 2), completed({ output: output.slice(0, 2) })]).message;
+    expect(answer.content.at(-1)).toEqual(text("Looking"));
+  });
+
   test("replay-responses: reasoning whose call was cut is dropped", () => {
     const events = [
       done(0, messageItem("So")),

@@ -33,6 +33,7 @@ test.each([
   ["an Anthropic-format vendor", { preset: "zai", format: "anthropic" }, "glm-5", "anthropic-compatible"],
   ["OpenRouter", { preset: "openrouter", format: "openai-chat" }, "anthropic/claude-sonnet-4.6", "openrouter"],
   ["Moonshot", { preset: "moonshot", format: "openai-chat" }, "kimi-k2.5", "moonshot"],
+  ["Azure", { preset: "azure", format: "openai-responses" }, "gpt-5.2", "azure"],
 ])("the stock SDK carries reasoning and call ids back to %s", async (_, settings, model, dialect) => {
   const sandbox = createSandbox();
   writeFiles(sandbox.project, { "note.txt": "a short note" });

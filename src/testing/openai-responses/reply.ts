@@ -25,7 +25,8 @@ export function* events(completion: Completion, call: Call): Events {
   for (const [output_index, item] of items.entries()) {
     yield emit("output_item.added", { output_index, item: item.added });
     yield* item.events((type, data) => emit(type, { item_id: item.done.id, output_index, ...data }));
-    yield emit("output_item.done", { output_index, item: item.done });
+    const done = call.dialect.lateEncryptedContent ? { ...item.done, encrypted_content: undefined } : item.done;
+    yield emit("output_item.done", { output_index, item: done });
   }
   yield CONTENT_SENT;
   const end = ending(completion, items);

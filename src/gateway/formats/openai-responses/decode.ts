@@ -17,6 +17,8 @@ export class ResponsesDecoder implements Decoder {
   readonly #items = new ItemIndex();
   /** The item that started last. */
   #current: Item | undefined;
+  /** The ids of reasoning that was signed without its encrypted content. */
+  readonly #awaited = new Set<unknown>();
   #hasCall = false;
   #refused = false;
 
@@ -78,6 +80,7 @@ export class ResponsesDecoder implements Decoder {
       else this.#complete({ output_index }, fields);
     }
     this.#sign(undefined);
+    this.#signLate(asObjects(response.output));
     this.#current = undefined;
     this.#writer.finish(this.#stopReason(response));
   }
@@ -138,10 +141,21 @@ export class ResponsesDecoder implements Decoder {
     const item = this.#current;
     if (item?.encrypted || (item?.raw && item.written > 0)) {
       this.#writer.signature(writeCarried({ reasoning: { id: item.id, encrypted: item.encrypted }, next }));
-    } else if (next?.phase && this.#offersTools) {
-      // A phase matters only in a tool loop, and a caller without tools may expect the text in the first block.
-      this.#writer.signature(writeCarried({ next: { type: next.type, phase: next.phase } }));
+    } else if (next && this.#offersTools) {
+      // These matter only in a tool loop, and a caller without tools may expect the text in the first block.
+      const awaited = item?.type === "reasoning" && item.id ? { id: item.id, next } : undefined;
+      const phased = next.phase ? { type: next.type, phase: next.phase } : undefined;
+      if (awaited) this.#awaited.add(awaited.id);
+      if (awaited || phased) this.#writer.signature(writeCarried({ next: phased, awaited }));
     }
+  }
+
+  /** Azure may send encrypted content only at the end. An answer stays the last block, where clients look for it. */
+  #signLate(output: JsonObject[]): void {
+    const found = output.filter(({ id, encrypted_content }) => this.#awaited.has(id) && asString(encrypted_content));
+    if (found.length === 0 || !this.#hasCall) return;
+    const late = Object.fromEntries(found.map(({ id, encrypted_content }) => [id, encrypted_content]));
+    this.#writer.signature(writeCarried({ late }));
   }
 
   #stopReason({ status, incomplete_details, usage }: JsonObject): StopReason {

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../../contracts/json.ts";
 import type { AssistantBlock, Conversation, Drop, ToolResult } from "../format.ts";
 import type { ContentBlock, TextBlock, ToolUseBlock } from "../messages.ts";
 import { resultText, toUrl } from "../openai-content.ts";
-import { type CarriedItem, type CarriedReasoning, readCarried } from "./carried.ts";
+import { type CarriedItem, type CarriedReasoning, readTurn } from "./carried.ts";
 
 /** Every message names its type: OpenAI infers it, but local servers do not. */
 export function encodeInput({ turns, drop }: Conversation): JsonObject[] {
@@ -25,9 +25,10 @@ function addAssistantItems(items: JsonObject[], blocks: AssistantBlock[], drop: 
   // Reasoning waits here for the item that it led to: alone, it is refused.
   let waiting: JsonObject[] = [];
   let next: CarriedItem | undefined;
-  for (const block of blocks) {
+  const signatures = readTurn(blocks);
+  for (const [index, block] of blocks.entries()) {
     if (block.type === "thinking") {
-      const carried = readCarried(block.signature);
+      const carried = signatures[index] ?? {};
       next = carried.next;
       if (carried.reasoning) waiting.push(encodeReasoning(carried.reasoning, block.thinking));
       else if (block.thinking !== "") drop("thinking", "the provider gave no form of it that can be sent back");
