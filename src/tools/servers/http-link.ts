@@ -1,7 +1,10 @@
 import { Readable } from "node:stream";
-import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type FetchLike,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { UpstreamClient } from "../../providers/upstream.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -37,9 +40,12 @@ export class HttpLink implements Link {
     transport.send = (message, options) => {
       if (!("method" in message)) return send(message, options);
       if (message.method === "notifications/cancelled") unanswered.delete(message.params?.requestId);
-      if (!("id" in message)) return send(message, options);
+      // The client keeps the answer about versions to itself.
+      if (!("id" in message) || message.method === "server/discover") return send(message, options);
       const { id } = message;
       unanswered.set(id, false);
+      // From 2026-07-28 on, a request is cancelled by dropping its stream.
+      options?.requestSignal?.addEventListener("abort", () => unanswered.delete(id));
       return send(message, { ...options, onresumptiontoken: () => unanswered.has(id) && unanswered.set(id, true) });
     };
     // The client calls this one as well as its own.

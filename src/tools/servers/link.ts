@@ -1,4 +1,4 @@
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { Transport } from "@modelcontextprotocol/client";
 import { RoundhouseError } from "../../contracts/errors.ts";
 
 export const MAX_MESSAGE_BYTES = 10 * 2 ** 20;

@@ -1,4 +1,4 @@
-import { ContentBlockSchema } from "@modelcontextprotocol/sdk/types.js";
+import { specTypeSchemas } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import type { ToolOutput } from "../../contracts/events.ts";
 import type { ToolResult } from "../provider.ts";
@@ -31,8 +31,9 @@ function toOutput(given: unknown): ToolOutput {
       ? { type: "image", mediaType, data }
       : text(`[${Buffer.byteLength(data, "base64")} bytes of ${mediaType}, which cannot be shown]`);
   const fields = Object.entries(given ?? {}).filter(([, value]) => value !== null);
-  const part = ContentBlockSchema.safeParse(Object.fromEntries(fields)).data;
-  if (!part) return text(JSON.stringify(given));
+  const checked = specTypeSchemas.ContentBlock["~standard"].validate(Object.fromEntries(fields));
+  if (checked.issues) return text(JSON.stringify(given));
+  const part = checked.value;
   switch (part.type) {
     case "text":
       return text(part.text);

@@ -1,5 +1,5 @@
-import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { ChildProcess } from "node:child_process";
+import { ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { type ChildSpec, startChild } from "../child.ts";
 import type { ToolServices } from "../services.ts";
@@ -10,7 +10,10 @@ export function stdioLink(services: ToolServices, spec: ChildSpec): Link {
   const child = startChild(services, spec);
   const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
   let loss: Error | undefined;
-  const transport: Transport = {
+  const transport: Transport & Pick<ChildProcess, "pid" | "stderr"> = {
+    // By these two the client knows a program, whose silence about versions means that it is of the older protocol.
+    pid: child.process.pid,
+    stderr: null,
     async start() {
       child.process.stdout.on("data", take);
       void child.exited.then((error) => {
