@@ -8,7 +8,7 @@ import { parseSync, Visitor } from "vite";
 const LAYERS = [
   { path: "src/contracts", browser: true },
   { path: "src/client", browser: true },
-  { path: "src/testing", importedBy: ["src/wiring", "src", "src/cli"] },
+  { path: "src/testing", importedBy: ["src/wiring", "src/cli"] },
   { path: "src/store" },
   { path: "src/config" },
   { path: "src/providers" },

@@ -8,8 +8,6 @@ export { type ErrorCode, RoundhouseError } from "./contracts/errors.ts";
 export type { EventOf, SessionEvent } from "./contracts/events.ts";
 export { splitModelReference } from "./contracts/model-reference.ts";
 export type { Attachment, PermissionMode, SessionInfo } from "./contracts/sessions.ts";
-export { type CreateGatewayOptions, createGateway, type StandaloneGateway } from "./create-gateway.ts";
-export { createSessionStore, type StandaloneSessionStore } from "./create-session-store.ts";
 export { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
 export { buildProviderEnv, type ProviderEnvOptions } from "./engines/claude-sdk/provider-env.ts";
 export { encodeProjectPath, hasResumableSdkJsonl } from "./engines/claude-sdk/transcript/files.ts";
@@ -20,7 +18,6 @@ export type { Conversation, Decoder, EncodedRequest, Format } from "./gateway/fo
 export type { ReplyWriter } from "./gateway/formats/reply/writer.ts";
 export type { RetryPolicy } from "./gateway/retry-policy.ts";
 export type { Route, RouteEvent, RouteOptions } from "./gateway/route.ts";
-export { createHost, type Host, type HostOptions } from "./host.ts";
 export type { ResolvedModel } from "./providers/resolved.ts";
 export type { Session } from "./sessions/session.ts";
 export type { Turn } from "./sessions/turn.ts";
@@ -33,3 +30,6 @@ export {
   type ToolkitFunction,
   type ToolkitSession,
 } from "./tools/toolkits/toolkit.ts";
+export { type CreateGatewayOptions, createGateway, type StandaloneGateway } from "./wiring/create-gateway.ts";
+export { createSessionStore, type StandaloneSessionStore } from "./wiring/create-session-store.ts";
+export { createHost, type Host, type HostOptions } from "./wiring/host.ts";

@@ -1,15 +1,19 @@
 import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../contracts/dialogs.ts";
 import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import type { Logger } from "../contracts/logger.ts";
 import type { Effort } from "../contracts/models.ts";
+import type { KeyPool } from "../providers/key-pool.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
-import type { Services } from "./call.ts";
+import type { LastRequests } from "./reuse/last-requests.ts";
 import { newRouteToken, type RouteEvent, type RouteOptions } from "./route.ts";
-import { type ModelScope, RouteModels } from "./route-models.ts";
+import { type ModelScope, RouteModels, type RouteModelsDeps } from "./route-models.ts";
 
 export interface LiveRouteOptions
   extends ModelScope,
     Pick<RouteOptions, "effort" | "sessionId" | "onEvent" | "token"> {}
+
+type Deps = RouteModelsDeps & { logger: Logger; keyPool: KeyPool; lastRequests: LastRequests };
 
 /** The gateway's side of a route: what its requests share. */
 export class LiveRoute {
@@ -31,11 +35,11 @@ export class LiveRoute {
   callsToReplay: ToolCall[] | undefined;
   /** Why the newest main request failed. */
   lastRefusal: ErrorInfo | undefined;
-  readonly #services: Services;
+  readonly #services: Deps;
   readonly #listeners = new Set<(event: RouteEvent) => void>();
   readonly #lastEvents = new Map<string, string>();
 
-  constructor(services: Services, options: LiveRouteOptions) {
+  constructor(services: Deps, options: LiveRouteOptions) {
     this.token = options.token ?? newRouteToken();
     this.sessionId = options.sessionId;
     this.effort = options.effort;

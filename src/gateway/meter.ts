@@ -2,7 +2,7 @@ import type { LedgerEntry } from "../contracts/ledger.ts";
 import { addTokens, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { BodyCapture } from "./body-capture.ts";
-import type { Call } from "./call.ts";
+import { type Call, conversationKeyOf } from "./call.ts";
 import { redact } from "./credentials.ts";
 import type { Exchange } from "./formats/exchange.ts";
 
@@ -81,7 +81,7 @@ export class Meter {
       error,
       retries: this.#retries.splice(0),
       repairs: this.#repairs.splice(0),
-      prefix: services.prefixes.compare(this.#call, reference, used.length > 0),
+      prefix: services.prefixes.compare(this.#call, conversationKeyOf(this.#call), reference, used.length > 0),
       bodiesId: this.#capture && sessionId ? services.ledger.addBodies(sessionId, this.#capture.read()) : null,
     });
     // Other processes enforce the caps from what is stored.

@@ -1,7 +1,9 @@
+import type { IncomingHttpHeaders } from "node:http";
 import { crc32 } from "node:zlib";
 import type { CachedPrefix } from "../contracts/ledger.ts";
-import { type Call, conversationKeyOf } from "./call.ts";
+import type { RequestClass } from "../contracts/models.ts";
 import type { MessagesRequest, RequestMessage } from "./formats/messages.ts";
+import type { ReadRequest } from "./reuse/last-requests.ts";
 import { onceEach } from "./reuse/once-each.ts";
 
 /** A request's parts, in the order in which providers cache them. Checksums, so that no history is held. */
@@ -14,16 +16,18 @@ interface Outline {
 
 const MAX_THREADS = 1000;
 
+type ComparedCall = ReadRequest & { requestClass: RequestClass; headers: IncomingHttpHeaders };
+
 /** Tells whether each request extends the last answered one of its thread: a session's main agent, or one subagent. */
 export class PrefixWatch {
   readonly #threads = new Map<string, Outline>();
 
   /** Null where there is nothing to compare with. */
-  compare(call: Call, model: string, answered: boolean): CachedPrefix | null {
+  compare(call: ComparedCall, conversationKey: string, model: string, answered: boolean): CachedPrefix | null {
     const { request, requestClass, headers } = call;
     // Titles, summaries and the one-token probe of a model each stand alone.
     if (requestClass === "auxiliary" || request.max_tokens === 1) return null;
-    const thread = `${conversationKeyOf(call)} ${headers["x-claude-code-agent-id"] ?? ""}`;
+    const thread = `${conversationKey} ${headers["x-claude-code-agent-id"] ?? ""}`;
     const before = this.#threads.get(thread);
     const now = outline(request, model);
     if (answered) this.#remember(thread, now);

@@ -1,9 +1,12 @@
+import type { ConfigSource } from "../config/config-source.ts";
 import type { Config } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
 import { splitModelReference } from "../contracts/model-reference.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
 import type { ResolvedModel, Routing } from "../providers/resolved.ts";
-import type { Services } from "./call.ts";
 import type { RouteOptions } from "./route.ts";
+
+export type RouteModelsDeps = { config: ConfigSource; providers: ProviderRegistry };
 
 export interface ModelScope extends Partial<Pick<RouteOptions, "model" | "background" | "fallback">> {
   /** A request may name any configured reference, and `model` serves the other names. */
@@ -15,7 +18,7 @@ const MAX_REMEMBERED = 256;
 
 /** The models that a route may reach, resolved again whenever the config or the saved keys change. */
 export class RouteModels {
-  readonly #services: Pick<Services, "config" | "providers">;
+  readonly #services: RouteModelsDeps;
   readonly #scope: ModelScope;
   readonly #routings = new Map<string, Promise<Routing>>();
   readonly #found = new Map<string, Promise<ResolvedModel | undefined>>();
@@ -24,7 +27,7 @@ export class RouteModels {
   /** The routing that was resolved last. */
   latest: Routing | undefined;
 
-  constructor(services: Pick<Services, "config" | "providers">, scope: ModelScope) {
+  constructor(services: RouteModelsDeps, scope: ModelScope) {
     this.#services = services;
     this.#scope = scope;
   }

@@ -1,5 +1,11 @@
 import type { z } from "zod";
-import type { ScriptedError } from "./script.ts";
+
+/** An HTTP error, with the status and body that the format's vendor uses for it. */
+export interface ScriptedError {
+  error: "rate_limit" | "overloaded" | "quota" | "auth" | "overflow" | "invalid_request" | "server";
+  message?: string;
+  retryAfterSeconds?: number;
+}
 
 /** An error before it is put in a vendor's words. */
 export interface Failure extends Omit<ScriptedError, "error"> {

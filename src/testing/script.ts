@@ -1,4 +1,5 @@
 import type { Dialect, DialectName } from "./dialects.ts";
+import type { ScriptedError } from "./refusal.ts";
 
 /** A request in any wire format, as a script sees it. */
 export interface ScriptedRequest {
@@ -67,13 +68,6 @@ export interface ScriptedAnswer {
   paceMs?: number;
   /** After the first piece of content: drop the socket, end quietly, send an error event, or say no more. */
   fault?: "reset" | "truncate" | "error" | "stall";
-}
-
-/** An HTTP error, with the status and body that the format's vendor uses for it. */
-export interface ScriptedError {
-  error: "rate_limit" | "overloaded" | "quota" | "auth" | "overflow" | "invalid_request" | "server";
-  message?: string;
-  retryAfterSeconds?: number;
 }
 
 /** Exactly these bytes, one write for each chunk. */

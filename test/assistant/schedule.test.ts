@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { firstRun, nextRun } from "../../src/assistant/timing.ts";
-import type { Host } from "../../src/host.ts";
+import type { Host } from "../../src/wiring/host.ts";
 import { byTag, calls, ofType, silence } from "../support/host.ts";
 import { gate, inTurn, notified, pendingDialog, startAssistant, uses } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import type { Host } from "../../src/host.ts";
 import type { Script, ScriptedRequest } from "../../src/testing/index.ts";
+import type { Host } from "../../src/wiring/host.ts";
 import { calls, startWorld } from "../support/host.ts";
 import { BOT_TOKEN, startTelegram, type Telegram } from "../support/telegram.ts";
 

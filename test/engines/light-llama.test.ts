@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createHost } from "../../src/host.ts";
+import { createHost } from "../../src/wiring/host.ts";
 import { collect, ofType } from "../support/host.ts";
 import { startLlama } from "../support/llama.ts";
 import { createSandbox } from "../support/sandbox.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import type { CoreOptions } from "../../src/core.ts";
 import { ROUTE_TOKEN_HEADER } from "../../src/gateway/route.ts";
 import type { ScriptedProviderOptions } from "../../src/testing/index.ts";
+import type { CoreOptions } from "../../src/wiring/core.ts";
 import { HELLO, KEY, readAnswer, startCore, startUpstream } from "../support/gateway.ts";
 
 const LOGIN = "made-up-login-of-the-user";

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { createGateway } from "../../src/create-gateway.ts";
 import { openStore } from "../../src/store/open-store.ts";
+import { createGateway } from "../../src/wiring/create-gateway.ts";
 import { runCli, startCli } from "../support/cli.ts";
 import { connect, KEY, startUpstream } from "../support/gateway.ts";
 import { createSandbox, writeFiles } from "../support/sandbox.ts";
@@ -111,7 +111,7 @@ describe("createGateway", () => {
       }`,
       "app.mjs": `import { register } from "node:module";
         register("./hooks.mjs", import.meta.url);
-        const { createGateway } = await import("${new URL("../../dist/create-gateway.js", import.meta.url)}");
+        const { createGateway } = await import("${new URL("../../dist/wiring/create-gateway.js", import.meta.url)}");
         const gateway = await createGateway();
         await createGateway({ port: Number(new URL(gateway.url).port) }).catch((error) => console.log(error.code));
         await gateway.close();`,

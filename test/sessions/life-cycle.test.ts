@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { titleFrom } from "../../src/sessions/messages.ts";
+import { createHost } from "../../src/wiring/host.ts";
 import { byTag, collect, next, silence, startWorld } from "../support/host.ts";
 
 async function setUp(plans = {}) {
@@ -59,4 +60,23 @@ test("closing a session tells the readers of its queue, and a message sent while
   const closing = session.close();
   expect(await session.send("#plain late").result()).toMatchObject({ ok: true });
   await closing;
+});
+
+test("a host closes all of its parts when one of them fails to", async () => {
+  const world = await startWorld(byTag({ hang: silence }));
+  const host = await createHost({ home: world.home, env: world.env, keepWarm: false });
+  const working = await host.sessions.create({ cwd: world.project, engine: "light" });
+  await next(working.send("#hang"), "turn_started");
+  const events = collect(working.events());
+  const onSessionEnd = () => {
+    throw new Error("The app's clean-up broke");
+  };
+  await host.sessions.open((await host.sessions.create({ cwd: world.project })).id, {
+    providerEnv: { env: {}, isOfficialProvider: false, onSessionEnd },
+  });
+
+  await expect(host.close()).rejects.toThrow("The app's clean-up broke");
+  expect((await events).at(-1)).toMatchObject({ type: "result", outcome: "interrupted" });
+  await expect(fetch(host.gateway.url)).rejects.toThrow();
+  await expect(host.sessions.list()).rejects.toMatchObject({ code: "closed" });
 });

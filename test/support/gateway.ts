@@ -7,9 +7,9 @@ import Anthropic from "@anthropic-ai/sdk";
 import { onTestFinished } from "vitest";
 import type { ConfigInput } from "../../src/contracts/config.ts";
 import type { FormatName } from "../../src/contracts/models.ts";
-import { type CoreOptions, openCore } from "../../src/core.ts";
 import type { RouteEvent, RouteOptions } from "../../src/gateway/route.ts";
 import { type ScriptedProviderOptions, startScriptedProvider } from "../../src/testing/index.ts";
+import { type CoreOptions, openCore } from "../../src/wiring/core.ts";
 import { startServer } from "./loopback.ts";
 import { tempFolder } from "./sandbox.ts";
 

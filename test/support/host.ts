@@ -1,12 +1,12 @@
 import { onTestFinished } from "vitest";
 import type { SessionEvent } from "../../src/contracts/events.ts";
-import { createHost, type HostOptions } from "../../src/host.ts";
 import {
   type Script,
   type ScriptedAnswer,
   type ScriptedRequest,
   startScriptedProvider,
 } from "../../src/testing/index.ts";
+import { createHost, type HostOptions } from "../../src/wiring/host.ts";
 import { createSandbox } from "./sandbox.ts";
 
 export const MODEL = "mock/big";

@@ -6,13 +6,13 @@ import { join } from "node:path";
 import type { PermissionQuery } from "../../src/contracts/dialogs.ts";
 import { describeError, toErrorInfo } from "../../src/contracts/errors.ts";
 import type { EventBody } from "../../src/contracts/events.ts";
-import { openCore } from "../../src/core.ts";
 import { Reaper } from "../../src/processes/reaper.ts";
 import { type ToolContext, textResult } from "../../src/tools/provider.ts";
 import { McpProviderRegistry } from "../../src/tools/registry.ts";
 import { findChromium } from "../../src/tools/toolkits/chrome-use/find-chromium.ts";
 import { chromeUseToolkit } from "../../src/tools/toolkits/chrome-use/index.ts";
 import { mediaToolkit } from "../../src/tools/toolkits/media/index.ts";
+import { openCore } from "../../src/wiring/core.ts";
 import { newSession } from "../store/support.ts";
 import { writeFiles } from "../support/sandbox.ts";
 

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { addUsage, NO_USAGE, type UsageTotals } from "../../contracts/ledger.ts";
-import { createGateway } from "../../create-gateway.ts";
 import { askThrough } from "../../gateway/ask-through.ts";
 import type { RouteEvent } from "../../gateway/route.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
+import { createGateway } from "../../wiring/create-gateway.ts";
 import { type Finding, probe } from "../check/probes.ts";
 import { plainText } from "../plain-text.ts";
 

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import type { Settings } from "@anthropic-ai/claude-agent-sdk";
 import type { Command } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { Core } from "../../core.ts";
 import { confinement } from "../../engines/claude-sdk/confinement.ts";
 import { routingSettings, sdkEnvironment } from "../../engines/claude-sdk/environment.ts";
 import { buildProviderEnv } from "../../engines/claude-sdk/provider-env.ts";
@@ -11,6 +10,7 @@ import { checkWindow } from "../../engines/claude-sdk/window.ts";
 import { routingNotices } from "../../engines/routing-notices.ts";
 import { Reaper } from "../../processes/reaper.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { Core } from "../../wiring/core.ts";
 import { claudeBinary } from "../claude-binary.ts";
 import { showRouteEvent } from "../route-events.ts";
 
@@ -28,7 +28,7 @@ export function register(program: Command): void {
 }
 
 async function runClaude(args: string[], { model }: { model?: string }): Promise<void> {
-  const { openCore } = await import("../../core.ts");
+  const { openCore } = await import("../../wiring/core.ts");
   const core = await openCore();
   const reaper = new Reaper(core.logger);
   try {

@@ -27,7 +27,7 @@ async function serve({ port, model }: GatewayFlags): Promise<void> {
   const token = chosenToken();
   // Left alone, V8 lets the heap grow fourfold between collections, and every finished request's buffers wait for one.
   setFlagsFromString("--heap-growing-percent=50");
-  const { openCore } = await import("../../core.ts");
+  const { openCore } = await import("../../wiring/core.ts");
   const core = await openCore({ port, logger: terminalLogger });
   try {
     const route = await core.gateway.openSharedRoute({ model, token, onEvent: showRouteEvent });

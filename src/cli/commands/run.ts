@@ -10,9 +10,9 @@ import {
   type PermissionMode,
   permissionModeSchema,
 } from "../../contracts/sessions.ts";
-import type { Host } from "../../host.ts";
 import { projectFolder } from "../../sessions/folders.ts";
 import type { Session } from "../../sessions/session.ts";
+import type { Host } from "../../wiring/host.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { DialogPrompter } from "../terminal/dialog-prompter.ts";
 import { findSession, howToGoOn } from "../terminal/find-session.ts";

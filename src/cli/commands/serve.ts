@@ -42,7 +42,7 @@ async function openBrowser(link: string, logger: Logger): Promise<void> {
 
 async function serve({ port, open, allowHost, logLevel }: ServeFlags): Promise<void> {
   const [{ createHost }, { serveApi }, { loadAccessToken }, { resolveHome }] = await Promise.all([
-    import("../../host.ts"),
+    import("../../wiring/host.ts"),
     import("../../api/http/server.ts"),
     import("../../api/access-token.ts"),
     import("../../config/home.ts"),

@@ -1,8 +1,8 @@
-import type { Host, HostOptions } from "../../host.ts";
+import type { Host, HostOptions } from "../../wiring/host.ts";
 
 /** The host is loaded here, so that help and usage errors do not wait for it. */
 export async function withHost(work: (host: Host) => Promise<void>, options?: HostOptions): Promise<void> {
-  const { createHost } = await import("../../host.ts");
+  const { createHost } = await import("../../wiring/host.ts");
   const host = await createHost({ keepWarm: false, ...options });
   try {
     await work(host);

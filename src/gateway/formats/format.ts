@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../contracts/json.ts";
 import type { Effort } from "../../contracts/models.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
+import type { Accepts, Drop } from "./conversation/target.ts";
 import type { ExchangeOptions } from "./exchange.ts";
 import type {
   Cacheable,
@@ -15,19 +16,13 @@ import type {
 } from "./messages.ts";
 import type { ReplyWriter } from "./reply/writer.ts";
 
+export type { Accepts, Drop };
+
 /** A wire format. It keeps nothing between requests. */
 export interface Format {
   accepts(model: ResolvedModel, request: MessagesRequest): Accepts;
   encode(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): EncodedRequest;
   createDecoder(writer: ReplyWriter, model: ResolvedModel, conversation: Conversation): Decoder;
-}
-
-/** What the history pass may leave for the encoder. */
-export interface Accepts {
-  /** Messages with the role `system`. Otherwise they become user text. */
-  systemMessages: boolean;
-  /** Images and PDFs inside a tool result. Otherwise they follow the results. */
-  mediaInResults: boolean;
 }
 
 export interface EncodedRequest {
@@ -45,9 +40,6 @@ export interface Decoder {
   /** The body of a provider that answered with JSON in place of a stream. */
   whole(body: JsonObject): void;
 }
-
-/** Records a part of the request that the provider cannot be given. */
-export type Drop = (what: string, why: string) => void;
 
 export interface ToolResult extends Cacheable {
   type: "tool_result";

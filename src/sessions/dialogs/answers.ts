@@ -6,7 +6,8 @@ import {
   type Rule,
 } from "../../contracts/dialogs.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { Store } from "../../store/store.ts";
+import type { EventFeed } from "../log/feed.ts";
 
 export interface ResolvedAnswer {
   resolution: DialogResolution;
@@ -42,7 +43,7 @@ export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
 
 /** False if another answer came first. */
 export async function settle(
-  { store, feed }: Pick<SessionDeps, "store" | "feed">,
+  { store, feed }: { store: Store; feed: EventFeed },
   requestId: string,
   { resolution, remember }: ResolvedAnswer,
 ): Promise<boolean> {

@@ -119,7 +119,10 @@ export class SessionRunners {
     clearInterval(this.#sweeper);
     this.#stopWatching();
     const sessionIds = new Set([...this.#runners.keys(), ...this.#extras.keys()]);
-    await Promise.all([...sessionIds].map((sessionId) => this.stop(sessionId)));
+    const stops = [...sessionIds].map((sessionId) => this.stop(sessionId));
+    // One that fails must not let the store close under the others.
+    await Promise.allSettled(stops);
+    await Promise.all(stops);
   }
 
   async orphans(): Promise<string[]> {

@@ -1,9 +1,19 @@
 import type { ResolvedModel } from "../../../providers/resolved.ts";
 import { CallIds } from "../call-ids.ts";
-import type { Accepts, Drop } from "../format.ts";
 import type { Cacheable } from "../messages.ts";
 import { Origin } from "../origin.ts";
 import { ToolNames } from "../tool-names.ts";
+
+/** What the history pass may leave for the encoder. */
+export interface Accepts {
+  /** Messages with the role `system`. Otherwise they become user text. */
+  systemMessages: boolean;
+  /** Images and PDFs inside a tool result. Otherwise they follow the results. */
+  mediaInResults: boolean;
+}
+
+/** Records a part of the request that the provider cannot be given. */
+export type Drop = (what: string, why: string) => void;
 
 /** The model that one exchange is for, with what both directions of its translation share. */
 export interface Target {

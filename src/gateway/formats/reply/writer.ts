@@ -2,8 +2,7 @@ import type { JsonObject } from "../../../contracts/json.ts";
 import type { TokenUsage } from "../../../contracts/models.ts";
 import type { Target } from "../conversation/target.ts";
 import type { UpstreamFailure } from "../exchange.ts";
-import type { Conversation } from "../format.ts";
-import type { StopReason } from "../messages.ts";
+import type { MessagesRequest, StopReason } from "../messages.ts";
 import { uniqueId } from "../origin.ts";
 import { CallQueue, type PendingCall } from "./calls.ts";
 import { BlockEvents, sseEvent } from "./event-stream.ts";
@@ -11,6 +10,8 @@ import { asString } from "./lenient.ts";
 import { MarkerSearch } from "./marker-search.ts";
 import { ThinkTags } from "./think-tags.ts";
 import { toAnthropicUsage, UsageMeter } from "./usage.ts";
+
+type ReplyLimits = { request: MessagesRequest; stopSequences: string[] | undefined; maxTokens: number };
 
 /** A relayed reply's own `message_start` and `message_delta`, for the fields that the writer does not know. */
 export interface RelayedFields {
@@ -34,7 +35,7 @@ export class ReplyWriter {
   #reason: StopReason | undefined;
   #started = false;
 
-  constructor(target: Target, { request, stopSequences, maxTokens }: Conversation, estimatedInputTokens: number) {
+  constructor(target: Target, { request, stopSequences, maxTokens }: ReplyLimits, estimatedInputTokens: number) {
     this.#target = target;
     this.#maxTokens = maxTokens;
     this.meter = new UsageMeter(estimatedInputTokens);

@@ -1,6 +1,6 @@
+import type { Route, RouteOpener, RouteOptions } from "../gateway/route.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
 import { type CoreOptions, openCore } from "./core.ts";
-import type { Route, RouteOpener, RouteOptions } from "./gateway/route.ts";
-import type { ProviderRegistry } from "./providers/registry.ts";
 
 export type CreateGatewayOptions = CoreOptions;
 

@@ -1,14 +1,15 @@
-import { ConfigSource } from "./config/config-source.ts";
-import { resolveHome } from "./config/home.ts";
-import type { ConfigInput } from "./contracts/config.ts";
-import type { Environment } from "./contracts/environment.ts";
-import { type Logger, silentLogger } from "./contracts/logger.ts";
-import { Gateway, type GatewayOptions } from "./gateway/gateway.ts";
-import { KeyPool } from "./providers/key-pool.ts";
-import { type BuiltInProviders, ProviderRegistry } from "./providers/registry.ts";
-import { UpstreamClient } from "./providers/upstream.ts";
-import { openStore } from "./store/open-store.ts";
-import type { Store } from "./store/store.ts";
+import { ConfigSource } from "../config/config-source.ts";
+import { resolveHome } from "../config/home.ts";
+import type { ConfigInput } from "../contracts/config.ts";
+import type { Environment } from "../contracts/environment.ts";
+import { type Logger, silentLogger } from "../contracts/logger.ts";
+import { Gateway, type GatewayOptions } from "../gateway/gateway.ts";
+import { KeyPool } from "../providers/key-pool.ts";
+import { type BuiltInProviders, ProviderRegistry } from "../providers/registry.ts";
+import { UpstreamClient } from "../providers/upstream.ts";
+import { openStore } from "../store/open-store.ts";
+import type { Store } from "../store/store.ts";
+import { type Closable, closeAll } from "./close-all.ts";
 
 export interface CoreOptions
   extends Pick<GatewayOptions, "port" | "retryPolicy" | "getAccessToken" | "formats" | "logger"> {
@@ -35,10 +36,6 @@ export interface Core {
   close(): Promise<void>;
 }
 
-interface Closable {
-  close(): void | Promise<void>;
-}
-
 export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProviders): Promise<Core> {
   const { env = process.env, logger = silentLogger, port, retryPolicy, getAccessToken, formats } = options;
   const home = resolveHome(env, options.home);
@@ -62,16 +59,5 @@ export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProvi
     // The reason for giving up matters more than any trouble in tidying up.
     await closeAll(opened).catch(() => {});
     throw error;
-  }
-}
-
-/** The last opened first, and every one even if another fails. */
-async function closeAll(parts: Closable[]): Promise<void> {
-  const last = parts.pop();
-  if (!last) return;
-  try {
-    await last.close();
-  } finally {
-    await closeAll(parts);
   }
 }

@@ -1,7 +1,7 @@
-import { resolveHome } from "./config/home.ts";
+import { resolveHome } from "../config/home.ts";
+import { type CountingSessionStore, sessionStoreOn } from "../engines/claude-sdk/transcript/session-store.ts";
+import { openStore } from "../store/open-store.ts";
 import type { CoreOptions } from "./core.ts";
-import { type CountingSessionStore, sessionStoreOn } from "./engines/claude-sdk/transcript/session-store.ts";
-import { openStore } from "./store/open-store.ts";
 
 export interface StandaloneSessionStore extends CountingSessionStore {
   close(): Promise<void>;

@@ -1,31 +1,32 @@
-import type { ApiServices } from "./api/services.ts";
-import { ProviderSetup } from "./api/settings/provider-setup.ts";
-import { Assistant } from "./assistant/assistant.ts";
-import type { Channel } from "./assistant/channels/channel.ts";
-import { DEMO_PROVIDER } from "./contracts/model-reference.ts";
+import type { ApiServices } from "../api/services.ts";
+import { ProviderSetup } from "../api/settings/provider-setup.ts";
+import { Assistant } from "../assistant/assistant.ts";
+import type { Channel } from "../assistant/channels/channel.ts";
+import { DEMO_PROVIDER } from "../contracts/model-reference.ts";
+import { ClaudeSdkEngine } from "../engines/claude-sdk/engine.ts";
+import { EngineDispatcher } from "../engines/dispatcher.ts";
+import { LightEngine } from "../engines/light/engine.ts";
+import { Reaper } from "../processes/reaper.ts";
+import type { SessionDeps } from "../sessions/deps.ts";
+import { Dialogs } from "../sessions/dialogs/dialogs.ts";
+import { type DialogHandlers, Responders } from "../sessions/dialogs/responders.ts";
+import { Trust } from "../sessions/folders.ts";
+import { HostStats } from "../sessions/host-stats.ts";
+import { EventFeed } from "../sessions/log/feed.ts";
+import { Projects } from "../sessions/projects.ts";
+import { Leases } from "../sessions/runner/leases.ts";
+import { ProcessLimiter } from "../sessions/runner/process-limiter.ts";
+import { SessionRunners } from "../sessions/runner/session-runners.ts";
+import { Sessions } from "../sessions/sessions.ts";
+import { ClaudeCodeSessions } from "../sessions/transfer/claude-code-sessions.ts";
+import { McpProviderRegistry } from "../tools/registry.ts";
+import { chromeUseToolkit } from "../tools/toolkits/chrome-use/index.ts";
+import { mediaToolkit } from "../tools/toolkits/media/index.ts";
+import type { Toolkit } from "../tools/toolkits/toolkit.ts";
+import { checkToolkits } from "../tools/toolkits/toolkit-list.ts";
+import { closeAll } from "./close-all.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
-import { ClaudeSdkEngine } from "./engines/claude-sdk/engine.ts";
-import { EngineDispatcher } from "./engines/dispatcher.ts";
-import { LightEngine } from "./engines/light/engine.ts";
 import { HostedDemo } from "./hosted-demo.ts";
-import { Reaper } from "./processes/reaper.ts";
-import type { SessionDeps } from "./sessions/deps.ts";
-import { Dialogs } from "./sessions/dialogs/dialogs.ts";
-import { type DialogHandlers, Responders } from "./sessions/dialogs/responders.ts";
-import { Trust } from "./sessions/folders.ts";
-import { HostStats } from "./sessions/host-stats.ts";
-import { EventFeed } from "./sessions/log/feed.ts";
-import { Projects } from "./sessions/projects.ts";
-import { Leases } from "./sessions/runner/leases.ts";
-import { ProcessLimiter } from "./sessions/runner/process-limiter.ts";
-import { SessionRunners } from "./sessions/runner/session-runners.ts";
-import { Sessions } from "./sessions/sessions.ts";
-import { ClaudeCodeSessions } from "./sessions/transfer/claude-code-sessions.ts";
-import { McpProviderRegistry } from "./tools/registry.ts";
-import { chromeUseToolkit } from "./tools/toolkits/chrome-use/index.ts";
-import { mediaToolkit } from "./tools/toolkits/media/index.ts";
-import type { Toolkit } from "./tools/toolkits/toolkit.ts";
-import { checkToolkits } from "./tools/toolkits/toolkit-list.ts";
 
 export interface HostOptions extends CoreOptions, DialogHandlers {
   /** The app's own toolkits, offered beside the built-in ones. */
@@ -79,16 +80,6 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   const assistant: Assistant = new Assistant({ ...core, reaper, sessions, dialogs, feed: deps.feed }, options.channels);
   let closing: Promise<void> | undefined;
 
-  async function close(): Promise<void> {
-    await assistant.close();
-    await runners.close();
-    await engines.close();
-    reaper.close();
-    deps.feed.close();
-    await core.close();
-    await demo.close();
-  }
-
   const host: Host = {
     home,
     config,
@@ -108,10 +99,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     quotas: store.quotas,
     requestBodies: store.requestBodies,
     startDemo: () => demo.start(host, env),
-    close: () => {
-      closing ??= close();
-      return closing;
-    },
+    close: () => (closing ??= closeAll([demo, core, deps.feed, reaper, engines, runners, assistant])),
   };
   return host;
 }
