@@ -23,7 +23,7 @@ const modelReference = z
     } catch {
       return false;
     }
-  }, "expected provider/model, such as deepseek/deepseek-chat");
+  }, "expected provider/model, such as deepseek/deepseek-flash");
 
 const baseUrl = z
   .string()
@@ -42,11 +42,24 @@ export const providerIdSchema = z
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u, "a provider's id is letters, digits, dots, dashes and underscores");
 
 /** USD per million tokens. Cached tokens cost as much as `input` unless they have a price. */
-export const priceSchema = z.strictObject({
+const ratesSchema = z.strictObject({
   input: usd,
   output: usd,
   cacheRead: usd.optional(),
   cacheWrite: usd.optional(),
+  /** For a write that lasts an hour. Default: twice `input`. */
+  cacheWrite1h: usd.optional(),
+});
+export type Rates = z.infer<typeof ratesSchema>;
+
+/** The rates of a whole request whose prompt has more than `above` tokens. */
+const priceTierSchema = ratesSchema.extend({ above: tokens });
+export type PriceTier = z.infer<typeof priceTierSchema>;
+
+/** A model's rates, with those for long prompts and the fee in USD for a thousand of the provider's web searches. */
+export const priceSchema = ratesSchema.extend({
+  tiers: z.array(priceTierSchema).optional(),
+  thousandSearches: usd.optional(),
 });
 export type Price = z.infer<typeof priceSchema>;
 

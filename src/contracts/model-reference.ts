@@ -23,7 +23,7 @@ export function splitModelReference(reference: string): ModelReference {
   const model = trimmed.slice(slash + 1).replace(EXTENDED_CONTEXT_SUFFIX, "");
   if (slash < 1 || model === "") {
     throw new RoundhouseError("invalid_input", `"${reference}" is not a model reference`, {
-      remedy: "Write it as provider/model, such as deepseek/deepseek-chat. `roundhouse models` lists them.",
+      remedy: "Write it as provider/model, such as deepseek/deepseek-flash. `roundhouse models` lists them.",
     });
   }
   return { providerId: trimmed.slice(0, slash), model, useExtendedContext: EXTENDED_CONTEXT_SUFFIX.test(trimmed) };

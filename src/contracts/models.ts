@@ -24,6 +24,13 @@ export const tokenUsageSchema = z.object({
 });
 export type TokenUsage = z.infer<typeof tokenUsageSchema>;
 
+/** A reply's tokens, with the other counts that its cost depends on. */
+export interface BilledUsage extends TokenUsage {
+  /** The part of `cacheWrite` that lasts an hour. */
+  cacheWrite1h?: number;
+  searches?: number;
+}
+
 export const NO_TOKENS: Readonly<TokenUsage> = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 export function addTokens(a: TokenUsage, b: TokenUsage): TokenUsage {

@@ -27,10 +27,13 @@ export const modelSummarySchema = z.object({
   reference: z.string(),
   /** Null for a local model whose server does not tell. */
   contextWindow: z.number().nullable(),
-  limitsFrom: z.enum(["config", "server", "catalogue", "assumed"]).nullable(),
+  limitsFrom: z.enum(["config", "server", "catalogue", "family", "assumed"]).nullable(),
   price: priceSchema.nullable(),
+  /** The day, past or future, on which its provider ends it. */
+  retirement: z.object({ date: z.string(), successor: z.string().optional() }).optional(),
 });
 export type ModelSummary = z.infer<typeof modelSummarySchema>;
+export type Retirement = NonNullable<ModelSummary["retirement"]>;
 
 export const keyHealthSchema = z.object({
   label: z.string(),

@@ -2,12 +2,13 @@ import type { ModelConfig } from "../contracts/config.ts";
 import type { ModelReference } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
 import { DEFAULT_QUIRKS } from "../contracts/quirks.ts";
-import { flatPricing, lookUpModel, type Pricing } from "./catalogue.ts";
+import type { Catalogue, Entry } from "./catalogue/catalogue.ts";
 import { claudeWindow, takesExtendedContext } from "./claude-window.ts";
 import type { ProviderDefinition } from "./definition.ts";
 import type { ServerModel } from "./discovery/probe.ts";
 import { CLAUDE, MODEL_FAMILIES, type ModelTraits, matchingRules, mergeTraits } from "./model-traits.ts";
 import { LOCAL_SERVER } from "./presets.ts";
+import type { Pricing } from "./pricing.ts";
 import type { ResolvedModel } from "./resolved.ts";
 
 export type Limits = Pick<ResolvedModel, "contextWindow" | "maxOutput" | "limitsFrom">;
@@ -31,39 +32,53 @@ const FORMAT_TRAITS: Partial<Record<FormatName, ModelTraits>> = {
   gemini: { pdf: true },
 };
 
+/** Only their makers run these models, so they take the same effort levels wherever they are sold. */
+const CLOSED_MAKERS = ["anthropic", "openai", "google", "x-ai"];
+
 export function modelConfig({ config: { models } }: ProviderDefinition, id: string): ModelConfig {
   return (Object.hasOwn(models, id) && models[id]) || {};
 }
 
 /** Weighs the config, the server's word, the catalogue and the presets' rules, in that order. */
-export async function gatherFacts(
+export function gatherFacts(
+  catalogue: Catalogue,
   definition: ProviderDefinition,
   { model, useExtendedContext }: Omit<ModelReference, "providerId">,
   server: ServerModel | undefined,
-): Promise<ModelFacts> {
+): ModelFacts {
   const { format, preset, vendor, local } = definition;
   const own = modelConfig(definition, model);
   const id = own.baseModel ?? model;
   const claude = !preset?.selfHosted && (CLAUDE.test(id.toLowerCase()) || preset?.passThrough === true);
+  // A model of the user's own may be given a Claude name to please a client.
+  const isMisnamed = CLAUDE.test(id.toLowerCase()) && !claude;
+  const entry = isMisnamed ? undefined : catalogue.find(preset?.catalogue, id);
+  const listed = entry && traitsOf(entry, definition);
   const known = mergeTraits([
+    { maxOutput: listed?.maxOutput },
     FORMAT_TRAITS[format],
     preset ? preset.traits : local ? LOCAL_SERVER : undefined,
-    // A model of the user's own may be given a Claude name to please a client.
-    ...(CLAUDE.test(id.toLowerCase()) && !claude ? [] : matchingRules(MODEL_FAMILIES, id, format)),
+    ...(isMisnamed ? [] : matchingRules(MODEL_FAMILIES, id, format)),
+    // A relative's or another host's row gives way to the preset's rules.
+    { vision: listed?.vision, quirks: listed?.quirks },
     ...matchingRules(preset?.rules ?? [], id, format),
+    entry?.isOwn ? listed : undefined,
   ]);
   const traits = mergeTraits([known, server, { quirks: definition.config.quirks }, own]);
 
+  const isVendor = vendor !== undefined && !local;
+  const row = catalogue.row(vendor?.catalogue, id);
+  // A subscription is not billed by the token.
+  const billed = isVendor && !vendor.passThrough ? row : undefined;
   const given = own.price ?? server?.price;
-  const catalogue = local ? undefined : vendor?.catalogue;
-  const needsEntry = catalogue !== undefined && !(given && (own.contextWindow ?? server?.contextWindow));
-  const entry = needsEntry ? await lookUpModel(catalogue, id) : undefined;
-  const listed = vendor && !local ? (known.contextWindow ?? entry?.contextWindow) : undefined;
+  const window = entry?.row.window;
+  const vendorsWindow = entry?.isOwn ? window : known.contextWindow;
 
   const windows: [Limits["limitsFrom"], number | undefined][] = [
     ["config", own.contextWindow],
     ["server", server?.contextWindow],
-    ["catalogue", claude ? claudeWindow(id, useExtendedContext) : listed],
+    ["catalogue", claude ? claudeWindow(id, window, useExtendedContext) : isVendor ? vendorsWindow : undefined],
+    ["family", local ? undefined : window],
     ["assumed", local ? undefined : ASSUMED_WINDOW],
   ];
   const [limitsFrom, contextWindow] = windows.find(([, window]) => window !== undefined) ?? [];
@@ -73,13 +88,14 @@ export async function gatherFacts(
       limitsFrom && contextWindow
         ? { limitsFrom, contextWindow, maxOutput: outputLimit(own.maxOutput, cap, contextWindow, claude) }
         : undefined,
-    // A subscription is not billed by the token.
-    pricing: given ? flatPricing(given) : preset?.passThrough ? undefined : entry?.pricing,
+    pricing: given ? { price: given } : billed?.price && { price: billed.price, offPeak: billed.offPeak },
     abilities: {
       baseId: id,
+      takesAfter: limitsFrom === "family" ? entry?.id : undefined,
+      retirement: server?.retirement ? { ...row?.retirement, ...server.retirement } : row?.retirement,
       claude,
       // The SDK takes `[1m]` at its word, so on another model it would never compact.
-      useExtendedContext: useExtendedContext && claude && takesExtendedContext(id),
+      useExtendedContext: useExtendedContext && claude && takesExtendedContext(id, window),
       vision: traits.vision ?? true,
       pdf: own.pdf ?? (traits.pdf === true && traits.vision !== false),
       reasoning: traits.reasoning ?? true,
@@ -89,6 +105,16 @@ export async function gatherFacts(
       quirks: { ...DEFAULT_QUIRKS, ...traits.quirks },
     },
   };
+}
+
+function traitsOf({ provider, row }: Entry, { preset, format }: ProviderDefinition): ModelTraits {
+  const isPresets = provider === preset?.catalogue;
+  const holds = isPresets || (CLOSED_MAKERS.includes(provider) && !preset?.selfHosted);
+  // Only Google's own format has the minimal level that stands in for none.
+  const efforts = row.efforts?.filter((level) => level !== "none" || provider !== "google" || format === "gemini");
+  const quirks = { effortLevels: holds ? efforts : undefined };
+  const vision = isPresets ? row.vision : (preset?.traits?.vision ?? row.vision);
+  return { maxOutput: row.output, vision, reasoning: row.reasoning, quirks };
 }
 
 function outputLimit(configured: number | undefined, cap: number, window: number, claude: boolean): number {

@@ -24,7 +24,10 @@ export const OFF_TO_HIGH: Effort[] = ["none", "low", "medium", "high"];
 export const CLAUDE = /claude|^(opus|sonnet|haiku|fable)$/;
 const OPENAI_REASONING = /(^|\/)(o[134]\b|gpt-([5-9]|\d\d\b)|codex-)/;
 
-/** What holds for a family of models on every host. Later rows refine earlier ones. */
+/**
+ * What holds for a family of models on every host. Later rows refine earlier ones. Vision and output caps are here
+ * only for the earlier and self-hosted models that the catalogue does not describe.
+ */
 export const MODEL_FAMILIES: readonly ModelRule[] = [
   { match: /deepseek|gpt-oss|gpt-3\.5|(^|\/)(gpt-4$|o[13]-mini)|qwq|qwen-?[\d.]*-?coder|codestral/, vision: false },
   {
@@ -43,10 +46,10 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   },
   { match: /(^|\/)gpt-5[\d.]*-chat/, maxOutput: 16_384, reasoning: false },
   { match: /gemini-(2\.5|[3-9])|gemini-.*-latest/, maxOutput: 65_536 },
-  { match: /gemini-[3-9]/, quirks: { thinkingLevels: true, schemaWithTools: true } },
+  { match: /gemini-[3-9a-z]/, quirks: { thinkingLevels: true, schemaWithTools: true } },
   // Thoughts count against the cap, so a short request that turns thinking off would otherwise get no text.
-  { match: /gemini-(2\.5|3|3\.[15])-flash/, format: "gemini", quirks: { effortLevels: OFF_TO_HIGH } },
-  { match: /gemma-4/, format: "gemini", quirks: { thinkingLevels: true, effortLevels: ["none", "high"] } },
+  { match: /gemini-2\.5-flash/, format: "gemini", quirks: { effortLevels: OFF_TO_HIGH } },
+  { match: /gemma-[4-9]/, format: "gemini", quirks: { thinkingLevels: true } },
   { match: /(^|\/)(gpt-\d|o[134]\b)/, quirks: { schemaWithTools: true } },
   { match: /grok/, maxOutput: 30_000, quirks: { stopSequences: false } },
   { match: /deepseek-(reasoner|flash|v[4-9])|gpt-oss|kimi|glm-?(4[.p][5-9]|[5-9])|minimax-m/, maxOutput: 32_000 },
@@ -58,10 +61,7 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
     match: /claude-([a-z]+-(4[-.][6-9]|[5-9])\b)|^(opus|sonnet|fable)$/,
     quirks: { adaptiveThinking: true, effortLevels: ["none", "low", "medium", "high", "max"] },
   },
-  {
-    match: /claude-[a-z]+-(4[-.][7-9]|[5-9])\b/,
-    quirks: { sampling: false, effortLevels: ["none", "low", "medium", "high", "xhigh", "max"] },
-  },
+  { match: /claude-[a-z]+-(4[-.][7-9]|[5-9])\b/, quirks: { sampling: false } },
   { match: /claude-3[-.]5/, maxOutput: 8192 },
   { match: /claude-3-[a-z]/, maxOutput: 4096 },
   {
@@ -73,19 +73,12 @@ export const MODEL_FAMILIES: readonly ModelRule[] = [
   },
 ];
 
-/** Which effort levels OpenAI's models take, wherever they are served under its own API. */
+/** How OpenAI's models take an effort, wherever they are served under its own API. */
 export const OPENAI_RULES: readonly ModelRule[] = [
   { match: OPENAI_REASONING, quirks: { reasoningControl: "reasoning_effort" } },
-  { match: /^gpt-5\.1(?!-codex)/, quirks: { effortLevels: OFF_TO_HIGH } },
-  { match: /^gpt-(5\.[2-9]|[6-9])/, quirks: { effortLevels: ["low", "medium", "high", "xhigh"] } },
-  { match: /^gpt-5\.[2-9](?!-codex|-pro)/, quirks: { effortLevels: ["none", "low", "medium", "high", "xhigh"] } },
-  { match: /^gpt-5\.\d-pro/, quirks: { effortLevels: ["medium", "high", "xhigh"] } },
   { match: /^gpt-5-pro/, quirks: { effortLevels: ["high"] } },
   { match: /^gpt-(5\.[4-9]|[6-9])/, quirks: { effortWithTools: false } },
-  // Their windows include 128K that only the reply may use.
-  { match: /^gpt-5(?![\d.]*-chat)/, contextWindow: 272_000 },
-  { match: /^gpt-(5\.[4-9](?!-mini|-nano)|6)/, contextWindow: 922_000 },
-  { match: /^gpt-5[\d.]*-(chat|codex-spark)/, contextWindow: 100_000 },
+  { match: /-codex-spark/, contextWindow: 100_000 },
 ];
 
 /** Kimi is trained on its own call ids, on any host. */

@@ -25,7 +25,7 @@ export interface Preset {
   mediaApi?: MediaApi;
   /** It has no models to converse with, so its `format` only picks the URL. */
   mediaOnly?: boolean;
-  /** Its id in the price catalogue. */
+  /** Its id in the catalogue. */
   catalogue?: string;
   discovery?: Discovery;
   /** What holds for all its models. */
@@ -98,10 +98,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       mediaApi: "gemini",
       catalogue: "google",
       traits: { quirks: { reasoningControl: "reasoning_effort", reasoningReplay: "extra_content", thinkTags: false } },
-      rules: [
-        { match: /^gemini-([\d.]+-)?(pro|flash)(?!.*(image|tts|live|audio))/, contextWindow: 1_048_576 },
-        { match: /gemini-3-pro/, quirks: { effortLevels: ["low", "high"] } },
-      ],
+      rules: [{ match: /gemini-3-pro/, quirks: { effortLevels: ["low", "high"] } }],
     },
     openrouter: {
       name: "OpenRouter",
@@ -136,10 +133,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
           forcedTool: "without-thinking",
         },
       },
-      rules: [
-        { match: /^deepseek-(chat|reasoner)$/, contextWindow: 128_000 },
-        { match: /^deepseek-chat$/, reasoning: false },
-      ],
+      rules: [{ match: /^deepseek-chat$/, reasoning: false }],
     },
     xai: {
       name: "xAI",
@@ -147,13 +141,12 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       urls: chatAndResponses("https://api.x.ai/v1"),
       keyVariables: ["XAI_API_KEY"],
       catalogue: "x-ai",
-      // Most Grok models reason unasked and refuse an effort.
+      // Earlier Grok models reason unasked and refuse an effort.
       traits: { quirks: { stopSequences: false, effortLevels: [] } },
       rules: [
         { match: /^/, format: "openai-chat", quirks: { reasoningCountedApart: true } },
         { match: /grok-3-mini/, quirks: { reasoningControl: "reasoning_effort", effortLevels: ["low", "high"] } },
-        { match: /grok-4\.3/, quirks: { reasoningControl: "reasoning_effort", effortLevels: OFF_TO_HIGH } },
-        { match: /grok-4\.20/, contextWindow: 1_000_000 },
+        { match: /grok-(4\.[3-9]|4\.1\d|[5-9])/, quirks: { reasoningControl: "reasoning_effort" } },
         { match: /^/, format: "openai-responses", quirks: { promptCacheKey: true } },
       ],
     },
@@ -253,6 +246,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
         anthropic: "https://dashscope-intl.aliyuncs.com/apps/anthropic",
       },
       keyVariables: ["DASHSCOPE_API_KEY"],
+      catalogue: "alibaba",
       traits: {
         structuredOutput: false,
         quirks: { reasoningControl: "enable_thinking", forcedTool: "without-thinking" },

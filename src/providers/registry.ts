@@ -1,19 +1,20 @@
 import { ConfigSource } from "../config/config-source.ts";
 import { SavedKeys } from "../config/saved-keys.ts";
 import { fieldName } from "../config/validate.ts";
-import type { ProviderConfig } from "../contracts/config.ts";
+import type { Price, ProviderConfig } from "../contracts/config.ts";
 import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { splitModelReference } from "../contracts/model-reference.ts";
-import type { TokenUsage } from "../contracts/models.ts";
+import type { BilledUsage } from "../contracts/models.ts";
 import type { ModelSummary, ProviderSummary } from "../contracts/providers.ts";
-import { catalogueModels, type Pricing } from "./catalogue.ts";
+import { StoredCatalogue } from "./catalogue/stored.ts";
 import { withCredentials } from "./credentials.ts";
 import { defineProvider, type ProviderDefinition, providerConfig, providerIds } from "./definition.ts";
 import type { ServerModel } from "./discovery/probe.ts";
 import { ServerModels, type ServerQuery } from "./discovery/server-models.ts";
 import { gatherFacts, modelConfig } from "./model-facts.ts";
 import { PRESETS } from "./presets.ts";
+import { costOf, type Pricing } from "./pricing.ts";
 import type { ResolvedModel, ResolvedProvider, Routing } from "./resolved.ts";
 import { completeRouting, type RoutingRequest } from "./routing.ts";
 import { findSecrets, redact, secretVariables } from "./secrets.ts";
@@ -26,14 +27,17 @@ export interface ProviderRegistryOptions {
   config: ConfigSource;
   env: Environment;
   upstream: UpstreamClient;
-  /** Without it, there are no saved keys. */
+  /** Without it, there are no saved keys, and only the bundled catalogue. */
   home?: string;
   builtIn?: BuiltInProviders;
+  /** In place of the one in `home`. */
+  catalogue?: StoredCatalogue;
 }
 
 /** Turns names into providers and models, by the config and the saved keys as they are at each call. */
 export class ProviderRegistry {
   readonly savedKeys: SavedKeys;
+  readonly catalogue: StoredCatalogue;
   readonly #config: ConfigSource;
   readonly #env: Environment;
   readonly #servers: ServerModels;
@@ -43,9 +47,10 @@ export class ProviderRegistry {
   /** A key that has left the config may still be in use on an open route. */
   readonly #keysHandedOut = new Set<string>();
 
-  constructor({ config, env, upstream, home, builtIn }: ProviderRegistryOptions) {
+  constructor({ config, env, upstream, home, builtIn, catalogue }: ProviderRegistryOptions) {
     this.#builtIn = builtIn;
     this.savedKeys = new SavedKeys(home);
+    this.catalogue = catalogue ?? new StoredCatalogue(home);
     this.#config = config;
     this.#env = env;
     this.#servers = new ServerModels(upstream);
@@ -81,29 +86,38 @@ export class ProviderRegistry {
     const definition = defineProvider(this.#config, providerId);
     const query = serverQuery(definition, this.#withCredentials(definition), false);
     const configured = Object.keys(definition.config.models);
-    const catalogue = definition.vendor?.catalogue;
+    const catalogue = this.catalogue.current;
+    const vendor = definition.vendor?.catalogue;
     const listing = await (query && this.#servers.list(query))?.catch((error: unknown) => {
-      if (configured.length === 0 && catalogue === undefined) throw error;
+      if (configured.length === 0 && vendor === undefined) throw error;
       return undefined;
     });
     const served = [...(listing ?? [])].filter(([, { forAgents }]) => forAgents).map(([id]) => id);
-    const offered = served.length > 0 || catalogue === undefined ? served : await catalogueModels(catalogue);
+    const offered = served.length > 0 || vendor === undefined ? served : catalogue.models(vendor);
     const summaries = [...new Set([...configured, ...offered.sort()])].map(async (id): Promise<ModelSummary> => {
       const server = listing && (await this.#askServer(definition, query, id).catch(() => undefined));
-      const { limits, pricing } = await gatherFacts(definition, { model: id, useExtendedContext: false }, server);
+      const plain = { model: id, useExtendedContext: false };
+      const { limits, pricing, abilities } = gatherFacts(catalogue, definition, plain, server);
       return {
         reference: `${providerId}/${id}`,
         contextWindow: limits?.contextWindow ?? null,
         limitsFrom: limits?.limitsFrom ?? null,
         price: pricing?.price ?? null,
+        retirement: abilities.retirement,
       };
     });
     return Promise.all(summaries);
   }
 
   /** In USD, for a model that this registry resolved. Null where the price is unknown. */
-  costOf(model: Pick<ResolvedModel, "reference">, tokens: TokenUsage, at: number = Date.now()): number | null {
-    return this.#pricings.get(model.reference)?.costOf(tokens, at) ?? null;
+  costOf(model: Pick<ResolvedModel, "reference">, usage: BilledUsage, at: number = Date.now()): number | null {
+    const pricing = this.#pricings.get(model.reference);
+    return pricing ? costOf(pricing, usage, at) : null;
+  }
+
+  /** Of a model that this registry resolved. */
+  priceOf(model: Pick<ResolvedModel, "reference">): Price | undefined {
+    return this.#pricings.get(model.reference)?.price;
   }
 
   hasPrice(model: Pick<ResolvedModel, "reference">): boolean {
@@ -160,7 +174,7 @@ export class ProviderRegistry {
       silence = error;
       return undefined;
     });
-    const { limits, abilities, pricing } = await gatherFacts(definition, parts, server);
+    const { limits, abilities, pricing } = gatherFacts(this.catalogue.current, definition, parts, server);
     if (!limits) throw this.#unknownWindow(providerId, id, silence);
     if (pricing) this.#pricings.set(reference, pricing);
     else this.#pricings.delete(reference);

@@ -1,4 +1,5 @@
 import type { Effort, FormatName } from "../contracts/models.ts";
+import type { Retirement } from "../contracts/providers.ts";
 import type { Quirks } from "../contracts/quirks.ts";
 
 export interface ProviderKey {
@@ -47,7 +48,11 @@ export interface ResolvedModel {
   useExtendedContext: boolean;
   contextWindow: number;
   maxOutput: number;
-  limitsFrom: "config" | "server" | "catalogue" | "assumed";
+  limitsFrom: "config" | "server" | "catalogue" | "family" | "assumed";
+  /** Where the limits come from its family: the model in the catalogue whose they are. */
+  takesAfter?: string;
+  /** The end that its provider has announced. */
+  retirement?: Retirement;
   /** One of Anthropic's models, through whichever provider. */
   claude: boolean;
   vision: boolean;

@@ -150,7 +150,7 @@ test("prints a report for people, with the provider's words made harmless", asyn
 
 test.for([
   ["nobody/m", "nobody"],
-  ["deepseek/deepseek-chat", 'API key not configured for provider "deepseek"'],
+  ["deepseek/deepseek-flash", 'API key not configured for provider "deepseek"'],
   ["claude-code/claude-sonnet-4-6", "roundhouse run"],
 ])("%s is bad usage", async ([reference, words]) => {
   const { code, stdout, stderr } = await runCli(createSandbox(), ["check", reference]);

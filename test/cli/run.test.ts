@@ -84,7 +84,7 @@ test("bad usage exits 2 with the cause, and leaves no session", async () => {
   const world = await startWorld(script);
   const cases: [string[], RegExp][] = [
     [[], /There is no prompt/],
-    [["-m", "deepseek/deepseek-chat", "Hi"], /API key not configured for provider "deepseek"\n.*DEEPSEEK_API_KEY/],
+    [["-m", "deepseek/deepseek-flash", "Hi"], /API key not configured for provider "deepseek"\n.*DEEPSEEK_API_KEY/],
     [["--permission-mode", "yolo", "Hi"], /Allowed choices/],
     [["-C", "nowhere", "Hi"], /nowhere does not exist/],
     [["--resume", "abc", "Hi"], /There is no session "abc"/],

@@ -118,7 +118,7 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
 
     expect(lastRequest(world)).toMatchObject({ model: "other", userText: expect.stringContaining("remember-this") });
     expect(await session.info()).toMatchObject({ model: "mock/other", useExtendedContext: true });
-    await expect(session.update({ model: "deepseek/deepseek-chat" })).rejects.toThrow(
+    await expect(session.update({ model: "deepseek/deepseek-flash" })).rejects.toThrow(
       'API key not configured for provider "deepseek"',
     );
     expect((await session.info()).model).toBe("mock/other");

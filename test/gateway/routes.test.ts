@@ -178,7 +178,7 @@ test("an open route follows the config file and the saved keys", async () => {
 test("a route is refused at once for an unknown provider, a missing key or a closed gateway", async () => {
   const { core, open } = await startGateway(hi);
   await expect(open({ model: "nowhere/big" })).rejects.toThrow('Unknown provider "nowhere"');
-  await expect(open({ model: "deepseek/deepseek-chat" })).rejects.toThrow(
+  await expect(open({ model: "deepseek/deepseek-flash" })).rejects.toThrow(
     'API key not configured for provider "deepseek"',
   );
   await core.close();

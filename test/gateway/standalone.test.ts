@@ -35,7 +35,7 @@ describe("roundhouse gateway", () => {
 
   test("serves any configured reference by name and -m for the rest, and stops cleanly", async () => {
     const { ask, client, url, work, other, child, exited, sandbox } = await start(["-m", "work/small"]);
-    for (const model of ["other/big", "work/big", "claude-opus-5-6", "deepseek/deepseek-chat"]) {
+    for (const model of ["other/big", "work/big", "claude-opus-5-6", "deepseek/deepseek-flash"]) {
       expect((await ask({ model })).text).toBe("Hi");
     }
     expect(other.requests.map(({ model }) => model)).toEqual(["big"]);
@@ -61,15 +61,17 @@ describe("roundhouse gateway", () => {
     expect(output.stdout).not.toContain("made-up-access-token");
     expect((await ask({ model: "work/big" })).text).toBe("Hi");
     expect((await ask({ model: "claude-opus-5-6" })).error.message).toContain("-m provider/model");
-    expect((await ask({ model: "deepseek/deepseek-chat" })).error.message).toContain("DEEPSEEK_API_KEY");
+    expect((await ask({ model: "deepseek/deepseek-flash" })).error.message).toContain("DEEPSEEK_API_KEY");
   });
 
   test("says at the start that a fallback cannot be used", async () => {
     const sandbox = createSandbox();
-    const { config } = await startUpstream(hi, { fallback: ["deepseek/deepseek-chat"] });
+    const { config } = await startUpstream(hi, { fallback: ["deepseek/deepseek-flash"] });
     sandbox.writeConfig({ providers: { work: config } });
     const { output } = startCli(sandbox, ["gateway", "--port", "0", "-m", "work/big"]);
-    await expect.poll(() => output.stderr).toContain("deepseek/deepseek-chat will not be used: API key not configured");
+    await expect
+      .poll(() => output.stderr)
+      .toContain("deepseek/deepseek-flash will not be used: API key not configured");
   });
 
   test("explains a bad port, a taken port, a bad token and a missing key", async () => {
@@ -78,7 +80,7 @@ describe("roundhouse gateway", () => {
       [["--port", "80a"], {}, 2, "0 to 65535"],
       [["--port", taken], {}, 1, "Choose another port"],
       [["--port", "0"], { ROUNDHOUSE_TOKEN: "two words" }, 2, "ROUNDHOUSE_TOKEN"],
-      [["--port", "0", "-m", "deepseek/deepseek-chat"], {}, 2, 'API key not configured for provider "deepseek"'],
+      [["--port", "0", "-m", "deepseek/deepseek-flash"], {}, 2, 'API key not configured for provider "deepseek"'],
     ] as const) {
       const result = await runCli(createSandbox(variables), ["gateway", ...args]);
       expect(result).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(words) });

@@ -4,7 +4,7 @@ import { splitModelReference } from "../../contracts/model-reference.ts";
 import type { Trial } from "../../contracts/setup.ts";
 import { askThrough, RequestFailed } from "../../gateway/ask-through.ts";
 import { Gateway } from "../../gateway/gateway.ts";
-import { isForChat } from "../../providers/catalogue.ts";
+import { isForChat } from "../../providers/catalogue/names.ts";
 import { defineProvider } from "../../providers/definition.ts";
 import { KeyRefused, ServerModels } from "../../providers/discovery/server-models.ts";
 import { likelyModel } from "../../providers/likely-model.ts";
@@ -78,8 +78,8 @@ function idOf({ reference }: { reference: string }): string {
   return splitModelReference(reference).model;
 }
 
-function registryOver({ env, upstream }: SettingsDeps, config: ConfigSource): ProviderRegistry {
-  return new ProviderRegistry({ config, env, upstream });
+function registryOver({ env, upstream, providers }: SettingsDeps, config: ConfigSource): ProviderRegistry {
+  return new ProviderRegistry({ config, env, upstream, catalogue: providers.catalogue });
 }
 
 /** A key may be allowed to chat and not to list, so a refusal is not thrown here. */

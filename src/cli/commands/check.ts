@@ -16,7 +16,7 @@ export function register(program: Command): void {
   program
     .command("check")
     .description("send a model six small requests, and report what it can do")
-    .argument("<model>", "a reference, such as deepseek/deepseek-chat")
+    .argument("<model>", "a reference, such as deepseek/deepseek-flash")
     .option("--json", "print JSON")
     .addHelpText("after", "\nExits with 1 if a check fails. A warning is a lack that sessions can live with.")
     .action(check);

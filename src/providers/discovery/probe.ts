@@ -1,10 +1,12 @@
 import type { Price } from "../../contracts/config.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import type { Retirement } from "../../contracts/providers.ts";
 import type { ModelTraits } from "../model-traits.ts";
 
 /** What a server says of one of its models. */
 export interface ServerModel extends ModelTraits {
   price?: Price;
+  retirement?: Retirement;
 }
 
 /** One server, asked for JSON. A path that it does not have gives undefined. */

@@ -1,0 +1,28 @@
+import type { Price, PriceTier } from "../contracts/config.ts";
+import type { BilledUsage } from "../contracts/models.ts";
+import type { Row } from "./catalogue/table.ts";
+
+/** A price, with the hours in which it is lower. */
+export type Pricing = { price: Price } & Pick<Row, "offPeak">;
+
+/** Only Anthropic's API counts searches and one-hour cache writes, so its terms hold where a price has none. */
+const THOUSAND_SEARCHES_USD = 10;
+const HOUR_WRITE_FACTOR = 2;
+const MINUTES_A_DAY = 1440;
+
+/** The tier whose rates a whole request pays for the length of its prompt. Undefined below the first. */
+export function tierOf({ tiers }: Price, { input, cacheRead, cacheWrite }: BilledUsage): PriceTier | undefined {
+  return tiers?.filter(({ above }) => input + cacheRead + cacheWrite > above).sort((a, b) => b.above - a.above)[0];
+}
+
+/** In USD, for a request made at the time `at`. */
+export function costOf({ price, offPeak }: Pricing, usage: BilledUsage, at: number): number {
+  const rates = tierOf(price, usage) ?? price;
+  const { input, output, cacheRead = input, cacheWrite = input, cacheWrite1h = input * HOUR_WRITE_FACTOR } = rates;
+  const hourWrites = Math.min(usage.cacheWrite1h ?? 0, usage.cacheWrite);
+  const writes = (usage.cacheWrite - hourWrites) * cacheWrite + hourWrites * cacheWrite1h;
+  const tokens = usage.input * input + usage.output * output + usage.cacheRead * cacheRead + writes;
+  const minute = (at / 60_000) % MINUTES_A_DAY;
+  const factor = !offPeak || offPeak.except.some(([from, to]) => from <= minute && minute < to) ? 1 : offPeak.factor;
+  return (tokens * factor) / 1e6 + ((usage.searches ?? 0) * (price.thousandSearches ?? THOUSAND_SEARCHES_USD)) / 1000;
+}
