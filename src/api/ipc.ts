@@ -1,6 +1,6 @@
 import { COMMANDS } from "../contracts/commands/index.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
-import { channelOf } from "../contracts/events.ts";
+import { channelOf } from "../contracts/event-types.ts";
 import { SUBSCRIBE_CHANNEL, toIpcMessage, UNSUBSCRIBE_CHANNEL } from "../contracts/ipc.ts";
 import { isJsonObject } from "../contracts/json.ts";
 import { Router } from "./router.ts";

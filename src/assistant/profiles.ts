@@ -1,4 +1,5 @@
 import type { ProfileName } from "../contracts/assistant.ts";
+import { READING_KINDS, toolsOfKind } from "../contracts/tool-calls.ts";
 import type { SessionSdkOptions } from "../engines/engine.ts";
 
 export interface Profile {
@@ -9,7 +10,7 @@ export interface Profile {
   delegates: boolean;
 }
 
-const READING = ["Read", "Glob", "Grep"];
+const READING = toolsOfKind(...READING_KINDS);
 const WORKING = [...READING, "Write", "Edit", "Bash", "PowerShell"];
 
 const CONDUCT =
@@ -24,7 +25,7 @@ export const PROFILES: Record<ProfileName, Profile> = {
   },
   assistant: {
     prompt: `You are the user's long-lived personal assistant. Do small jobs yourself, and hand long ones to other sessions. ${CONDUCT}`,
-    tools: [...WORKING, "WebFetch", "WebSearch"],
+    tools: [...WORKING, ...toolsOfKind("fetch")],
     delegates: true,
   },
   orchestrator: {

@@ -52,7 +52,7 @@ export type Answers = z.infer<typeof answersSchema>;
 
 const dialogFields = { requestId: z.string(), sessionId: z.string(), deadline: z.number() };
 
-export const permissionDialogSchema = permissionQuerySchema.extend({
+const permissionDialogSchema = permissionQuerySchema.extend({
   ...dialogFields,
   kind: z.literal("permission"),
   command: z.string().optional(),
@@ -61,16 +61,17 @@ export const permissionDialogSchema = permissionQuerySchema.extend({
   /** The rule that `remember` would save. Absent where none is offered. */
   rule: ruleSchema.optional(),
 });
-export const planDialogSchema = permissionQuerySchema.extend({
+const planDialogSchema = permissionQuerySchema.extend({
   ...dialogFields,
   kind: z.literal("plan"),
   plan: z.string(),
 });
-export const questionDialogSchema = toolCallSchema.extend({
+const questionDialogSchema = toolCallSchema.extend({
   ...dialogFields,
   kind: z.literal("question"),
   questions: z.array(questionSchema),
 });
+/** Each kind has a row in `dialog-kinds.ts`, and is announced by the event `<kind>_request`. */
 export const dialogSchema = z.discriminatedUnion("kind", [
   permissionDialogSchema,
   planDialogSchema,
@@ -80,6 +81,8 @@ export type PermissionDialog = z.infer<typeof permissionDialogSchema>;
 export type PlanDialog = z.infer<typeof planDialogSchema>;
 export type QuestionDialog = z.infer<typeof questionDialogSchema>;
 export type Dialog = z.infer<typeof dialogSchema>;
+/** A dialog that is allowed or denied. */
+export type ApprovalDialog = Exclude<Dialog, QuestionDialog>;
 
 /** A person's answer to a permission or plan dialog. */
 export const permissionAnswerSchema = z.object({

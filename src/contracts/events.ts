@@ -1,13 +1,5 @@
 import { z } from "zod";
-import {
-  dialogResolutionSchema,
-  permissionDialogSchema,
-  permissionQuerySchema,
-  planDialogSchema,
-  questionDialogSchema,
-  ruleSchema,
-  toolCallSchema,
-} from "./dialogs.ts";
+import { dialogResolutionSchema, dialogSchema, permissionQuerySchema, ruleSchema, toolCallSchema } from "./dialogs.ts";
 import { errorInfoSchema, paramsSchema } from "./error-info.ts";
 import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
@@ -31,6 +23,18 @@ export type ToolOutput = z.infer<typeof toolOutputSchema>;
 
 const taskKindSchema = z.enum(["subagent", "command"]);
 
+type RequestSchema<Schema> = Schema extends {
+  shape: infer Shape extends { kind: z.ZodLiteral<string> } & z.ZodRawShape;
+}
+  ? ReturnType<typeof event<`${z.infer<Shape["kind"]>}_request`, Shape>>
+  : never;
+const dialogRequests = dialogSchema.options.map(({ shape }) =>
+  event(`${shape.kind.value}_request`, shape),
+) as RequestSchema<(typeof dialogSchema.options)[number]>[];
+/** The event that opens a dialog. */
+export type DialogRequest = z.infer<(typeof dialogRequests)[number]>;
+
+/** Each event has a row in `event-types.ts`. */
 const storedEvents = [
   event("session_created", { ...sessionSettingsSchema.shape, engine: engineNameSchema }),
   event("session_updated", { changes: sessionSettingsSchema.partial() }),
@@ -85,9 +89,7 @@ const storedEvents = [
   /** What a slash command printed. */
   event("command_output", { text: z.string() }),
   event("compaction", { trigger: z.enum(["auto", "manual"]), tokensBefore: z.number().optional() }),
-  event("permission_request", permissionDialogSchema.shape),
-  event("plan_request", planDialogSchema.shape),
-  event("question_request", questionDialogSchema.shape),
+  ...dialogRequests,
   /** A dialog outlived a restart and has a fresh deadline. */
   event("dialog_renewed", { requestId: z.string(), deadline: z.number() }),
   event("dialog_resolved", { requestId: z.string(), ...dialogResolutionSchema.shape }),
@@ -171,7 +173,7 @@ export function endsBlock({ type }: StoredEvent): boolean {
 export const CHANNELS = ["agent:event", "agent:permissionRequest", "agent:askUserQuestion"] as const;
 export type Channel = (typeof CHANNELS)[number];
 
-export function channelOf({ type }: EventBody): Channel {
-  if (type === "permission_request" || type === "plan_request") return "agent:permissionRequest";
-  return type === "question_request" ? "agent:askUserQuestion" : "agent:event";
+/** A tool's result as text. */
+export function outputText({ content }: BodyOf<"tool_result">): string {
+  return content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
 }

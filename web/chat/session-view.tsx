@@ -1,6 +1,7 @@
 import { MessageSquare, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { SessionInfo } from "../../src/client/index.ts";
+import { kindOf } from "../../src/contracts/dialog-kinds.ts";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
 import { isDiscarded } from "../../src/contracts/overview.ts";
 import { call } from "../api/client.ts";
@@ -40,8 +41,7 @@ function NextDialog({ sessionId }: { sessionId: string }): ReactNode {
   return (
     <>
       <p role="status" className="sr-only">
-        {dialog &&
-          `The agent has a ${dialog.kind === "permission" ? "request" : dialog.kind} for you, above the message field.`}
+        {dialog && `The agent has a ${kindOf(dialog).noun} for you, above the message field.`}
       </p>
       {dialog && (
         <DialogCard

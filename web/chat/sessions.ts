@@ -26,8 +26,3 @@ export function titleOf(session: Pick<SessionInfo, "title"> | undefined): string
 export function sessionPath(sessionId: string): string {
   return `/sessions/${encodeURIComponent(sessionId)}`;
 }
-
-/** A path inside the project, from its folder on. */
-export function shortPath(path: string, cwd: string): string {
-  return path.startsWith(cwd) && /[\\/]/.test(path.charAt(cwd.length)) ? path.slice(cwd.length + 1) : path;
-}

@@ -5,9 +5,6 @@ import { Stepper } from "./stepper.tsx";
 
 export function DialogCard({ dialog, ...props }: CardProps): ReactNode {
   if (dialog.kind === "question") return <Stepper dialog={dialog} {...props} />;
-  return dialog.kind === "plan" ? (
-    <PlanCard dialog={dialog} {...props} />
-  ) : (
-    <PermissionCard dialog={dialog} {...props} />
-  );
+  if (dialog.kind === "plan") return <PlanCard dialog={dialog} {...props} />;
+  return dialog.kind === "permission" ? <PermissionCard dialog={dialog} {...props} /> : (dialog satisfies never);
 }

@@ -45,7 +45,7 @@ export function Frame({
   ...section
 }: FrameProps): ReactNode {
   const { data: session } = useSession(dialog.sessionId);
-  const agent = dialog.kind === "question" ? undefined : dialog.agent;
+  const agent = "agent" in dialog ? dialog.agent : undefined;
   return (
     <section
       aria-label={title}

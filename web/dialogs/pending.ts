@@ -1,5 +1,7 @@
 import { navigate } from "wouter/use-browser-location";
 import type { Dialog, SessionEvent } from "../../src/client/index.ts";
+import { kindOf } from "../../src/contracts/dialog-kinds.ts";
+import { isDialogRequest } from "../../src/contracts/event-types.ts";
 import { call } from "../api/client.ts";
 import { isLeadingTab, onHostEvent } from "../api/host-stream.ts";
 import { useCommand } from "../api/queries.ts";
@@ -18,9 +20,7 @@ export function mayNotify(): boolean {
 }
 
 function newsOf(event: SessionEvent): string | undefined {
-  if (event.type === "permission_request") return `Waiting for permission to use ${event.toolName}`;
-  if (event.type === "plan_request") return "A plan is ready for you";
-  if (event.type === "question_request") return "A question is waiting for you";
+  if (isDialogRequest(event)) return kindOf(event).news(event);
   if (event.type === "result" && event.outcome !== "interrupted") return event.ok ? "Finished" : "Failed";
   return undefined;
 }

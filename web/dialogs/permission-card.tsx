@@ -1,10 +1,11 @@
 import { Map as MapIcon, ShieldAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PermissionAnswer, PermissionDialog, PlanDialog } from "../../src/client/index.ts";
+import type { ApprovalDialog, PermissionAnswer, PermissionDialog, PlanDialog } from "../../src/client/index.ts";
 import { exactText } from "../../src/contracts/exact-text.ts";
+import { describeCall, otherArguments, shortPath } from "../../src/contracts/tool-calls.ts";
 import { useAction } from "../api/queries.ts";
 import { useRemembered } from "../api/remembered.ts";
-import { shortPath, useSession } from "../chat/sessions.ts";
+import { useSession } from "../chat/sessions.ts";
 import { Diff } from "../ui/diff.tsx";
 import { Button, baseName, Code, Input } from "../ui/index.ts";
 import { Markdown } from "../ui/markdown.tsx";
@@ -13,17 +14,15 @@ import { type CardProps, Frame } from "./frame.tsx";
 
 const BOX = "max-h-none rounded-lg border bg-well";
 const LONGEST_PATH_IN_TITLE = 48;
-/** Arguments that a diff already shows. */
-const IN_DIFF = ["file_path", "content", "old_string", "new_string", "replace_all"];
 
 interface VerdictProps {
-  dialog: PermissionDialog | PlanDialog;
+  dialog: ApprovalDialog;
   refusal: { label: string; prompt: string };
   /** The ways to say yes, the plainest last. */
-  approvals: [string, Omit<PermissionAnswer, "behavior">][];
+  approvals: Record<string, Omit<PermissionAnswer, "behavior">>;
 }
 
-function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps): ReactNode {
+export function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps): ReactNode {
   const [reason, setReason] = useRemembered(`${sessionId}.${requestId}.reason`, "");
   const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
   return (
@@ -44,10 +43,10 @@ function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: Verdi
       <Button type="submit" disabled={respond.isPending}>
         {refusal.label}
       </Button>
-      {approvals.map(([label, answer], at) => (
+      {Object.entries(approvals).map(([label, answer], at, all) => (
         <Button
           key={label}
-          variant={at === approvals.length - 1 ? "primary" : "secondary"}
+          variant={at === all.length - 1 ? "primary" : "secondary"}
           disabled={respond.isPending}
           // The second half of a double click would land on the next dialog.
           onClick={({ detail }) => detail < 2 && respond.mutate({ requestId, behavior: "allow", ...answer })}
@@ -60,14 +59,16 @@ function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: Verdi
 }
 
 /** The file that it is about, where that says it all. */
-function fileOf({ toolName, input: { file_path }, diff }: PermissionDialog, cwd: string): string {
-  const isAboutFile = typeof file_path === "string" && (diff || ["Read", "Write", "Edit"].includes(toolName));
-  return isAboutFile ? exactText(shortPath(file_path, cwd)) : "";
+function fileOf(dialog: PermissionDialog, cwd: string): string {
+  const { kind, subject } = describeCall(dialog);
+  return subject?.type === "path" && kind !== "other" ? exactText(shortPath(subject.text, cwd)) : "";
 }
 
-function titleFor({ toolName, command }: PermissionDialog, file: string): string {
+function titleFor(dialog: PermissionDialog, file: string): string {
+  const { toolName, command } = dialog;
   const lines = command?.trim().split("\n").length;
-  if (lines && toolName === "Bash") return lines > 1 ? `Run this command of ${lines} lines?` : "Run this command?";
+  const { kind, title } = describeCall(dialog);
+  if (lines && kind === "execute") return `${title} this command${lines > 1 ? ` of ${lines} lines` : ""}?`;
   if (file) return `${toolName} ${file.length > LONGEST_PATH_IN_TITLE ? `…/${baseName(file)}` : file}?`;
   return `Use ${toolName.replace(/^mcp__/, "").replace("__", " · ")}?`;
 }
@@ -88,12 +89,11 @@ export function PermissionCard(props: CardProps<PermissionDialog>): ReactNode {
   const { command, diff, input, reason, blockedPath, rule } = dialog;
   const cwd = useSession(dialog.sessionId).data?.cwd ?? "\0";
   const file = fileOf(dialog, cwd);
-  const shown = [
-    ...(diff ? IN_DIFF : []),
-    ...(file ? ["file_path"] : []),
-    ...(command === undefined ? [] : ["command", "description"]),
-  ];
-  const others = Object.entries(input).filter(([name]) => !shown.includes(name));
+  const others = otherArguments(input, [
+    ...(diff ? (["text", "extent"] as const) : []),
+    ...(file ? (["path"] as const) : []),
+    ...(command === undefined ? [] : (["command", "description"] as const)),
+  ]);
   const notes = [
     command !== undefined && input.description,
     reason,
@@ -110,14 +110,7 @@ export function PermissionCard(props: CardProps<PermissionDialog>): ReactNode {
           <Verdict
             dialog={dialog}
             refusal={{ label: "Deny", prompt: "Reason to deny (optional)" }}
-            approvals={
-              rule
-                ? [
-                    ["Always allow", { remember: true }],
-                    ["Allow", {}],
-                  ]
-                : [["Allow", {}]]
-            }
+            approvals={{ ...(rule && { "Always allow": { remember: true } }), Allow: {} }}
           />
         </>
       }
@@ -146,10 +139,7 @@ export function PlanCard(props: CardProps<PlanDialog>): ReactNode {
         <Verdict
           dialog={props.dialog}
           refusal={{ label: "Keep planning", prompt: "What should change?" }}
-          approvals={[
-            ["Approve, accept edits", { permissionMode: "acceptEdits" }],
-            ["Approve", {}],
-          ]}
+          approvals={{ "Approve, accept edits": { permissionMode: "acceptEdits" }, Approve: {} }}
         />
       }
     >

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
-import { channelOf } from "../../contracts/events.ts";
+import { channelOf } from "../../contracts/event-types.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import type { Router } from "../router.ts";
 

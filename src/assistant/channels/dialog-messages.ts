@@ -1,4 +1,5 @@
-import type { Dialog, DialogResolution, PermissionDialog, Question } from "../../contracts/dialogs.ts";
+import { kindOf } from "../../contracts/dialog-kinds.ts";
+import type { Dialog, DialogResolution, Question } from "../../contracts/dialogs.ts";
 import { exactLine, exactText } from "../../contracts/exact-text.ts";
 import type { SessionInfo } from "../../contracts/sessions.ts";
 import type { Button, Outgoing, Recipient } from "../../store/assistant/assistant-store.ts";
@@ -41,11 +42,8 @@ export function dialogMessages(dialog: Dialog, session: SessionInfo, { channel, 
     });
   }
   const key = keyOf(0);
-  const heading =
-    dialog.kind === "plan"
-      ? `${who} has a plan.`
-      : `${who} asks to use ${exactLine(dialog.toolName)} in ${exactLine(session.cwd)}`;
-  const details = exactText(dialog.kind === "plan" ? dialog.plan : detailsOf(dialog));
+  const heading = `${who} ${kindOf(dialog).request(dialog, session.cwd)}`;
+  const details = exactText(kindOf(dialog).details(dialog));
   const fits = details.length <= MOST_SHOWN;
   const text = `${heading}\n\n${fits ? details : "It is too long to show here. Read and allow it in the web app."}`;
   const buttons = [...(fits ? [{ label: "Allow", data: `${key}:allow` }] : []), { label: "Deny", data: `${key}:deny` }];
@@ -62,12 +60,4 @@ export function questionButtons(key: string, { options, multiSelect }: Question,
     ...(multiSelect ? [{ label: "Done", data: `${key}:done` }] : []),
     { label: "Skip", data: `${key}:skip` },
   ];
-}
-
-/** Every argument is shown, but for those that the diff shows. */
-function detailsOf({ input, diff, reason }: PermissionDialog): string {
-  const shown = Object.entries(input)
-    .filter(([name]) => !diff || !["content", "old_string", "new_string"].includes(name))
-    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
-  return [reason, ...shown, diff].filter(Boolean).join("\n");
 }

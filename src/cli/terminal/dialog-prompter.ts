@@ -1,7 +1,10 @@
+import { kindOf } from "../../contracts/dialog-kinds.ts";
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
 import { hasErrorCode } from "../../contracts/errors.ts";
+import { isDialogRequest } from "../../contracts/event-types.ts";
 import type { SessionEvent } from "../../contracts/events.ts";
 import { glimpse } from "../../contracts/exact-text.ts";
+import { describeCall, WRITING_KINDS } from "../../contracts/tool-calls.ts";
 import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import { plainText } from "../plain-text.ts";
 import type { Keyboard } from "./keyboard.ts";
@@ -9,7 +12,6 @@ import { Prompt } from "./prompts.ts";
 import type { Screen } from "./screen.ts";
 
 const NO_TERMINAL = "there is no terminal to ask on.";
-const EDIT_TOOLS: ReadonlySet<string> = new Set(["Edit", "Write", "NotebookEdit"]);
 
 const WITHDRAWALS: Partial<Record<DialogResolution["outcome"], string>> = {
   timed_out: "No answer came in time.",
@@ -40,9 +42,7 @@ export class DialogPrompter {
     if (event.type === "dialog_resolved") {
       this.#open.get(event.requestId)?.abort(WITHDRAWALS[event.outcome] ?? `This was ${event.outcome} elsewhere.`);
     }
-    if (event.type === "permission_request" || event.type === "plan_request" || event.type === "question_request") {
-      this.take(event);
-    }
+    if (isDialogRequest(event)) this.take(event);
   }
 
   take(dialog: Dialog): void {
@@ -75,21 +75,20 @@ export class DialogPrompter {
     return this.#screen.exclusively(async () => {
       await keyboard.discardTypeAhead();
       if (dialog.kind === "question") return this.#dialogs.respondQuestion(requestId, await prompt.questions(dialog));
-      const answer = await (dialog.kind === "plan" ? prompt.plan(dialog) : prompt.permission(dialog));
-      return this.#dialogs.respondPermission(requestId, answer);
+      return this.#dialogs.respondPermission(requestId, await prompt.approval(dialog));
     });
   }
 
   async #refuse(dialog: Dialog): Promise<void> {
-    const { requestId, toolName } = dialog;
-    const mode = dialog.kind === "plan" || EDIT_TOOLS.has(toolName) ? "acceptEdits" : "bypassPermissions";
+    const { requestId } = dialog;
+    const { setsMode, label } = kindOf(dialog);
+    const mode = setsMode || WRITING_KINDS.includes(describeCall(dialog).kind) ? "acceptEdits" : "bypassPermissions";
     const message =
       dialog.kind === "question"
         ? `${NO_TERMINAL} To answer, resume the session with the answer as the prompt.`
         : `${NO_TERMINAL} To allow it, run roundhouse in a terminal or with --permission-mode ${mode}.`;
-    const what = { permission: glimpse(toolName, 80), plan: "The plan", question: "A question" }[dialog.kind];
     if (dialog.kind === "plan") this.#screen.line(plainText(dialog.plan));
-    this.#screen.line(`! ${what} was denied: ${message}`);
+    this.#screen.line(`! ${glimpse(label(dialog), 80)} was denied: ${message}`);
     if (dialog.kind === "question") await this.#dialogs.respondQuestion(requestId, { cancelled: true, message });
     else await this.#dialogs.respondPermission(requestId, { behavior: "deny", message });
   }

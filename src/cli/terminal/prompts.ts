@@ -1,4 +1,5 @@
 import type {
+  ApprovalDialog,
   PermissionAnswer,
   PermissionDialog,
   PlanDialog,
@@ -8,6 +9,7 @@ import type {
   Rule,
 } from "../../contracts/dialogs.ts";
 import { exactLine, exactText } from "../../contracts/exact-text.ts";
+import { otherArguments } from "../../contracts/tool-calls.ts";
 import type { Keyboard } from "./keyboard.ts";
 import type { Screen, Style } from "./screen.ts";
 
@@ -40,7 +42,12 @@ export class Prompt {
     return choice?.key === "y";
   }
 
-  async permission(dialog: PermissionDialog): Promise<PermissionAnswer> {
+  approval(dialog: ApprovalDialog): Promise<PermissionAnswer> {
+    if (dialog.kind === "plan") return this.#plan(dialog);
+    return dialog.kind === "permission" ? this.#permission(dialog) : (dialog satisfies never);
+  }
+
+  async #permission(dialog: PermissionDialog): Promise<PermissionAnswer> {
     const { agent, toolName, reason, blockedPath, rule } = dialog;
     this.#heading(exactLine(`${agent ? `The subagent ${agent.name}` : "The agent"} asks to use ${toolName}`));
     if (reason) this.#say(`  Why: ${exactLine(reason)}`);
@@ -56,7 +63,7 @@ export class Prompt {
     return { behavior: "allow", remember: choice.key === "a" };
   }
 
-  async plan({ plan }: PlanDialog): Promise<PermissionAnswer> {
+  async #plan({ plan }: PlanDialog): Promise<PermissionAnswer> {
     this.#heading("The agent asks you to approve its plan");
     this.#quote(plan);
     const choice = await this.#choose([
@@ -96,10 +103,8 @@ export class Prompt {
   }
 
   #showCall({ command, diff, input }: PermissionDialog): void {
-    const previewed = diff ? ["file_path", "content", "old_string", "new_string"] : command ? ["command"] : [];
-    for (const [name, value] of Object.entries(input)) {
-      if (!previewed.includes(name) && value !== false)
-        this.#say(`  ${exactLine(`${name}: ${JSON.stringify(value)}`)}`);
+    for (const [name, value] of otherArguments(input, diff ? ["path", "text"] : command ? ["command"] : [])) {
+      if (value !== false) this.#say(`  ${exactLine(`${name}: ${JSON.stringify(value)}`)}`);
     }
     if (diff) this.#quote(diff.replaceAll("\r\n", "\n"), DIFF_STYLES);
     else if (command) this.#quote(command);

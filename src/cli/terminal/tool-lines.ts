@@ -1,15 +1,12 @@
-import { sep } from "node:path";
 import type { DialogResolution, ToolCall } from "../../contracts/dialogs.ts";
-import type { EventOf } from "../../contracts/events.ts";
+import { type EventOf, outputText } from "../../contracts/events.ts";
 import { glimpse } from "../../contracts/exact-text.ts";
-import { isJsonObject } from "../../contracts/json.ts";
+import { describeCall, shortPath } from "../../contracts/tool-calls.ts";
 import { plainText } from "../plain-text.ts";
 import type { Style } from "./screen.ts";
 
 export type StyledLine = [style: Style, text: string];
 
-/** The argument that says most about a call, best first. */
-const TELLING_FIELDS = ["command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description"];
 const MAX_LINES = 4;
 /** How the SDK tells the model of an interrupt. */
 const SDK_INTERRUPTED = "The user doesn't want to proceed with this tool use";
@@ -24,23 +21,11 @@ const RESOLUTIONS: Partial<Record<DialogResolution["outcome"], string>> = {
   abandoned: "Not run",
 };
 
-/** A toolkit's function, in place of the one tool that calls them all. */
-function calledFunction({ toolName, input }: ToolCall): Omit<ToolCall, "toolUseId"> {
-  if (toolName !== "mcp__roundhouse-toolkit__skill_invoke") return { toolName, input };
-  return {
-    toolName: `${input.toolkit}.${input.function}`,
-    input: isJsonObject(input.arguments) ? input.arguments : {},
-  };
-}
-
 /** Such as `Read(src/main.ts)`. */
 export function callLine(call: ToolCall, cwd: string, width: number): string {
-  const { toolName, input } = calledFunction(call);
-  const name = glimpse(toolName.replace(/^mcp__roundhouse-.+?__/, "").replace(/^mcp__(.+?)__/, "$1:"), 60);
-  const subject = TELLING_FIELDS.map((field) => input[field]).find((value) => typeof value === "string");
-  if (subject === undefined) return name;
-  const short = subject.startsWith(cwd + sep) ? subject.slice(cwd.length + 1) : subject;
-  return `${name}(${glimpse(short, Math.max(width - name.length - 3, 20))})`;
+  const { name, subject } = describeCall(call);
+  const tool = glimpse(name.replace(" · ", ":"), 60);
+  return subject ? `${tool}(${glimpse(shortPath(subject.text, cwd), Math.max(width - tool.length - 3, 20))})` : tool;
 }
 
 /** Undefined where the call went on to run. */
@@ -53,7 +38,7 @@ export function resolutionText({ outcome, answers = {} }: DialogResolution): str
 
 /** A few lines on what came of a call. */
 export function resultLines(call: ToolCall | undefined, result: EventOf<"tool_result">, width: number): StyledLine[] {
-  const output = result.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
+  const output = outputText(result);
   const excerpt = (style: Style, text: string, mark = ""): StyledLine[] => {
     const lines = text.split("\n").filter((line) => line.trim() !== "");
     const shown = lines.length > MAX_LINES + 1 ? lines.slice(0, MAX_LINES) : lines;
@@ -66,14 +51,14 @@ export function resultLines(call: ToolCall | undefined, result: EventOf<"tool_re
   };
   if (result.isError && output.startsWith(SDK_INTERRUPTED)) return [["red", "Stopped"]];
   if (result.isError) return excerpt("red", output.replace(/<\/?tool_use_error>/g, "") || "Failed");
-  const { old_string: before, new_string: after, content, todos } = call?.input ?? {};
-  if (call?.toolName === "Edit") return [...excerpt("red", `${before}`, "- "), ...excerpt("green", `${after}`, "+ ")];
-  if (call?.toolName === "Write") return excerpt("green", `${content}`, "+ ");
-  if (call?.toolName === "ExitPlanMode") return [["dim", "The plan is approved"]];
-  if (call?.toolName === "TodoWrite" && Array.isArray(todos)) {
+  const { kind, change } = (call && describeCall(call)) ?? {};
+  const todos = call?.input.todos;
+  if (change) return [...excerpt("red", change.before ?? "", "- "), ...excerpt("green", change.after, "+ ")];
+  if (kind === "exit_plan") return [["dim", "The plan is approved"]];
+  if (kind === "todos" && Array.isArray(todos)) {
     return todos.flatMap((todo) => excerpt("dim", `${todo?.content}`, `[${TODO_MARKS.get(todo?.status) ?? " "}] `));
   }
-  const lineCount = call?.toolName === "Read" && output.match(/^ *\d+[\t→]/gm)?.length;
+  const lineCount = kind === "read" && output.match(/^ *\d+[\t→]/gm)?.length;
   if (lineCount) return [["dim", `${lineCount} ${lineCount === 1 ? "line" : "lines"}`]];
   return excerpt("dim", output.trim() === "" ? "No output" : output);
 }

@@ -1,4 +1,6 @@
+import { isDialogRequest, isFor } from "../../contracts/event-types.ts";
 import type { EventOf, SessionEvent } from "../../contracts/events.ts";
+import { describeCall } from "../../contracts/tool-calls.ts";
 import { plainText } from "../plain-text.ts";
 import type { Screen, Style } from "./screen.ts";
 import { callLine, resolutionText, resultLines } from "./tool-lines.ts";
@@ -28,6 +30,8 @@ export class TurnView {
 
   show(event: SessionEvent): void {
     this.#screen.busy(event.type === "thinking_delta" ? "Thinking" : "Working");
+    if (isDialogRequest(event)) this.#dialogCalls.set(event.requestId, event.toolUseId);
+    if (!isFor("terminal", event)) return;
     switch (event.type) {
       case "text_delta":
       case "text":
@@ -50,11 +54,6 @@ export class TurnView {
         if (!event.background) break;
         this.#backgroundTasks.set(event.taskId, event.description);
         if (event.toolUseId) this.#summaries.set(event.toolUseId, "Running in the background");
-        break;
-      case "permission_request":
-      case "plan_request":
-      case "question_request":
-        this.#dialogCalls.set(event.requestId, event.toolUseId);
         break;
       case "dialog_resolved": {
         const [toolUseId, summary] = [this.#dialogCalls.get(event.requestId), resolutionText(event)];
@@ -87,6 +86,9 @@ export class TurnView {
         break;
       case "result":
         this.#showResult(event);
+        break;
+      default:
+        event satisfies never;
     }
   }
 
@@ -139,7 +141,8 @@ export class TurnView {
     if (call && !follows) this.#nameCall(call, "↳");
     const indent = call ? this.#indentOf(call) : "";
     // A subagent that failed is better explained by its error than by its last words.
-    const summary = result.isError && call?.toolName === "Agent" ? undefined : this.#summaries.get(result.toolUseId);
+    const failedSubagent = result.isError && call && describeCall(call).kind === "subagent";
+    const summary = failedSubagent ? undefined : this.#summaries.get(result.toolUseId);
     const shown = summary === undefined ? result : { ...result, content: [{ type: "text" as const, text: summary }] };
     for (const [index, [style, text]] of resultLines(call, shown, width() - indent.length - 4).entries()) {
       this.#screen.line(`${indent}  ${index === 0 ? "└" : " "} ${this.#screen.paint(style, text)}`);

@@ -3,6 +3,7 @@ import { mkdir, readdir, realpath } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import type { HookInput, Options, Settings } from "@anthropic-ai/claude-agent-sdk";
 import type { Environment } from "../../contracts/environment.ts";
+import { toolsOfKind } from "../../contracts/tool-calls.ts";
 import { contains } from "../../tools/files/paths.ts";
 import { checkedInAllowRules, foldersInSettings } from "./settings-files.ts";
 
@@ -18,7 +19,7 @@ export interface ConfinementContext {
 
 type Confinement = Omit<Options, "settings"> & { settings: Settings };
 
-const SHELL_TOOLS = ["Bash", "PowerShell", "Monitor"];
+const SHELL_TOOLS = toolsOfKind("execute");
 const PROJECT_SETUP = ["settings.json", "settings.local.json", "skills", "commands", "agents"]
   .map((name) => `.claude/${name}`)
   .concat(".mcp.json");

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
-
-const FILE_TOOLS = "Write|Edit|NotebookEdit";
+import { describeCall, toolsOfKind, WRITING_KINDS } from "../../contracts/tool-calls.ts";
 
 interface WatchedCall {
   path: string;
@@ -27,7 +26,7 @@ export class FileWatch {
   };
 
   addTo(hooks: Options["hooks"]): Options["hooks"] {
-    const own = { matcher: FILE_TOOLS, hooks: [this.#hook] };
+    const own = { matcher: toolsOfKind(...WRITING_KINDS).join("|"), hooks: [this.#hook] };
     return {
       ...hooks,
       PreToolUse: [...(hooks?.PreToolUse ?? []), own],
@@ -40,9 +39,8 @@ export class FileWatch {
     const call = this.#take(toolUseId);
     if (input.hook_event_name === "PostToolUse") await call?.changed(toolUseId);
     if (input.hook_event_name === "PreToolUse") {
-      const { file_path, notebook_path } = input.tool_input as Record<string, unknown>;
-      const path = file_path ?? notebook_path;
-      if (typeof path === "string") await this.#watch(toolUseId, resolve(input.cwd, path));
+      const { subject } = describeCall({ toolName: input.tool_name, input: Object(input.tool_input) });
+      if (subject) await this.#watch(toolUseId, resolve(input.cwd, subject.text));
     }
     return {};
   };

@@ -1,10 +1,11 @@
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
+import { READING_KINDS, toolsOfKind } from "../../contracts/tool-calls.ts";
 import { mayGlobUpwards } from "./confinement.ts";
 import type { Translator } from "./translator.ts";
 
 /** Every tool but those that only look. */
-const TOOLS_WITH_EFFECTS = "^(?!(Read|Glob|Grep|TodoWrite|ToolSearch)$).*";
+const TOOLS_WITH_EFFECTS = `^(?!(${toolsOfKind(...READING_KINDS, "todos").join("|")}|ToolSearch)$).*`;
 /** The host may be paused for any time, and a hook that times out lets the call through. */
 const PATIENCE_SECONDS = 2_000_000;
 const ASK_ABOUT_GLOB = {

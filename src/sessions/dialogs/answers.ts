@@ -1,3 +1,4 @@
+import { kindOf } from "../../contracts/dialog-kinds.ts";
 import {
   type Dialog,
   type DialogResolution,
@@ -32,13 +33,14 @@ export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
   }
   const { behavior, message, remember, permissionMode } = parseInput(permissionAnswerSchema, input, "answer");
   if (behavior === "deny") return { resolution: { outcome: "denied", message } };
-  if (dialog.kind === "plan") return { resolution: { outcome: "allowed", permissionMode } };
-  if (remember && !dialog.rule) {
+  if (kindOf(dialog).setsMode) return { resolution: { outcome: "allowed", permissionMode } };
+  const rule = remember && "rule" in dialog ? dialog.rule : undefined;
+  if (remember && !rule) {
     throw new RoundhouseError("invalid_input", "No rule can be remembered for this call", {
       remedy: "Allow it once.",
     });
   }
-  return { resolution: { outcome: "allowed" }, remember: remember ? dialog.rule : undefined };
+  return { resolution: { outcome: "allowed" }, remember: rule };
 }
 
 /** False if another answer came first. */

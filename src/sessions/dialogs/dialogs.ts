@@ -21,11 +21,11 @@ export class Dialogs {
 
   /** Answers a permission request or a plan. Throws `conflict` if another answer came first. */
   respondPermission(requestId: string, answer: PermissionAnswer): Promise<void> {
-    return this.#respond(requestId, ["permission", "plan"], answer);
+    return this.#respond(requestId, "permission", answer);
   }
 
   respondQuestion(requestId: string, answer: QuestionAnswer): Promise<void> {
-    return this.#respond(requestId, ["question"], answer);
+    return this.#respond(requestId, "question", answer);
   }
 
   /** Says that the caller will answer dialogs, so that they wait. Returns the way to stop. */
@@ -33,12 +33,12 @@ export class Dialogs {
     return this.#deps.responders.attend();
   }
 
-  async #respond(requestId: string, kinds: Dialog["kind"][], answer: unknown): Promise<void> {
+  async #respond(requestId: string, form: "permission" | "question", answer: unknown): Promise<void> {
     const { dialogs } = this.#deps.store;
     const dialog = (await dialogs.get(requestId))?.dialog;
     if (!dialog) throw new RoundhouseError("not_found", `There is no dialog ${requestId}`);
-    if (!kinds.includes(dialog.kind)) {
-      throw new RoundhouseError("invalid_input", `Dialog ${requestId} is a ${dialog.kind}, not a ${kinds[0]}`);
+    if ((dialog.kind === "question") !== (form === "question")) {
+      throw new RoundhouseError("invalid_input", `Dialog ${requestId} is a ${dialog.kind}, not a ${form}`);
     }
     if (!(await settle(this.#deps, requestId, readAnswer(dialog, answer)))) {
       const outcome = (await dialogs.get(requestId))?.resolution?.outcome.replace("_", " ");

@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { ToolCall } from "../../contracts/dialogs.ts";
+import { describeCall } from "../../contracts/tool-calls.ts";
 
 const MAX_FILE_BYTES = 2_000_000;
 const DIFF_TIMEOUT_MS = 500;
@@ -12,21 +13,17 @@ async function currentText(path: string): Promise<string | undefined> {
   return info.isFile() && info.size <= MAX_FILE_BYTES ? readFile(path, "utf8").catch(() => undefined) : undefined;
 }
 
-function beforeAndAfter(input: ToolCall["input"], file: string | undefined): [string, string] | undefined {
-  const { content, old_string: old, new_string: replacement } = input;
-  if (typeof content === "string") return file === undefined ? undefined : [file, content];
-  if (typeof old !== "string" || typeof replacement !== "string") return undefined;
-  if (!old || !file?.includes(old)) return [old, replacement];
-  return [file, input.replace_all ? file.replaceAll(old, () => replacement) : file.replace(old, () => replacement)];
-}
-
 /** The change that Write or Edit would make, as a unified diff. */
-export async function diffPreview({ toolName, input }: ToolCall, cwd: string): Promise<string | undefined> {
-  const path = input.file_path;
-  if ((toolName !== "Write" && toolName !== "Edit") || typeof path !== "string") return undefined;
-  const texts = beforeAndAfter(input, await currentText(resolve(cwd, path)));
-  if (!texts) return undefined;
+export async function diffPreview(call: ToolCall, cwd: string): Promise<string | undefined> {
+  const { subject, change } = describeCall(call);
+  if (!subject || !change) return undefined;
+  const { before, after, everywhere } = change;
+  const file = await currentText(resolve(cwd, subject.text));
+  const applies = before && file?.includes(before);
+  const old = applies ? file : (before ?? file);
+  if (old === undefined) return undefined;
+  const next = applies ? old[everywhere ? "replaceAll" : "replace"](before, () => after) : after;
   const { createPatch, FILE_HEADERS_ONLY } = await import("diff");
   const options = { context: 3, timeout: DIFF_TIMEOUT_MS, headerOptions: FILE_HEADERS_ONLY };
-  return createPatch(path, texts[0], texts[1], undefined, undefined, options);
+  return createPatch(subject.text, old, next, undefined, undefined, options);
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Dialog, DialogResolution, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
-import type { StoredEventBody } from "../../contracts/events.ts";
+import type { DialogRequest } from "../../contracts/events.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
+import { describeCall } from "../../contracts/tool-calls.ts";
 import type { Lease } from "../../store/store.ts";
 import type { SessionDeps } from "../deps.ts";
 import { foldersOfLine, heldToParent, narrower, widestMode } from "../lineage.ts";
@@ -15,7 +16,6 @@ import type { DialogWatch } from "./dialog-watch.ts";
 import { diffPreview } from "./diff-preview.ts";
 import { ruleFor } from "./rules.ts";
 
-const PLAN_TOOL = "ExitPlanMode";
 const PARENT_IS_PLANNING = "The session that started this one is in plan mode. Give the plan as your reply.";
 
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
@@ -40,7 +40,7 @@ export class PermissionChecker {
   }
 
   async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
-    const kind = query.toolName === PLAN_TOOL ? "plan" : "permission";
+    const kind = describeCall(query).kind === "exit_plan" ? "plan" : "permission";
     const continuation = this.#session.continuation();
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
     const resolution =
@@ -90,7 +90,7 @@ export class PermissionChecker {
       log.emit({ type: "permission_granted", ...diagnostics, by: "rule", rule });
       return { outcome: "allowed" };
     }
-    const command = typeof input.command === "string" ? input.command : undefined;
+    const { command } = describeCall(query);
     const diff = await diffPreview(query, cwd);
     // A rule is saved for one folder, and would have no effect here unless those above have it too.
     const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
@@ -107,7 +107,8 @@ export class PermissionChecker {
     const { agent } = agents;
     const stillAsking = (): boolean => agent !== undefined && agent === agents.agent && agent.alive;
     if (signal?.aborted) return ABANDONED.resolution;
-    await log.commit(() => dialogs.open(lease, dialog, [requestEvent(dialog)]));
+    const request = { type: `${dialog.kind}_request`, ...dialog } as DialogRequest;
+    await log.commit(() => dialogs.open(lease, dialog, [request]));
 
     let timer: NodeJS.Timeout | undefined;
     const abandon = (): void => {
@@ -127,9 +128,4 @@ export class PermissionChecker {
 
 export function deadlineFromNow({ config }: Pick<SessionDeps, "config">): number {
   return Date.now() + Math.round(config.current.sessions.dialogTimeout * 1000);
-}
-
-function requestEvent(dialog: Dialog): StoredEventBody {
-  if (dialog.kind === "permission") return { type: "permission_request", ...dialog };
-  return dialog.kind === "plan" ? { type: "plan_request", ...dialog } : { type: "question_request", ...dialog };
 }

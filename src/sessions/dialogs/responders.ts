@@ -1,8 +1,7 @@
 import type {
+  ApprovalDialog,
   Dialog,
   PermissionAnswer,
-  PermissionDialog,
-  PlanDialog,
   QuestionAnswer,
   QuestionDialog,
 } from "../../contracts/dialogs.ts";
@@ -14,7 +13,7 @@ type Handler<Request, Answer> = (request: Request, signal: AbortSignal) => Answe
 
 export interface DialogHandlers {
   /** Permission requests and plan approvals. `true` and `false` stand for allow and deny. */
-  onPermission?: Handler<PermissionDialog | PlanDialog, PermissionAnswer | boolean>;
+  onPermission?: Handler<ApprovalDialog, PermissionAnswer | boolean>;
   onQuestion?: Handler<QuestionDialog, QuestionAnswer>;
 }
 

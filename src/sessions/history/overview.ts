@@ -1,5 +1,6 @@
 import type { StoredEvent } from "../../contracts/events.ts";
 import { isDiscarded, type Overview, todosSchema } from "../../contracts/overview.ts";
+import { describeCall, toolsOfKind } from "../../contracts/tool-calls.ts";
 import type { EventRange, Store } from "../../store/store.ts";
 import { readAllEvents } from "../log/read-events.ts";
 
@@ -41,8 +42,8 @@ export async function overviewOf(store: Store, sessionId: string): Promise<Overv
       ? { used: prompt + output, window: event.contextWindow }
       : undefined;
   });
-  const todos = await latest({ after, types: ["tool_call"], mentioning: "TodoWrite" }, (event) =>
-    event.type === "tool_call" && event.toolName === "TodoWrite" && !event.parentToolUseId
+  const todos = await latest({ after, types: ["tool_call"], mentioning: toolsOfKind("todos")[0] }, (event) =>
+    event.type === "tool_call" && describeCall(event).kind === "todos" && !event.parentToolUseId
       ? todosSchema.safeParse(event.input.todos).data
       : undefined,
   );

@@ -1,5 +1,6 @@
 import { conversationOf } from "../../contracts/conversation.ts";
 import type { StoredEvent } from "../../contracts/events.ts";
+import { outputText } from "../../contracts/events.ts";
 import { shorten, wellFormed } from "../../contracts/text.ts";
 import type { Store } from "../../store/store.ts";
 import { readAllEvents } from "../log/read-events.ts";
@@ -14,7 +15,7 @@ function lineFor(event: StoredEvent): string[] {
   if (event.type === "tool_call")
     return [`Assistant called ${event.toolName}: ${shorten(JSON.stringify(event.input), MAX_TOOL_CHARACTERS)}`];
   if (event.type !== "tool_result") return [];
-  const output = event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
+  const output = outputText(event);
   return [`Result: ${shorten(output, MAX_TOOL_CHARACTERS)}`];
 }
 

@@ -1,4 +1,5 @@
 import type { ConversationTurn } from "../../contracts/conversation.ts";
+import { isDialogRequest } from "../../contracts/event-types.ts";
 import type { StoredEventBody } from "../../contracts/events.ts";
 import { sessionSettingsSchema } from "../../contracts/sessions.ts";
 import type { NewSession, SessionSnapshot } from "../../store/store.ts";
@@ -27,7 +28,7 @@ export function snapshotOf(
         const outcome = result?.outcome ?? "interrupted";
         records.push({ turnId, cause: event.cause, seq, outcome, checkpoint: checkpointOf(turnId) });
       }
-      if ("kind" in event && "requestId" in event) openDialogs.add(event.requestId);
+      if (isDialogRequest(event)) openDialogs.add(event.requestId);
       if (event.type === "dialog_resolved") openDialogs.delete(event.requestId);
       summary.observe(event, event.at);
       events.push(withoutEnvelope(event));

@@ -67,7 +67,7 @@ export class Continuation {
 }
 
 function viaOf(dialog: Dialog): PermissionQuery["via"] {
-  return dialog.kind === "question" ? undefined : dialog.via;
+  return "via" in dialog ? dialog.via : undefined;
 }
 
 export function isGranted({ outcome }: DialogResolution): boolean {

@@ -1,5 +1,6 @@
 import type { ConversationTurn } from "../../contracts/conversation.ts";
-import type { EventOf, StoredEvent } from "../../contracts/events.ts";
+import { isFor } from "../../contracts/event-types.ts";
+import { outputText, type StoredEvent } from "../../contracts/events.ts";
 import type { SessionInfo } from "../../contracts/sessions.ts";
 
 /** A session for people to read. The agent's replies are Markdown already; all other text is quoted as it is. */
@@ -25,6 +26,8 @@ function turnBlocks({ message, events }: ConversationTurn): string[] {
 }
 
 function eventBlocks(event: StoredEvent): string[] {
+  if (event.type === "plan_request") return ["**Plan**", contained(event.plan)];
+  if (!isFor("markdown", event)) return [];
   switch (event.type) {
     case "text":
       return [contained(event.text)];
@@ -36,8 +39,6 @@ function eventBlocks(event: StoredEvent): string[] {
       return [`*Presented: ${inline(event.name)}*`];
     case "command_output":
       return [fenced(event.text)];
-    case "plan_request":
-      return ["**Plan**", contained(event.plan)];
     case "compaction":
       return ["*The conversation was compacted.*"];
     case "notice":
@@ -45,12 +46,8 @@ function eventBlocks(event: StoredEvent): string[] {
     case "result":
       return event.ok ? [] : [`*${inline(event.text || `The turn ${event.outcome}.`)}*`];
     default:
-      return [];
+      return event satisfies never;
   }
-}
-
-function outputText({ content }: EventOf<"tool_result">): string {
-  return content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
 }
 
 function inline(text: string): string {

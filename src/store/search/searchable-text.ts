@@ -1,3 +1,4 @@
+import { isFor } from "../../contracts/event-types.ts";
 import type { StoredEventBody } from "../../contracts/events.ts";
 
 const MESSAGE_CHARACTERS = 200_000;
@@ -5,6 +6,7 @@ const TOOL_CHARACTERS = 8_000;
 
 /** What search looks through in an event. Empty for the kinds that it leaves out. */
 export function searchableText(event: StoredEventBody): string {
+  if (!isFor("search", event)) return "";
   switch (event.type) {
     case "user_message":
       return bothEnds([event.text, ...event.attachments.map(({ name }) => name)].join("\n"), MESSAGE_CHARACTERS);
@@ -21,7 +23,7 @@ export function searchableText(event: StoredEventBody): string {
     case "session_updated":
       return bothEnds(event.changes.title ?? "", TOOL_CHARACTERS);
     default:
-      return "";
+      return event satisfies never;
   }
 }
 

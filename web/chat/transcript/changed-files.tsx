@@ -1,10 +1,10 @@
 import { Undo2 } from "lucide-react";
 import { type ReactNode, useContext } from "react";
+import { shortPath } from "../../../src/contracts/tool-calls.ts";
 import { useAction, useCommand } from "../../api/queries.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, Button, Card, ErrorNote, IconButton, plural } from "../../ui/index.ts";
 import { Disclosure, Path } from "../../ui/text-boxes.tsx";
-import { shortPath } from "../sessions.ts";
 import type { Turn } from "./model.ts";
 import { Scope } from "./scope.ts";
 

@@ -1,5 +1,6 @@
 import { Brain, CornerDownRight, Files, Info, type LucideIcon, RefreshCw, Shrink, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { describeCall } from "../../../src/contracts/tool-calls.ts";
 import { PresentedFile } from "../../tools/presented-file.tsx";
 import { cn, formatCount, plural, Sentence } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
@@ -42,8 +43,9 @@ export function Reasoning({ text, live }: { text: string; live?: boolean }): Rea
 }
 
 function Reads({ calls }: { calls: Call[] }): ReactNode {
-  const files = new Set(calls.flatMap(({ event }) => (event.toolName === "Read" ? [event.input.file_path] : []))).size;
-  const searches = calls.filter(({ event }) => event.toolName !== "Read").length;
+  const reads = calls.map(({ event }) => describeCall(event)).filter(({ kind }) => kind === "read");
+  const files = new Set(reads.map(({ subject }) => subject?.text)).size;
+  const searches = calls.length - reads.length;
   const counts = [files > 0 && plural(files, "file"), searches > 0 && plural(searches, "search", "searches")];
   return (
     <Disclosure
@@ -109,6 +111,8 @@ function ItemView({ item }: { item: Item }): ReactNode {
           <PresentedFile event={item} />
         </div>
       );
+    default:
+      return item satisfies never;
   }
 }
 

@@ -1,4 +1,6 @@
 import { type ConversationTurn, conversationOf, type EventOf, type StoredEvent } from "../../../src/client/index.ts";
+import { isDialogRequest, isFor, type TypeFor } from "../../../src/contracts/event-types.ts";
+import { describeCall, READING_KINDS } from "../../../src/contracts/tool-calls.ts";
 
 export interface Call {
   event: EventOf<"tool_call">;
@@ -13,9 +15,9 @@ export interface Call {
   items: Item[];
 }
 
-type Shown = EventOf<
-  "text" | "thinking" | "command_output" | "compaction" | "retry" | "fallback" | "notice" | "file_presented"
->;
+/** These change a call. Every other event that the web app reads is an item of its own. */
+type AboutCall = "tool_call" | "tool_result" | "task_started" | "task_finished" | "dialog_resolved" | "file_changed";
+type Shown = EventOf<Exclude<TypeFor<"web">, AboutCall>>;
 export type Item = Shown | { type: "calls"; seq: number; calls: [Call, ...Call[]] };
 
 export interface Turn extends Omit<ConversationTurn, "events"> {
@@ -28,11 +30,9 @@ export interface Turn extends Omit<ConversationTurn, "events"> {
   version: string;
 }
 
-const READING_TOOLS = new Set(["Read", "Glob", "Grep"]);
-
 function addCall(items: Item[], call: Call): void {
   const last = items.at(-1);
-  const reads = ({ event }: Call): boolean => READING_TOOLS.has(event.toolName);
+  const reads = ({ event }: Call): boolean => READING_KINDS.includes(describeCall(event).kind);
   if (last?.type === "calls" && reads(last.calls[0]) && reads(call)) last.calls.push(call);
   else items.push({ type: "calls", seq: call.event.seq, calls: [call] });
 }
@@ -81,6 +81,8 @@ export function transcriptOf(events: StoredEvent[]): Turn[] {
     }
 
     for (const event of own) {
+      if (isDialogRequest(event)) update(event.toolUseId, { waiting: true }, event.requestId);
+      if (!isFor("web", event)) continue;
       const items = ("parentToolUseId" in event && update(event.parentToolUseId, {})?.items) || turn.items;
       switch (event.type) {
         case "tool_call": {
@@ -91,11 +93,6 @@ export function transcriptOf(events: StoredEvent[]): Turn[] {
         }
         case "tool_result":
           update(event.toolUseId, { result: event });
-          break;
-        case "permission_request":
-        case "plan_request":
-        case "question_request":
-          update(event.toolUseId, { waiting: true }, event.requestId);
           break;
         case "dialog_resolved":
           update(event.requestId, { waiting: false, resolution: event });
@@ -114,13 +111,7 @@ export function transcriptOf(events: StoredEvent[]): Turn[] {
           if (items.at(-1)?.type === "retry") items.pop();
           items.push(event);
           break;
-        case "text":
-        case "thinking":
-        case "command_output":
-        case "compaction":
-        case "fallback":
-        case "notice":
-        case "file_presented":
+        default:
           items.push(event);
       }
     }

@@ -1,5 +1,6 @@
 import { type ReactNode, useContext } from "react";
 import { exactText, glimpse } from "../../../src/contracts/exact-text.ts";
+import { describeCall, shortPath } from "../../../src/contracts/tool-calls.ts";
 import { Diff, LineCounts } from "../../ui/diff.tsx";
 import { Badge, cn, Spinner, type Tone } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
@@ -8,7 +9,7 @@ import { type Call, textOf } from "./model.ts";
 import { Picture } from "./picture.tsx";
 import { Scope } from "./scope.ts";
 import { TodoList, todosIn } from "./todo-list.tsx";
-import { ASK_TOOL, labelOf } from "./tool-labels.ts";
+import { labelOf, TOOL_ICONS } from "./tool-labels.ts";
 
 const FRAME = "mt-0.5 mb-2 ml-6 rounded-lg border bg-well";
 const BOX = cn(FRAME, "divide-y overflow-hidden");
@@ -61,28 +62,29 @@ function Answers({ answers }: { answers: Record<string, string[]> }): ReactNode 
 
 function Details({ call }: { call: Call }): ReactNode {
   const { event, change, resolution } = call;
-  const { toolName, input } = event;
+  const { input } = event;
+  const { kind, command } = describeCall(event);
   const output = outputOf(call);
   if (change?.diff) return <Diff diff={change.diff} className={FRAME} />;
-  if (toolName === ASK_TOOL && resolution?.answers) return <Answers answers={resolution.answers} />;
-  if (toolName === "TodoWrite") {
+  if (kind === "question" && resolution?.answers) return <Answers answers={resolution.answers} />;
+  if (kind === "todos") {
     return (
       <div className="ml-6">
         <TodoList todos={todosIn(input)} />
       </div>
     );
   }
-  if (toolName === "ExitPlanMode" && typeof input.plan === "string") {
+  if (kind === "exit_plan" && typeof input.plan === "string") {
     return (
       <div className={cn(BOX, "p-4")}>
         <Markdown text={input.plan} />
       </div>
     );
   }
-  const given = typeof input.command === "string" ? `$ ${exactText(input.command)}` : JSON.stringify(input, null, 2);
+  const given = command === undefined ? JSON.stringify(input, null, 2) : `$ ${exactText(command)}`;
   return (
     <div className={BOX}>
-      {(toolName !== "Read" || !output) && <Verbatim>{given}</Verbatim>}
+      {(kind !== "read" || !output) && <Verbatim>{given}</Verbatim>}
       {output && <Verbatim className="text-muted">{output}</Verbatim>}
     </div>
   );
@@ -97,14 +99,17 @@ function Preview({ call }: { call: Call }): ReactNode {
     ) : null;
   }
   const tail = outputOf(call).slice(-2000).split("\n").slice(-PREVIEW_LINES).join("\n");
-  if (!tail || !(typeof event.input.command === "string" || result?.isError)) return null;
+  if (!tail || !(describeCall(event).command !== undefined || result?.isError)) return null;
   return <pre className="mb-1 ml-6 overflow-hidden text-ellipsis text-muted text-xs leading-5">{tail}</pre>;
 }
 
 /** `children` is its subagent's work, where it has one. */
 export function ToolCall({ call, children }: { call: Call; children?: ReactNode }): ReactNode {
   const { event, result, change, resolution, inBackground } = call;
-  const { icon: Icon, verb, subject, kind } = labelOf(event, useContext(Scope).cwd);
+  const { cwd } = useContext(Scope);
+  const { kind, title, subject: { text = "", type } = {} } = labelOf(event);
+  const Icon = TOOL_ICONS[kind];
+  const subject = type === "path" ? shortPath(text, cwd) : text;
   const working = Boolean(children) && (!result || inBackground);
   return (
     <div>
@@ -114,10 +119,13 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
         summary={
           <>
             <Icon />
-            <span className="shrink-0">{verb}</span>
-            {subject && kind === "path" && <Path path={subject} />}
-            {subject && kind !== "path" && (
-              <span dir={kind ? "auto" : "ltr"} className={cn("truncate text-ink", !kind && "font-mono text-xs")}>
+            <span className="shrink-0">{title}</span>
+            {subject && type === "path" && <Path path={subject} />}
+            {subject && type !== "path" && (
+              <span
+                dir={type === "code" ? "ltr" : "auto"}
+                className={cn("truncate text-ink", type === "code" && "font-mono text-xs")}
+              >
                 {glimpse(subject, 200)}
               </span>
             )}
@@ -132,7 +140,7 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
         (part) =>
           part.type === "image" && (
             <div key={part.data} className="mb-2 ml-6">
-              <Picture name={`Image from ${verb} ${subject}`} mediaType={part.mediaType} data={part.data} />
+              <Picture name={`Image from ${title} ${subject}`} mediaType={part.mediaType} data={part.data} />
             </div>
           ),
       )}

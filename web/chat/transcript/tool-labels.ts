@@ -1,59 +1,28 @@
 import * as icons from "lucide-react";
 import type { ToolCall } from "../../../src/client/index.ts";
-import { shortPath } from "../sessions.ts";
+import { type CallDescription, describeCall, type ToolKind } from "../../../src/contracts/tool-calls.ts";
 
-export const ASK_TOOL = "mcp__roundhouse-ask__ask";
+export const TOOL_ICONS: Record<ToolKind, icons.LucideIcon> = {
+  read: icons.FileText,
+  find: icons.FolderSearch,
+  search: icons.Search,
+  write: icons.FilePlus,
+  edit: icons.Pencil,
+  execute: icons.SquareTerminal,
+  fetch: icons.Globe,
+  subagent: icons.Bot,
+  skill: icons.BookOpen,
+  todos: icons.ListChecks,
+  enter_plan: icons.Map,
+  exit_plan: icons.Map,
+  question: icons.MessageCircleQuestion,
+  other: icons.Wrench,
+};
 
-interface Look {
-  icon: icons.LucideIcon;
-  verb: string;
-  /** The argument that says most about a call. */
-  subject?: string;
-  /** What the subject is, unless it is code. */
-  kind?: "words" | "path";
-}
-
-const SUBAGENT: Look = { icon: icons.Bot, verb: "Subagent", subject: "description", kind: "words" };
-const SHELL: Look = { icon: icons.SquareTerminal, verb: "Run", subject: "command" };
-const LOOKS = new Map<string, Look>([
-  ["Read", { icon: icons.FileText, verb: "Read", subject: "file_path", kind: "path" }],
-  ["Glob", { icon: icons.FolderSearch, verb: "Find", subject: "pattern" }],
-  ["Grep", { icon: icons.Search, verb: "Search", subject: "pattern" }],
-  ["Edit", { icon: icons.Pencil, verb: "Edit", subject: "file_path", kind: "path" }],
-  ["Write", { icon: icons.FilePlus, verb: "Write", subject: "file_path", kind: "path" }],
-  ["NotebookEdit", { icon: icons.Pencil, verb: "Edit", subject: "notebook_path", kind: "path" }],
-  ["Bash", SHELL],
-  ["PowerShell", SHELL],
-  ["WebFetch", { icon: icons.Globe, verb: "Fetch", subject: "url" }],
-  ["WebSearch", { icon: icons.Globe, verb: "Search the web", subject: "query", kind: "words" }],
-  ["Agent", SUBAGENT],
-  ["Task", SUBAGENT],
-  ["Skill", { icon: icons.BookOpen, verb: "Skill", subject: "skill" }],
-  ["TodoWrite", { icon: icons.ListChecks, verb: "Update the to-do list" }],
-  ["EnterPlanMode", { icon: icons.Map, verb: "Start planning" }],
-  ["ExitPlanMode", { icon: icons.Map, verb: "Plan" }],
-  [ASK_TOOL, { icon: icons.MessageCircleQuestion, verb: "Questions" }],
-]);
-
-export function labelOf({ toolName, input }: Omit<ToolCall, "toolUseId">, cwd: string): Look & { subject: string } {
-  const look = LOOKS.get(toolName);
-  const subject = look ? input[look.subject ?? ""] : undefined;
-  if (look)
-    return {
-      ...look,
-      subject: typeof subject !== "string" ? "" : look.kind === "path" ? shortPath(subject, cwd) : subject,
-    };
-  const verb =
-    toolName === "mcp__roundhouse-toolkit__skill_invoke"
-      ? `${input.toolkit}.${input.function}`
-      : toolName.replace(/^mcp__(roundhouse-[a-z]+__)?/, "").replace("__", " · ");
-  return {
-    icon: icons.Wrench,
-    verb,
-    subject:
-      Object.values(input)
-        .filter((value) => typeof value === "string")
-        .find((value) => !verb.includes(value)) ?? "",
-    kind: "words",
-  };
+/** There is room here for any text of an unknown tool, where no argument stands out. */
+export function labelOf(call: ToolCall): CallDescription {
+  const label = describeCall(call);
+  if (label.subject || label.kind !== "other") return label;
+  const text = Object.values(call.input).find((value) => typeof value === "string" && !label.title.includes(value));
+  return { ...label, subject: typeof text === "string" ? { text, type: "words" } : undefined };
 }

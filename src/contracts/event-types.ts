@@ -1,0 +1,86 @@
+import type { CommandName } from "./commands/index.ts";
+import type { Channel, DialogRequest, EventBody } from "./events.ts";
+
+/** `terminal`, `web`: shown in the turn. `markdown`: exported. `search`: indexed. */
+type Reader = "terminal" | "web" | "markdown" | "search";
+
+interface EventType {
+  /** The compiler asks each of these for a case. */
+  readers: readonly Reader[];
+  /** The answers that it puts out of date. */
+  outdates?: readonly CommandName[];
+}
+
+const ALL = ["terminal", "web", "markdown", "search"] as const;
+const STATUS = ["agent:listSessions", "agent:getSession"] as const;
+const QUEUE = [...STATUS, "agent:listQueued"] as const;
+const DIALOGS = [...STATUS, "agent:listDialogs"] as const;
+const OVERVIEW = "agent:getOverview";
+
+/** Who reads each event. The requests of all kinds of dialog are alike here, so they have no rows. */
+const EVENT_TYPES = {
+  session_created: { readers: ["search"], outdates: STATUS },
+  session_updated: { readers: ["search"], outdates: STATUS },
+  session_deleted: { readers: [], outdates: ["agent:listSessions", "agent:listDialogs", "agent:search"] },
+  user_message: { readers: ["search"], outdates: QUEUE },
+  message_withdrawn: { readers: [] },
+  rewound: { readers: [], outdates: [OVERVIEW, "agent:search"] },
+  turn_started: { readers: [], outdates: QUEUE },
+  text: { readers: ALL },
+  text_delta: { readers: ["terminal"] },
+  thinking: { readers: ["web"] },
+  thinking_delta: { readers: [] },
+  tool_call: { readers: ALL },
+  tool_result: { readers: ALL, outdates: [OVERVIEW] },
+  file_presented: { readers: ["terminal", "web", "markdown"] },
+  file_changed: { readers: ["web"] },
+  files_restored: { readers: [], outdates: ["agent:getFileEvents"] },
+  task_started: { readers: ["terminal", "web"] },
+  task_finished: { readers: ["terminal", "web"] },
+  command_output: { readers: ALL },
+  compaction: { readers: ["terminal", "web", "markdown"], outdates: [OVERVIEW] },
+  dialog_renewed: { readers: [], outdates: DIALOGS },
+  dialog_resolved: { readers: ["terminal", "web"], outdates: [...DIALOGS, "rules:list"] },
+  permission_granted: { readers: [] },
+  retry: { readers: ["terminal", "web"] },
+  fallback: { readers: ["terminal", "web"] },
+  usage: { readers: ["terminal"], outdates: ["usage:totals", OVERVIEW] },
+  quota: { readers: [], outdates: ["quota:list"] },
+  notice: { readers: ["terminal", "web", "markdown"] },
+  result: { readers: ["terminal", "markdown"], outdates: [...QUEUE, "usage:totals", "quota:list", OVERVIEW] },
+} as const satisfies Record<Exclude<EventBody, DialogRequest>["type"], EventType>;
+
+type Rows = typeof EVENT_TYPES;
+/** The types of the events that a reader takes. */
+export type TypeFor<R extends Reader> = {
+  [T in keyof Rows]: R extends Rows[T]["readers"][number] ? T : never;
+}[keyof Rows];
+
+/** Whether an event opens a dialog, and so is one. */
+export function isDialogRequest<Event extends EventBody>(event: Event): event is Extract<Event, DialogRequest> {
+  return "kind" in event && event.type === `${event.kind}_request`;
+}
+
+/** The name under which the API sends an event. */
+export function channelOf(event: EventBody): Channel {
+  if (!isDialogRequest(event)) return "agent:event";
+  return event.kind === "question" ? "agent:askUserQuestion" : "agent:permissionRequest";
+}
+
+/** A client may be sent an event that is newer than it is, and passes over it. */
+function rowOf(event: EventBody): EventType | undefined {
+  return isDialogRequest(event) ? { readers: [], outdates: DIALOGS } : EVENT_TYPES[event.type];
+}
+
+/** Narrows an event to those that a reader takes, so that its switch can be exhaustive. */
+export function isFor<R extends Reader, E extends EventBody>(
+  reader: R,
+  event: E,
+): event is Extract<E, { type: TypeFor<R> }> {
+  return rowOf(event)?.readers.includes(reader) ?? false;
+}
+
+/** The commands whose answers are out of date after an event. */
+export function outdatedBy(event: EventBody): readonly CommandName[] {
+  return rowOf(event)?.outdates ?? [];
+}
