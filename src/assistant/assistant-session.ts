@@ -1,26 +1,34 @@
 import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import type { ConfigSource } from "../config/config-source.ts";
 import { expandHome, userHome } from "../config/home.ts";
 import { type ConversationInput, conversationInputSchema } from "../contracts/assistant.ts";
+import type { Environment } from "../contracts/environment.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import { type EngineName, SMALLEST_SDK_WINDOW } from "../contracts/sessions.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
 import { folderName, projectFolder } from "../sessions/folders.ts";
 import type { Session } from "../sessions/session.ts";
 import { modelReferenceOf } from "../sessions/session-record.ts";
-import type { CreateSessionOptions } from "../sessions/sessions.ts";
+import type { CreateSessionOptions, Sessions } from "../sessions/sessions.ts";
+import type { AssistantStore } from "../store/assistant/assistant-store.ts";
+import type { SessionReader } from "../store/session-reader.ts";
 import type { SessionRecord } from "../store/store.ts";
 import { contains } from "../tools/files/paths.ts";
-import type { AssistantDeps } from "./deps.ts";
 import { PROFILES } from "./profiles.ts";
 
+export type Folders = { home: string; env: Environment };
+export type ProfileDeps = { sessions: Sessions; config: ConfigSource };
+type Deps = Folders & ProfileDeps & { store: AssistantStore; reader: SessionReader; providers: ProviderRegistry };
+
 /** The engine for a model where nobody has chosen one. */
-export async function engineFor({ providers }: AssistantDeps, model: string | undefined): Promise<EngineName> {
+export async function engineFor(providers: ProviderRegistry, model: string | undefined): Promise<EngineName> {
   const small = model !== undefined && (await providers.resolveModel(model)).contextWindow < SMALLEST_SDK_WINDOW;
   return small ? "light" : "claude-sdk";
 }
 
 /** `path` may begin with `~`, or be relative to `base`. */
-export async function workingFolder({ home, env }: AssistantDeps, path: string, base = "."): Promise<string> {
+export async function workingFolder({ home, env }: Folders, path: string, base = "."): Promise<string> {
   const folder = await projectFolder(resolve(base, expandHome(path, env)));
   if (!contains(await folderName(home), folder)) return folder;
   throw new RoundhouseError("forbidden", `${folder} lies in Roundhouse's data folder, which is closed to agents`, {
@@ -30,7 +38,7 @@ export async function workingFolder({ home, env }: AssistantDeps, path: string, 
 
 /** A profile with fewer tools fits a smaller window, which the check at creation must know. */
 export async function createInProfile(
-  { sessions, config }: AssistantDeps,
+  { sessions, config }: ProfileDeps,
   options: CreateSessionOptions,
 ): Promise<Session> {
   const { tools } = PROFILES[config.current.assistant.profile];
@@ -42,15 +50,14 @@ export async function createInProfile(
 
 /** The session in which the assistant is talking now. */
 export class AssistantSession {
-  readonly #deps: AssistantDeps;
-  constructor(deps: AssistantDeps) {
+  readonly #deps: Deps;
+  constructor(deps: Deps) {
     this.#deps = deps;
   }
 
   async current(): Promise<SessionRecord | undefined> {
-    const { roles, sessions } = this.#deps.store;
-    const sessionId = await roles.current();
-    return sessionId === undefined ? undefined : sessions.get(sessionId);
+    const sessionId = await this.#deps.store.roles.current();
+    return sessionId === undefined ? undefined : this.#deps.reader.find(sessionId);
   }
 
   /** Begins the first one if need be. */
@@ -73,7 +80,7 @@ export class AssistantSession {
       title: "Assistant",
       model,
       effort: before?.effort ?? undefined,
-      engine: given.engine ?? before?.engine ?? (await engineFor(this.#deps, model)),
+      engine: given.engine ?? before?.engine ?? (await engineFor(providers, model)),
       cwd: await workingFolder(this.#deps, given.cwd ?? before?.cwd ?? (await this.#defaultFolder())),
       // Never the config's default, which may be a bypass meant for someone at the keyboard.
       permissionMode: given.permissionMode ?? before?.permissionMode ?? "default",

@@ -1,12 +1,14 @@
 import { join } from "node:path";
 import { type DelegatedSession, MAX_PERSONA_CHARACTERS } from "../contracts/assistant.ts";
+import type { RouteOpener } from "../gateway/route.ts";
+import type { EventFeed } from "../sessions/log/feed.ts";
 import type { RoleOptionsSource } from "../sessions/role-options.ts";
 import type { NotificationTable } from "../store/assistant/assistant-store.ts";
 import { AssistantSession } from "./assistant-session.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels } from "./channels/channels.ts";
+import type { ChannelDeps } from "./channels/receiver.ts";
 import { Delegation } from "./delegation.ts";
-import type { AssistantDeps } from "./deps.ts";
 import { Jobs } from "./jobs.ts";
 import { Memory } from "./memory.ts";
 import { repeat } from "./repeat.ts";
@@ -15,6 +17,12 @@ import { Schedule } from "./schedule.ts";
 import { treeOf } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
 import { TextFile } from "./text-file.ts";
+import type { SessionToolDeps } from "./tools/sessions.ts";
+import type { GitDeps } from "./worktree.ts";
+
+type Deps = Omit<ChannelDeps, "conversation" | "jobs"> &
+  SessionToolDeps &
+  GitDeps & { gateway: RouteOpener; feed: EventFeed };
 
 const AT_REST_MS = 1000;
 const WHILE_OWED_MS = 300;
@@ -29,12 +37,12 @@ export class Assistant {
   readonly notifications: NotificationTable;
   /** For the sessions layer. */
   readonly roleOptionsOf: RoleOptionsSource;
-  readonly #deps: AssistantDeps;
+  readonly #deps: Deps;
   readonly #jobs: Jobs;
   readonly #stop = new AbortController();
   #running: Promise<unknown> | undefined;
 
-  constructor(deps: AssistantDeps, channels: readonly Channel[] = []) {
+  constructor(deps: Deps, channels: readonly Channel[] = []) {
     const jobs = new Jobs(deps);
     const delegation = new Delegation(deps, jobs);
     const conversation = new AssistantSession(deps);
@@ -53,7 +61,7 @@ export class Assistant {
 
   /** A session and all that it has started, with their costs. */
   tree(sessionId: string): Promise<DelegatedSession[]> {
-    return treeOf(this.#deps.store, sessionId);
+    return treeOf(this.#deps, sessionId);
   }
 
   /** Stops a session and all that it has started. None of them reports to its parent. */

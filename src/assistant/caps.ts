@@ -1,22 +1,24 @@
+import type { ConfigSource } from "../config/config-source.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { loadSession } from "../sessions/session-record.ts";
-import type { AssistantDeps } from "./deps.ts";
-import { positionOf, treeOf } from "./session-tree.ts";
+import type { LedgerTable } from "../store/store.ts";
+import { positionOf, type TreeDeps, treeOf } from "./session-tree.ts";
+
+export type CapDeps = TreeDeps & { config: ConfigSource; ledger: LedgerTable };
 
 /**
  * Throws unless `parentId` may put one more session to work, or give `sessionId` more. Resolves with the jobs that
  * it went by.
  */
-export async function checkCaps(deps: AssistantDeps, parentId: string, sessionId?: string): Promise<string[]> {
-  const { store, config } = deps;
+export async function checkCaps(deps: CapDeps, parentId: string, sessionId?: string): Promise<string[]> {
+  const { store, reader, config } = deps;
   const { assistant, caps } = config.current;
   const open = await store.jobs.list();
   const working = new Set<string>();
   for (const job of open) {
     if (job.replyTo.kind !== "parent" || job.sessionId === sessionId) continue;
     // Read first: a session is idle until its message is sent.
-    const isSent = await store.turns.get(job.sessionId, job.messageId);
-    const session = await store.sessions.get(job.sessionId);
+    const isSent = await reader.turn(job.sessionId, job.messageId);
+    const session = await reader.find(job.sessionId);
     if (session && (!isSent || session.status !== "idle")) working.add(job.sessionId);
   }
   if (working.size >= assistant.maxWorking) {
@@ -29,9 +31,9 @@ export async function checkCaps(deps: AssistantDeps, parentId: string, sessionId
 }
 
 /** Each new session has a cap of its own, which must be no way round the parent's. */
-async function checkSpending({ store }: AssistantDeps, parentId: string, capUsd: number): Promise<void> {
-  const position = await positionOf(store, await loadSession(store, parentId));
-  const [root] = await treeOf(store, position?.rootId ?? parentId);
+async function checkSpending(deps: CapDeps, parentId: string, capUsd: number): Promise<void> {
+  const position = await positionOf(deps, await deps.reader.get(parentId));
+  const [root] = await treeOf(deps, position?.rootId ?? parentId);
   if ((root?.totalUsage.costUsd ?? 0) < capUsd) return;
   throw new RoundhouseError("spending_cap", `This conversation and its sessions have reached the cap of $${capUsd}`, {
     remedy: "The user can raise caps.sessionUsd, or start a new conversation.",

@@ -3,18 +3,16 @@ import { RoundhouseError } from "../contracts/errors.ts";
 import type { EngineName, PermissionMode } from "../contracts/sessions.ts";
 import { titleFrom } from "../sessions/messages.ts";
 import type { Session } from "../sessions/session.ts";
-import { loadSession } from "../sessions/session-record.ts";
 import type { Job } from "../store/assistant/assistant-store.ts";
 import { KeyedQueue } from "../store/keyed-queue.ts";
 import { engineFor } from "./assistant-session.ts";
-import { checkCaps } from "./caps.ts";
-import type { AssistantDeps } from "./deps.ts";
+import { type CapDeps, checkCaps } from "./caps.ts";
 import { isRefusal, type Jobs } from "./jobs.ts";
 import { type Outcome, reportOf } from "./outcome.ts";
 import { pause } from "./repeat.ts";
 import { isOwedTo } from "./session-tree.ts";
-import { stopAll } from "./stopping.ts";
-import { addWorktree, type Worktree } from "./worktree.ts";
+import { type StopDeps, stopAll } from "./stopping.ts";
+import { addWorktree, type GitDeps, type Worktree } from "./worktree.ts";
 
 export interface Assignment {
   prompt: string;
@@ -25,28 +23,30 @@ export interface Assignment {
   worktree?: boolean;
 }
 
+type Deps = CapDeps & StopDeps & GitDeps;
+
 const LOOK_EVERY_MS = 250;
 const HEADING_BYTES = 80;
 
 /** A session's dealings with the sessions that it has started. The sessions layer holds their permissions to its own. */
 export class Delegation {
-  readonly #deps: AssistantDeps;
+  readonly #deps: Deps;
   readonly #jobs: Jobs;
   /** One at a time, so that a start past the cap is refused before it has made anything. */
   readonly #starts = new KeyedQueue();
 
-  constructor(deps: AssistantDeps, jobs: Jobs) {
+  constructor(deps: Deps, jobs: Jobs) {
     this.#deps = deps;
     this.#jobs = jobs;
   }
 
   start(parentId: string, assignment: Assignment): Promise<{ sessionId: string; worktree?: Worktree }> {
-    const { sessions, store } = this.#deps;
+    const { sessions, reader, providers } = this.#deps;
     const { prompt, cwd, model, mode } = assignment;
     return this.#starts.run("", async () => {
       await checkCaps(this.#deps, parentId);
-      const parent = await loadSession(store, parentId);
-      const engine = assignment.engine ?? (await engineFor(this.#deps, model));
+      const parent = await reader.get(parentId);
+      const engine = assignment.engine ?? (await engineFor(providers, model));
       const worktree = assignment.worktree ? await addWorktree(this.#deps, cwd, parent.cwd) : undefined;
       let child: Session | undefined;
       try {
@@ -81,7 +81,7 @@ export class Delegation {
     sessionIds: string[] | undefined,
     { ms, maxBytes, signal }: { ms: number; maxBytes: number; signal: AbortSignal },
   ): Promise<string[]> {
-    const { sessions, store } = this.#deps;
+    const { sessions, store, reader } = this.#deps;
     for (const sessionId of sessionIds ?? []) await this.#mustBeChild(parentId, sessionId);
     const owed = (await store.jobs.list()).filter(
       (job) => isOwedTo(parentId, job) && (sessionIds?.includes(job.sessionId) ?? true),
@@ -97,7 +97,7 @@ export class Delegation {
       reports.push(outcome ? reportOf(job.sessionId, outcome, share) : `Session ${job.sessionId} is still working.`);
     }
     for (const sessionId of earlier) {
-      const [last] = await store.events.read(sessionId, { types: ["result"], limit: 1, from: "newest" });
+      const [last] = await reader.read(sessionId, { types: ["result"], limit: 1, from: "newest" });
       if (last?.type === "result") reports.push(reportOf(sessionId, last, share));
     }
     return reports;
@@ -130,7 +130,7 @@ export class Delegation {
   }
 
   async #mustBeChild(parentId: string, sessionId: string): Promise<void> {
-    if ((await this.#deps.store.sessions.get(sessionId))?.parentId === parentId) return;
+    if ((await this.#deps.reader.find(sessionId))?.parentId === parentId) return;
     throw new RoundhouseError("not_found", `You have started no session ${sessionId}`, { remedy: "List yours." });
   }
 }

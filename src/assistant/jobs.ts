@@ -1,10 +1,12 @@
 import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
+import type { Logger } from "../contracts/logger.ts";
 import type { Delivery, Job } from "../store/assistant/assistant-store.ts";
-import type { AssistantDeps } from "./deps.ts";
 import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
 import { isCutOff, positionOf, replyTargetOf } from "./session-tree.ts";
-import { stopAll } from "./stopping.ts";
+import { type StopDeps, stopAll } from "./stopping.ts";
+
+type Deps = StopDeps & { logger: Logger };
 
 /** A refusal of the message itself, as opposed to trouble that will pass. */
 export function isRefusal(error: unknown): error is RoundhouseError {
@@ -16,8 +18,8 @@ export function isRefusal(error: unknown): error is RoundhouseError {
  * process may take up what another has left.
  */
 export class Jobs {
-  readonly #deps: AssistantDeps;
-  constructor(deps: AssistantDeps) {
+  readonly #deps: Deps;
+  constructor(deps: Deps) {
     this.#deps = deps;
   }
 
@@ -35,18 +37,18 @@ export class Jobs {
   /** A turn that background work has started answers no message, and its result is owed all the same. */
   async adopt(event: StoredEvent): Promise<void> {
     if (event.type !== "turn_started" || event.cause !== "background") return;
-    const { store } = this.#deps;
+    const { store, reader } = this.#deps;
     const { sessionId, turnId: messageId } = event;
-    const session = await store.sessions.get(sessionId);
-    if (!session || !(await positionOf(store, session))) return;
+    const session = await reader.find(sessionId);
+    if (!session || !(await positionOf(this.#deps, session))) return;
     await store.jobs.add({ messageId, sessionId, text: "", replyTo: await replyTargetOf(store, session) });
   }
 
   /** Undefined while it is under way. One that was stored and never sent is sent now. */
   async outcome(job: Job): Promise<Outcome | undefined> {
-    const { store } = this.#deps;
-    const turn = await store.turns.get(job.sessionId, job.messageId);
-    if (turn) return outcomeOf(store, turn);
+    const { reader } = this.#deps;
+    const turn = await reader.turn(job.sessionId, job.messageId);
+    if (turn) return outcomeOf(reader, turn);
     try {
       await this.#send(job);
       return undefined;
@@ -73,9 +75,9 @@ export class Jobs {
   }
 
   async #settle(job: Job): Promise<void> {
-    const { store } = this.#deps;
-    const session = await store.sessions.get(job.sessionId);
-    if (session && (await isCutOff(store, session))) {
+    const { store, reader } = this.#deps;
+    const session = await reader.find(job.sessionId);
+    if (session && (await isCutOff(reader, session))) {
       // A message that was stored and never sent must not go out either.
       await store.jobs.close(job.messageId, {});
       return stopAll(this.#deps, session.sessionId);
@@ -88,17 +90,16 @@ export class Jobs {
 
   /** Undefined where it must wait. */
   async #deliveryOf({ messageId, sessionId, replyTo }: Job, outcome: Outcome): Promise<Delivery | undefined> {
-    const { store } = this.#deps;
-    const { sessions } = store;
+    const { store, reader } = this.#deps;
     const text = outcome.text.trim() || "The turn ended without a reply.";
-    const about = await sessions.get(sessionId);
+    const about = await reader.find(sessionId);
     const notification = (heading?: string | null): Delivery => ({
       notification: { sessionId: about ? sessionId : null, text: heading ? `${heading}\n${text}` : text },
     });
     if (replyTo.kind === "channel") return { message: { channel: replyTo.channel, userId: replyTo.userId, text } };
     if (replyTo.kind === "user")
       return replyTo.quiet && outcome.outcome === "completed" ? {} : notification(replyTo.heading);
-    const parent = await sessions.get(replyTo.sessionId);
+    const parent = await reader.find(replyTo.sessionId);
     if (!parent) return {};
     // One that is at work may yet collect the result by itself.
     if (parent.status !== "idle") return undefined;

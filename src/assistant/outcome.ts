@@ -1,7 +1,8 @@
 import type { EventOf } from "../contracts/events.ts";
 import { clip } from "../engines/clip.ts";
 import { readEvents } from "../sessions/log/read-events.ts";
-import type { Store, TurnRecord } from "../store/store.ts";
+import type { SessionReader } from "../store/session-reader.ts";
+import type { TurnRecord } from "../store/store.ts";
 
 export type Outcome = Pick<EventOf<"result">, "outcome" | "text">;
 
@@ -10,15 +11,15 @@ export type Outcome = Pick<EventOf<"result">, "outcome" | "text">;
  * ended: the turn that takes up the answer speaks for it.
  */
 export async function outcomeOf(
-  store: Store,
+  reader: SessionReader,
   { sessionId, turnId, seq, state }: TurnRecord,
 ): Promise<Outcome | undefined> {
   if (state !== "done") return undefined;
   // Read before the events, since a dialog is spent only after the turn that takes it up has started.
-  const dialogsLeft = (await store.dialogs.unspent(sessionId)).length > 0;
+  const dialogsLeft = (await reader.unspentDialogs(sessionId)).length > 0;
   let awaited = turnId;
   let cutShort: Outcome | undefined;
-  for await (const event of readEvents(store.events, sessionId, { after: seq, types: ["turn_started", "result"] })) {
+  for await (const event of readEvents(reader, sessionId, { after: seq, types: ["turn_started", "result"] })) {
     if (event.type === "result" && event.turnId === awaited) {
       if (event.outcome !== "interrupted") return event;
       cutShort = event;

@@ -1,11 +1,11 @@
 import type { PairedUser } from "../contracts/assistant.ts";
 import { buildProviderEnv } from "../engines/claude-sdk/provider-env.ts";
+import type { RouteOpener } from "../gateway/route.ts";
 import type { RoleOptions } from "../sessions/role-options.ts";
 import { modelReferenceOf } from "../sessions/session-record.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
 import type { Delegation } from "./delegation.ts";
-import type { AssistantDeps } from "./deps.ts";
 import type { Memory } from "./memory.ts";
 import { PROFILES, profileOptions } from "./profiles.ts";
 import type { Schedule } from "./schedule.ts";
@@ -15,9 +15,10 @@ import { channelProvider } from "./tools/channel.ts";
 import { memoryProvider } from "./tools/memory.ts";
 import { notifyProvider } from "./tools/notify.ts";
 import { scheduleProvider } from "./tools/schedule.ts";
-import { sessionsProvider } from "./tools/sessions.ts";
+import { type SessionToolDeps, sessionsProvider } from "./tools/sessions.ts";
 
-export interface RoleSources extends AssistantDeps {
+interface Deps extends SessionToolDeps {
+  gateway: RouteOpener;
   persona: TextFile;
   memory: Memory;
   schedule: Schedule;
@@ -29,9 +30,9 @@ export interface RoleSources extends AssistantDeps {
 const ONLY_LISTED_SERVERS = { strictMcpConfig: true };
 
 /** The prompt, tools and route of the assistant or a session below it. All of it follows from what is stored. */
-export async function roleOptionsOf(sources: RoleSources, session: SessionRecord): Promise<RoleOptions | undefined> {
-  const { store, config, gateway, schedule, probeChannels } = sources;
-  const position = await positionOf(store, session);
+export async function roleOptionsOf(deps: Deps, session: SessionRecord): Promise<RoleOptions | undefined> {
+  const { store, config, gateway, schedule, probeChannels } = deps;
+  const position = await positionOf(deps, session);
   if (!position) return undefined;
   const { role, depth } = position;
   const { profile: name, maxDepth } = config.current.assistant;
@@ -40,8 +41,8 @@ export async function roleOptionsOf(sources: RoleSources, session: SessionRecord
   if (isAssistant && !session.archived) await store.roles.noteModel(modelReferenceOf(session));
 
   const offered: (McpProvider | false)[] = [
-    profile.delegates && depth < maxDepth && sessionsProvider(sources, sources.delegation),
-    role !== "delegate" && memoryProvider(sources.memory),
+    profile.delegates && depth < maxDepth && sessionsProvider(deps, deps.delegation),
+    role !== "delegate" && memoryProvider(deps.memory),
     profile.delegates && isAssistant && scheduleProvider(schedule),
     notifyProvider(store.notifications),
     isAssistant && channelProvider(probeChannels, store.outbox),
@@ -50,7 +51,7 @@ export async function roleOptionsOf(sources: RoleSources, session: SessionRecord
   const names = mcpProviders.map((provider) => provider.name);
   if (role === "delegate") return { mcpProviders, sdkOptions: ONLY_LISTED_SERVERS, version: names.join() };
 
-  const sdkOptions = { ...profileOptions(profile, sources.persona.read().text, session.cwd), ...ONLY_LISTED_SERVERS };
+  const sdkOptions = { ...profileOptions(profile, deps.persona.read().text, session.cwd), ...ONLY_LISTED_SERVERS };
   const { sessionId, effort } = session;
   return {
     mcpProviders,

@@ -2,23 +2,26 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Task, type TaskInput, taskInputSchema } from "../contracts/assistant.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
-import { ancestorsOf, narrower } from "../sessions/lineage.ts";
+import type { Logger } from "../contracts/logger.ts";
+import { narrower } from "../sessions/lineage.ts";
 import { titleFrom } from "../sessions/messages.ts";
 import type { Session } from "../sessions/session.ts";
-import { loadSession, modelReferenceOf } from "../sessions/session-record.ts";
-import type { Job } from "../store/assistant/assistant-store.ts";
-import { type AssistantSession, createInProfile } from "./assistant-session.ts";
-import type { AssistantDeps } from "./deps.ts";
+import { modelReferenceOf } from "../sessions/session-record.ts";
+import type { AssistantStore, Job } from "../store/assistant/assistant-store.ts";
+import type { SessionReader } from "../store/session-reader.ts";
+import { type AssistantSession, createInProfile, type ProfileDeps } from "./assistant-session.ts";
 import { isRefusal } from "./jobs.ts";
 import { firstRun, localTime, nextRun } from "./timing.ts";
+
+type Deps = ProfileDeps & { store: AssistantStore; reader: SessionReader; logger: Logger };
 
 const MAX_TASKS = 100;
 
 /** One-off and repeating tasks. Each runs in a session of its own below the assistant, so the chat stays free. */
 export class Schedule {
-  readonly #deps: AssistantDeps;
+  readonly #deps: Deps;
   readonly #conversation: AssistantSession;
-  constructor(deps: AssistantDeps, conversation: AssistantSession) {
+  constructor(deps: Deps, conversation: AssistantSession) {
     this.#deps = deps;
     this.#conversation = conversation;
   }
@@ -33,14 +36,14 @@ export class Schedule {
 
   /** `makerId`: the session that asks, whose mode no run will exceed. By default the assistant. */
   async add(input: TaskInput, makerId?: string): Promise<Task> {
-    const { store } = this.#deps;
+    const { store, reader } = this.#deps;
     const given = parseInput(taskInputSchema, input, "task");
     const { prompt, timeZone = this.timeZone, quiet = false } = given;
     const nextRunAt = await firstRun(given, timeZone);
     if ((await this.list()).filter((task) => task.nextRunAt !== null).length >= MAX_TASKS) {
       throw new RoundhouseError("too_large", `There are already ${MAX_TASKS} tasks`, { remedy: "Remove one." });
     }
-    const { permissionMode } = await loadSession(store, makerId ?? (await this.#conversation.open()).id);
+    const { permissionMode } = await reader.get(makerId ?? (await this.#conversation.open()).id);
     const task: Task = {
       taskId: randomUUID(),
       prompt,
@@ -112,9 +115,9 @@ export class Schedule {
 
   /** A run lasts until all that it has handed on has come back. */
   async #isUnderWay(runId: string): Promise<boolean> {
-    const { store } = this.#deps;
+    const { store, reader } = this.#deps;
     for (const { sessionId } of await store.jobs.list()) {
-      const line = await ancestorsOf(store, { parentId: sessionId });
+      const line = await reader.ancestorsOf({ parentId: sessionId });
       if (line.some((session) => session.sessionId === runId)) return true;
     }
     return false;
@@ -122,7 +125,7 @@ export class Schedule {
 
   /** It follows the assistant's model, effort, folder, servers and mode as they are now. */
   async #sessionFor(task: Task, title: string): Promise<Session> {
-    const { sessions, store } = this.#deps;
+    const { sessions, reader } = this.#deps;
     const parent = await (await this.#conversation.open()).info();
     const settings = {
       cwd: parent.cwd,
@@ -131,7 +134,7 @@ export class Schedule {
       allowedServers: parent.allowedServers ?? null,
       permissionMode: narrower(task.permissionMode, parent.permissionMode),
     };
-    const earlier = task.sessionId === null ? undefined : await store.sessions.get(task.sessionId);
+    const earlier = task.sessionId === null ? undefined : await reader.find(task.sessionId);
     if (earlier?.parentId !== parent.sessionId) {
       return createInProfile(this.#deps, {
         ...settings,

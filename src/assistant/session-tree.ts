@@ -1,10 +1,12 @@
 import type { DelegatedSession } from "../contracts/assistant.ts";
 import { addUsage } from "../contracts/ledger.ts";
 import type { SessionInfo } from "../contracts/sessions.ts";
-import { ancestorsOf } from "../sessions/lineage.ts";
-import { loadSession, toSessionInfo } from "../sessions/session-record.ts";
-import type { Job, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
-import type { SessionRecord, Store } from "../store/store.ts";
+import { toSessionInfo } from "../sessions/session-record.ts";
+import type { AssistantStore, Job, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
+import type { SessionReader } from "../store/session-reader.ts";
+import type { LedgerTable, SessionRecord } from "../store/store.ts";
+
+export type TreeDeps = { store: AssistantStore; reader: SessionReader };
 
 /** A session's place in the assistant's tree. */
 export interface TreePosition {
@@ -17,18 +19,18 @@ export interface TreePosition {
 
 /** Undefined for a session that is neither the assistant nor below it. */
 export async function positionOf(
-  store: Store,
+  { store, reader }: TreeDeps,
   session: Pick<SessionInfo, "sessionId" | "parentId">,
 ): Promise<TreePosition | undefined> {
-  const ancestors = await ancestorsOf(store, session);
+  const ancestors = await reader.ancestorsOf(session);
   const rootId = (ancestors.at(-1) ?? session).sessionId;
   if ((await store.roles.get(rootId)) !== "assistant") return undefined;
   return { role: (await store.roles.get(session.sessionId)) ?? "delegate", depth: ancestors.length, rootId };
 }
 
 /** Whether a session above it has been deleted, so that nothing holds it to that one's permissions any more. */
-export async function isCutOff(store: Store, session: Pick<SessionInfo, "parentId">): Promise<boolean> {
-  return ((await ancestorsOf(store, session)).at(-1) ?? session).parentId !== null;
+export async function isCutOff(reader: SessionReader, session: Pick<SessionInfo, "parentId">): Promise<boolean> {
+  return ((await reader.ancestorsOf(session)).at(-1) ?? session).parentId !== null;
 }
 
 export function isOwedTo(parentId: string, { replyTo }: Job): boolean {
@@ -36,7 +38,10 @@ export function isOwedTo(parentId: string, { replyTo }: Job): boolean {
 }
 
 /** Who hears what a session says when nobody has just asked it. */
-export async function replyTargetOf(store: Store, { sessionId, parentId, title }: SessionRecord): Promise<ReplyTo> {
+export async function replyTargetOf(
+  store: AssistantStore,
+  { sessionId, parentId, title }: SessionRecord,
+): Promise<ReplyTo> {
   if (parentId === null) return { kind: "user" };
   if ((await store.roles.get(sessionId)) !== "task") return { kind: "parent", sessionId: parentId };
   const task = (await store.tasks.list()).find((each) => each.sessionId === sessionId);
@@ -44,11 +49,14 @@ export async function replyTargetOf(store: Store, { sessionId, parentId, title }
 }
 
 /** The session, then each child followed by its own. */
-export async function treeOf(store: Store, sessionId: string): Promise<DelegatedSession[]> {
+export async function treeOf(
+  { reader, ledger }: { reader: SessionReader; ledger: LedgerTable },
+  sessionId: string,
+): Promise<DelegatedSession[]> {
   async function branch(session: SessionInfo, depth: number): Promise<DelegatedSession[]> {
     const [usage, children] = await Promise.all([
-      store.ledger.totals({ sessionId: session.sessionId }),
-      store.sessions.list({ parentId: session.sessionId }),
+      ledger.totals({ sessionId: session.sessionId }),
+      reader.list({ parentId: session.sessionId }),
     ]);
     children.sort((a, b) => b.createdAt - a.createdAt);
     const below = (await Promise.all(children.map((child) => branch(toSessionInfo(child), depth + 1)))).flat();
@@ -57,5 +65,5 @@ export async function treeOf(store: Store, sessionId: string): Promise<Delegated
       ...below,
     ];
   }
-  return branch(toSessionInfo(await loadSession(store, sessionId)), 0);
+  return branch(toSessionInfo(await reader.get(sessionId)), 0);
 }

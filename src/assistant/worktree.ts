@@ -5,9 +5,13 @@ import { mkdir, realpath, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
 import { keyFreeEnvironment } from "../processes/environment.ts";
-import type { AssistantDeps } from "./deps.ts";
+import type { Reaper } from "../processes/reaper.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
+
+export type GitDeps = { env: Environment; providers: ProviderRegistry; reaper: Reaper };
 
 export interface Worktree {
   /** The place in the worktree that matches the folder it was made from. */
@@ -18,7 +22,7 @@ export interface Worktree {
 }
 
 /** Checks out the `HEAD` of `source` on a new branch. It lies in the parent's own folder, so that the parent can read it. */
-export async function addWorktree(deps: AssistantDeps, source: string, parentFolder: string): Promise<Worktree> {
+export async function addWorktree(deps: GitDeps, source: string, parentFolder: string): Promise<Worktree> {
   const prefix = await git(deps, source, ["rev-parse", "--show-prefix"]);
   // Given no commit to start from, git would make an empty worktree.
   const commit = await git(deps, source, ["rev-parse", "--verify", "HEAD"]);
@@ -42,14 +46,14 @@ export async function addWorktree(deps: AssistantDeps, source: string, parentFol
   });
 }
 
-async function git({ env, providers, reaper }: AssistantDeps, cwd: string, args: string[]): Promise<string> {
-  const family = reaper.newTree();
+async function git({ env, providers, reaper }: GitDeps, cwd: string, args: string[]): Promise<string> {
+  const tree = reaper.newTree();
   const withoutHooks = ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false"];
   const run = promisify(execFile)("git", ["-C", cwd, ...withoutHooks, ...args], {
-    env: { ...keyFreeEnvironment(env, providers), ...family.env },
+    env: { ...keyFreeEnvironment(env, providers), ...tree.env },
     windowsHide: true,
   });
-  family.adopt(run.child);
+  tree.adopt(run.child);
   try {
     return (await run).stdout.trim();
   } catch (cause) {
@@ -58,6 +62,6 @@ async function git({ env, providers, reaper }: AssistantDeps, cwd: string, args:
       remedy: "It needs git, and a repository with at least one commit.",
     });
   } finally {
-    await family.end();
+    await tree.end();
   }
 }

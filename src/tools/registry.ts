@@ -37,7 +37,11 @@ export class McpProviderRegistry {
     this.#toolkits = [...new Map(toolkits.map((toolkit) => [toolkit.name, toolkit])).values()];
     this.servers = new UserServers(services);
     this.presented = new PresentedFiles(services.home);
-    this.#builtIn = [historyProvider(services), presentProvider(services, this.presented), usageProvider(services)];
+    this.#builtIn = [
+      historyProvider(services.reader),
+      presentProvider(services, this.presented),
+      usageProvider(services),
+    ];
   }
 
   /** `extra`: providers of this session alone. */
@@ -85,7 +89,7 @@ export class McpProviderRegistry {
 
   async #configured(sessionId: string): Promise<{ search: McpProvider; own: McpProvider[]; version: string }> {
     const services = this.#services;
-    const [record, plugins] = await Promise.all([services.store.sessions.get(sessionId), findPlugins(services.home)]);
+    const [record, plugins] = await Promise.all([services.reader.find(sessionId), findPlugins(services.home)]);
     const search = searchProvider(services);
     const own: VersionedProvider[] = [
       pluginProvider(services, plugins),

@@ -8,6 +8,7 @@ import { KeyPool } from "../providers/key-pool.ts";
 import { type BuiltInProviders, ProviderRegistry } from "../providers/registry.ts";
 import { UpstreamClient } from "../providers/upstream.ts";
 import { openStore } from "../store/open-store.ts";
+import { SessionReader } from "../store/session-reader.ts";
 import type { Store } from "../store/store.ts";
 import { type Closable, closeAll } from "./close-all.ts";
 
@@ -28,6 +29,7 @@ export interface Core {
   readonly logger: Logger;
   readonly config: ConfigSource;
   readonly store: Store;
+  readonly reader: SessionReader;
   readonly upstream: UpstreamClient;
   readonly providers: ProviderRegistry;
   readonly keyPool: KeyPool;
@@ -54,7 +56,14 @@ export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProvi
     const parts = { logger, config, store, upstream, providers, keyPool, formats };
     const gateway = own(await Gateway.start({ ...parts, port, retryPolicy, getAccessToken }));
     let closing: Promise<void> | undefined;
-    return { ...parts, home, env, gateway, close: () => (closing ??= closeAll(opened)) };
+    return {
+      ...parts,
+      home,
+      env,
+      reader: new SessionReader(store),
+      gateway,
+      close: () => (closing ??= closeAll(opened)),
+    };
   } catch (error) {
     // The reason for giving up matters more than any trouble in tidying up.
     await closeAll(opened).catch(() => {});

@@ -77,7 +77,10 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     new ClaudeCodeSessions(env, store.transcripts),
   );
   const dialogs = new Dialogs(deps, runners);
-  const assistant: Assistant = new Assistant({ ...core, reaper, sessions, dialogs, feed: deps.feed }, options.channels);
+  const assistant: Assistant = new Assistant(
+    { ...core, ledger: store.ledger, reaper, sessions, dialogs, feed: deps.feed },
+    options.channels,
+  );
   let closing: Promise<void> | undefined;
 
   const host: Host = {

@@ -264,7 +264,7 @@ test("a rule that was saved for a folder does not let a local model's session wr
   const providers = {
     resolveModel: async (model) => ({ provider: { local: model === "near/m", baseUrl: "https://far.invalid/v1" } }),
   };
-  const parts = { home, env, providers, store: { sessions: { get: async () => ({}) } } };
+  const parts = { home, env, providers, reader: { get: async () => ({}) } };
   const rules = [];
   const authorize = async (call) =>
     rules.push(await ruleFor(call, project, "default")) && { allowed: false, message: "No" };

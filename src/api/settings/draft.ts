@@ -2,13 +2,16 @@ import { ConfigSource } from "../../config/config-source.ts";
 import { readPastedKey } from "../../config/pasted-key.ts";
 import { labelOfKey } from "../../config/saved-keys.ts";
 import type { ConfigChange, ProviderConfig } from "../../contracts/config.ts";
+import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { DEMO_PROVIDER } from "../../contracts/model-reference.ts";
 import type { ProviderDraft } from "../../contracts/setup.ts";
 import { defineProvider, providerConfig } from "../../providers/definition.ts";
 import { resolveEndpoint } from "../../providers/endpoint.ts";
 import { PRESETS } from "../../providers/presets.ts";
-import type { SettingsDeps } from "./deps.ts";
+import type { ProviderRegistry } from "../../providers/registry.ts";
+
+export type DraftDeps = { config: ConfigSource; providers: ProviderRegistry; env: Environment };
 
 /** What a draft comes to. */
 export interface Plan {
@@ -20,7 +23,7 @@ export interface Plan {
   changes: ConfigChange[];
 }
 
-export function planDraft(deps: SettingsDeps, draft: ProviderDraft): Plan {
+export function planDraft(deps: DraftDeps, draft: ProviderDraft): Plan {
   const { id, model, contextWindow } = draft;
   if (id === DEMO_PROVIDER)
     throw new RoundhouseError("conflict", `"${id}" is the demo`, { remedy: "Choose another name." });
@@ -46,7 +49,7 @@ export function planDraft(deps: SettingsDeps, draft: ProviderDraft): Plan {
   const scratch = ConfigSource.of({ providers: { [id]: { ...after, ...credentials } } });
 
   const { origin } = new URL(defineProvider(scratch, id).baseUrl);
-  const hasCredentials = saved.length > 0 || holdsCredentials(deps, id, before);
+  const hasCredentials = saved.length > 0 || holdsCredentials(deps.env, id, before);
   if (hasCredentials && origin !== originOf(id, before) && !draft.moveCredentials) {
     throw new RoundhouseError("conflict", `"${id}" already has credentials, which this would send to ${origin}`, {
       remedy: "Confirm that they may go there, or add the address as a provider of another name.",
@@ -68,7 +71,7 @@ function originOf(id: string, config: ProviderConfig | undefined): string | unde
 }
 
 /** Headers and extra body fields count too: any of them may be a secret. */
-function holdsCredentials({ env }: SettingsDeps, id: string, config: ProviderConfig | undefined): boolean {
+function holdsCredentials(env: Environment, id: string, config: ProviderConfig | undefined): boolean {
   const { apiKey, keys, headers, extraBody } = config ?? {};
   const inEnvironment = PRESETS.get(id)?.keyVariables.some((name) => env[name]?.trim());
   return Boolean(apiKey || keys?.length || headers || extraBody || inEnvironment);

@@ -8,15 +8,14 @@ import type { ProviderSummary } from "../../contracts/providers.ts";
 import type { KeyStatus, ProviderDraft, ProviderStatus, Trial } from "../../contracts/setup.ts";
 import { defineProvider, providerConfig } from "../../providers/definition.ts";
 import { PRESETS } from "../../providers/presets.ts";
-import type { SettingsDeps } from "./deps.ts";
-import { planDraft } from "./draft.ts";
-import { runTrial } from "./trial.ts";
+import { type DraftDeps, planDraft } from "./draft.ts";
+import { runTrial, type TrialDeps } from "./trial.ts";
 
 /** Adds, changes and removes providers, models and keys. Nothing that it returns holds a secret. */
 export class ProviderSetup {
-  readonly #deps: SettingsDeps;
+  readonly #deps: DraftDeps & TrialDeps;
 
-  constructor(deps: SettingsDeps) {
+  constructor(deps: DraftDeps & TrialDeps) {
     this.#deps = deps;
   }
 

@@ -1,16 +1,16 @@
 import type { ConfigSource } from "../../config/config-source.ts";
+import type { Environment } from "../../contracts/environment.ts";
 import { type ErrorInfo, hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
 import type { Trial } from "../../contracts/setup.ts";
 import { askThrough, RequestFailed } from "../../gateway/ask-through.ts";
-import { Gateway } from "../../gateway/gateway.ts";
+import { Gateway, type GatewayOptions } from "../../gateway/gateway.ts";
 import { isForChat } from "../../providers/catalogue/names.ts";
 import { defineProvider } from "../../providers/definition.ts";
 import { KeyRefused, ServerModels } from "../../providers/discovery/server-models.ts";
 import { likelyModel } from "../../providers/likely-model.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
 import type { ResolvedProvider } from "../../providers/resolved.ts";
-import type { SettingsDeps } from "./deps.ts";
 import { withModels } from "./draft.ts";
 
 const GREETING = { max_tokens: 256, messages: [{ role: "user", content: "Say OK." }] };
@@ -28,6 +28,8 @@ const REMEDIES: Record<number, string> = {
   529: "Wait a little and test again, or choose another model.",
 };
 
+export type TrialDeps = GatewayOptions & { env: Environment };
+
 interface Subject {
   id: string;
   wanted: string | undefined;
@@ -40,7 +42,7 @@ interface Subject {
  * several vendors give it to anyone. Throws if the provider has no key that it accepts.
  */
 export async function runTrial(
-  deps: SettingsDeps,
+  deps: TrialDeps,
   scratch: ConfigSource,
   { id, wanted, mayLoad }: Subject,
 ): Promise<Trial> {
@@ -78,13 +80,13 @@ function idOf({ reference }: { reference: string }): string {
   return splitModelReference(reference).model;
 }
 
-function registryOver({ env, upstream, providers }: SettingsDeps, config: ConfigSource): ProviderRegistry {
+function registryOver({ env, upstream, providers }: TrialDeps, config: ConfigSource): ProviderRegistry {
   return new ProviderRegistry({ config, env, upstream, catalogue: providers.catalogue });
 }
 
 /** A key may be allowed to chat and not to list, so a refusal is not thrown here. */
 async function servedModels(
-  { upstream }: SettingsDeps,
+  { upstream }: TrialDeps,
   provider: ResolvedProvider,
 ): Promise<{ served: string[]; refusal?: RoundhouseError }> {
   if (provider.passThrough) return { served: [] };

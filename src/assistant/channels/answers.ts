@@ -1,17 +1,20 @@
 import type { Dialog, QuestionDialog } from "../../contracts/dialogs.ts";
 import { hasErrorCode } from "../../contracts/errors.ts";
+import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
-import type { AssistantDeps } from "../deps.ts";
+import type { TreeDeps } from "../session-tree.ts";
 import { questionButtons } from "./dialog-messages.ts";
 import type { Sender } from "./sender.ts";
 
 const OVER = "This is no longer open.";
 
+type Deps = TreeDeps & { dialogs: Dialogs };
+
 /** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
 export class Answers {
-  readonly #deps: Pick<AssistantDeps, "store" | "dialogs">;
+  readonly #deps: Deps;
   readonly #sender: Sender;
-  constructor(deps: Pick<AssistantDeps, "store" | "dialogs">, sender: Sender) {
+  constructor(deps: Deps, sender: Sender) {
     this.#deps = deps;
     this.#sender = sender;
   }
@@ -60,7 +63,7 @@ export class Answers {
   }
 
   async #pending(message: Outgoing | undefined): Promise<Dialog | undefined> {
-    const record = message?.dialog && (await this.#deps.store.dialogs.get(message.dialog.requestId));
+    const record = message?.dialog && (await this.#deps.reader.dialog(message.dialog.requestId));
     return record?.resolution === null ? record.dialog : undefined;
   }
 

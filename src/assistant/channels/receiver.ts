@@ -1,14 +1,25 @@
+import type { ConfigSource } from "../../config/config-source.ts";
+import type { Environment } from "../../contracts/environment.ts";
+import type { Logger } from "../../contracts/logger.ts";
 import { clip } from "../../engines/clip.ts";
+import type { ProviderRegistry } from "../../providers/registry.ts";
+import type { UpstreamClient } from "../../providers/upstream.ts";
+import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
 import type { AssistantSession } from "../assistant-session.ts";
-import type { AssistantDeps } from "../deps.ts";
 import { isRefusal, type Jobs } from "../jobs.ts";
-import { stopEveryConversation } from "../stopping.ts";
+import { type StopDeps, stopEveryConversation } from "../stopping.ts";
 import type { Answers } from "./answers.ts";
 import type { ChannelEvent } from "./channel.ts";
 import { hashOfCode } from "./pairing.ts";
 
-export interface ChannelDeps extends AssistantDeps {
+export interface ChannelDeps extends StopDeps {
+  config: ConfigSource;
+  env: Environment;
+  providers: ProviderRegistry;
+  upstream: UpstreamClient;
+  dialogs: Dialogs;
+  logger: Logger;
   conversation: AssistantSession;
   jobs: Jobs;
 }
@@ -60,12 +71,12 @@ export class Receiver {
   }
 
   async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<undefined> {
-    const { conversation, jobs, store } = this.#deps;
+    const { conversation, jobs, reader } = this.#deps;
     const { id: sessionId } = await conversation.open();
     // What is answered may be a task's result, which the conversation has never seen.
     const quote = event.quote ? `[In reply to: ${clip(event.quote, QUOTE_BYTES)}]\n` : "";
     const replyTo = { kind: "channel", channel: this.#channel, userId: event.userId } as const;
-    const isBusy = (await store.turns.list(sessionId, "open")).some(({ state }) => state === "running");
+    const isBusy = (await reader.openTurns(sessionId)).some(({ state }) => state === "running");
     const isHeldUp = isBusy && (await this.#answers.isAwaited(asked));
     const isNew = await jobs.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
     return isNew && isHeldUp ? this.#say(event, HELD_UP) : undefined;

@@ -1,34 +1,38 @@
 import { hasErrorCode } from "../../contracts/errors.ts";
+import type { Logger } from "../../contracts/logger.ts";
+import type { ProviderRegistry } from "../../providers/registry.ts";
+import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
-import type { AssistantDeps } from "../deps.ts";
-import { positionOf } from "../session-tree.ts";
+import { positionOf, type TreeDeps } from "../session-tree.ts";
 import type { Channel } from "./channel.ts";
 import { dialogMessages, ENDINGS } from "./dialog-messages.ts";
 import { splitText } from "./split-text.ts";
+
+type Deps = TreeDeps & { dialogs: Dialogs; providers: ProviderRegistry; logger: Logger };
 
 /** Room for the line that says how a dialog ended. */
 const MARGIN = 40;
 
 /** Sends what waits in a channel's outbox, and keeps its messages about dialogs up to date. */
 export class Sender {
-  readonly #deps: AssistantDeps;
+  readonly #deps: Deps;
   readonly #channel: Channel;
   readonly #permit: () => AbortSignal;
   /** Pending dialogs of sessions that have nothing to do with the assistant. */
   #foreign = new Set<string>();
 
   /** `permit` throws unless this process still has the channel, and gives the signal for one call. */
-  constructor(deps: AssistantDeps, channel: Channel, permit: () => AbortSignal) {
+  constructor(deps: Deps, channel: Channel, permit: () => AbortSignal) {
     this.#deps = deps;
     this.#channel = channel;
     this.#permit = permit;
   }
 
   async round(): Promise<void> {
-    const { outbox, dialogs } = this.#deps.store;
+    const { outbox } = this.#deps.store;
     await this.#queueDialogs();
     for (const message of await outbox.list(this.#channel.name)) {
-      const record = message.dialog && (await dialogs.get(message.dialog.requestId));
+      const record = message.dialog && (await this.#deps.reader.dialog(message.dialog.requestId));
       if (message.dialog && record?.resolution !== null) {
         await this.rewrite({ ...message, buttons: undefined }, ENDINGS[record?.resolution?.outcome ?? "abandoned"]);
         await outbox.remove(message.key);
@@ -50,7 +54,7 @@ export class Sender {
   }
 
   async #queueDialogs(): Promise<void> {
-    const { store, dialogs } = this.#deps;
+    const { store, reader, dialogs } = this.#deps;
     const users = (await store.channels.users()).filter(({ channel }) => channel === this.#channel.name);
     const pending = users.length > 0 ? await dialogs.list() : [];
     const queued = pending.length > 0 ? await store.outbox.list(this.#channel.name) : [];
@@ -61,8 +65,8 @@ export class Sender {
         ({ userId }) => !queued.some((message) => message.userId === userId && message.dialog?.requestId === requestId),
       );
       if (untold.length === 0) continue;
-      const session = this.#foreign.has(requestId) ? undefined : await store.sessions.get(dialog.sessionId);
-      if (session && (await positionOf(store, session))) {
+      const session = this.#foreign.has(requestId) ? undefined : await reader.find(dialog.sessionId);
+      if (session && (await positionOf(this.#deps, session))) {
         await store.outbox.add(untold.flatMap((user) => dialogMessages(dialog, session, user)));
       } else {
         foreign.add(requestId);
@@ -73,12 +77,12 @@ export class Sender {
 
   async #send(message: Outgoing): Promise<Outgoing> {
     const { store, logger } = this.#deps;
-    const deps = this.#partsOf(message);
+    const parts = this.#partsOf(message);
     let sentId = "";
     try {
-      for (const [index, text] of deps.entries()) {
+      for (const [index, text] of parts.entries()) {
         if (index < (message.partsSent ?? 0)) continue;
-        const last = index === deps.length - 1;
+        const last = index === parts.length - 1;
         sentId = await this.#channel.send(
           message.userId,
           { text, buttons: last ? message.buttons : undefined },

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
-import { loadSession, modelReferenceOf } from "../../sessions/session-record.ts";
+import type { ProviderRegistry } from "../../providers/registry.ts";
+import { modelReferenceOf } from "../../sessions/session-record.ts";
 import { contains } from "../../tools/files/paths.ts";
 import {
   defineTool,
@@ -11,16 +12,18 @@ import {
   type ToolContext,
   textResult,
 } from "../../tools/provider.ts";
-import { workingFolder } from "../assistant-session.ts";
+import { type Folders, workingFolder } from "../assistant-session.ts";
+import type { CapDeps } from "../caps.ts";
 import type { Delegation } from "../delegation.ts";
-import type { AssistantDeps } from "../deps.ts";
 import { treeOf } from "../session-tree.ts";
 import { resultBytes } from "./result-size.ts";
+
+export type SessionToolDeps = Folders & CapDeps & { providers: ProviderRegistry };
 
 const SERVER = "roundhouse-sessions";
 const LISTED = 20;
 
-export function sessionsProvider(deps: AssistantDeps, delegation: Delegation): McpProvider {
+export function sessionsProvider(deps: SessionToolDeps, delegation: Delegation): McpProvider {
   return {
     name: "sessions",
     provide: (context) => [
@@ -34,7 +37,7 @@ export function sessionsProvider(deps: AssistantDeps, delegation: Delegation): M
   };
 }
 
-function startTool(deps: AssistantDeps, delegation: Delegation, context: ToolContext): HostTool {
+function startTool(deps: SessionToolDeps, delegation: Delegation, context: ToolContext): HostTool {
   return defineTool({
     name: "start",
     description: "Start a session on a job. Defaults are your own folder, model and mode.",
@@ -48,7 +51,7 @@ function startTool(deps: AssistantDeps, delegation: Delegation, context: ToolCon
     }),
     needsPermission: false,
     async run(input, { toolUseId, signal }) {
-      const self = await loadSession(deps.store, context.sessionId);
+      const self = await deps.reader.get(context.sessionId);
       if (input.worktree && self.permissionMode === "plan") {
         throw new RoundhouseError("forbidden", "No worktree can be made in plan mode");
       }
@@ -115,20 +118,20 @@ function controlTools(delegation: Delegation, context: ToolContext): HostTool[] 
   ];
 }
 
-function listTool({ store, config }: AssistantDeps, context: ToolContext): HostTool {
+function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
   return defineTool({
     name: "list",
     description: "List your sessions, their cost, and models.",
     input: z.object({}),
     needsPermission: false,
     async run() {
-      const children = (await treeOf(store, context.sessionId)).filter(({ depth }) => depth === 1);
+      const children = (await treeOf(deps, context.sessionId)).filter(({ depth }) => depth === 1);
       const lines = children
         .slice(0, LISTED)
         .map(({ sessionId, status, model, title, totalUsage: { costUsd } }) =>
           [sessionId, status, model, costUsd === null ? "cost unknown" : `$${costUsd.toFixed(4)}`, title].join(" | "),
         );
-      const { providers, agentDefaults } = config.current;
+      const { providers, agentDefaults } = deps.config.current;
       const named = Object.entries(providers).flatMap(([id, { models }]) =>
         Object.keys(models).map((model) => `${id}/${model}`),
       );

@@ -9,6 +9,7 @@ import {
   usageGroupingSchema,
 } from "../../contracts/ledger.ts";
 import { openStore } from "../../store/open-store.ts";
+import { SessionReader } from "../../store/session-reader.ts";
 import { plainText } from "../plain-text.ts";
 import { formatTable } from "../table.ts";
 import { matchId } from "../terminal/find-session.ts";
@@ -49,7 +50,7 @@ export function register(program: Command): void {
 async function readUsage({ by, since, session }: UsageOptions): Promise<UsageRow[]> {
   const store = await openStore({ home: resolveHome(process.env), databaseUrl: process.env.ROUNDHOUSE_DATABASE_URL });
   try {
-    const ids = session === undefined ? [] : (await store.sessions.list({})).map(({ sessionId }) => sessionId);
+    const ids = session === undefined ? [] : (await new SessionReader(store).list()).map(({ sessionId }) => sessionId);
     // Requests on an app's own route may name a session that is not stored here.
     const isInLedger = session !== undefined && (await store.ledger.totals({ sessionId: session })).requests > 0;
     const sessionId =

@@ -4,6 +4,7 @@ import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { databaseFile } from "../../store/data-folder.ts";
 import { openStore } from "../../store/open-store.ts";
+import { SessionReader } from "../../store/session-reader.ts";
 
 const OLDEST_NODE = "20.19";
 const SDK_TIMEOUT_MS = 30_000;
@@ -45,7 +46,7 @@ async function sdkProgram(): Promise<string> {
 
 export async function checkDatabase(home: string, databaseUrl: string | undefined): Promise<string> {
   const store = await openStore({ home, databaseUrl });
-  const { length } = await store.sessions.list({}).finally(store.close);
+  const { length } = await new SessionReader(store).list().finally(store.close);
   const sessions = `${length} ${length === 1 ? "session" : "sessions"}`;
   if (databaseUrl) return `Postgres, from ROUNDHOUSE_DATABASE_URL, with ${sessions}`;
   await readEveryPage(databaseFile(home));

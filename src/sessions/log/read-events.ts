@@ -6,7 +6,7 @@ const PAGE = 200;
 type Range = Omit<EventRange, "limit" | "from">;
 
 export async function* readEvents(
-  table: EventTable,
+  table: Pick<EventTable, "read">,
   sessionId: string,
   range: Range = {},
 ): AsyncGenerator<StoredEvent> {
@@ -18,7 +18,11 @@ export async function* readEvents(
   }
 }
 
-export async function readAllEvents(table: EventTable, sessionId: string, range?: Range): Promise<StoredEvent[]> {
+export async function readAllEvents(
+  table: Pick<EventTable, "read">,
+  sessionId: string,
+  range?: Range,
+): Promise<StoredEvent[]> {
   const events: StoredEvent[] = [];
   for await (const event of readEvents(table, sessionId, range)) events.push(event);
   return events;

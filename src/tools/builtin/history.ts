@@ -2,6 +2,7 @@ import { z } from "zod";
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
 import { shorten } from "../../contracts/text.ts";
+import type { SessionReader } from "../../store/session-reader.ts";
 import type { SessionRecord } from "../../store/store.ts";
 import { CallGate } from "../call-gate.ts";
 import {
@@ -12,7 +13,6 @@ import {
   type ToolContext,
   textResult,
 } from "../provider.ts";
-import type { ToolServices } from "../services.ts";
 
 const SERVER = "roundhouse-history";
 const MAX_HITS = 20;
@@ -22,10 +22,12 @@ const MESSAGES_EACH_WAY = 4;
 const MESSAGE_CHARACTERS = 1500;
 const SPILL = { reason: "Earlier sessions on another provider would be sent to this session's provider." };
 
-export function historyProvider({ store }: ToolServices): McpProvider {
+export function historyProvider(reader: SessionReader): McpProvider {
   return {
     name: "history",
-    provide: (context) => [{ name: SERVER, tools: [searchTool(store, context), readTool(store, context)] }],
+    provide: (context) => [
+      { name: SERVER, tools: [searchTool, readTool].map((tool) => tool(reader.within({ cwd: context.cwd }), context)) },
+    ],
   };
 }
 
@@ -34,7 +36,7 @@ function wentElsewhere(session: SessionRecord | undefined, { model }: ToolContex
   return !session || splitModelReference(session.model).providerId !== model.provider.id;
 }
 
-function searchTool(store: ToolServices["store"], context: ToolContext): HostTool {
+function searchTool(reader: SessionReader, context: ToolContext): HostTool {
   const toolName = qualifiedName({ name: SERVER }, { name: "search" });
   return defineTool({
     name: "search",
@@ -42,13 +44,13 @@ function searchTool(store: ToolServices["store"], context: ToolContext): HostToo
     input: z.object({ query: z.string().trim().min(1).max(1000) }),
     needsPermission: false,
     async run(input, call) {
-      const found = await store.events.search(input.query, { cwd: context.cwd, limit: MAX_FOUND });
+      const found = await reader.search(input.query, { limit: MAX_FOUND });
       // A title repeats its session's first message.
       const distinct = new Map(found.map((hit) => [`${hit.sessionId} ${hit.snippet}`, hit]));
       const hits = [...distinct.values()].filter(({ sessionId }) => sessionId !== context.sessionId).slice(0, MAX_HITS);
       const withheld = new Set<string>();
       for (const id of new Set(hits.map(({ sessionId }) => sessionId))) {
-        if (wentElsewhere(await store.sessions.get(id), context)) withheld.add(id);
+        if (wentElsewhere(await reader.find(id), context)) withheld.add(id);
       }
       try {
         if (withheld.size > 0) await new CallGate(context, call, { toolName, input }).require(toolName, input, SPILL);
@@ -65,7 +67,7 @@ function searchTool(store: ToolServices["store"], context: ToolContext): HostToo
   });
 }
 
-function readTool(store: ToolServices["store"], context: ToolContext): HostTool {
+function readTool(reader: SessionReader, context: ToolContext): HostTool {
   const toolName = qualifiedName({ name: SERVER }, { name: "read" });
   return defineTool({
     name: "read",
@@ -74,15 +76,15 @@ function readTool(store: ToolServices["store"], context: ToolContext): HostTool 
     needsPermission: false,
     async run(input, call) {
       const { sessionId, seq } = input;
-      const session = await store.sessions.get(sessionId);
-      if (session?.cwd !== context.cwd) throw new RoundhouseError("not_found", "This project has no such session");
+      const session = await reader.find(sessionId);
+      if (!session) throw new RoundhouseError("not_found", "This project has no such session");
       if (wentElsewhere(session, context)) {
         await new CallGate(context, call, { toolName, input }).require(toolName, input, SPILL);
       }
       const range = { types: ["user_message" as const, "text" as const], limit: MESSAGES_EACH_WAY };
       const sides = await Promise.all([
-        store.events.read(sessionId, { ...range, before: seq + 1, from: "newest" }),
-        store.events.read(sessionId, { ...range, after: seq, from: "oldest" }),
+        reader.read(sessionId, { ...range, before: seq + 1, from: "newest" }),
+        reader.read(sessionId, { ...range, after: seq, from: "oldest" }),
       ]);
       const messages = sides.flat().flatMap((event) => {
         if (event.type !== "user_message" && event.type !== "text") return [];

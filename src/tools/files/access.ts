@@ -9,7 +9,7 @@ import { contains, realTarget, runsCode } from "./paths.ts";
 
 /** Local files for a tool of the host, on the terms of Read and Write. `asker` is named in the dialog. */
 export function fileAccess(
-  { store, home, env }: Pick<ToolServices, "store" | "home" | "env">,
+  { reader, home, env }: Pick<ToolServices, "reader" | "home" | "env">,
   { sessionId, cwd, trusted, fileRule }: ToolContext,
   gate: CallGate,
   asker: string,
@@ -57,8 +57,7 @@ export function fileAccess(
     async forWriting(path) {
       const real = await locate(path);
       const ordinary = !(await isGuarded("write", path, real)) && contains(cwd, real) && !runsCode(cwd, path, real);
-      if (!ordinary || (await store.sessions.get(sessionId))?.permissionMode !== "acceptEdits")
-        await ask("Write", real);
+      if (!ordinary || (await reader.find(sessionId))?.permissionMode !== "acceptEdits") await ask("Write", real);
       return real;
     },
   };

@@ -148,7 +148,7 @@ export class UserServers {
 
   /** Turning a server off holds at once, even in the middle of a turn. */
   async #mustBeAllowed(name: string, sessionId: string): Promise<void> {
-    const { allowedServers } = (await this.#services.store.sessions.get(sessionId)) ?? {};
+    const { allowedServers } = (await this.#services.reader.find(sessionId)) ?? {};
     if (this.providers(allowedServers).some((provider) => provider.name === name)) return;
     throw new RoundhouseError("forbidden", `The user has turned off the server "${name}"`);
   }

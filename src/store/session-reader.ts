@@ -1,0 +1,81 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { StoredEvent } from "../contracts/events.ts";
+import type { SearchHit } from "../contracts/sessions.ts";
+import type { DialogRecord, EventRange, SessionFilter, SessionRecord, Store, TurnRecord } from "./store.ts";
+
+/** The sessions that a caller may reach. The app reaches them all, and an agent's history those of its folder. */
+export type CallerScope = Pick<SessionFilter, "cwd">;
+
+type Tables = Pick<Store, "sessions" | "events" | "turns" | "dialogs">;
+
+/** The one way to find stored sessions. To its caller, a session outside the scope does not exist. */
+export class SessionReader {
+  readonly #store: Tables;
+  readonly #scope: CallerScope;
+
+  constructor(store: Tables, scope: CallerScope = {}) {
+    this.#store = store;
+    this.#scope = scope;
+  }
+
+  /** A reader for a caller that reaches less. It never reaches more than this one. */
+  within(scope: CallerScope): SessionReader {
+    return new SessionReader(this.#store, { ...scope, ...this.#scope });
+  }
+
+  async find(sessionId: string): Promise<SessionRecord | undefined> {
+    const session = await this.#store.sessions.get(sessionId);
+    return (this.#scope.cwd ?? session?.cwd) === session?.cwd ? session : undefined;
+  }
+
+  async get(sessionId: string): Promise<SessionRecord> {
+    const session = await this.find(sessionId);
+    if (session) return session;
+    throw new RoundhouseError("not_found", `There is no session ${sessionId}`, {
+      remedy: "`roundhouse sessions list` shows the sessions of this data folder.",
+    });
+  }
+
+  /** The parent first, up to one that was deleted. In any scope, since they limit what the session may do. */
+  async ancestorsOf({ parentId }: Pick<SessionRecord, "parentId">): Promise<SessionRecord[]> {
+    const parent = parentId === null ? undefined : await this.#store.sessions.get(parentId);
+    return parent ? [parent, ...(await this.ancestorsOf(parent))] : [];
+  }
+
+  list(filter: SessionFilter = {}): Promise<SessionRecord[]> {
+    return this.#store.sessions.list({ ...filter, ...this.#scope });
+  }
+
+  search(query: string, filter: CallerScope & { sessionId?: string; limit: number }): Promise<SearchHit[]> {
+    return this.#store.events.search(query, { ...filter, ...this.#scope });
+  }
+
+  async read(sessionId: string, range: EventRange): Promise<StoredEvent[]> {
+    return (await this.#reaches(sessionId)) ? this.#store.events.read(sessionId, range) : [];
+  }
+
+  async turn(sessionId: string, turnId: string): Promise<TurnRecord | undefined> {
+    return (await this.#reaches(sessionId)) ? this.#store.turns.get(sessionId, turnId) : undefined;
+  }
+
+  /** The queued and the running, in order. */
+  async openTurns(sessionId: string): Promise<TurnRecord[]> {
+    return (await this.#reaches(sessionId)) ? this.#store.turns.list(sessionId, "open") : [];
+  }
+
+  async dialog(requestId: string): Promise<DialogRecord | undefined> {
+    const record = await this.#store.dialogs.get(requestId);
+    return record && (await this.#reaches(record.dialog.sessionId)) ? record : undefined;
+  }
+
+  /** Those whose answer no agent has been given yet, oldest first. */
+  async unspentDialogs(sessionId?: string): Promise<DialogRecord[]> {
+    const records = await this.#store.dialogs.unspent(sessionId);
+    const reached = await Promise.all(records.map(({ dialog }) => this.#reaches(dialog.sessionId)));
+    return records.filter((_record, index) => reached[index]);
+  }
+
+  async #reaches(sessionId: string): Promise<boolean> {
+    return Object.keys(this.#scope).length === 0 || (await this.find(sessionId)) !== undefined;
+  }
+}
