@@ -3,6 +3,13 @@ export function wellFormed(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "\uFFFD");
 }
 
+/** `JSON.stringify`, which writes half of a pair as an escape, with those halves replaced as by `wellFormed`. */
+export function wellFormedJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json?.includes("\\ud")) return json;
+  return json.replace(/\\(\\|ud[89a-f]..)/g, (match, escaped) => (escaped === "\\" ? match : "\uFFFD"));
+}
+
 /** The start of a long text and an ellipsis. It never cuts a surrogate pair in two. */
 export function shorten(text: string, limit: number): string {
   return text.length > limit ? `${text.slice(0, limit).replace(/[\uD800-\uDBFF]$/, "")}…` : text;

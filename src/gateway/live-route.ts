@@ -5,6 +5,7 @@ import type { Logger } from "../contracts/logger.ts";
 import type { Effort } from "../contracts/models.ts";
 import type { KeyPool } from "../providers/key-pool.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
+import { ModelMemory } from "./corrections/model-memory.ts";
 import type { LastRequests } from "./reuse/last-requests.ts";
 import { newRouteToken, type RouteEvent, type RouteOptions } from "./route.ts";
 import { type ModelScope, RouteModels, type RouteModelsDeps } from "./route-models.ts";
@@ -27,8 +28,6 @@ export class LiveRoute {
   readonly refusedThisTurn = new Set<string>();
   /** Models that were given up on, and have not answered since. */
   readonly failingModels = new Set<string>();
-  /** Models as their providers' refusals have shown them to be. A change of the config starts afresh. */
-  readonly correctedModels = new WeakMap<ResolvedModel, ResolvedModel>();
   /** One for each request in flight. */
   readonly requests = new Set<AbortController>();
   /** The answer to the next main request. */
@@ -36,6 +35,7 @@ export class LiveRoute {
   /** Why the newest main request failed. */
   lastRefusal: ErrorInfo | undefined;
   readonly #services: Deps;
+  readonly #memories = new WeakMap<ResolvedModel, ModelMemory>();
   readonly #listeners = new Set<(event: RouteEvent) => void>();
   readonly #lastEvents = new Map<string, string>();
 
@@ -50,6 +50,13 @@ export class LiveRoute {
 
   beginTurn(): void {
     this.refusedThisTurn.clear();
+  }
+
+  /** What its provider's refusals have shown of a model. A change of the config starts afresh. */
+  memoryOf(model: ResolvedModel): ModelMemory {
+    const memory = this.#memories.get(model) ?? new ModelMemory(model);
+    this.#memories.set(model, memory);
+    return memory;
   }
 
   listen(listener: (event: RouteEvent) => void): () => void {

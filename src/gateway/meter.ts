@@ -59,6 +59,11 @@ export class Meter {
     this.#used.push({ tokens, costUsd });
   }
 
+  /** The counts of the newest attempt that used any. */
+  get lastTokens(): TokenUsage | undefined {
+    return this.#used.at(-1)?.tokens;
+  }
+
   /** Writes the row and sends the `usage` event. Does nothing if no model was asked since the last time. */
   record(error: string | null): void {
     const model = this.#model;

@@ -67,6 +67,7 @@ export class ModelAttempts {
       this.#delivery.meter.noteRetry(describeFailure(failure), 0);
       failure = await attempt(this.#delivery, this.#model, this.#request.exchange, key);
     }
+    if (!failure) this.#request.confirm();
     if (key) this.#keys.report(key, failure);
     return failure;
   }

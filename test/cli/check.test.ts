@@ -116,7 +116,15 @@ test("a bad key beside a good one is reported", async () => {
   expect(report.notes).toEqual([expect.stringContaining("rejected the credentials")]);
 });
 
-test.for(["mistral", "deepseek", "openai-reasoning"] as const)("its remedies make %s work", async (dialect) => {
+test("a refusal that the gateway corrects is a note, with the setting that spares it", async () => {
+  const { sandbox } = await setUp({ dialect: "openai-reasoning" });
+  const { code, report } = await check(sandbox);
+
+  expect(code).toBe(0);
+  expect(report.notes).toEqual([expect.stringContaining('{"maxTokensField":"max_completion_tokens"}')]);
+});
+
+test.for(["mistral", "deepseek"] as const)("its remedies make %s work", async (dialect) => {
   const quirks = {};
   const models = { m: { contextWindow: 100_000, vision: false } };
   const { provider, sandbox } = await setUp({ dialect });

@@ -69,7 +69,7 @@ describe("a refusal that shows a limit of the model", () => {
   });
 
   test.each([
-    ["image exceeds 5 MB maximum", 1],
+    ["image exceeds 5 MB maximum", 2],
     ["Range of max_tokens should be [1, 2048]", 2],
     ["this model does not support images", 2],
   ])("is reported where no correction helps: %s", async (message, count) => {

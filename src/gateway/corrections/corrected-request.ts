@@ -1,83 +1,172 @@
+import type { Dropped } from "../../contracts/models.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { Delivery } from "../attempt.ts";
 import { conversationKeyOf } from "../call.ts";
 import { protocolHeaders } from "../credentials.ts";
 import type { Failure } from "../failure.ts";
-import type { Exchange } from "../formats/exchange.ts";
+import type { Exchange, ModelLimit } from "../formats/exchange.ts";
 import { createExchange } from "../formats/index.ts";
+import type { MessagesRequest } from "../formats/messages.ts";
+import {
+  leaveOutFields,
+  leaveOutImages,
+  lowerOutputCap,
+  sendFewerImages,
+  sendFewerTools,
+  sendNoImages,
+} from "./corrections.ts";
+import { fitImages, guessRefusedImages, imagesIn } from "./images.ts";
+import { applyCorrections, type Correction, type Limits, type ModelMemory } from "./model-memory.ts";
+import { fitToolCount } from "./tool-count.ts";
+import { findTruncation } from "./truncation.ts";
 
 /** With less room than this for the reply, compaction serves the user better than a lower cap. */
 const MIN_OUTPUT_TOKENS = 1024;
 const MAX_SHRINKS = 3;
 
-/** One request for one model, translated anew whenever a refusal shows what the model does not take. */
+interface Translation {
+  limits: Limits;
+  /** The client's request, less what the limits keep out. */
+  request: MessagesRequest;
+  exchange: Exchange;
+}
+
+/**
+ * One request for one model, translated anew whenever a refusal shows what the model does not take. Otherwise one
+ * image in the history, or one field too many, would fail every request from then on.
+ */
 export class CorrectedRequest {
   readonly #delivery: Delivery;
   readonly #model: ResolvedModel;
-  #maxTokens: number;
-  #exchange: Exchange;
+  readonly #memory: ModelMemory;
+  /** By topic. They are guesses until the model answers, and only then remembered and told. */
+  readonly #corrections = new Map<string, Correction>();
+  #imageGuesses: Iterator<string[], undefined> | undefined;
+  /** What fits beside the input, after an overflow. */
+  #room = Infinity;
   #shrinks = 0;
-  #sendsImages: boolean;
+  #sent: Translation;
 
   /** Throws if the model cannot serve the request. */
   constructor(delivery: Delivery, model: ResolvedModel) {
     this.#delivery = delivery;
     this.#model = model;
-    this.#maxTokens = Math.min(delivery.request.max_tokens ?? Infinity, this.#corrected.maxOutput);
-    this.#sendsImages = this.#corrected.vision;
-    this.#exchange = this.#translate();
+    this.#memory = delivery.route.memoryOf(model);
+    this.#sent = this.#translate();
   }
 
   get exchange(): Exchange {
-    return this.#exchange;
+    return this.#sent.exchange;
   }
 
   /** Whether the request has changed, so that it is worth sending again at once. */
   correct(failure: Failure): boolean {
-    return this.#correctModel(failure) || this.#shrinkReply(failure);
-  }
-
-  get #corrected(): ResolvedModel {
-    return this.#delivery.route.correctedModels.get(this.#model) ?? this.#model;
-  }
-
-  /** Otherwise one image in the history, or a cap that is too high, would fail every request from then on. */
-  #correctModel({ modelLimit: limit }: Failure): boolean {
-    if (!limit) return false;
-    const { route } = this.#delivery;
-    const { reference } = this.#model;
-    const isCap = "maxOutput" in limit;
-    if (isCap ? limit.maxOutput >= this.#maxTokens : !this.#sendsImages) return false;
-    route.correctedModels.set(this.#model, { ...this.#corrected, ...limit });
-    this.#maxTokens = Math.min(this.#maxTokens, this.#corrected.maxOutput);
-    this.#sendsImages = this.#corrected.vision;
-    this.#exchange = this.#translate(this.#maxTokens);
-    const text = isCap
-      ? `${reference} writes at most ${limit.maxOutput} tokens in a reply. Set that as its "maxOutput" in the config.`
-      : `${reference} takes no images, so it gets a note in their place. Set its "vision" to false in the config.`;
-    route.emitIfChanged(`${reference} ${isCap}`, { type: "notice", level: "warning", code: "model_limit", text });
+    const corrections = this.#correctionsFor(failure);
+    if (corrections.length === 0 && !this.#shrinkReply(failure)) return false;
+    for (const correction of corrections) this.#corrections.set(correction.topic, correction);
+    this.#sent = this.#translate();
     return true;
+  }
+
+  /** The model has answered the request as it now stands. */
+  confirm(): void {
+    const { route, meter, request: original, requestClass, estimatedInputTokens } = this.#delivery;
+    const memory = this.#memory;
+    const { request, limits } = this.#sent;
+    const conversation = conversationKeyOf(this.#delivery);
+    memory.limits = applyCorrections(memory.limits, this.#corrections.values());
+    const told = [...this.#corrections.values()];
+    // A server that joins later loses tools to a limit that is already known.
+    if (requestClass === "main" && request.tools !== original.tools) {
+      told.push(sendFewerTools(this.#model, original, limits.maxTools));
+    }
+    for (const { topic, notice } of told) {
+      // Another refused image is news, though its notice reads the same.
+      if (notice.code === "image_refused") route.emit(notice);
+      else route.emitIfChanged(`${this.#model.reference} ${topic}`, notice);
+    }
+    for (const key of this.#sentImages) memory.acceptedImages.add(key);
+
+    if (!meter.lastTokens || memory.warnedConversations.has(conversation)) return;
+    const truncation = findTruncation(request, this.#model, meter.lastTokens, estimatedInputTokens);
+    if (!truncation) return;
+    memory.warnedConversations.add(conversation);
+    route.emit(truncation);
+  }
+
+  get #sentImages(): string[] {
+    return this.#sent.limits.model.vision ? imagesIn(this.#sent.request) : [];
+  }
+
+  get #maxTokens(): number {
+    return Math.min(this.#delivery.request.max_tokens ?? Infinity, this.#sent.limits.model.maxOutput, this.#room);
+  }
+
+  #correctionsFor({ kind, status, message, modelLimit }: Failure): Correction[] {
+    const fitted = modelLimit && this.#fit(modelLimit, message);
+    if (fitted) return [fitted];
+    // Local servers refuse a field with a 500.
+    if (kind !== "invalid_request" && !(kind === "server" && status === 500)) return [];
+    const body = JSON.parse(Buffer.concat(this.exchange.body).toString());
+    return leaveOutFields(this.#delivery, this.#model, message, body).filter(
+      ({ topic }) => !this.#corrections.has(topic),
+    );
+  }
+
+  /** Nothing where the request is within that limit already. */
+  #fit(limit: ModelLimit, message: string): Correction | undefined {
+    const model = this.#model;
+    const { limits, request } = this.#sent;
+    switch (limit.of) {
+      case "output":
+        return limit.max < this.#maxTokens ? lowerOutputCap(model, limit.max) : undefined;
+      case "vision":
+        return limits.model.vision ? sendNoImages(model) : undefined;
+      case "images": {
+        const max = lowerLimit(this.#sentImages.length, limit.max);
+        return max ? sendFewerImages(model, max) : undefined;
+      }
+      case "tools": {
+        const max = lowerLimit(request.tools?.length ?? 0, limit.max);
+        return max ? sendFewerTools(model, this.#delivery.request, max) : undefined;
+      }
+      case "one image": {
+        this.#imageGuesses ??= guessRefusedImages(this.#sentImages, this.#memory.acceptedImages);
+        const { value: keys } = this.#imageGuesses.next();
+        return keys && leaveOutImages(model, keys, message);
+      }
+    }
   }
 
   #shrinkReply({ kind, inputTokens, limitTokens }: Failure): boolean {
     if (kind !== "output_overflow") return false;
     const room = (limitTokens ?? this.#model.contextWindow) - (inputTokens ?? this.#delivery.estimatedInputTokens);
-    this.#maxTokens = room < this.#maxTokens && inputTokens ? room : Math.min(room, Math.floor(this.#maxTokens / 2));
-    if (this.#maxTokens < MIN_OUTPUT_TOKENS || ++this.#shrinks > MAX_SHRINKS) return false;
-    this.#exchange = this.#translate(this.#maxTokens);
-    return true;
+    this.#room = room < this.#maxTokens && inputTokens ? room : Math.min(room, Math.floor(this.#maxTokens / 2));
+    return this.#room >= MIN_OUTPUT_TOKENS && ++this.#shrinks <= MAX_SHRINKS;
   }
 
-  #translate(maxTokens?: number): Exchange {
-    const { services, request, route, estimatedInputTokens, serialize } = this.#delivery;
+  #translate(): Translation {
+    const { services, route, estimatedInputTokens, serialize } = this.#delivery;
+    const limits = applyCorrections(this.#memory.limits, this.#corrections.values());
+    const dropped = new Map<string, Dropped>();
+    const drop = (what: string, why: string): void => void dropped.set(what, { what, why });
+    const request = fitToolCount(fitImages(this.#delivery.request, limits, drop), limits.maxTools, drop);
     const options = {
       conversationKey: conversationKeyOf(this.#delivery),
       clientHeaders: protocolHeaders(this.#delivery, this.#model.provider),
       effort: route.effort,
-      maxTokens,
+      maxTokens: this.#room < Infinity ? this.#room : undefined,
+      omit: limits.refusedFields,
       estimatedInputTokens,
       serialize,
     };
-    return createExchange(request, this.#corrected, options, services.formats);
+    const exchange = createExchange(request, limits.model, options, services.formats);
+    exchange.dropped.push(...dropped.values());
+    return { limits, request, exchange };
   }
+}
+
+/** The limit that the provider stated, or else half of what it refused. Zero where that is no fewer. */
+function lowerLimit(sent: number, stated = Math.floor(sent / 2)): number {
+  return stated < sent ? stated : 0;
 }

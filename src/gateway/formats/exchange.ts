@@ -18,7 +18,15 @@ export type FailureKind =
   | "server"
   | "network";
 
-export type ModelLimit = { vision: false; pdf: false } | { maxOutput: number };
+/** `max` is absent where the provider did not name it. `one image`: some image of the request cannot be used. */
+export type ModelLimit =
+  { of: "vision" | "one image" } | { of: "output"; max: number } | { of: "images" | "tools"; max?: number };
+
+/** A field of the provider's body, by its path with dots. With `value`, only while its JSON is that. */
+export interface OmittedField {
+  path: string;
+  value?: string;
+}
 
 /** What went wrong upstream, in terms that are the same for every provider. */
 export interface UpstreamFailure {
@@ -45,9 +53,11 @@ export interface ExchangeOptions {
   effort?: Effort;
   /** A lower cap than the request's, after an `output_overflow`. */
   maxTokens?: number;
+  /** Fields that the provider has refused. */
+  omit?: readonly OmittedField[];
   /** For `message_start`, where the provider gives its count only at the end. */
   estimatedInputTokens: number;
-  /** A quicker way to the bytes of `JSON.stringify`. */
+  /** A quicker way to the bytes of `wellFormedJson`. */
   serialize?: (body: JsonObject) => Buffer[];
 }
 

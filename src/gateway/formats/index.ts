@@ -1,6 +1,7 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { BuiltInFormatName, CustomFormatName, Dropped, FormatName } from "../../contracts/models.ts";
+import { wellFormedJson } from "../../contracts/text.ts";
 import type { ResolvedModel, ResolvedProvider } from "../../providers/resolved.ts";
 import { anthropic } from "./anthropic/index.ts";
 import { prepareConversation } from "./conversation/prepare.ts";
@@ -11,6 +12,7 @@ import { addBetas, injectExtendedContextBeta } from "./extended-context.ts";
 import type { EncodedRequest, Format } from "./format.ts";
 import { gemini } from "./gemini/index.ts";
 import type { MessagesRequest } from "./messages.ts";
+import { omitFields } from "./omit-fields.ts";
 import { openaiChat } from "./openai-chat/index.ts";
 import { openaiResponses } from "./openai-responses/index.ts";
 import { EventParser } from "./reply/event-parser.ts";
@@ -53,12 +55,12 @@ export function createExchange(
   const target = createTarget(model, format.accepts(model, request), (what, why) => dropped.set(what, { what, why }));
   const conversation = prepareConversation(request, target, options);
   const encoded = format.encode(conversation, model, options);
-  const body = mergeBody(encoded.body, provider.extraBody);
+  const body = mergeBody(omitFields(encoded.body, options.omit ?? [], target.drop), provider.extraBody);
   const query = provider.query && (encoded.path.includes("?") ? "&" : "?") + provider.query;
   return {
     url: provider.baseUrl + encoded.path + query,
     headers: buildHeaders(encoded, model),
-    body: serialize?.(body) ?? [Buffer.from(JSON.stringify(body))],
+    body: serialize?.(body) ?? [Buffer.from(wellFormedJson(body))],
     dropped: [...dropped.values()],
     readReply() {
       const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);

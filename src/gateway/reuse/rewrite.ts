@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../contracts/json.ts";
+import { wellFormedJson } from "../../contracts/text.ts";
 
 /** One of a body's top-level lists, with its JSON less the brackets. Nothing in it is ever changed. */
 interface WrittenList {
@@ -24,7 +25,7 @@ const PIECE_BYTES = 64 * 1024;
 const ITEM_WEIGHT = 256;
 const UNWRITTEN: WrittenList = { items: [], ends: [], pieces: [] };
 
-/** Gives the same bytes as `JSON.stringify`, but serialises each list only from the first item that differs `before`. */
+/** Gives the same bytes as `wellFormedJson`, but serialises each list only from the first item that differs `before`. */
 export function rewrite(body: JsonObject, before: WrittenLists | undefined): Writing {
   const pieces: Buffer[] = [];
   const lists = new Map<string, WrittenList>();
@@ -32,9 +33,9 @@ export function rewrite(body: JsonObject, before: WrittenLists | undefined): Wri
   let text = "{";
   let separator = "";
   for (const [name, value] of Object.entries(body)) {
-    const start: string | undefined = Array.isArray(value) ? "[" : JSON.stringify(value);
+    const start: string | undefined = Array.isArray(value) ? "[" : wellFormedJson(value);
     if (start === undefined) continue;
-    text += `${separator}${JSON.stringify(name)}:${start}`;
+    text += `${separator}${wellFormedJson(name)}:${start}`;
     separator = ",";
     if (!Array.isArray(value)) continue;
     const list = rewriteList(value, before?.get(name) ?? UNWRITTEN);
@@ -59,7 +60,7 @@ function rewriteList(items: readonly unknown[], before: WrittenList): WrittenLis
   let open = (pieces.at(-1)?.length ?? 0) < PIECE_BYTES ? pieces.splice(-1) : [];
   let openedAt = end - (open[0]?.length ?? 0);
   for (let index = kept; index < items.length; index++) {
-    const bytes = Buffer.from((index > 0 ? "," : "") + JSON.stringify(items[index] ?? null));
+    const bytes = Buffer.from((index > 0 ? "," : "") + wellFormedJson(items[index] ?? null));
     open.push(bytes);
     end += bytes.length;
     ends.push(end);

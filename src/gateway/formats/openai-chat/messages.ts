@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { Quirks } from "../../../contracts/quirks.ts";
+import { wellFormedJson } from "../../../contracts/text.ts";
 import { joinText } from "../conversation/content.ts";
 import type { AssistantTurn, Conversation, Drop, UserTurn } from "../format.ts";
 import type { Cacheable, ContentBlock } from "../messages.ts";
@@ -39,7 +40,7 @@ function encodeAssistant(turn: AssistantTurn, quirks: Quirks, drop: Drop): JsonO
     .map(({ id, name, input }, position) => ({
       id,
       type: "function",
-      function: { name, arguments: JSON.stringify(input) },
+      function: { name, arguments: wellFormedJson(input) },
       extra_content: callExtras?.[position],
     }));
   const text = prefix + joinText(turn.content);

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../../contracts/json.ts";
+import { wellFormedJson } from "../../../contracts/text.ts";
 import type { AssistantBlock, Conversation, Drop, ToolResult } from "../format.ts";
 import type { ContentBlock, TextBlock, ToolUseBlock } from "../messages.ts";
 import { resultText, toUrl } from "../openai-content.ts";
@@ -55,7 +56,7 @@ function encodeAnswer({ text }: TextBlock, carried: CarriedItem | undefined): Js
 
 function encodeCall({ id, name, input }: ToolUseBlock, carried: CarriedItem | undefined): JsonObject {
   const own = carried?.type === "function_call" ? carried : undefined;
-  return { type: "function_call", id: own?.id, call_id: id, name, arguments: JSON.stringify(input) };
+  return { type: "function_call", id: own?.id, call_id: id, name, arguments: wellFormedJson(input) };
 }
 
 function encodeResult(result: ToolResult): JsonObject {
