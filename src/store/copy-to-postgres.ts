@@ -6,7 +6,7 @@ import type { Queries, Transaction } from "./database.ts";
 import { openPostgres } from "./postgres/open-postgres.ts";
 import type { Tables } from "./schema.ts";
 import { openSqlite } from "./sqlite/open-sqlite.ts";
-import { selectHolders } from "./tables/leases.ts";
+import { isAnyLeaseHeld } from "./tables/leases.ts";
 
 /** The other two describe a database, not what is kept in it. */
 type DataTable = Exclude<keyof Tables, "schema_version" | "changes">;
@@ -76,8 +76,8 @@ export async function copyToPostgres(home: string, databaseUrl: string): Promise
 }
 
 async function refuseIfInUse({ db, dialect }: Transaction): Promise<void> {
-  if (!(await selectHolders(db, dialect).execute()).some(({ held }) => held)) return;
-  throw new RoundhouseError("conflict", "Roundhouse is running a session from this data folder.", {
+  if (!(await isAnyLeaseHeld(db, dialect))) return;
+  throw new RoundhouseError("conflict", "Roundhouse is running a session or a channel from this data folder.", {
     remedy: "Stop it first: whatever it wrote after the copy would be left behind.",
   });
 }

@@ -1,4 +1,4 @@
-import type { CreateTableBuilder, Expression, Kysely, SelectQueryBuilder } from "kysely";
+import type { Expression, Kysely, SelectQueryBuilder } from "kysely";
 import type { Tables } from "./schema.ts";
 import type { Word } from "./search/words.ts";
 import type { StoreChange } from "./store.ts";
@@ -8,10 +8,6 @@ export type Queries = Kysely<Tables>;
 
 /** All that the tables need to know about the database under them. */
 export interface Dialect {
-  /** The type of a text column that sorts by its bytes. */
-  text: Expression<unknown>;
-  /** The type of a primary key that the database assigns, in rising order. */
-  serial: Expression<unknown>;
   /** The database's clock. */
   now: Expression<number>;
   /** Keeps other writers off the selected rows until the transaction ends. */
@@ -19,20 +15,8 @@ export interface Dialect {
     query: SelectQueryBuilder<Tables, Table, Row>,
   ): SelectQueryBuilder<Tables, Table, Row>;
   hasTable(db: Queries, name: string): Promise<boolean>;
-  /** Makes this the only transaction that changes the schema. */
-  beginMigration(db: Queries): Promise<void>;
-  /** Creates the `changes` table with what this database needs to follow it. */
-  createChangeLog(db: Queries, table: CreateTableBuilder<"changes", string>): Promise<void>;
-  search: SearchIndex;
-}
-
-export interface SearchIndex {
-  /** The type of `search_entries.terms`. */
-  termsType: Expression<unknown>;
-  create(db: Queries): Promise<void>;
-  /** Narrows a query to the entries that have all the terms. */
-  matching(db: Queries, terms: Word[]): SelectQueryBuilder<Tables, "search_entries", object>;
-  erase(db: Queries, sessionId: string): Promise<void>;
+  /** The entries that have all the terms. */
+  searchEntries(db: Queries, terms: Word[]): SelectQueryBuilder<Tables, "search_entries", object>;
 }
 
 export interface Transaction {

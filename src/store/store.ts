@@ -5,8 +5,6 @@ import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals }
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
 import type { AssistantStore } from "./assistant/assistant-store.ts";
-import type { FileChangeTable } from "./tables/file-changes.ts";
-import type { MediaJobTable } from "./tables/media-jobs.ts";
 
 /**
  * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
@@ -297,4 +295,42 @@ export interface LedgerTable {
   cost(filter: LedgerFilter): Promise<number>;
   /** Days are `YYYY-MM-DD` in `timeZone`; models are `provider/model`. */
   summarize(filter: LedgerFilter, by: UsageGrouping, timeZone: string): Promise<UsageRow[]>;
+}
+
+/** A paid media request. It is stored before it is sent, so that neither a timeout nor a crash gets it sent twice. */
+export interface MediaJob {
+  /** The request's hash, a dash, and which submission of that request it is. */
+  jobId: string;
+  at: number;
+  /** `provider/model`. */
+  model: string;
+  /** Where the provider works on after answering: its name for the job, and the key that may ask about it. */
+  operation?: { name: string; keyFingerprint: string | null };
+  /** Set once the result is saved. With neither this nor an operation, the outcome is unknown. */
+  file?: string;
+}
+
+export interface MediaJobTable {
+  /** The oldest first. */
+  list(sessionId: string): Promise<MediaJob[]>;
+  /** False if the session has a job of that id. */
+  add(sessionId: string, job: MediaJob): Promise<boolean>;
+  update(sessionId: string, job: MediaJob): Promise<void>;
+  remove(sessionId: string, jobId: string): Promise<void>;
+}
+
+/** What one turn's file tools did to one file. */
+export interface FileChange {
+  path: string;
+  /** The contents before the turn's first change, in base64. Null for a file that the turn made. */
+  earlier: string | null;
+  /** The digest of the contents after its last change. Empty where something else wrote between two of them. */
+  laterDigest: string;
+}
+
+export interface FileChangeTable {
+  /** `earlierDigest` is that of `change.earlier`, which is kept only if it is the turn's first. */
+  add(sessionId: string, turnId: string, change: FileChange, earlierDigest: string): Promise<void>;
+  list(sessionId: string, turnId: string): Promise<FileChange[]>;
+  copy(fromSessionId: string, toSessionId: string): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { parentPort } from "node:worker_threads";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Database } from "./database.ts";
 import { KeyedQueue } from "./keyed-queue.ts";
-import { createTables } from "./schema.ts";
+import { createTables } from "./tables/index.ts";
 import type { MethodNames, StoreLocation, TableCall, WorkerMessage, WorkerRequest } from "./worker-protocol.ts";
 
 type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;

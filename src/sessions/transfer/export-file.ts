@@ -3,19 +3,19 @@ import { z } from "zod";
 import { conversationOf } from "../../contracts/conversation.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
 import { storedEventSchema } from "../../contracts/events.ts";
-import { isJsonObject } from "../../contracts/json.ts";
+import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import { effortSchema } from "../../contracts/models.ts";
 import { engineNameSchema } from "../../contracts/sessions.ts";
+import { EVENT_VERSION, upgradeEvent } from "../../store/event-versions.ts";
 import type { PortableSession } from "./portable-session.ts";
 
 const FORMAT = "roundhouse-session";
-const VERSION = 1;
 const EXPORT_AGAIN = "Export the session again, with `roundhouse sessions export ID -o FILE.json`.";
 const LATEST_DATE = 8.64e15;
 
 const fileSchema = z.object({
   format: z.literal(FORMAT),
-  version: z.literal(VERSION),
+  version: z.int().min(1),
   session: z.object({
     title: z.string().nullable(),
     cwd: z.string().optional(),
@@ -32,7 +32,7 @@ const fileSchema = z.object({
 export function writeExportFile({ turns, checkpoints, threads, ...session }: PortableSession): string {
   const file: z.input<typeof fileSchema> = {
     format: FORMAT,
-    version: VERSION,
+    version: EVENT_VERSION,
     session,
     events: turns.flatMap(({ message, events }) => (message ? [message, ...events] : events)),
     checkpoints: Object.fromEntries(checkpoints),
@@ -42,7 +42,7 @@ export function writeExportFile({ turns, checkpoints, threads, ...session }: Por
 }
 
 export function readExportFile(text: string): PortableSession {
-  const { session, events, checkpoints, transcripts } = parseInput(fileSchema, readJson(text), "export");
+  const { session, events, checkpoints, transcripts } = parseInput(fileSchema, upgraded(readJson(text)), "export");
   const { turns } = conversationOf(events.filter(({ type }) => type !== "session_created"));
   const seen = new Set<string>();
   for (const { turnId, message, events } of turns) {
@@ -57,7 +57,14 @@ export function readExportFile(text: string): PortableSession {
   return { ...session, cwd, model, turns, checkpoints: new Map(Object.entries(checkpoints)), threads: transcripts };
 }
 
-function readJson(text: string): unknown {
+/** What is malformed is left for the schema to name. */
+function upgraded(file: JsonObject): JsonObject {
+  const { version, events } = file;
+  if (typeof version !== "number" || !Array.isArray(events)) return file;
+  return { ...file, events: events.map((event) => (isJsonObject(event) ? upgradeEvent(event, version) : event)) };
+}
+
+function readJson(text: string): JsonObject {
   const errors: ParseError[] = [];
   const file: unknown = parse(text, errors, { allowTrailingComma: true });
   if (!isJsonObject(file) || file.format !== FORMAT) {
@@ -65,9 +72,9 @@ function readJson(text: string): unknown {
       remedy: `Markdown cannot be imported. ${EXPORT_AGAIN}`,
     });
   }
-  if (typeof file.version === "number" && file.version > VERSION) {
+  if (typeof file.version === "number" && file.version > EVENT_VERSION) {
     throw new RoundhouseError("invalid_input", `This export is from a newer Roundhouse (format ${file.version})`, {
-      remedy: `Upgrade Roundhouse. This one reads format ${VERSION}.`,
+      remedy: `Upgrade Roundhouse. This one reads format ${EVENT_VERSION}.`,
     });
   }
   const [error] = errors;

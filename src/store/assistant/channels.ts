@@ -1,51 +1,6 @@
 import { sql } from "kysely";
-import type { Database, Transaction } from "../database.ts";
-import { primaryKey, required } from "../tables/columns.ts";
+import type { Database } from "../database.ts";
 import type { ChannelTable } from "./assistant-store.ts";
-
-export interface ChannelLeaseRow {
-  name: string;
-  owner: string;
-  expires_at: number;
-  state: string;
-}
-
-export interface PairingCodeRow {
-  channel: string;
-  code_hash: string;
-  expires_at: number;
-}
-
-export interface PairedUserRow {
-  channel: string;
-  user_id: string;
-  name: string;
-  paired_at: number;
-}
-
-export async function createChannels({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("channel_leases")
-    .addColumn("name", text, primaryKey)
-    .addColumn("owner", text, required)
-    .addColumn("expires_at", "double precision", required)
-    .addColumn("state", text, required)
-    .execute();
-  await db.schema
-    .createTable("pairing_codes")
-    .addColumn("channel", text, primaryKey)
-    .addColumn("code_hash", text, required)
-    .addColumn("expires_at", "double precision", required)
-    .execute();
-  await db.schema
-    .createTable("paired_users")
-    .addColumn("channel", text, required)
-    .addColumn("user_id", text, required)
-    .addColumn("name", text, required)
-    .addColumn("paired_at", "double precision", required)
-    .addPrimaryKeyConstraint("paired_users_key", ["channel", "user_id"])
-    .execute();
-}
 
 export function channelTable({ read, write, dialect: { now } }: Database): ChannelTable {
   return {

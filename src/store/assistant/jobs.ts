@@ -1,39 +1,11 @@
 import { randomUUID } from "node:crypto";
-import type { Generated } from "kysely";
 import type { Database, Transaction } from "../database.ts";
-import { primaryKey, required } from "../tables/columns.ts";
 import type { Delivery, Job, JobTable } from "./assistant-store.ts";
 import { addNotification } from "./notifications.ts";
 import { addOutgoing } from "./outbox.ts";
 
-export interface JobRow {
-  id: Generated<number>;
-  message_id: string;
-  errand: string;
-}
-
-export interface ReceiptRow {
-  receipt_id: string;
-  at: number;
-}
-
 /** Telegram keeps an update for a day. */
 const RECEIPT_KEPT_MS = 3 * 24 * 60 * 60 * 1000;
-
-export async function createJobs({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("errands")
-    .addColumn("id", serial)
-    .addColumn("message_id", text, (column) => column.notNull().unique())
-    .addColumn("errand", text, required)
-    .execute();
-  await db.schema
-    .createTable("receipts")
-    .addColumn("receipt_id", text, primaryKey)
-    .addColumn("at", "double precision", required)
-    .execute();
-  await db.schema.createIndex("receipts_by_age").on("receipts").column("at").execute();
-}
 
 export function jobTable({ read, write }: Database): JobTable {
   return {

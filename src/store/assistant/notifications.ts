@@ -1,31 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Generated } from "kysely";
 import type { Database, Transaction } from "../database.ts";
 import { toInteger } from "../queries.ts";
-import { required } from "../tables/columns.ts";
 import type { NewNotification, NotificationTable } from "./assistant-store.ts";
 import { addOutgoing } from "./outbox.ts";
 
-export interface NotificationRow {
-  id: Generated<number>;
-  at: number;
-  session_id: string | null;
-  text: string;
-  is_read: number;
-}
-
 const KEPT = 200;
-
-export async function createNotifications({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("notifications")
-    .addColumn("id", serial)
-    .addColumn("at", "double precision", required)
-    .addColumn("session_id", text, (column) => column.references("sessions.session_id").onDelete("cascade"))
-    .addColumn("text", text, required)
-    .addColumn("is_read", "integer", required)
-    .execute();
-}
 
 export function notificationTable({ read, write }: Database): NotificationTable {
   return {

@@ -1,29 +1,5 @@
-import type { Generated } from "kysely";
 import type { Database, Transaction } from "../database.ts";
-import { required } from "../tables/columns.ts";
 import type { OutboxTable, Outgoing } from "./assistant-store.ts";
-
-export interface OutboxRow {
-  id: Generated<number>;
-  message_key: string;
-  channel: string;
-  user_id: string;
-  message: string;
-}
-
-export async function createOutbox({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("outbox")
-    .addColumn("id", serial)
-    .addColumn("message_key", text, (column) => column.notNull().unique())
-    .addColumn("channel", text, required)
-    .addColumn("user_id", text, required)
-    .addColumn("message", text, required)
-    .addForeignKeyConstraint("outbox_user", ["channel", "user_id"], "paired_users", ["channel", "user_id"], (key) =>
-      key.onDelete("cascade"),
-    )
-    .execute();
-}
 
 export function outboxTable({ read, write }: Database): OutboxTable {
   return {

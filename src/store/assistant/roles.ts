@@ -1,41 +1,5 @@
 import type { Database, Transaction } from "../database.ts";
-import { ownedBySession, primaryKey, required } from "../tables/columns.ts";
 import type { Role, RoleTable } from "./assistant-store.ts";
-
-export interface RoleRow {
-  session_id: string;
-  role: Role;
-}
-
-/** At most one row. */
-export interface CurrentConversationRow {
-  only_row: 1;
-  session_id: string;
-}
-
-/** At most one row. It outlives the conversation. */
-export interface LastModelRow {
-  only_row: 1;
-  model: string;
-}
-
-export async function createRoles({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("roles")
-    .addColumn("session_id", text, (column) => ownedBySession(column).primaryKey())
-    .addColumn("role", text, required)
-    .execute();
-  await db.schema
-    .createTable("current_conversation")
-    .addColumn("only_row", "integer", primaryKey)
-    .addColumn("session_id", text, ownedBySession)
-    .execute();
-  await db.schema
-    .createTable("last_assistant_model")
-    .addColumn("only_row", "integer", primaryKey)
-    .addColumn("model", text, required)
-    .execute();
-}
 
 export function roleTable({ read, write }: Database): RoleTable {
   return {

@@ -1,34 +1,10 @@
-import type { Generated, Selectable } from "kysely";
+import type { Selectable } from "kysely";
 import type { Task } from "../../contracts/assistant.ts";
-import type { Database, Transaction } from "../database.ts";
-import { required } from "../tables/columns.ts";
+import type { Database } from "../database.ts";
+import type { Tables } from "../schema.ts";
 import type { TaskTable } from "./assistant-store.ts";
 import { deliver } from "./jobs.ts";
 import { giveRole } from "./roles.ts";
-
-export interface TaskRow {
-  id: Generated<number>;
-  task_id: string;
-  /** What never changes, as JSON. */
-  definition: string;
-  paused: number;
-  next_run_at: number | null;
-  last_run_at: number | null;
-  session_id: string | null;
-}
-
-export async function createTasks({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("tasks")
-    .addColumn("id", serial)
-    .addColumn("task_id", text, (column) => column.notNull().unique())
-    .addColumn("definition", text, required)
-    .addColumn("paused", "integer", required)
-    .addColumn("next_run_at", "double precision")
-    .addColumn("last_run_at", "double precision")
-    .addColumn("session_id", text, (column) => column.references("sessions.session_id").onDelete("set null"))
-    .execute();
-}
 
 export function taskTable({ read, write }: Database): TaskTable {
   return {
@@ -89,7 +65,7 @@ export function taskTable({ read, write }: Database): TaskTable {
   };
 }
 
-function toTask(row: Selectable<TaskRow>): Task {
+function toTask(row: Selectable<Tables["tasks"]>): Task {
   return {
     ...JSON.parse(row.definition),
     taskId: row.task_id,

@@ -3,13 +3,14 @@ import { sql } from "kysely";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { isJsonObject } from "../../contracts/json.ts";
 import type { Database, Queries } from "../database.ts";
-import { migrate } from "../migrations.ts";
+import { migrate } from "../migrate.ts";
 import { ChangeLog } from "../tables/changes.ts";
 import type { TableCall } from "../worker-protocol.ts";
 import { ChangeFeed } from "./change-feed.ts";
 import { Connections } from "./connections.ts";
 import { postgresDialect } from "./dialect.ts";
 import { DriverError } from "./errors.ts";
+import { postgresMigrator } from "./migrator.ts";
 import { postgresSettings } from "./settings.ts";
 
 /** How long a call waits for a server that is restarting. */
@@ -24,11 +25,15 @@ export async function openPostgres(databaseUrl: string): Promise<Database> {
   // A server that has never answered is more likely a wrong URL than a restart.
   let patienceMs = 0;
 
-  async function attempt<Result>(work: (db: Queries) => Promise<Result>, patience: number): Promise<Result> {
+  async function attempt<Result>(
+    work: (db: Queries) => Promise<Result>,
+    patience: number,
+    pool = connections,
+  ): Promise<Result> {
     let deadline: number | undefined;
     for (let pause = 10; ; pause = Math.min(pause * 2, 500)) {
       try {
-        return await connections.use(work);
+        return await pool.use(work);
       } catch (error) {
         if (!(error instanceof DriverError)) throw error;
         deadline ??= performance.now() + patience;
@@ -63,14 +68,19 @@ export async function openPostgres(databaseUrl: string): Promise<Database> {
     },
   };
 
+  // Rebuilding a large table takes longer than any other query may.
+  const untimed = new Connections({ ...config, query_timeout: 0 });
+  const migrator = postgresMigrator((work) => attempt((db) => inTransaction(db, name, () => work(db)), 0, untimed));
   try {
-    await migrate(database);
+    const migrated = await migrate(database, migrator);
+    patienceMs = PATIENCE_MS;
+    return migrated;
   } catch (error) {
     await database.close();
     throw error;
+  } finally {
+    await untimed.close();
   }
-  patienceMs = PATIENCE_MS;
-  return database;
 }
 
 async function inTransaction<Result>(db: Queries, name: string, work: () => Promise<Result>): Promise<Result> {

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 import type { Database, Queries } from "../database.ts";
 import { KeyedQueue } from "../keyed-queue.ts";
-import { migrate } from "../migrations.ts";
+import { migrate } from "../migrate.ts";
 import { ChangeLog } from "../tables/changes.ts";
 import { connect } from "./connection.ts";
 import { sqliteDialect } from "./dialect.ts";
 import { explainSqliteError, sqliteCode } from "./errors.ts";
+import { sqliteMigrator } from "./migrator.ts";
 
 const POLL_MS = 50;
 
@@ -16,8 +17,7 @@ export async function openSqlite(file: string): Promise<Database> {
     const { connection, db } = connect(file);
     database = sqliteDatabase(file, connection, db);
     await enterWalMode(connection);
-    await migrate(database);
-    return database;
+    return await migrate(database, sqliteMigrator(database, connection));
   } catch (error) {
     await database?.close();
     throw explainSqliteError(error, file);

@@ -1,28 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { type Generated, sql } from "kysely";
+import { sql } from "kysely";
 import type { Dialect, Queries, Transaction } from "../database.ts";
 import type { StoreChange } from "../store.ts";
-import { required } from "./columns.ts";
-
-export interface ChangeRow {
-  id: Generated<number>;
-  origin: string;
-  at: number;
-  change: string;
-}
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 const PRUNE_EVERY = 256;
-
-export async function createChanges({ db, dialect }: Transaction): Promise<void> {
-  const table = db.schema
-    .createTable("changes")
-    .addColumn("id", dialect.serial)
-    .addColumn("origin", "text", required)
-    .addColumn("at", "double precision", required)
-    .addColumn("change", "text", required);
-  await dialect.createChangeLog(db, table);
-}
 
 /** What one store has announced to the others. A day of it is kept, for a process that was paused or cut off. */
 export class ChangeLog {

@@ -1,39 +1,16 @@
-import { type Generated, type Selectable, sql } from "kysely";
+import { type Selectable, sql } from "kysely";
+import type { Dialog } from "../../contracts/dialogs.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { Database, Transaction } from "../database.ts";
+import type { Database } from "../database.ts";
+import { decodeDialog, encodeVersioned } from "../event-versions.ts";
+import type { Tables } from "../schema.ts";
 import type { DialogRecord, DialogTable } from "../store.ts";
-import { ownedBySession, required } from "./columns.ts";
 import { appendEvents } from "./events.ts";
 import { saveRule } from "./rules.ts";
 import { lockSession } from "./session-row.ts";
 
-export interface DialogRow {
-  id: Generated<number>;
-  request_id: string;
-  session_id: string;
-  spent: number;
-  deadline: number;
-  resolution: string | null;
-  dialog: string;
-}
-
 /** A query must repeat this word for word to use the index of unspent dialogs. */
 export const IS_UNSPENT = sql<boolean>`spent = 0`;
-
-export async function createDialogs({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("dialogs")
-    .addColumn("id", serial)
-    .addColumn("request_id", text, (column) => column.notNull().unique())
-    .addColumn("session_id", text, ownedBySession)
-    .addColumn("spent", "integer", required)
-    .addColumn("deadline", "double precision", required)
-    .addColumn("resolution", text)
-    .addColumn("dialog", text, required)
-    .execute();
-  await db.schema.createIndex("dialogs_by_session").on("dialogs").column("session_id").execute();
-  await db.schema.createIndex("dialogs_unspent").on("dialogs").column("session_id").where(IS_UNSPENT).execute();
-}
 
 export function dialogTable({ read, write }: Database): DialogTable {
   return {
@@ -48,7 +25,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
             session_id: lease.sessionId,
             spent: 0,
             deadline,
-            dialog: JSON.stringify(dialog),
+            dialog: encodeVersioned(dialog),
           })
           .onConflict((conflict) => conflict.doNothing())
           .executeTakeFirst();
@@ -68,7 +45,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
         const session = await lockSession(transaction, dialog.session_id);
         const { numUpdatedRows } = await db
           .updateTable("dialogs")
-          .set({ resolution: JSON.stringify(resolution) })
+          .set({ resolution: encodeVersioned(resolution) })
           .where("request_id", "=", requestId)
           .where("resolution", "is", null)
           .executeTakeFirst();
@@ -120,10 +97,10 @@ export function dialogTable({ read, write }: Database): DialogTable {
   };
 }
 
-function toRecord({ dialog, deadline, resolution, spent }: Selectable<DialogRow>): DialogRecord {
+function toRecord({ dialog, deadline, resolution, spent }: Selectable<Tables["dialogs"]>): DialogRecord {
   return {
-    dialog: { ...JSON.parse(dialog), deadline },
-    resolution: resolution === null ? null : JSON.parse(resolution),
+    dialog: { ...decodeDialog<Dialog>(dialog), deadline },
+    resolution: resolution === null ? null : decodeDialog(resolution),
     spent: spent === 1,
   };
 }

@@ -1,31 +1,12 @@
 import { sql } from "kysely";
 import type { StoredEvent, StoredEventBody } from "../../contracts/events.ts";
 import type { Database, Transaction } from "../database.ts";
+import { decodeEvent, encodeVersioned } from "../event-versions.ts";
 import { batches, toInteger } from "../queries.ts";
+import type { Tables } from "../schema.ts";
 import type { EventTable } from "../store.ts";
-import { ownedBySession, required } from "./columns.ts";
 import { indexEvents, searchEvents } from "./search-entries.ts";
 import { type LockedSession, lockSession } from "./session-row.ts";
-
-export interface EventRow {
-  session_id: string;
-  seq: number;
-  at: number;
-  type: StoredEventBody["type"];
-  body: string;
-}
-
-export async function createEvents({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("events")
-    .addColumn("session_id", text, ownedBySession)
-    .addColumn("seq", "integer", required)
-    .addColumn("at", "double precision", required)
-    .addColumn("type", text, required)
-    .addColumn("body", text, required)
-    .addPrimaryKeyConstraint("events_key", ["session_id", "seq"])
-    .execute();
-}
 
 export function eventTable({ read, write, dialect }: Database): EventTable {
   return {
@@ -45,10 +26,10 @@ export function eventTable({ read, write, dialect }: Database): EventTable {
           .limit(toInteger(limit))
           .execute();
         if (from === "newest") rows.reverse();
-        return rows.map(({ seq, at, body }) => ({ ...JSON.parse(body), sessionId, at, seq }));
+        return rows.map(({ seq, at, body }) => ({ ...decodeEvent<StoredEventBody>(body), sessionId, at, seq }));
       }),
 
-    search: (query, filter) => read((db) => searchEvents(db, dialect.search, query, filter)),
+    search: (query, filter) => read((db) => searchEvents(db, dialect, query, filter)),
   };
 }
 
@@ -78,6 +59,6 @@ export async function appendEvents(
   return events;
 }
 
-function toRow({ sessionId, seq, at, ...body }: StoredEvent): EventRow {
-  return { session_id: sessionId, seq, at, type: body.type, body: JSON.stringify(body) };
+function toRow({ sessionId, seq, at, ...body }: StoredEvent): Tables["events"] {
+  return { session_id: sessionId, seq, at, type: body.type, body: encodeVersioned(body) };
 }

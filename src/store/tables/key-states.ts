@@ -1,19 +1,5 @@
-import type { Database, Transaction } from "../database.ts";
+import type { Database } from "../database.ts";
 import type { KeyStateTable } from "../store.ts";
-import { primaryKey, required } from "./columns.ts";
-
-export interface KeyStateRow {
-  fingerprint: string;
-  state: string;
-}
-
-export async function createKeyStates({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("key_states")
-    .addColumn("fingerprint", text, primaryKey)
-    .addColumn("state", text, required)
-    .execute();
-}
 
 export function keyStateTable({ read, write }: Database): KeyStateTable {
   return {

@@ -103,3 +103,11 @@ export function selectHolders(db: Queries, { now }: Dialect): SelectQueryBuilder
 export function toHolder({ lease_owner: owner, held }: HolderRow): LeaseHolder | undefined {
   return owner === null ? undefined : { owner, held: held === 1 };
 }
+
+/** Whether any process is running a session or a channel. */
+export async function isAnyLeaseHeld(db: Queries, { now }: Dialect): Promise<boolean> {
+  const { rows } = await sql`
+    select 1 from sessions where lease_expires_at > ${now} union select 1 from channel_leases where expires_at > ${now}
+  `.execute(db);
+  return rows.length > 0;
+}

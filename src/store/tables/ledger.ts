@@ -1,48 +1,11 @@
-import type { Generated, Insertable, Selectable, SelectQueryBuilder } from "kysely";
+import type { Insertable, Selectable, SelectQueryBuilder } from "kysely";
 import type { LedgerEntry } from "../../contracts/ledger.ts";
-import type { Database, Queries, Transaction } from "../database.ts";
+import type { Database, Queries } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { LedgerFilter, LedgerTable } from "../store.ts";
-import { required } from "./columns.ts";
 import { QUARTER_HOUR_MS, summarize, total } from "./ledger-sums.ts";
 import { addSpending, spentSince } from "./spending.ts";
-
-export interface LedgerRow {
-  id: Generated<number>;
-  at: number;
-  session_id: string | null;
-  provider_id: string;
-  model: string;
-  key_label: string | null;
-  input_tokens: number;
-  output_tokens: number;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-  cost_usd: number | null;
-  /** The fields that are never summed or filtered on. */
-  details: string;
-}
-
-export async function createLedger({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("ledger")
-    .addColumn("id", serial)
-    .addColumn("at", "double precision", required)
-    .addColumn("session_id", text)
-    .addColumn("provider_id", text, required)
-    .addColumn("model", text, required)
-    .addColumn("key_label", text)
-    .addColumn("input_tokens", "double precision", required)
-    .addColumn("output_tokens", "double precision", required)
-    .addColumn("cache_read_tokens", "double precision", required)
-    .addColumn("cache_write_tokens", "double precision", required)
-    .addColumn("cost_usd", "double precision")
-    .addColumn("details", text, required)
-    .execute();
-  await db.schema.createIndex("ledger_by_time").on("ledger").column("at").execute();
-  await db.schema.createIndex("ledger_by_session").on("ledger").columns(["session_id", "at"]).execute();
-}
 
 export function ledgerTable({ read, write }: Database): LedgerTable {
   return {
@@ -96,7 +59,7 @@ function toRow({
   tokens,
   costUsd,
   ...details
-}: LedgerEntry): Insertable<LedgerRow> {
+}: LedgerEntry): Insertable<Tables["ledger"]> {
   return {
     at,
     session_id: sessionId,
@@ -112,7 +75,7 @@ function toRow({
   };
 }
 
-function toEntry(row: Selectable<LedgerRow>): LedgerEntry {
+function toEntry(row: Selectable<Tables["ledger"]>): LedgerEntry {
   return {
     at: row.at,
     sessionId: row.session_id,

@@ -1,45 +1,5 @@
-import type { Database, Transaction } from "../database.ts";
-import { ownedBySession, required } from "./columns.ts";
-
-/** A paid media request. It is stored before it is sent, so that neither a timeout nor a crash gets it sent twice. */
-export interface MediaJob {
-  /** The request's hash, a dash, and which submission of that request it is. */
-  jobId: string;
-  at: number;
-  /** `provider/model`. */
-  model: string;
-  /** Where the provider works on after answering: its name for the job, and the key that may ask about it. */
-  operation?: { name: string; keyFingerprint: string | null };
-  /** Set once the result is saved. With neither this nor an operation, the outcome is unknown. */
-  file?: string;
-}
-
-export interface MediaJobTable {
-  /** The oldest first. */
-  list(sessionId: string): Promise<MediaJob[]>;
-  /** False if the session has a job of that id. */
-  add(sessionId: string, job: MediaJob): Promise<boolean>;
-  update(sessionId: string, job: MediaJob): Promise<void>;
-  remove(sessionId: string, jobId: string): Promise<void>;
-}
-
-export interface MediaJobRow {
-  session_id: string;
-  job_id: string;
-  at: number;
-  job: string;
-}
-
-export async function createMediaJobs({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("media_jobs")
-    .addColumn("session_id", text, ownedBySession)
-    .addColumn("job_id", text, required)
-    .addColumn("at", "double precision", required)
-    .addColumn("job", text, required)
-    .addPrimaryKeyConstraint("media_jobs_key", ["session_id", "job_id"])
-    .execute();
-}
+import type { Database } from "../database.ts";
+import type { MediaJobTable } from "../store.ts";
 
 export function mediaJobTable({ read, write }: Database): MediaJobTable {
   return {

@@ -1,21 +1,5 @@
-import type { Database, Transaction } from "../database.ts";
+import type { Database } from "../database.ts";
 import type { QuotaTable } from "../store.ts";
-import { primaryKey, required } from "./columns.ts";
-
-export interface QuotaRow {
-  provider_id: string;
-  windows: string;
-  updated_at: number;
-}
-
-export async function createQuotas({ db, dialect: { text } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("quotas")
-    .addColumn("provider_id", text, primaryKey)
-    .addColumn("windows", text, required)
-    .addColumn("updated_at", "double precision", required)
-    .execute();
-}
 
 export function quotaTable({ read, write }: Database): QuotaTable {
   return {

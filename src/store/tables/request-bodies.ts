@@ -1,28 +1,7 @@
-import type { Generated } from "kysely";
-import type { Database, Transaction } from "../database.ts";
+import type { Database } from "../database.ts";
 import type { RequestBodyTable } from "../store.ts";
-import { ownedBySession, required } from "./columns.ts";
-
-export interface RequestBodyRow {
-  id: Generated<number>;
-  bodies_id: string;
-  session_id: string;
-  request: string;
-  reply: string;
-}
 
 const KEPT = 200;
-
-export async function createRequestBodies({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("request_bodies")
-    .addColumn("id", serial)
-    .addColumn("bodies_id", text, (column) => column.notNull().unique())
-    .addColumn("session_id", text, ownedBySession)
-    .addColumn("request", text, required)
-    .addColumn("reply", text, required)
-    .execute();
-}
 
 export function requestBodyTable({ read, write }: Database): RequestBodyTable {
   return {

@@ -1,31 +1,7 @@
-import type { Generated } from "kysely";
 import type { Rule } from "../../contracts/dialogs.ts";
-import type { Database, Queries, Transaction } from "../database.ts";
+import type { Database, Queries } from "../database.ts";
 import type { RuleTable } from "../store.ts";
-import { required } from "./columns.ts";
 import { derivedId } from "./derived-id.ts";
-
-export interface RuleRow {
-  id: Generated<number>;
-  rule_id: string;
-  cwd: string;
-  tool_name: string;
-  subject: string | null;
-  created_at: number;
-}
-
-export async function createRules({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("rules")
-    .addColumn("id", serial)
-    .addColumn("rule_id", text, (column) => column.notNull().unique())
-    .addColumn("cwd", text, required)
-    .addColumn("tool_name", text, required)
-    .addColumn("subject", text)
-    .addColumn("created_at", "double precision", required)
-    .execute();
-  await db.schema.createIndex("rules_by_folder").on("rules").column("cwd").execute();
-}
 
 export function ruleTable({ read, write }: Database): RuleTable {
   return {

@@ -1,36 +1,13 @@
-import type { Generated } from "kysely";
 import type { StoredEvent } from "../../contracts/events.ts";
 import type { SearchHit } from "../../contracts/sessions.ts";
-import type { Queries, SearchIndex, Transaction } from "../database.ts";
+import type { Dialect, Queries } from "../database.ts";
+import { decodeEvent } from "../event-versions.ts";
 import { searchableText } from "../search/searchable-text.ts";
 import { findSnippet } from "../search/snippet.ts";
 import { indexTerms, parseQuery, queryTerms } from "../search/words.ts";
 import type { EventTable } from "../store.ts";
-import { ownedBySession, required } from "./columns.ts";
-
-/** The words of one event. They are cut in `search/words.ts`, so that both databases find the same things. */
-export interface SearchEntryRow {
-  id: Generated<number>;
-  session_id: string;
-  seq: number;
-  at: number;
-  terms: string;
-}
 
 const LARGEST_PAGE = 5000;
-
-export async function createSearchEntries({ db, dialect }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("search_entries")
-    .addColumn("id", dialect.serial)
-    .addColumn("session_id", dialect.text, ownedBySession)
-    .addColumn("seq", "integer", required)
-    .addColumn("at", "double precision", required)
-    .addColumn("terms", dialect.search.termsType, required)
-    .execute();
-  await db.schema.createIndex("search_entries_by_session").on("search_entries").column("session_id").execute();
-  await dialect.search.create(db);
-}
 
 export async function indexEvents(db: Queries, events: StoredEvent[]): Promise<void> {
   const rows = events
@@ -46,14 +23,14 @@ export async function indexEvents(db: Queries, events: StoredEvent[]): Promise<v
 
 export async function searchEvents(
   db: Queries,
-  index: SearchIndex,
+  dialect: Dialect,
   query: string,
   { cwd, sessionId, limit }: Parameters<EventTable["search"]>[1],
 ): Promise<SearchHit[]> {
   const words = parseQuery(query);
   if (words.length === 0) return [];
-  let candidates = index
-    .matching(db, queryTerms(words))
+  let candidates = dialect
+    .searchEntries(db, queryTerms(words))
     .select(["id", "session_id", "seq", "at"])
     .orderBy("at", "desc")
     .orderBy("id", "desc");
@@ -79,7 +56,7 @@ export async function searchEvents(
         .where("events.session_id", "=", session_id)
         .where("seq", "=", seq)
         .executeTakeFirst();
-      const snippet = row && findSnippet(searchableText(JSON.parse(row.body)), words);
+      const snippet = row && findSnippet(searchableText(decodeEvent(row.body)), words);
       if (row && snippet) hits.set(id, { sessionId: session_id, title: row.title, cwd: row.cwd, seq, at, snippet });
     }
     if (hits.size >= limit || page.length < size) return [...hits.values()];

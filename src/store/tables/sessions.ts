@@ -9,11 +9,11 @@ import type { SessionRecord, SessionSnapshot, SessionTable } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { appendEvents } from "./events.ts";
 import { HAS_OPEN_WORK, selectHolders, toHolder } from "./leases.ts";
-import { changeSession, lockSession, type SessionRow } from "./session-row.ts";
+import { changeSession, lockSession } from "./session-row.ts";
 import { appendEntries, deleteScope } from "./transcripts.ts";
 import { IS_OPEN, insertFinishedTurns } from "./turns.ts";
 
-type RowWithStatus = SessionRow & { status: SessionStatus };
+type RowWithStatus = Tables["sessions"] & { status: SessionStatus };
 
 export function sessionTable({ read, write, dialect, purgeDeleted }: Database): SessionTable {
   return {
@@ -104,7 +104,6 @@ async function deleteSession({ db, dialect, announce }: Transaction, sessionId: 
     .where("session_id", "=", sessionId)
     .executeTakeFirst();
   if (!found) return false;
-  await dialect.search.erase(db, sessionId);
   await deleteScope(db, sessionId);
   await db.deleteFrom("sessions").where("session_id", "=", sessionId).execute();
   await db.updateTable("ledger").set({ session_id: null }).where("session_id", "=", sessionId).execute();

@@ -1,29 +1,10 @@
 import { sql } from "kysely";
 import type { LedgerEntry } from "../../contracts/ledger.ts";
-import type { Queries, Transaction } from "../database.ts";
-import { required } from "./columns.ts";
+import type { Queries } from "../database.ts";
 import { QUARTER_HOUR_MS } from "./ledger-sums.ts";
-
-/** Running sums of the ledger's costs, so that the check of the daily cap does not read the day's requests. */
-export interface SpendingRow {
-  /** The start of a quarter hour. */
-  since: number;
-  part: number;
-  cost_usd: number;
-}
 
 /** A quarter hour's sum is kept in parts, so that writers seldom wait for one another. */
 const PARTS = 8;
-
-export async function createSpending({ db }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("spending")
-    .addColumn("since", "double precision", required)
-    .addColumn("part", "integer", required)
-    .addColumn("cost_usd", "double precision", required)
-    .addPrimaryKeyConstraint("spending_key", ["since", "part"])
-    .execute();
-}
 
 export async function addSpending(db: Queries, entries: LedgerEntry[]): Promise<void> {
   const sums = new Map<number, number>();

@@ -1,51 +1,9 @@
-import type { Generated } from "kysely";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { Database, Queries, Transaction } from "../database.ts";
 import { batches } from "../queries.ts";
 import type { TranscriptKey, TranscriptTable } from "../store.ts";
-import { primaryKey, required } from "./columns.ts";
 import { derivedId } from "./derived-id.ts";
 import { lockSession } from "./session-row.ts";
-
-export interface TranscriptRow {
-  thread: string;
-  scope: string;
-  conversation_id: string;
-  subpath: string;
-  updated_at: number;
-}
-
-export interface TranscriptEntryRow {
-  id: Generated<number>;
-  thread: string;
-  uuid: string | null;
-  entry: string;
-}
-
-export async function createTranscripts({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("transcripts")
-    .addColumn("thread", text, primaryKey)
-    .addColumn("scope", text, required)
-    .addColumn("conversation_id", text, required)
-    .addColumn("subpath", text, required)
-    .addColumn("updated_at", "double precision", required)
-    .execute();
-  await db.schema.createIndex("transcripts_by_scope").on("transcripts").columns(["scope", "conversation_id"]).execute();
-  await db.schema
-    .createTable("transcript_entries")
-    .addColumn("id", serial)
-    .addColumn("thread", text, (column) => column.notNull().references("transcripts.thread").onDelete("cascade"))
-    .addColumn("uuid", text)
-    .addColumn("entry", text, required)
-    .addUniqueConstraint("transcript_entries_once", ["thread", "uuid"])
-    .execute();
-  await db.schema
-    .createIndex("transcript_entries_in_order")
-    .on("transcript_entries")
-    .columns(["thread", "id"])
-    .execute();
-}
 
 export function transcriptTable({ read, write }: Database): TranscriptTable {
   return {

@@ -1,19 +1,5 @@
-import type { Database, Transaction } from "../database.ts";
+import type { Database } from "../database.ts";
 import type { TrustTable } from "../store.ts";
-import { primaryKey, required } from "./columns.ts";
-
-export interface TrustRow {
-  folder: string;
-  trusted: number;
-}
-
-export async function createTrust({ db, dialect }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("trust")
-    .addColumn("folder", dialect.text, primaryKey)
-    .addColumn("trusted", "integer", required)
-    .execute();
-}
 
 export function trustTable({ read, write }: Database): TrustTable {
   return {

@@ -1,50 +1,15 @@
-import { type Generated, type Selectable, type SelectQueryBuilder, sql, type Updateable } from "kysely";
+import { type Selectable, type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { StoredEvent, StoredEventBody } from "../../contracts/events.ts";
 import type { Database, Queries, Transaction } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { Lease, NewTurn, SessionSnapshot, TurnRecord, TurnTable } from "../store.ts";
-import { ownedBySession, required } from "./columns.ts";
 import { appendEvents } from "./events.ts";
 import { changeSession, type LockedSession, lockSession, UNATTENDED } from "./session-row.ts";
 
-export interface TurnRow {
-  id: Generated<number>;
-  session_id: string;
-  turn_id: string;
-  cause: TurnRecord["cause"];
-  seq: number;
-  state: TurnRecord["state"];
-  outcome: TurnRecord["outcome"];
-  start_seq: number | null;
-  changes: string | null;
-  checkpoint: string | null;
-  stop_requested: Generated<number>;
-}
-
 /** A query must repeat this word for word to use the index of open turns. */
 export const IS_OPEN = sql<boolean>`state <> 'done'`;
-
-export async function createTurns({ db, dialect: { text, serial } }: Transaction): Promise<void> {
-  await db.schema
-    .createTable("turns")
-    .addColumn("id", serial)
-    .addColumn("session_id", text, ownedBySession)
-    .addColumn("turn_id", text, required)
-    .addColumn("cause", text, required)
-    .addColumn("seq", "integer", required)
-    .addColumn("state", text, required)
-    .addColumn("outcome", text)
-    .addColumn("start_seq", "integer")
-    .addColumn("changes", text)
-    .addColumn("checkpoint", text)
-    .addColumn("stop_requested", "integer", (column) => column.notNull().defaultTo(0))
-    .addUniqueConstraint("turns_key", ["session_id", "turn_id"])
-    .execute();
-  await db.schema.createIndex("turns_in_order").on("turns").columns(["session_id", "seq"]).execute();
-  await db.schema.createIndex("turns_open").on("turns").columns(["session_id", "seq"]).where(IS_OPEN).execute();
-}
 
 export function turnTable({ read, write }: Database): TurnTable {
   /** Changes a turn that is in state `from`, and only then appends the events. */
@@ -52,7 +17,7 @@ export function turnTable({ read, write }: Database): TurnTable {
     writer: string | Lease,
     turnId: string,
     from: TurnRecord["state"],
-    to: Updateable<TurnRow>,
+    to: Updateable<Tables["turns"]>,
     events: StoredEventBody[],
   ): Promise<StoredEvent[] | undefined> {
     return write(async (transaction) => {
@@ -187,11 +152,11 @@ async function enqueue(
   return appendEvents(transaction, session, events);
 }
 
-function selectTurns(db: Queries, sessionId: string): SelectQueryBuilder<Tables, "turns", Selectable<TurnRow>> {
+function selectTurns(db: Queries, sessionId: string): SelectQueryBuilder<Tables, "turns", Selectable<Tables["turns"]>> {
   return db.selectFrom("turns").selectAll().where("session_id", "=", sessionId);
 }
 
-function toRecord(row: Selectable<TurnRow>): TurnRecord {
+function toRecord(row: Selectable<Tables["turns"]>): TurnRecord {
   return {
     sessionId: row.session_id,
     turnId: row.turn_id,

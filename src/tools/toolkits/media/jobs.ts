@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import type { MediaKind } from "../../../contracts/config.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
-import type { MediaJob } from "../../../store/tables/media-jobs.ts";
+import type { MediaJob } from "../../../store/store.ts";
 import type { ToolkitCall } from "../toolkit.ts";
 import { Bill, type Quantity } from "./billing.ts";
 import { MediaClient } from "./client.ts";

@@ -1,0 +1,13 @@
+import * as firstSchema from "./0001-first-schema.ts";
+
+/** What a migration's file exports. It imports nothing, so that no later change can alter what it does. */
+export interface Migration {
+  /** One statement each. */
+  sqlite: string[];
+  postgres: string[];
+  /** Gives an event of the shape before this migration its new one. Dialogs and old exports go through it too. */
+  upgradeEvent?(event: Record<string, unknown>): Record<string, unknown>;
+}
+
+/** A database's version is the number of these that it has had. Add to the end, and never change a released one. */
+export const MIGRATIONS: Migration[] = [firstSchema];
