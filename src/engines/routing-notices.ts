@@ -1,15 +1,34 @@
 import type { BodyOf } from "../contracts/events.ts";
-import type { Routing } from "../providers/resolved.ts";
+import { notice } from "../contracts/notices.ts";
+import type { ResolvedModel, Routing } from "../providers/resolved.ts";
+import { describeRetirement, hasRetired } from "../providers/retirement.ts";
 
 /** What the user should know about the models that an agent starts with. */
-export function routingNotices({ model, unavailable }: Routing): BodyOf<"notice">[] {
+export function routingNotices({ model, background, fallback, unavailable }: Routing): BodyOf<"notice">[] {
   const warning = (code: string, text: string): BodyOf<"notice"> => ({ type: "notice", level: "warning", code, text });
   const notices = unavailable.map(({ reference, reason }) =>
     warning("model_unavailable", `${reference} will not be used: ${reason}`),
   );
+  notices.push(...[...new Set([model, background, ...fallback])].flatMap(retirementNotices), ...familyNotices(model));
   if (model.limitsFrom !== "assumed") return notices;
   const text =
     `The context window of ${model.reference} is not known, so ${model.contextWindow} tokens are assumed. ` +
     `Set "contextWindow" for it under providers.${model.provider.id}.models in config.json.`;
   return [warning("assumed_context_window", text), ...notices];
+}
+
+/** The model is still tried: its provider has the last word. */
+function retirementNotices({ reference, retirement }: ResolvedModel): BodyOf<"notice">[] {
+  if (!retirement) return [];
+  const { message, remedy } = describeRetirement(reference, retirement);
+  const level = hasRetired(retirement) ? "warning" : "info";
+  return [notice("model_retired", message, { level, remedy, params: { model: reference, date: retirement.date } })];
+}
+
+function familyNotices({ reference, takesAfter, contextWindow }: ResolvedModel): BodyOf<"notice">[] {
+  if (takesAfter === undefined) return [];
+  const message = `The catalogue lacks ${reference}, so it takes after ${takesAfter}, with a window of ${contextWindow} tokens.`;
+  const remedy = 'Run `roundhouse models --refresh`, or set its "contextWindow" in config.json.';
+  const params = { model: reference, takesAfter, contextWindow };
+  return [notice("family_limits", message, { level: "info", remedy, params })];
 }

@@ -18,7 +18,9 @@ export async function checkCaps({ services, sessionId }: Call, model: ResolvedMo
   if (!providers.hasPrice(model)) {
     if (model.provider.local || model.provider.passThrough) return;
     throw new RoundhouseError("spending_cap", `A spending cap is set, but ${model.reference} has no known price.`, {
-      remedy: `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps".`,
+      remedy:
+        `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps". ` +
+        "For a new model, `roundhouse models --refresh` may bring its price.",
     });
   }
   await checkSpending(config, ledger, sessionId);

@@ -1,5 +1,6 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import type { ResolvedModel } from "../providers/resolved.ts";
+import { describeRetirement, hasRetired } from "../providers/retirement.ts";
 import type { ApiError } from "./api-error.ts";
 import type { FailureKind, UpstreamFailure } from "./formats/exchange.ts";
 
@@ -107,7 +108,7 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     retryAfter && `It asks for a pause of ${retryAfter} s.`,
     // Without their own words, in which the client might read an overflow.
     ...later.map((next) => `Then: ${summarize(next)}.`),
-    failure.remedy ?? wording.remedy,
+    retirementOf(failure) ?? failure.remedy ?? wording.remedy,
   ];
   return {
     status: kind === "invalid_request" && failure.status === 403 ? 403 : wording.status,
@@ -118,4 +119,11 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     // Only the client can renew its login, which it does before it retries.
     clientMayRetry: kind === "auth" && model.provider.passThrough,
   };
+}
+
+/** Vendors refuse a retired model as they would a mistyped one, and name no successor. */
+function retirementOf({ kind, model: { reference, retirement } }: Failure): string | undefined {
+  if (!retirement || !hasRetired(retirement) || (kind !== "not_found" && kind !== "invalid_request")) return undefined;
+  const { message, remedy } = describeRetirement(reference, retirement);
+  return `${message} ${remedy}`;
 }

@@ -1,10 +1,12 @@
 import type { LedgerEntry } from "../contracts/ledger.ts";
-import { addTokens, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import { addTokens, type BilledUsage, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import { tierOf } from "../providers/pricing.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { BodyCapture } from "./body-capture.ts";
 import { type Call, conversationKeyOf } from "./call.ts";
 import { redact } from "./credentials.ts";
 import type { Exchange } from "./formats/exchange.ts";
+import { priceTierNotice } from "./price-notice.ts";
 
 /**
  * Gathers one request's ledger row, which names the model that was asked last. A model that used tokens before the
@@ -20,7 +22,7 @@ export class Meter {
     attempts: 0,
     dropped: [],
   };
-  #used: { tokens: TokenUsage; costUsd: number | undefined }[] = [];
+  #used: { tokens: BilledUsage; costUsd: number | undefined }[] = [];
   readonly #retries: LedgerEntry["retries"] = [];
   readonly #repairs: LedgerEntry["repairs"] = [];
   #capture: BodyCapture | undefined;
@@ -55,8 +57,9 @@ export class Meter {
     this.#row.firstContentMs = Date.now() - this.#startedAt;
   }
 
-  noteUsage(tokens: TokenUsage, costUsd: number | undefined): void {
+  noteUsage(tokens: BilledUsage, costUsd: number | undefined): void {
     this.#used.push({ tokens, costUsd });
+    if (this.#model) this.#announceTier(this.#model, tokens);
   }
 
   /** The counts of the newest attempt that used any. */
@@ -96,5 +99,14 @@ export class Meter {
     this.#model = undefined;
     this.#capture = undefined;
     this.#row.attempts = 0;
+  }
+
+  /** Once on a route for each tier: short requests on the side come between the long ones. */
+  #announceTier(model: ResolvedModel, tokens: BilledUsage): void {
+    const { services, route } = this.#call;
+    const price = services.providers.priceOf(model);
+    const tier = price && tierOf(price, tokens);
+    const event = tier && priceTierNotice(model.reference, price, tier);
+    if (event) route.emitIfChanged(`price ${model.reference} ${tier.above}`, event);
   }
 }

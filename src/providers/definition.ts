@@ -14,6 +14,8 @@ export interface ProviderDefinition extends Endpoint {
   preset: Preset | undefined;
   /** The preset, unless it is only borrowed for another host: whose key, prices and limits apply. */
   vendor: Preset | undefined;
+  /** The config has moved it from the preset's hosts, or it has no preset. */
+  customHost: boolean;
   local: boolean;
 }
 
@@ -63,7 +65,8 @@ export function defineProvider(source: ConfigSource, id: string): ProviderDefini
     }
   }
   const vendor = presetId === id || isUsualHost ? preset : undefined;
-  return { ...endpoint, id, config, preset, vendor, local: isLocal(hostname) };
+  const customHost = !isUsualHost && (!preset || Object.keys(preset.urls).length > 0);
+  return { ...endpoint, id, config, preset, vendor, customHost, local: isLocal(hostname) };
 }
 
 const SUBSCRIPTION_FIELDS = new Set(["preset", "format", "baseUrl", "idleTimeout", "background", "models"]);

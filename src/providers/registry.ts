@@ -16,6 +16,7 @@ import { gatherFacts, modelConfig } from "./model-facts.ts";
 import { PRESETS } from "./presets.ts";
 import { costOf, type Pricing } from "./pricing.ts";
 import type { ResolvedModel, ResolvedProvider, Routing } from "./resolved.ts";
+import { hasRetired } from "./retirement.ts";
 import { completeRouting, type RoutingRequest } from "./routing.ts";
 import { findSecrets, redact, secretVariables } from "./secrets.ts";
 import type { UpstreamClient } from "./upstream.ts";
@@ -92,9 +93,10 @@ export class ProviderRegistry {
       if (configured.length === 0 && vendor === undefined) throw error;
       return undefined;
     });
-    const served = [...(listing ?? [])].filter(([, { forAgents }]) => forAgents).map(([id]) => id);
+    const served = [...(listing ?? [])].flatMap(([id, { forAgents }]) => (forAgents ? [id] : []));
     const offered = served.length > 0 || vendor === undefined ? served : catalogue.models(vendor);
-    const summaries = [...new Set([...configured, ...offered.sort()])].map(async (id): Promise<ModelSummary> => {
+    const current = offered.filter((id) => !hasRetired(catalogue.row(vendor, id)?.retirement));
+    const summaries = [...new Set([...configured, ...current.sort()])].map(async (id): Promise<ModelSummary> => {
       const server = listing && (await this.#askServer(definition, query, id).catch(() => undefined));
       const plain = { model: id, useExtendedContext: false };
       const { limits, pricing, abilities } = gatherFacts(catalogue, definition, plain, server);
@@ -231,11 +233,13 @@ export class ProviderRegistry {
 
 /** Undefined for a server that is not asked about its models. */
 function serverQuery(
-  { preset, vendor, local }: ProviderDefinition,
+  { preset, vendor, customHost, local }: ProviderDefinition,
   provider: ResolvedProvider,
   load: boolean,
 ): ServerQuery | undefined {
   if (preset?.selfHosted) return { provider, load, hosted: false, discovery: preset.discovery ?? "any" };
   if (vendor?.discovery) return { provider, load, hosted: !local, discovery: vendor.discovery };
-  return local && !provider.passThrough ? { provider, load, hosted: false, discovery: "any" } : undefined;
+  if (provider.passThrough) return undefined;
+  if (local) return { provider, load, hosted: false, discovery: "any" };
+  return customHost ? { provider, load, hosted: true, discovery: "listing" } : undefined;
 }

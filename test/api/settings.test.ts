@@ -199,6 +199,8 @@ test("edits keep the file's comments, and no secret in it is shown", async () =>
     { label: "team", source: "config", condition: "cooling", until: expect.any(Number) },
     { label: "SECOND", source: "environment", condition: "healthy" },
   ]);
+  const tiers = [{ above: 9000, input: 5, output: 6 }];
+  await call("models:update", { reference: "work/big", price: { input: 1, output: 2, tiers } });
   await call("models:update", { reference: "work/big", price: { input: 3, output: 4 } });
   const agentDefaults = { background: "spare/big", fallback: ["spare/big", "work/small"] };
   await call("config:update", { agentDefaults, caps: { dayUsd: null, sessionUsd: 2 } });
@@ -208,7 +210,7 @@ test("edits keep the file's comments, and no secret in it is shown", async () =>
   const settings = await call("config:get", {});
   expect(settings.agentDefaults).toEqual({ model: "work/big", fallback: ["work/small"], permissionMode: "default" });
   expect(settings.caps).toEqual({ sessionUsd: 2 });
-  expect((await call("models:list", {})).providers[0].models[0].price).toEqual({ input: 3, output: 4 });
+  expect((await call("models:list", {})).providers[0].models[0].price).toEqual({ input: 3, output: 4, tiers });
   expect(host.providers.savedKeys.list()).toEqual([]);
   for (const kept of [
     "// Mine.",

@@ -60,7 +60,7 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
     const provider = await startScriptedProvider({ script: [{ text: "A small project." }], keys: ["made-up-key"] });
     onTestFinished(() => provider.close());
     const sandbox = createSandbox({ DEEPSEEK_API_KEY: "made-up-key" });
-    const models = { "deepseek-chat": { contextWindow: 128_000 } };
+    const models = { "deepseek-flash": { contextWindow: 128_000 } };
     sandbox.writeConfig({
       providers: { deepseek: { format: "openai-chat", baseUrl: provider.baseUrl("openai-chat"), models } },
     });

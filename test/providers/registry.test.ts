@@ -4,7 +4,7 @@ import { headersWithKey } from "../../src/providers/credentials.ts";
 import { PRESETS } from "../../src/providers/presets.ts";
 import { ProviderRegistry } from "../../src/providers/registry.ts";
 import { UpstreamClient } from "../../src/providers/upstream.ts";
-import { KEY, stoppedServerUrl } from "../support/gateway.ts";
+import { KEY, MODELS, stoppedServerUrl } from "../support/gateway.ts";
 import { startServer } from "../support/loopback.ts";
 import { tempFolder } from "../support/sandbox.ts";
 
@@ -150,7 +150,7 @@ describe("limits", () => {
 });
 
 test("the default background and fallback hold only on the default model's provider", async () => {
-  const provider = { baseUrl: HOST, apiKey: KEY };
+  const provider = { baseUrl: HOST, apiKey: KEY, models: { ...MODELS, other: MODELS.big } };
   const defaults = { model: "a/big", background: "a/small", fallback: ["deepseek/x", "b/big", "claude-code/opus"] };
   const registry = registryOf({ a: provider, b: provider }, {}, defaults);
   expect(await registry.resolveRouting({ model: "a/other" })).toMatchObject({

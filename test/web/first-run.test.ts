@@ -13,7 +13,7 @@ const KEY = "sk-made-up-0123456789-wxyz";
 const ANSWER = "Hello from the first model.";
 
 async function startVendor() {
-  const models = ["deepseek-chat", "deepseek-reasoner"];
+  const models = ["deepseek-flash", "deepseek-v4-pro"];
   const vendor = await startScriptedProvider({ script: () => ({ text: ANSWER }), keys: [KEY], models });
   onTestFinished(() => vendor.close());
   return { ...vendor, address: vendor.baseUrl("openai-chat") };
@@ -23,7 +23,7 @@ async function startVendor() {
 async function newMachine(variables = {}) {
   const vendor = await startVendor();
   const sandbox = createSandbox(variables);
-  const models = { "deepseek-chat": { contextWindow: 128_000 } };
+  const models = { "deepseek-flash": { contextWindow: 128_000 } };
   sandbox.writeConfig({ providers: { deepseek: { baseUrl: vendor.address, models } } });
   return { vendor, sandbox, server: await startServer(sandbox) };
 }
@@ -53,7 +53,7 @@ test("a pasted key gives a first answer in five steps", async (context) => {
 
   const pick = () => button(page, "DeepSeek").click();
   const start = async () => {
-    await page.getByText("deepseek-chat answered. 2 models available.").waitFor();
+    await page.getByText("deepseek-flash answered. 2 models available.").waitFor();
     expect(await accessibilityFindings(page)).toEqual([]);
     await screenshots(page, "connect");
     await button(page, "Start").click();
@@ -62,7 +62,7 @@ test("a pasted key gives a first answer in five steps", async (context) => {
   for (const step of [pick, () => paste(page, `  ${KEY} \n`), start, type, send]) await step();
 
   await transcript(page).getByText(ANSWER).waitFor();
-  expect(vendor.requests.find(({ tools }) => tools.length > 0)).toMatchObject({ key: KEY, model: "deepseek-chat" });
+  expect(vendor.requests.find(({ tools }) => tools.length > 0)).toMatchObject({ key: KEY, model: "deepseek-flash" });
   expect(server.output.stdout + server.output.stderr).not.toContain(KEY);
 });
 
@@ -96,14 +96,14 @@ test("a custom endpoint says what is wrong with a key, and asks for the window t
   await page.keyboard.press("Enter");
   await page.getByLabel("Model", { exact: true }).waitFor();
   await screenshots(page, "connect-custom");
-  await page.getByLabel("Model", { exact: true }).selectOption("deepseek-reasoner");
+  await page.getByLabel("Model", { exact: true }).selectOption("deepseek-v4-pro");
   await page.getByLabel("Context window").fill("131,072");
   await button(page, "Start").click();
 
   await page.waitForURL(({ pathname }) => pathname === "/");
   expect(JSON.parse(readFileSync(join(sandbox.home, "config.json"), "utf8"))).toMatchObject({
-    providers: { custom: { models: { "deepseek-reasoner": { contextWindow: 131_072 } } } },
-    agentDefaults: { model: "custom/deepseek-reasoner" },
+    providers: { custom: { models: { "deepseek-v4-pro": { contextWindow: 131_072 } } } },
+    agentDefaults: { model: "custom/deepseek-v4-pro" },
   });
 });
 

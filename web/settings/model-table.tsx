@@ -53,7 +53,7 @@ export function ModelTable({ providers }: Pick<CommandOutput<"models:list">, "pr
                 <td className="wrap-anywhere text-left">{model.reference}</td>
                 <td className="text-muted">
                   {model.contextWindow ? formatCount(model.contextWindow) : "unknown"}
-                  {model.limitsFrom === "assumed" && ", assumed"}
+                  {(model.limitsFrom === "assumed" || model.limitsFrom === "family") && ", assumed"}
                 </td>
                 <td className="whitespace-nowrap text-muted">
                   {model.price ? `${formatRate(model.price.input)} / ${formatRate(model.price.output)}` : "unknown"}

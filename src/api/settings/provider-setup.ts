@@ -96,7 +96,10 @@ export class ProviderSetup {
     const path = ["providers", providerId, "models", model];
     const { models } = defineProvider(config, providerId).config;
     const naming = Object.hasOwn(models, model) ? [] : [{ path, value: {} }];
-    config.edit([...naming, ...changesAt(path, settings, models[model])]);
+    // The form has the four plain rates only, and must not take the rest of a typed price with it.
+    const { tiers, cacheWrite1h, thousandSearches } = models[model]?.price ?? {};
+    const price = settings.price && { tiers, cacheWrite1h, thousandSearches, ...settings.price };
+    config.edit([...naming, ...changesAt(path, { ...settings, price }, models[model])]);
   }
 
   async #try(draft: ProviderDraft, mayLoad: boolean): Promise<Trial> {

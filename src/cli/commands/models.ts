@@ -3,13 +3,20 @@ import { ConfigSource } from "../../config/config-source.ts";
 import { resolveHome } from "../../config/home.ts";
 import { describeError, type ErrorInfo, toErrorInfo } from "../../contracts/errors.ts";
 import type { ModelSummary, ProviderSummary } from "../../contracts/providers.ts";
+import type { StoredCatalogue } from "../../providers/catalogue/stored.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
+import { hasRetired } from "../../providers/retirement.ts";
 import { UpstreamClient } from "../../providers/upstream.ts";
 import { plainText } from "../plain-text.ts";
 import { type Column, formatTable } from "../table.ts";
 
 interface Offer extends ProviderSummary {
   models: ModelSummary[];
+}
+
+interface Options {
+  json?: boolean;
+  refresh?: boolean;
 }
 
 /** Of each provider, when several are listed. */
@@ -21,6 +28,7 @@ const COLUMNS: Column[] = [
   "FROM",
   { title: "$/M IN", align: "right" },
   { title: "$/M OUT", align: "right" },
+  "NOTE",
 ];
 
 export function register(program: Command): void {
@@ -28,17 +36,19 @@ export function register(program: Command): void {
     .command("models")
     .description("list the models that you can run now")
     .argument("[provider]", "list all the models of this provider")
+    .option("--refresh", "download the newest catalogue of models first")
     .option("--json", "print JSON")
     .action(listModels);
 }
 
-async function listModels(providerId: string | undefined, { json }: { json?: boolean }): Promise<void> {
+async function listModels(providerId: string | undefined, { json, refresh }: Options): Promise<void> {
   const { env } = process;
   const home = resolveHome(env);
   const config = ConfigSource.load({ home });
   const upstream = new UpstreamClient({ env });
   const registry = new ProviderRegistry({ config, env, upstream, home });
   try {
+    if (refresh) console.error(plainText(await refreshed(registry.catalogue)));
     const providers = registry.list();
     // A provider that was asked for by name fails the command; one among many is only reported.
     const named = providerId === undefined ? undefined : await registry.listModels(providerId);
@@ -56,6 +66,13 @@ async function listModels(providerId: string | undefined, { json }: { json?: boo
   }
 }
 
+async function refreshed(catalogue: StoredCatalogue): Promise<string> {
+  const { refreshCatalogue } = await import("../../providers/catalogue/refresh.ts");
+  const changed = await refreshCatalogue(catalogue, process.env);
+  const { date, source } = catalogue.current.table;
+  return `The catalogue is ${changed ? "now that of" : "already the newest:"} ${date.slice(0, 10)}, from ${source}.`;
+}
+
 async function offerOf(registry: ProviderRegistry, provider: ProviderSummary): Promise<Offer> {
   try {
     return { ...provider, models: await registry.listModels(provider.id) };
@@ -66,7 +83,7 @@ async function offerOf(registry: ProviderRegistry, provider: ProviderSummary): P
 
 function report(offers: Offer[], defaultModel: string | null): string {
   const limit = offers.length > 1 ? MODELS_SHOWN : Number.POSITIVE_INFINITY;
-  const rows = offers.flatMap(({ models }) => models.slice(0, limit)).map(rowOf);
+  const rows = offers.flatMap(({ models }) => shortList(models, limit)).map(rowOf);
   const notes = offers.flatMap(({ id, models, problem }) => noteOn(id, models.length, limit, problem) ?? []);
   const next = defaultModel
     ? `The default model is ${defaultModel}.`
@@ -75,11 +92,27 @@ function report(offers: Offer[], defaultModel: string | null): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-function rowOf({ reference, contextWindow, limitsFrom, price }: ModelSummary): string[] {
-  const rates = [price?.input, price?.output].map(
-    (usd) => usd?.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 4 }) ?? "?",
+/** Those that are about to end come last, and so are left out first. */
+function shortList(models: ModelSummary[], limit: number): ModelSummary[] {
+  const isEnding = ({ retirement }: ModelSummary): number =>
+    Number(retirement !== undefined && !hasRetired(retirement));
+  return models.toSorted((a, b) => isEnding(a) - isEnding(b)).slice(0, limit);
+}
+
+function rowOf({ reference, contextWindow, limitsFrom, price, retirement }: ModelSummary): string[] {
+  const notes = (price?.tiers ?? []).map(
+    ({ above, input, output }) => `${rate(input)} and ${rate(output)} past ${above.toLocaleString("en-US")}`,
   );
-  return [reference, contextWindow?.toLocaleString("en-US") ?? "?", limitsFrom ?? "", ...rates];
+  if (retirement) {
+    const { date, successor } = retirement;
+    notes.unshift(`${hasRetired(retirement) ? "retired" : "ends"} ${date}${successor ? `, use ${successor}` : ""}`);
+  }
+  const window = contextWindow?.toLocaleString("en-US") ?? "?";
+  return [reference, window, limitsFrom ?? "", rate(price?.input), rate(price?.output), notes.join("; ")];
+}
+
+function rate(usd: number | undefined): string {
+  return usd?.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 4 }) ?? "?";
 }
 
 function noteOn(id: string, count: number, limit: number, problem: ErrorInfo | undefined): string | undefined {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../contracts/json.ts";
-import type { Dropped, Effort, TokenUsage } from "../../contracts/models.ts";
+import type { BilledUsage, Dropped, Effort } from "../../contracts/models.ts";
 
 export type HeaderMap = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -87,7 +87,7 @@ export interface ReplyReader {
   /** The provider has sent its stream's last event. */
   readonly done: boolean;
   /** The counts so far; estimates where the provider gave none. */
-  readonly tokens: TokenUsage;
+  readonly tokens: BilledUsage;
   /** Where the provider reports it. */
   readonly costUsd: number | undefined;
 }

@@ -1,3 +1,4 @@
+import { hasRetired } from "../retirement.ts";
 import { isForChat, type Lineage, lineageOf, nearestRelative, plainName, undated } from "./names.ts";
 import type { Row, Table } from "./table.ts";
 
@@ -27,11 +28,6 @@ const MAKERS = [
 ];
 /** Too small for an agent's prompt. */
 const SMALLEST_LISTED_WINDOW = 64_000;
-
-/** Whether the day of a retirement has come. */
-export function hasRetired(retirement: { date: string } | undefined): boolean {
-  return retirement !== undefined && Date.parse(retirement.date) <= Date.now();
-}
 
 /** Finds models in a table. It never goes online. */
 export class Catalogue {

@@ -51,7 +51,8 @@ export class ServerModels {
   }
 
   list({ provider, hosted }: Pick<ServerQuery, "provider" | "hosted">): Promise<Map<string, ListedModel>> {
-    const url = provider.baseUrl + (LISTING_PATHS[provider.format] ?? "/models");
+    const path = LISTING_PATHS[provider.format] ?? "/models";
+    const url = provider.baseUrl + path + (provider.query && (path.includes("?") ? "&" : "?") + provider.query);
     return this.#listings.get(`${url} ${provider.keys[0]?.fingerprint}`, hosted, async () =>
       readListing(await this.#fetch(provider, url, ASK_MS)),
     );

@@ -117,6 +117,10 @@ class RelayDecoder implements Decoder {
       cacheRead: usage.cache_read_input_tokens,
       cacheWrite: usage.cache_creation_input_tokens,
     };
-    this.#writer.usage({ ...(counts as object), output: usage.output_tokens }, usage.cost);
+    const fees = {
+      cacheWrite1h: (usage.cache_creation as JsonObject | undefined)?.ephemeral_1h_input_tokens,
+      searches: (usage.server_tool_use as JsonObject | undefined)?.web_search_requests,
+    };
+    this.#writer.usage({ ...(counts as object), ...fees, output: usage.output_tokens }, usage.cost);
   }
 }

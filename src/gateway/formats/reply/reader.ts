@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
-import type { TokenUsage } from "../../../contracts/models.ts";
+import type { BilledUsage } from "../../../contracts/models.ts";
 import { classifyStreamError } from "../errors/classify.ts";
 import type { ReplyReader, UpstreamFailure } from "../exchange.ts";
 import type { Decoder } from "../format.ts";
@@ -49,7 +49,7 @@ export class StreamReader implements ReplyReader {
     return this.#writer.failure;
   }
 
-  get tokens(): TokenUsage {
+  get tokens(): BilledUsage {
     return this.#writer.meter.tokens;
   }
 

@@ -1,35 +1,34 @@
 import type { JsonObject } from "../../../contracts/json.ts";
-import { NO_TOKENS, type TokenUsage } from "../../../contracts/models.ts";
+import { type BilledUsage, NO_TOKENS, type TokenUsage } from "../../../contracts/models.ts";
 
 const CHARS_PER_TOKEN = 4;
-const COUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+const COUNTS = ["input", "output", "cacheRead", "cacheWrite", "cacheWrite1h", "searches"] as const;
 
 /** A reply's token counts. Estimates stand in for missing ones: a client that sees zeros never compacts. */
 export class UsageMeter {
   costUsd: number | undefined;
   /** The length of everything generated so far. */
   outputChars = 0;
-  readonly reported: TokenUsage = { ...NO_TOKENS };
+  readonly reported: BilledUsage = { ...NO_TOKENS };
   readonly #estimatedInput: number;
 
   constructor(estimatedInput: number) {
     this.#estimatedInput = estimatedInput;
   }
 
-  report(counts: Partial<Record<keyof TokenUsage, unknown>>): void {
+  report(counts: Partial<Record<keyof BilledUsage, unknown>>): void {
     for (const name of COUNTS) {
       const count = counts[name];
       if (Number.isFinite(count)) this.reported[name] = Math.max(0, Math.round(count as number));
     }
   }
 
-  get tokens(): TokenUsage {
+  get tokens(): BilledUsage {
     const { input, output, cacheRead, cacheWrite } = this.reported;
     return {
+      ...this.reported,
       input: input + cacheRead + cacheWrite > 0 ? input : this.#estimatedInput,
       output: output || Math.ceil(this.outputChars / CHARS_PER_TOKEN),
-      cacheRead,
-      cacheWrite,
     };
   }
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../contracts/json.ts";
-import type { TokenUsage } from "../../../contracts/models.ts";
+import type { BilledUsage } from "../../../contracts/models.ts";
 import type { Target } from "../conversation/target.ts";
 import type { UpstreamFailure } from "../exchange.ts";
 import type { MessagesRequest, StopReason } from "../messages.ts";
@@ -109,7 +109,7 @@ export class ReplyWriter {
   }
 
   /** `input` leaves out cached tokens and `output` includes reasoning. What is not a number keeps its last value. */
-  usage(counts: Partial<Record<keyof TokenUsage, unknown>>, costUsd?: unknown): void {
+  usage(counts: Partial<Record<keyof BilledUsage, unknown>>, costUsd?: unknown): void {
     this.meter.report(counts);
     if (typeof costUsd === "number" && costUsd >= 0) this.meter.costUsd = costUsd;
   }
