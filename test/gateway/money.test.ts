@@ -39,6 +39,7 @@ describe("the ledger", () => {
         error: null,
         dropped: [],
         retries: [{ reason: expect.stringContaining("HTTP 500"), waitMs: 1 }],
+        repairs: [],
         prefix: null,
         bodiesId: null,
       },
