@@ -118,7 +118,7 @@ describe("replies", () => {
       text("Two"),
       { ...call("toolu_1", "Read", { a: 1 }), caller: { type: "direct" } },
     ]);
-    expect(reader.tokens).toEqual({ input: 20, output: 9, cacheRead: 80, cacheWrite: 5 });
+    expect(reader.tokens).toEqual({ input: 20, output: 9, cacheRead: 80, cacheWrite: 5, searches: 1 });
 
     const client = new Anthropic({ apiKey: "made-up", fetch: async () => new Response(stream) });
     expect(await client.messages.stream({ model: "m", max_tokens: 1, messages: [] }).finalMessage()).toMatchObject(

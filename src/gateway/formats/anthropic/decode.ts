@@ -118,8 +118,8 @@ class RelayDecoder implements Decoder {
       cacheWrite: usage.cache_creation_input_tokens,
     };
     const fees = {
-      cacheWrite1h: (usage.cache_creation as JsonObject | undefined)?.ephemeral_1h_input_tokens,
-      searches: (usage.server_tool_use as JsonObject | undefined)?.web_search_requests,
+      cacheWrite1h: (usage.cache_creation as JsonObject | undefined)?.ephemeral_1h_input_tokens || undefined,
+      searches: (usage.server_tool_use as JsonObject | undefined)?.web_search_requests || undefined,
     };
     this.#writer.usage({ ...(counts as object), ...fees, output: usage.output_tokens }, usage.cost);
   }
