@@ -40,19 +40,24 @@ const upload = (name: RegExp, type = /./) =>
   object({ name: z.string().regex(name), type: z.string().regex(type), bytes: z.instanceof(Buffer) });
 const audio: Answer = { headers: { "content-type": "audio/mpeg" }, body: MP3 };
 
+/** Each of these models is refused from its day on. */
+const until = (days: Record<string, string>, ...lasting: string[]) =>
+  z
+    .string()
+    .refine(
+      (model) => lasting.includes(model) || new Date().toISOString() < (days[model] ?? ""),
+      "The model does not exist",
+    );
+
 function openai(): Route[] {
   const picture = upload(/./, /^image\/(png|jpeg|webp)$/);
   const options = object({
-    model: oneOf("gpt-image-2", "gpt-image-1.5", "gpt-image-1", "gpt-image-1-mini", "own-painter"),
+    model: until({ "gpt-image-2": "2027-02-10" }, "gpt-image-2.6-flare", "gpt-image-2.6-sunburst", "own-painter"),
     prompt: text.max(32_000),
     size: z.string().optional(),
     quality: oneOf("low", "medium", "high", "auto").optional(),
     background: oneOf("transparent", "opaque", "auto").optional(),
-  }).refine(({ model, size = "1024x1024" }) =>
-    model === "gpt-image-2"
-      ? size.split("x").every((side) => Number(side) % 16 === 0)
-      : ["1024x1024", "1536x1024", "1024x1536"].includes(size),
-  );
+  }).refine(({ size = "1024x1024" }) => size.split("x").every((side) => Number(side) % 16 === 0));
   const usage = { input_tokens: 100, input_tokens_details: { text_tokens: 100, image_tokens: 0 }, output_tokens: 4000 };
   const image = () => ({ body: { created: 1, data: [{ b64_json: PNG.toString("base64") }], usage } });
   return [
@@ -72,7 +77,7 @@ function openai(): Route[] {
     {
       path: /^\/v1\/audio\/speech$/,
       takes: object({
-        model: oneOf("gpt-4o-mini-tts", "tts-1", "tts-1-hd"),
+        model: until({ "gpt-4o-mini-tts": "2027-01-06", "tts-1": "2027-01-06", "tts-1-hd": "2027-01-06" }),
         input: text.max(4096),
         voice: oneOf(..."alloy ash ballad coral echo fable onyx nova sage shimmer verse marin cedar".split(" ")),
         instructions: text.optional(),
@@ -85,12 +90,18 @@ function openai(): Route[] {
       path: /^\/v1\/audio\/transcriptions$/,
       multipart: true,
       takes: object({
-        model: oneOf("gpt-transcribe", "gpt-4o-transcribe", "gpt-4o-mini-transcribe", "whisper-1"),
+        model: until(
+          { "gpt-4o-transcribe": "2027-02-26", "gpt-4o-mini-transcribe": "2027-02-26", "whisper-1": "2027-02-26" },
+          "gpt-transcribe",
+        ),
         file: upload(/\.(flac|mp3|mp4|mpeg|mpga|m4a|ogg|wav|webm)$/),
         language: z.string().length(2).optional(),
+        "languages[]": z.array(z.string().length(2)).optional(),
         prompt: text.optional(),
         response_format: oneOf("json", "srt", "vtt"),
-      }).refine(({ model, response_format }) => response_format === "json" || model === "whisper-1"),
+      })
+        .refine(({ model, response_format }) => response_format === "json" || model === "whisper-1")
+        .refine((fields) => !((fields.model === "gpt-transcribe" ? "language" : "languages[]") in fields)),
       answer: ({ body }) => ({
         body:
           body.response_format === "json"

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { keyFreeEnvironment } from "../../src/processes/environment.ts";
 import { newSession, onBothDatabases, open } from "../store/support.ts";
 import { ofType } from "../support/host.ts";
@@ -10,6 +10,12 @@ import { openBench, serve } from "./bench.ts";
 import { KEYS, MP3, MP4, PNG, SAMPLES, startMediaFakes } from "./media-fakes.ts";
 
 const TWO_KEYS = { apiKey: undefined, keys: KEYS.map((key, n) => ({ key, label: `key-${n}` })) };
+
+// Which models there are depends on the day.
+beforeEach(() => {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2027-01-02"), shouldAdvanceTime: true });
+  return () => void vi.useRealTimers();
+});
 
 /** `changes` are laid over the vendors' configs. */
 async function start(changes: Record<string, object> = {}, settings = {}) {
@@ -63,6 +69,30 @@ describe("what is offered", () => {
     expect(media.received).toMatchObject([{ key: KEYS[1] }]);
     expect(media.core.providers.list().map(({ id }) => id)).not.toContain("elevenlabs");
     await expect(media.core.providers.resolveModel("elevenlabs/eleven_v3")).rejects.toThrow("no models that can run");
+  });
+});
+
+describe("a model that its vendor shuts down", () => {
+  test("gives way to the next on its day, which is priced too", async () => {
+    const media = await start();
+    expect(await media.call("list_models")).toContain("openai/tts-1: speech; ends on 2027-01-06");
+    vi.setSystemTime("2027-01-06");
+    expect(await media.call("speak", { text: "Hi" })).toContain("gemini/");
+    expect(await media.fails("speak", { text: "Hi", model: "tts-1" })).toMatch(/shut down on 2027-01-06.*eleven_v3/s);
+    vi.setSystemTime("2027-02-26");
+    expect(await media.call("generate_image", { prompt: "x" })).toMatch(/openai\/gpt-image-2\.6-flare, \$0\.12/);
+    expect((await media.call("list_models")).match(/(?<=^openai\/)[^:]+/gm)).toEqual([
+      "gpt-image-2.6-flare",
+      "gpt-image-2.6-sunburst",
+      "gpt-transcribe",
+    ]);
+  });
+
+  test("is not kept by a price in the config, but stays on a server that only borrows its name", async () => {
+    const mediaModels = { "gpt-image-1.5-2025-12-16": { kind: "image", price: { request: 1 } } };
+    const own = { baseUrl: "http://openai.test", apiKey: KEYS[1], mediaApi: "openai", mediaModels };
+    const media = await start({ openai: { mediaModels }, own });
+    expect((await media.call("list_models")).match(/^\w+(?=\/gpt-image-1)/gm)).toEqual(["own"]);
   });
 });
 
@@ -163,9 +193,10 @@ describe("the functions", () => {
     expect(await media.call("transcribe", { audio: "talk.mp3", language: "de" })).toMatch(
       /\$0\.0045.*\n\nGrüß dich\.$/,
     );
-    expect(media.sent()).toMatchObject({ file: { bytes: MP3 }, language: "de" });
+    expect(media.sent()).toMatchObject({ file: { bytes: MP3 }, "languages[]": ["de"] });
     expect(`${media.saved("media/talk.txt")}`).toBe("Grüß dich.");
-    await media.call("transcribe", { audio: "talk.mp3", subtitles: "srt", model: "whisper-1" });
+    await media.call("transcribe", { audio: "talk.mp3", subtitles: "srt", model: "whisper-1", language: "de" });
+    expect(media.sent()).toMatchObject({ language: "de" });
     expect(`${media.saved("media/talk.srt")}`).toContain("-->");
     expect(await media.call("transcribe", { audio: "talk.mp3", model: "scribe_v2" })).toContain("Scribed.");
   });

@@ -22,12 +22,12 @@ function configuredCost({ price }: MediaModel, { seconds, text, prompt }: Quanti
   return request + second * (seconds ?? 0) + (thousandCharacters * [...(text ?? prompt ?? "")].length) / 1000;
 }
 
-async function catalogueCost({ catalogue, id }: MediaModel, usage: Usage): Promise<number | null> {
+async function catalogueCost({ catalogue, id, vendor }: MediaModel, usage: Usage): Promise<number | null> {
   if (catalogue === undefined) return null;
   const { calcPrice } = await import("@pydantic/genai-prices");
   const counts = Object.fromEntries(Object.entries(usage).filter(([, count]) => count));
   try {
-    return calcPrice(counts, id, { providerId: catalogue })?.total_price ?? null;
+    return calcPrice(counts, vendor.pricedAs?.[id] ?? id, { providerId: catalogue })?.total_price ?? null;
   } catch {
     // The provider's counts do not add up.
     return null;

@@ -1,4 +1,5 @@
 import { RoundhouseError } from "../../../contracts/errors.ts";
+import { wellFormedJson } from "../../../contracts/text.ts";
 import { classifyHttpError } from "../../../gateway/formats/errors/classify.ts";
 import type { UpstreamFailure } from "../../../gateway/formats/exchange.ts";
 import { keyConditionAfter } from "../../../gateway/key-rotation.ts";
@@ -149,6 +150,9 @@ export class MediaClient {
 }
 
 async function encode(body: NonNullable<ApiRequest<unknown>["body"]>): Promise<Payload> {
-  const encoded = body instanceof FormData ? new Response(body) : Response.json(body);
+  const encoded =
+    body instanceof FormData
+      ? new Response(body)
+      : new Response(wellFormedJson(body), { headers: { "content-type": "application/json" } });
   return { bytes: new Uint8Array(await encoded.arrayBuffer()), type: encoded.headers.get("content-type") ?? "" };
 }

@@ -22,9 +22,14 @@ const imageOptions = {
   transparent: z.boolean().optional(),
 };
 
-function describeModel({ reference, kind, vendor, price }: MediaModel): string {
+function describeModel({ reference, kind, vendor, price, shutdown }: MediaModel): string {
   const lacks = vendor.services[kind]?.lacks;
-  const facts = [kind, lacks && `takes no ${lacks.join(", ")}`, price && `USD per ${JSON.stringify(price)}`];
+  const facts = [
+    kind,
+    lacks && `takes no ${lacks.join(", ")}`,
+    price && `USD per ${JSON.stringify(price)}`,
+    shutdown && `ends on ${shutdown}`,
+  ];
   return `${reference}: ${facts.filter(Boolean).join("; ")}`;
 }
 
@@ -147,7 +152,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         audio: text,
         language: text.optional().describe("such as en"),
         hint: text.optional().describe("names and terms to expect"),
-        subtitles: z.enum(["srt", "vtt"]).optional().describe("needs the model whisper-1"),
+        subtitles: z.enum(["srt", "vtt"]).optional().describe("needs a Whisper model, such as whisper-1"),
         path,
         ...paid,
       }),

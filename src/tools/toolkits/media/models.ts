@@ -8,6 +8,7 @@ import { elevenlabs } from "./vendors/elevenlabs.ts";
 import { gemini } from "./vendors/gemini.ts";
 import { openai } from "./vendors/openai.ts";
 
+const SNAPSHOT = /-\d{4}-\d\d-\d\d$/;
 const VENDORS: Record<MediaApi, Vendor> = { openai, gemini, elevenlabs };
 
 export interface MediaModel extends MediaModelConfig {
@@ -18,6 +19,8 @@ export interface MediaModel extends MediaModelConfig {
   vendor: Vendor;
   /** The provider's id in the price catalogue, where its prices apply. */
   catalogue: string | undefined;
+  /** The day on which its vendor shuts it down, where that is announced. */
+  shutdown: string | undefined;
 }
 
 function modelsOf({ config, providers }: MediaServices, providerId: string): MediaModel[] {
@@ -32,13 +35,21 @@ function modelsOf({ config, providers }: MediaServices, providerId: string): Med
     maker?.mediaApi === api ? (vendor.services[kind]?.models ?? []).map((id) => [id, { kind }] as const) : [],
   );
   const catalogue = local ? undefined : maker?.catalogue;
+  const shutdowns = new Map(Object.entries((maker?.mediaApi === api && !local && vendor.shutdowns) || {}));
   return Object.entries<MediaModelConfig>({ ...own.mediaModels, ...Object.fromEntries(stock), ...own.mediaModels })
     .filter(([, { kind }]) => vendor.services[kind])
-    .map(([id, model]) => ({ ...model, reference: `${providerId}/${id}`, id, provider, vendor, catalogue }));
+    .map(([id, model]) => ({
+      ...model,
+      reference: `${providerId}/${id}`,
+      id,
+      provider,
+      vendor,
+      catalogue,
+      shutdown: shutdowns.get(id.replace(SNAPSHOT, "")),
+    }));
 }
 
-/** The models of every provider that is usable now. It contacts no server. */
-export function mediaModels(services: MediaServices, kind?: MediaKind): MediaModel[] {
+function configuredModels(services: MediaServices, kind: MediaKind | undefined): MediaModel[] {
   return providerIds(services.config).flatMap((providerId) => {
     try {
       return modelsOf(services, providerId).filter((model) => model.kind === (kind ?? model.kind));
@@ -47,6 +58,15 @@ export function mediaModels(services: MediaServices, kind?: MediaKind): MediaMod
       throw error;
     }
   });
+}
+
+function isServed({ shutdown }: MediaModel): boolean {
+  return shutdown === undefined || Date.now() < Date.parse(shutdown);
+}
+
+/** The models of every provider that is usable now. It contacts no server. */
+export function mediaModels(services: MediaServices, kind?: MediaKind): MediaModel[] {
+  return configuredModels(services, kind).filter(isServed);
 }
 
 /** With no name, the first of the conversation's own provider, or else the first of all. */
@@ -62,7 +82,9 @@ export function chooseModel(
       ? (models.find(({ provider }) => provider.id === ownProviderId) ?? models[0])
       : (models.find(({ reference }) => reference === name) ?? models.find(({ id }) => id === name));
   if (chosen) return chosen;
-  throw new RoundhouseError("not_found", `${name ?? "No model"} is ${name ? "not " : ""}configured for ${kind}`, {
+  const ended = configuredModels(services, kind).find(({ reference, id }) => name === reference || name === id);
+  const missing = `${name ?? "No model"} is ${name ? "not " : ""}configured for ${kind}`;
+  throw new RoundhouseError("not_found", ended ? `${ended.reference} was shut down on ${ended.shutdown}` : missing, {
     remedy: `There are: ${models.map(({ reference }) => reference).join(", ") || "none"}.`,
   });
 }

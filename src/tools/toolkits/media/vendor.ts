@@ -71,6 +71,10 @@ export interface Service<Kind extends MediaKind> {
 /** One vendor's media API, as pure functions. */
 export interface Vendor {
   services: { [Kind in MediaKind]?: Service<Kind> };
+  /** The day, in UTC, on which a model is shut down. It holds for the model's dated snapshots too. */
+  shutdowns?: Readonly<Record<string, string>>;
+  /** For a model that the price list lacks, one on the list with the same rates. */
+  pricedAs?: Readonly<Record<string, string>>;
   /** Where the provider's config leads to the vendor's chat API, and its media API differs. */
   endpoint?(provider: ResolvedProvider): Partial<Pick<ResolvedProvider, "baseUrl" | "authHeader">>;
   /** A fixed list, or the request for the account's own. One line a voice. */

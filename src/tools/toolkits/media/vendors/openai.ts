@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { audioOf, form, jsonOf, type MediaOutput, type Usage, type Vendor, type VendorResponse } from "../vendor.ts";
 
-/** Models before gpt-image-2 take only the first three. */
 const SIZES: Record<string, string> = {
   "1:1": "1024x1024",
   "3:2": "1536x1024",
@@ -55,11 +54,29 @@ function readTranscript(reply: VendorResponse): MediaOutput {
   return { bytes: Buffer.from(text), usage };
 }
 
+/** Servers that borrow the API follow Whisper. */
+function languageField(model: string): string {
+  return model.startsWith("gpt-transcribe") ? "languages[]" : "language";
+}
+
 export const openai: Vendor = {
   voices: "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split(" "),
+  shutdowns: {
+    "gpt-image-1": "2026-10-23",
+    "gpt-image-1.5": "2026-12-01",
+    "gpt-image-1-mini": "2026-12-01",
+    "gpt-image-2": "2027-02-10",
+    "gpt-4o-mini-tts": "2027-01-06",
+    "tts-1": "2027-01-06",
+    "tts-1-hd": "2027-01-06",
+    "gpt-4o-transcribe": "2027-02-26",
+    "gpt-4o-mini-transcribe": "2027-02-26",
+    "whisper-1": "2027-02-26",
+  },
+  pricedAs: { "gpt-image-2.6-flare": "gpt-image-2", "gpt-image-2.6-sunburst": "gpt-image-2" },
   services: {
     image: {
-      models: ["gpt-image-2", "gpt-image-1.5", "gpt-image-1", "gpt-image-1-mini"],
+      models: ["gpt-image-2", "gpt-image-2.6-flare", "gpt-image-2.6-sunburst"],
       lacks: ["resolution"],
       request(model, { prompt, images, mask, aspect_ratio, quality, transparent }) {
         const size = aspect_ratio && SIZES[aspect_ratio];
@@ -83,7 +100,13 @@ export const openai: Vendor = {
       models: ["gpt-transcribe", "gpt-4o-transcribe", "gpt-4o-mini-transcribe", "whisper-1"],
       request: (model, { audio, language, hint, subtitles }) => ({
         path: "audio/transcriptions",
-        body: form({ model, file: audio, language, prompt: hint, response_format: subtitles ?? "json" }),
+        body: form({
+          model,
+          file: audio,
+          [languageField(model)]: language,
+          prompt: hint,
+          response_format: subtitles ?? "json",
+        }),
         extension: `.${subtitles ?? "txt"}`,
         metered: !subtitles,
         read: subtitles ? ({ bytes }) => ({ bytes }) : readTranscript,
