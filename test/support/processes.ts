@@ -10,6 +10,16 @@ function statOf(pid: number) {
   }
 }
 
+/** A file of /proc about one of our processes. It is empty once the process has ended, which may be at any moment. */
+export function procFile(pid: number, name: string) {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+  } catch (error) {
+    if (isAlive(pid)) throw error;
+    return "";
+  }
+}
+
 export const isAlive = (pid: number) => ![undefined, "Z"].includes(statOf(pid)?.state);
 
 /** The living processes below one of ours. Linux only. */

@@ -6,7 +6,7 @@ import { text as readText } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
-import { descendantsOf, procFolder } from "../support/processes.ts";
+import { descendantsOf, procFile, procFolder } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { installedChromium, openBench, refOf, serve } from "./bench.ts";
@@ -21,7 +21,7 @@ const site = await serve(async (request, response) => {
   if (path === "/report") {
     return void response.writeHead(200, { "content-disposition": 'attachment; filename="report.csv"' }).end("a,b");
   }
-  if (path === "/to-file") return void response.writeHead(302, { location: secretUrl }).end();
+  if (path.startsWith("/to-file")) return void response.writeHead(302, { location: secretUrl }).end();
   response.writeHead(pages.has(path) ? 200 : 404, { "content-type": "text/html; charset=utf-8" });
   response.end(pages.get(path) ?? "<p>Nothing here");
 });
@@ -459,6 +459,14 @@ describe("local files", () => {
   });
 });
 
+test("a navigation that fails on an error page waits for its own error page, and spoils no later one", async () => {
+  await fails("navigate", { url: `${site.url}/to-file` });
+  // A busy page keeps the next one from being shown.
+  await value("void setTimeout(() => { for (const end = Date.now() + 1500; Date.now() < end; ); }, 50)");
+  expect(await fails("navigate", { url: `${site.url}/to-file?again` })).toContain("ERR_UNSAFE_REDIRECT");
+  expect(await show("<p>Next")).toContain("Next");
+});
+
 describe("a page that does not let go", () => {
   async function impatiently(name: string, input = {}, seconds = 1) {
     setTimeLimit(seconds);
@@ -527,13 +535,12 @@ describe("a page that does not let go", () => {
 test("the browser has no key, makes no request of its own, and is replaced after a crash", async (context) => {
   need(context, procFolder, "Linux's /proc");
   await show("<p>Before");
-  const read = (pid: number, file: string) => readFileSync(`/proc/${pid}/${file}`, "latin1");
   const [{ pid }] = descendantsOf(process.pid).filter(
-    ({ pid, parent }) => parent === process.pid && read(pid, "cmdline").includes(bench.temp),
+    ({ pid, parent }) => parent === process.pid && procFile(pid, "cmdline").includes(bench.temp),
   );
-  expect(read(pid, "environ")).toContain("ROUNDHOUSE_PROCESS_FAMILY=");
-  expect(read(pid, "environ")).not.toContain("made-up-openai-key");
-  expect(read(pid, "cmdline").includes("--no-sandbox")).toBe(process.getuid?.() === 0);
+  expect(procFile(pid, "environ")).toContain("ROUNDHOUSE_PROCESS_FAMILY=");
+  expect(procFile(pid, "environ")).not.toContain("made-up-openai-key");
+  expect(procFile(pid, "cmdline").includes("--no-sandbox")).toBe(process.getuid?.() === 0);
   expect(strayRequests).toEqual([]);
 
   process.kill(pid, "SIGKILL");

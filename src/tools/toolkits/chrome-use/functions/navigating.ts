@@ -25,6 +25,16 @@ type Move = (
 /** Answers with the start of the new page's snapshot, which spares the model a call. */
 async function move(call: BrowserCall, how: Move): Promise<string> {
   const { page } = await call.tabs.current();
+  const over = new AbortController();
+  // Watched from the start: the tab's address may already be that of an earlier error page.
+  const errorPage = page
+    .waitForEvent("framenavigated", {
+      predicate: (frame) => frame === page.mainFrame() && frame.url().startsWith("chrome-error:"),
+      signal: over.signal,
+      timeout: 0,
+    })
+    .then(() => page.waitForLoadState("load", call.limits))
+    .catch(() => {});
   let response: Response | null;
   try {
     response = await how(page, { ...call.limits, waitUntil: "domcontentloaded" });
@@ -32,8 +42,10 @@ async function move(call: BrowserCall, how: Move): Promise<string> {
     const { message } = toErrorInfo(error);
     if (message.includes("Download is starting")) return "The address is a download.";
     // Chromium shows its error page a moment later, which would interrupt the next navigation.
-    if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, page.waitForURL(/^chrome-error:/));
+    if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, errorPage);
     throw error;
+  } finally {
+    over.abort();
   }
   await within(LOAD_WAIT_MS, page.waitForLoadState("load", call.limits));
   const status = response && response.status() >= 400 ? `HTTP ${response.status()}\n` : "";
