@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "no
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { byTag, calls, collect, lastRequest, ofType, runs, startWorld } from "../support/host.ts";
-import { descendantsOf, procFolder } from "../support/processes.ts";
+import { descendantsOf, procFile, procFolder } from "../support/processes.ts";
 import { findProgram, need } from "../support/requirements.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
@@ -33,9 +33,7 @@ test("no key is in the agent's environment, any process, any file or the logs", 
   expect(text).not.toMatch(/made-up|BEDROCK|CLAUDE_CONFIG_DIR/);
 
   const processes = descendantsOf(process.pid).flatMap(({ pid }) =>
-    ["cmdline", "environ"].flatMap((name) =>
-      existsSync(`/proc/${pid}`) ? readFileSync(`/proc/${pid}/${name}`, "latin1") : [],
-    ),
+    ["cmdline", "environ"].map((name) => procFile(pid, name)),
   );
   expect(processes.join()).toContain("ANTHROPIC_BASE_URL");
   expect(processes.join()).not.toContain("made-up");

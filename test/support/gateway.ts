@@ -1,7 +1,4 @@
-import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { createServer } from "node:net";
 import { json } from "node:stream/consumers";
 import Anthropic from "@anthropic-ai/sdk";
 import { onTestFinished } from "vitest";
@@ -10,7 +7,7 @@ import type { FormatName } from "../../src/contracts/models.ts";
 import type { RouteEvent, RouteOptions } from "../../src/gateway/route.ts";
 import { type ScriptedProviderOptions, startScriptedProvider } from "../../src/testing/index.ts";
 import { type CoreOptions, openCore } from "../../src/wiring/core.ts";
-import { startServer } from "./loopback.ts";
+import { startServer, unusedPort } from "./loopback.ts";
 import { tempFolder } from "./sandbox.ts";
 
 type ProviderInput = NonNullable<ConfigInput["providers"]>[string];
@@ -128,9 +125,5 @@ export function chatChunk(delta: object, finish_reason: string | null = null) {
 
 /** A loopback URL on which a server has just stopped listening. */
 export async function stoppedServerUrl() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return `http://127.0.0.1:${port}`;
+  return `http://127.0.0.1:${await unusedPort()}`;
 }

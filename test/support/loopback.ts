@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -13,4 +14,21 @@ export async function listen(server: Server) {
 /** A server for what the scripted provider does not do. Gives its URL. */
 export async function startServer(listener: RequestListener) {
   return `http://127.0.0.1:${await listen(createServer(listener))}`;
+}
+
+/**
+ * A port for a server that stops and may start again. It lies below the range that the system hands out, so no other
+ * test's server is given it meanwhile.
+ */
+export async function unusedPort(): Promise<number> {
+  const port = randomInt(20_000, 32_768);
+  const probe = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(probe, "listening");
+  } catch (error) {
+    if (error.code === "EADDRINUSE") return unusedPort();
+    throw error;
+  }
+  await once(probe.close(), "close");
+  return port;
 }

@@ -1,11 +1,10 @@
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { chmodSync, mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished, type TestContext } from "vitest";
+import { unusedPort } from "./loopback.ts";
 import { findProgram, need } from "./requirements.ts";
 
 /** A Postgres server of the test's own, which it may crash. */
@@ -19,10 +18,7 @@ export async function startPostgresServer(context: TestContext) {
   const run = (program: string, ...args: string[]) =>
     promisify(execFile)(join(programs, program), ["-D", "data", ...args], { ...user, cwd: folder, env: {} });
 
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
+  const port = await unusedPort();
   const start = () => run("pg_ctl", "start", "-w", "-l", "log", "-o", `-h 127.0.0.1 -p ${port} -k ${folder}`);
   const crash = () => run("pg_ctl", "stop", "-w", "-m", "immediate");
   onTestFinished(async () => {

@@ -1,11 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { lastRequest } from "../support/host.ts";
-import { agentsOf, descendantsOf, isAlive, procFolder } from "../support/processes.ts";
+import { agentsOf, descendantsOf, isAlive, procFile, procFolder } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
 import { tempFolder, writeFiles } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
@@ -13,10 +12,9 @@ import { call, everything, listen, startToolWorld } from "./support.ts";
 
 const SECRET = "made-up-server-secret";
 const stdio = { command: "node", args: [everything, "stdio"] };
-const proc = (pid: number, file: string) => readFileSync(`/proc/${pid}/${file}`, "latin1");
 function isServer(pid: number) {
   try {
-    return proc(pid, "cmdline").includes(everything);
+    return procFile(pid, "cmdline").includes(everything);
   } catch {
     // It has just ended.
     return false;
@@ -78,8 +76,10 @@ test("the reference server works over stdio, keeps its secret and ends with its 
   expect(host.tools.servers.list()).toMatchObject([{ name: "ref", transport: "stdio", health: "ok" }]);
 
   const [[server], [agent]] = [serversOf(), agentsOf()];
-  expect(proc(server, "environ")).toContain(`API_TOKEN=${SECRET}`);
-  expect([proc(server, "cmdline"), proc(agent, "cmdline"), proc(agent, "environ")].join()).not.toContain(SECRET);
+  expect(procFile(server, "environ")).toContain(`API_TOKEN=${SECRET}`);
+  expect([procFile(server, "cmdline"), procFile(agent, "cmdline"), procFile(agent, "environ")].join()).not.toContain(
+    SECRET,
+  );
   expect(JSON.stringify(world.provider.requests)).not.toContain(SECRET);
 
   process.kill(server, "SIGKILL");

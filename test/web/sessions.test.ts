@@ -127,6 +127,8 @@ test("a session is edited, forked, renamed, exported, imported, archived and del
   await transcript.getByText("Second.").waitFor();
   await act("Archive");
   const link = page.getByRole("navigation").getByRole("link", { name: "Kept" });
+  // While the menu is open, it hides the whole list from a search by role.
+  await page.getByRole("menu").waitFor({ state: "detached" });
   await link.waitFor({ state: "hidden" });
   await button(page, "Archived sessions").click();
   await link.waitFor();

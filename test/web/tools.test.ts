@@ -58,7 +58,8 @@ test("the tools page adds, checks and removes servers, and sets a session's allo
   await row("reference").getByText("Off", { exact: true }).waitFor();
   await button("Remove <b>absent</b>").click();
   await button("Remove").click();
-  await row("<b>absent</b>").waitFor({ state: "detached" });
+  // The open dialog hides every row from a search by role, so that alone would not wait for the removal.
+  await page.getByRole("article", { name: "<b>absent</b>", includeHidden: true }).waitFor({ state: "detached" });
   expect(JSON.parse(readFileSync(join(world.home, "config.json"), "utf8")).mcpServers).toEqual({
     reference: { ...mcpServers.reference, disabled: true },
   });
