@@ -9,9 +9,6 @@ for (const path of process.argv.slice(2)) {
   for (const { name, status, assertionResults } of files) {
     const bad = assertionResults.filter((test) => test.status !== "passed");
     for (const test of bad) console.log(`${test.status}: ${name}: ${test.fullName}`);
-    for (const test of assertionResults.filter((test) => !bad.includes(test) && test.failureMessages.length > 0)) {
-      console.log(`flaky, passed on its retry: ${name}: ${test.fullName}\n${test.failureMessages[0]}`);
-    }
     passed += assertionResults.length - bad.length;
     failed += bad.length || (status === "passed" ? 0 : 1);
   }
