@@ -13,7 +13,7 @@ export function routingNotices({ model, background, fallback, unavailable }: Rou
   if (model.limitsFrom !== "assumed") return notices;
   const text =
     `The context window of ${model.reference} is not known, so ${model.contextWindow} tokens are assumed. ` +
-    `Set "contextWindow" for it under providers.${model.provider.id}.models in config.json.`;
+    `Set "contextWindow" or "baseModel" for it under providers.${model.provider.id}.models in config.json.`;
   return [warning("assumed_context_window", text), ...notices];
 }
 

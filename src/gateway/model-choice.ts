@@ -27,6 +27,6 @@ async function chooseModel({ route, request, requestClass }: Call, routing: Rout
     isAlias || requestClass === "auxiliary" || (requestClass === "subagent" && SMALL_CLAUDE.test(name));
   // A summary replaces the conversation, so it is never left to the small model.
   if (wantsSmall && requestClass !== "compaction" && background.reference !== model.reference) return background;
-  if (isAlias || name === model.id || name === model.reference) return model;
+  if (isAlias || [model.id, model.baseId, model.reference].includes(name)) return model;
   return (await route.models.find(name, routing)) ?? model;
 }

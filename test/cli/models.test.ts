@@ -27,6 +27,14 @@ test("lists configured, served and catalogued models, and a provider that is dow
   expect(stdout + json.stdout).not.toContain(KEY);
 });
 
+test("a long list keeps the newest models and the user's own, and marks one that is retired", async () => {
+  const sandbox = createSandbox({ OPENAI_API_KEY: KEY, DEEPSEEK_API_KEY: KEY });
+  sandbox.writeConfig({ providers: { openai: { models: { o1: {} } } } });
+  const { stdout } = await runCli(sandbox, ["models"]);
+  expect(stdout).toMatch(/^openai\/o1 .* retired 2026-10-23, use gpt-6.1-sol$.*^openai\/gpt-6.3-astra /ms);
+  expect(stdout).not.toMatch(/gpt-5.2|deepseek-chat/);
+});
+
 test("a bad config or a missing key exits with 2", async () => {
   const sandbox = createSandbox();
   expect(await runCli(sandbox, ["models", "groq"])).toMatchObject({

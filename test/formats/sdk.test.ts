@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { query } from "@anthropic-ai/claude-agent-sdk";
 import { expect, test } from "vitest";
+import { buildProviderEnv } from "../../src/engines/claude-sdk/provider-env.ts";
 import { startCore, startUpstream } from "../support/gateway.ts";
 import { createSandbox, writeFiles } from "../support/sandbox.ts";
 import { callChunk, chunk } from "./harness.ts";
@@ -49,4 +50,18 @@ test("cut-arguments: the stock SDK runs nothing, and asks the model to go on", a
   const { upstream, messages } = await runStockSdk(createSandbox(), {}, "big", [cut, { text: "Done" }]);
   expect(upstream.requests[1].toolResults).toEqual([]);
   expect(JSON.stringify(messages)).not.toContain("echo ran");
+});
+
+test("the SDK is told which Claude is behind a deployment, and the provider gets the deployment's name", async () => {
+  const sandbox = createSandbox();
+  const models = { prod: { baseModel: "claude-opus-5-6" } };
+  const upstream = await startUpstream([{ text: "Done" }], { format: "anthropic", models });
+  const { core } = await startCore({ providers: { work: upstream.config } });
+  const { env } = await buildProviderEnv(core.gateway, { model: "work/prod" });
+  const options = { cwd: sandbox.project, env: { ...sandbox.env, ...env }, settingSources: [] };
+  const messages = [];
+  for await (const message of query({ prompt: "Hi", options })) messages.push(message);
+  expect(messages).toContainEqual(expect.objectContaining({ subtype: "init", model: "claude-opus-5-6" }));
+  expect(messages.at(-1)).toMatchObject({ is_error: false, result: "Done" });
+  expect(upstream.requests).toMatchObject([{ model: "prod", body: { thinking: { type: "adaptive" } } }]);
 });

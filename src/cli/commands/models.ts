@@ -1,8 +1,11 @@
 import type { Command } from "commander";
 import { ConfigSource } from "../../config/config-source.ts";
 import { resolveHome } from "../../config/home.ts";
+import type { Config } from "../../contracts/config.ts";
 import { describeError, type ErrorInfo, toErrorInfo } from "../../contracts/errors.ts";
+import { splitModelReference } from "../../contracts/model-reference.ts";
 import type { ModelSummary, ProviderSummary } from "../../contracts/providers.ts";
+import { lineageOf, plainName } from "../../providers/catalogue/names.ts";
 import type { StoredCatalogue } from "../../providers/catalogue/stored.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
 import { hasRetired } from "../../providers/retirement.ts";
@@ -60,7 +63,7 @@ async function listModels(providerId: string | undefined, { json, refresh }: Opt
     const defaultModel = registry.defaultModel() ?? null;
     if (json) console.log(JSON.stringify({ defaultModel, providers: offers }, null, 2));
     else if (offers.length === 0) console.log(gettingStarted(providers, config.file));
-    else console.log(plainText(report(offers, defaultModel)));
+    else console.log(plainText(report(offers, config.current)));
   } finally {
     upstream.close();
   }
@@ -81,9 +84,10 @@ async function offerOf(registry: ProviderRegistry, provider: ProviderSummary): P
   }
 }
 
-function report(offers: Offer[], defaultModel: string | null): string {
+function report(offers: Offer[], config: Config): string {
+  const defaultModel = config.agentDefaults.model;
   const limit = offers.length > 1 ? MODELS_SHOWN : Number.POSITIVE_INFINITY;
-  const rows = offers.flatMap(({ models }) => shortList(models, limit)).map(rowOf);
+  const rows = offers.flatMap((offer) => shortList(offer, limit, config)).map(rowOf);
   const notes = offers.flatMap(({ id, models, problem }) => noteOn(id, models.length, limit, problem) ?? []);
   const next = defaultModel
     ? `The default model is ${defaultModel}.`
@@ -92,11 +96,15 @@ function report(offers: Offer[], defaultModel: string | null): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-/** Those that are about to end come last, and so are left out first. */
-function shortList(models: ModelSummary[], limit: number): ModelSummary[] {
-  const isEnding = ({ retirement }: ModelSummary): number =>
-    Number(retirement !== undefined && !hasRetired(retirement));
-  return models.toSorted((a, b) => isEnding(a) - isEnding(b)).slice(0, limit);
+/** Keeps the user's own models, then the newest, in the list's order. */
+function shortList({ id, models }: Offer, limit: number, { providers }: Config): ModelSummary[] {
+  const rank = ({ reference }: ModelSummary): number => {
+    const { model } = splitModelReference(reference);
+    const isOwn = Object.hasOwn(providers[id]?.models ?? {}, model);
+    return isOwn ? Number.MAX_SAFE_INTEGER : (lineageOf(plainName(model)).version ?? 0);
+  };
+  const kept = new Set(models.toSorted((a, b) => rank(b) - rank(a)).slice(0, limit));
+  return models.filter((model) => kept.has(model));
 }
 
 function rowOf({ reference, contextWindow, limitsFrom, price, retirement }: ModelSummary): string[] {

@@ -71,7 +71,8 @@ function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Reco
 }
 
 function modelVariables({ model, background }: Routing): Record<string, string> {
-  const name = sdkModelName(model);
+  // The SDK suits its requests to a Claude model that it knows. The gateway puts a deployment's name back.
+  const name = sdkModelName(model.claude ? { ...model, id: model.baseId } : model);
   const common = {
     ANTHROPIC_MODEL: name,
     ANTHROPIC_DEFAULT_HAIKU_MODEL: background.reference === model.reference ? name : BACKGROUND_MODEL_ALIAS,

@@ -16,7 +16,9 @@ export interface Thinking {
 /** Whether the client wrote the request for this very model of Anthropic's, and so knew what it takes. */
 export function isWrittenFor(request: MessagesRequest, model: ResolvedModel): boolean {
   const name = request.model.replace(/\[1m\]$/i, "");
-  return model.quirks.anthropicBetas && model.claude && (name === model.id || name === model.reference);
+  // A deployment's name tells the client nothing.
+  const names = model.id === model.baseId ? [model.id, model.reference] : [model.baseId];
+  return model.quirks.anthropicBetas && model.claude && names.includes(name);
 }
 
 export function encodeThinking(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): Thinking {
