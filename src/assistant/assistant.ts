@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type DelegatedSession, MAX_PERSONA_CHARACTERS } from "../contracts/assistant.ts";
 import type { RouteOpener } from "../gateway/route.ts";
 import type { EventFeed } from "../sessions/log/feed.ts";
-import type { RoleOptionsSource } from "../sessions/role-options.ts";
+import type { AgentLauncher } from "../sessions/runner/agent-launcher.ts";
 import type { NotificationTable } from "../store/assistant/assistant-store.ts";
 import { AssistantSession } from "./assistant-session.ts";
 import type { Channel } from "./channels/channel.ts";
@@ -22,7 +22,7 @@ import type { GitDeps } from "./worktree.ts";
 
 type Deps = Omit<ChannelDeps, "conversation" | "jobs"> &
   SessionToolDeps &
-  GitDeps & { gateway: RouteOpener; feed: EventFeed };
+  GitDeps & { gateway: RouteOpener; feed: EventFeed; launcher: AgentLauncher };
 
 const AT_REST_MS = 1000;
 const WHILE_OWED_MS = 300;
@@ -35,8 +35,6 @@ export class Assistant {
   readonly schedule: Schedule;
   readonly channels: Channels;
   readonly notifications: NotificationTable;
-  /** For the sessions layer. */
-  readonly roleOptionsOf: RoleOptionsSource;
   readonly #deps: Deps;
   readonly #jobs: Jobs;
   readonly #stop = new AbortController();
@@ -56,7 +54,7 @@ export class Assistant {
     this.notifications = deps.store.notifications;
     const { persona, memory, schedule } = this;
     const sources = { ...deps, persona, memory, schedule, delegation, probeChannels: () => this.channels.reachable() };
-    this.roleOptionsOf = (session) => roleOptionsOf(sources, session);
+    deps.launcher.setRoleSource((session) => roleOptionsOf(sources, session));
   }
 
   /** A session and all that it has started, with their costs. */

@@ -14,6 +14,8 @@ export interface SessionContext {
   readonly cwd: string;
   /** Whether the folder is trusted, for this session. */
   readonly trusted: boolean;
+  /** As it is now: it can change within a turn. */
+  permissionMode(): PermissionMode;
   /** Never throws. Events are stored and delivered in the order of the calls. */
   emit(event: EventBody): void;
   /** Resolves once all that was emitted is stored. Rejects if another process has taken the session over. */

@@ -51,7 +51,6 @@ export interface EngineLaunch extends EngineExtras {
   /** `provider/model`, with an optional `[1m]`. */
   model: string;
   effort: Effort | undefined;
-  permissionMode: PermissionMode;
   /** The conversation to resume, or null to start one. */
   conversationId: string | null;
   /** Must resolve before the engine writes to a conversation under a new id. */
@@ -96,7 +95,8 @@ export interface Agent {
   runTurn(input: TurnInput): Promise<TurnEnd>;
   /** Makes the running turn end soon, by force if need be. */
   interrupt(): void;
-  setPermissionMode(mode: PermissionMode): Promise<void>;
+  /** For an agent whose process cannot ask `context.permissionMode` itself. */
+  setPermissionMode?(mode: PermissionMode): Promise<void>;
   slashCommands(): Promise<SlashCommand[]>;
   /** Ends its processes and its own route. A running turn ends as `interrupted`. */
   close(): Promise<void>;

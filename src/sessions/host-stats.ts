@@ -1,7 +1,10 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
 import { withTimeLimit } from "../contracts/time-limit.ts";
-import type { SessionDeps } from "./deps.ts";
+import type { Store } from "../store/store.ts";
+import type { EventFeed } from "./log/feed.ts";
+import type { Leases } from "./runner/leases.ts";
+import type { ProcessLimiter } from "./runner/process-limiter.ts";
 
 export interface Load {
   /** Sessions whose lease this process holds: those with work under way. */
@@ -11,14 +14,16 @@ export interface Load {
   queued: number;
 }
 
+type Deps = { store: Pick<Store, "leases">; feed: EventFeed; leases: Leases; limiter: ProcessLimiter };
+
 const READY_WITHIN_MS = 2000;
 
 /** How this process is doing, for its operator. */
 export class HostStats {
-  readonly #deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">;
+  readonly #deps: Deps;
   #probe: Promise<unknown> | undefined;
 
-  constructor(deps: Pick<SessionDeps, "store" | "feed" | "leases" | "limiter">) {
+  constructor(deps: Deps) {
     this.#deps = deps;
   }
 

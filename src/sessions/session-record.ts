@@ -1,14 +1,18 @@
-import { RoundhouseError } from "../contracts/errors.ts";
 import { joinModelReference, splitModelReference } from "../contracts/model-reference.ts";
 import type { SessionInfo, SessionSettings } from "../contracts/sessions.ts";
+import type { SessionReader } from "../store/session-reader.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
+import type { EventFeed } from "./log/feed.ts";
 
-export async function loadSession(store: Store, sessionId: string): Promise<SessionRecord> {
-  const record = await store.sessions.get(sessionId);
-  if (record) return record;
-  throw new RoundhouseError("not_found", `There is no session ${sessionId}`, {
-    remedy: "`roundhouse sessions list` shows the sessions of this data folder.",
-  });
+/** The stored sessions: found through `reader`, written to `store`, and each write's events published on `feed`. */
+export type SessionStorage = { reader: SessionReader; store: Store; feed: EventFeed };
+
+export async function changeSettings(
+  { store, feed }: SessionStorage,
+  sessionId: string,
+  changes: Partial<SessionSettings>,
+): Promise<void> {
+  feed.publish(await store.sessions.update(sessionId, changes, [{ type: "session_updated", changes }]));
 }
 
 export function toSessionInfo({ conversationId: _private, ...info }: SessionRecord): SessionInfo {

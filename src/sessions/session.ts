@@ -9,23 +9,24 @@ import {
   type SessionChangesInput,
   sessionChangesInputSchema,
 } from "../contracts/session-inputs.ts";
-import type { SessionInfo, SessionSettings, SlashCommand, UserMessage } from "../contracts/sessions.ts";
+import type { SessionInfo, SlashCommand, UserMessage } from "../contracts/sessions.ts";
 import type { ExportFormat } from "../contracts/transfer.ts";
 import type { SessionRecord } from "../store/store.ts";
-import type { SessionDeps } from "./deps.ts";
 import { projectFolder } from "./folders.ts";
-import { forkSession, rewindSession } from "./history/branching.ts";
+import { type BranchDeps, forkSession, rewindSession } from "./history/branching.ts";
 import { undoFiles } from "./history/file-changes.ts";
 import { fileEventsOf, overviewOf } from "./history/overview.ts";
 import { refuseWiderMode } from "./lineage.ts";
 import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
-import { withRoleOptions } from "./role-options.ts";
+import type { AgentLauncher } from "./runner/agent-launcher.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
 import { messageOf } from "./runner/turn-input.ts";
-import { loadSession, modelReferenceOf, toSessionInfo } from "./session-record.ts";
+import { changeSettings, toSessionInfo } from "./session-record.ts";
 import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
 import { exportSession } from "./transfer/export.ts";
 import { Turn } from "./turn.ts";
+
+export type SessionDeps = BranchDeps & { runners: SessionRunners; launcher: AgentLauncher };
 
 export interface SendOptions extends Omit<MessageInput, "text"> {
   /** Stops this message's turn, whether it has started or not. */
@@ -42,14 +43,12 @@ export interface HistoryPage {
 /** A handle on a stored session. It keeps no state, so any number of them, in any process, agree. */
 export class Session {
   readonly #deps: SessionDeps;
-  readonly #runners: SessionRunners;
+
   constructor(
     deps: SessionDeps,
-    runners: SessionRunners,
     readonly id: string,
   ) {
     this.#deps = deps;
-    this.#runners = runners;
   }
 
   async info(): Promise<SessionInfo> {
@@ -62,9 +61,9 @@ export class Session {
       const { store, feed } = this.#deps;
       const stored = await store.turns.enqueue(this.id, turn, [event]);
       feed.publish(stored);
-      this.#runners.wake(this.id, stored?.at(-1)?.seq);
+      this.#deps.runners.wake(this.id, stored?.at(-1)?.seq);
       const title = stored && session.title === null && titleFrom(event.text || (event.attachments[0]?.name ?? ""));
-      if (title) await this.#change({ title });
+      if (title) await changeSettings(this.#deps, this.id, { title });
     });
   }
 
@@ -80,7 +79,7 @@ export class Session {
       };
       if (await turns.get(this.id, message.turn.turnId)) return;
       await mustBeIdle();
-      await this.#runners.of(this.id).exclusively(async (owned) => {
+      await this.#deps.runners.of(this.id).exclusively(async (owned) => {
         await mustBeIdle();
         await rewindSession(this.#deps, owned, messageId, message);
       });
@@ -98,7 +97,7 @@ export class Session {
 
   /** Puts back the files that a turn's file tools changed, or some of them. Refuses to overwrite any later change. */
   undoFiles(turnId: string, paths?: string[]): Promise<void> {
-    return this.#runners.inOrder(this.id, () => undoFiles(this.#deps, this.id, turnId, paths));
+    return this.#deps.runners.inOrder(this.id, () => undoFiles(this.#deps, this.id, turnId, paths));
   }
 
   /** Takes back a queued message. False if its turn has started. */
@@ -108,20 +107,21 @@ export class Session {
 
   /** Stops the current turn, and resolves once it has ended. Queued messages run next. */
   interrupt(): Promise<void> {
-    return this.#runners.inOrder(this.id, () => stopCurrentWork(this.#deps, this.#runners, this.id));
+    return this.#deps.runners.inOrder(this.id, () => stopCurrentWork(this.#deps, this.id));
   }
 
   /** A new mode applies at once; a new model, effort or folder from the next turn on. */
   async update(input: SessionChangesInput): Promise<SessionInfo> {
     const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));
     if (changes.cwd) changes.cwd = await projectFolder(changes.cwd);
-    if (changes.model) await this.#check({ ...(await this.#record()), ...changes });
+    if (changes.model) await this.#deps.launcher.check({ ...(await this.#record()), ...changes });
     if (changes.permissionMode) {
-      await refuseWiderMode(this.#deps.store, { ...(await this.#record()), ...changes }, changes.permissionMode);
+      await refuseWiderMode(this.#deps.reader, { ...(await this.#record()), ...changes }, changes.permissionMode);
     }
-    if (Object.keys(changes).length > 0) await this.#change(changes);
-    this.#runners.find(this.id)?.noticeChange();
-    if (changes.permissionMode || changes.cwd || "allowedServers" in changes) await this.#runners.narrowBelow(this.id);
+    if (Object.keys(changes).length > 0) await changeSettings(this.#deps, this.id, changes);
+    this.#deps.runners.find(this.id)?.noticeChange();
+    if (changes.permissionMode || changes.cwd || "allowedServers" in changes)
+      await this.#deps.runners.narrowBelow(this.id);
     return this.info();
   }
 
@@ -129,8 +129,8 @@ export class Session {
   async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
     const forkId = await forkSession(this.#deps, this.id, messageId);
     // A pre-built route belongs to one session.
-    this.#runners.attach(forkId, { ...this.#runners.extrasOf(this.id), providerEnv: undefined });
-    return new Session(this.#deps, this.#runners, forkId);
+    this.#deps.launcher.attach(forkId, { ...this.#deps.launcher.extrasOf(this.id), providerEnv: undefined });
+    return new Session(this.#deps, forkId);
   }
 
   /** Markdown is for reading. JSON holds the model's side too, and can be imported. */
@@ -163,24 +163,24 @@ export class Session {
 
   /** Those of the live agent; none while the session has no agent in this process. */
   async slashCommands(): Promise<SlashCommand[]> {
-    return (await this.#runners.find(this.id)?.slashCommands()) ?? [];
+    return (await this.#deps.runners.find(this.id)?.slashCommands()) ?? [];
   }
 
   /** For a tool of this session that waits on another: meanwhile it does not count toward the cap on live agents. */
   whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    return this.#runners.find(this.id)?.whileWaiting(wait) ?? wait;
+    return this.#deps.runners.find(this.id)?.whileWaiting(wait) ?? wait;
   }
 
   /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
   close(): Promise<void> {
-    return this.#runners.closeSession(this.id);
+    return this.#deps.runners.closeSession(this.id);
   }
 
   /** Removes all that Roundhouse stored for it. The project's files are not touched. */
   delete(): Promise<void> {
     const { store, engines, feed } = this.#deps;
-    return this.#runners.inOrder(this.id, async () => {
-      await this.#runners.stop(this.id);
+    return this.#deps.runners.inOrder(this.id, async () => {
+      await this.#deps.runners.stop(this.id);
       const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
       await this.#deps.tools.presented.forget(this.id);
@@ -190,17 +190,7 @@ export class Session {
   }
 
   #record(): Promise<SessionRecord> {
-    return loadSession(this.#deps.store, this.id);
-  }
-
-  async #check(session: SessionRecord): Promise<void> {
-    const extras = withRoleOptions(this.#runners.extrasOf(this.id), await this.#deps.roleOptionsOf(session));
-    await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
-  }
-
-  async #change(changes: Partial<SessionSettings>): Promise<void> {
-    const { store, feed } = this.#deps;
-    feed.publish(await store.sessions.update(this.id, changes, [{ type: "session_updated", changes }]));
+    return this.#deps.reader.get(this.id);
   }
 
   #startTurn(
@@ -208,12 +198,12 @@ export class Session {
     { signal, messageId = randomUUID(), ...options }: SendOptions,
     storeMessage: (message: PreparedMessage, session: SessionRecord) => Promise<void>,
   ): Turn {
-    const accepted = this.#runners.inOrder(this.id, async () => {
+    const accepted = this.#deps.runners.inOrder(this.id, async () => {
       signal?.throwIfAborted();
       const session = await this.#record();
       const message = prepareMessage(session, { ...options, text, messageId });
-      await this.#check({ ...session, ...message.turn.changes });
-      if (options.permissionMode) await refuseWiderMode(this.#deps.store, session, options.permissionMode);
+      await this.#deps.launcher.check({ ...session, ...message.turn.changes });
+      if (options.permissionMode) await refuseWiderMode(this.#deps.reader, session, options.permissionMode);
       await storeMessage(message, session);
     });
     const turn = new Turn(this.#deps, this.id, messageId, accepted);
@@ -225,7 +215,7 @@ export class Session {
     const stop = async (): Promise<void> => {
       await turn.accepted;
       const record = await this.#deps.store.turns.get(this.id, turn.messageId);
-      if (record) await stopTurn(this.#deps, this.#runners, record);
+      if (record) await stopTurn(this.#deps, record);
     };
     // What goes wrong here reaches whoever reads the turn.
     const onAbort = (): void => void stop().catch(() => {});

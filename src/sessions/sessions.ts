@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { ConfigSource } from "../config/config-source.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
 import {
@@ -12,43 +13,34 @@ import {
 import type { SearchHit, SessionInfo } from "../contracts/sessions.ts";
 import { type ClaudeCodeSession, type ImportOptions, importOptionsSchema } from "../contracts/transfer.ts";
 import type { EngineExtras } from "../engines/engine.ts";
-import type { SessionDeps } from "./deps.ts";
+import type { ProviderRegistry } from "../providers/registry.ts";
 import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
 import { narrower, serversWithin, widestMode } from "./lineage.ts";
-import type { SessionRunners } from "./runner/session-runners.ts";
-import { Session } from "./session.ts";
-import { loadSession, toModelSettings, toSessionInfo } from "./session-record.ts";
+import { Session, type SessionDeps } from "./session.ts";
+import { toModelSettings, toSessionInfo } from "./session-record.ts";
 import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
 import { importSession, readImport } from "./transfer/import.ts";
 import type { PortableSession } from "./transfer/portable-session.ts";
+
+type Deps = SessionDeps & { config: ConfigSource; providers: ProviderRegistry; claudeCode: ClaudeCodeSessions };
 
 export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
   /** The session that hands this one its work. It never has a wider mode, trust or rules than that one. */
   parentId?: string;
 }
 
-/** Every session of the data folder. */
+/** Every session that its reader reaches. */
 export class Sessions {
-  readonly #deps: SessionDeps;
-  readonly #runners: SessionRunners;
-  readonly #defaultModel: () => string | undefined;
-  readonly #claudeCode: ClaudeCodeSessions;
-  constructor(
-    deps: SessionDeps,
-    runners: SessionRunners,
-    defaultModel: () => string | undefined,
-    claudeCode: ClaudeCodeSessions,
-  ) {
+  readonly #deps: Deps;
+
+  constructor(deps: Deps) {
     this.#deps = deps;
-    this.#runners = runners;
-    this.#defaultModel = defaultModel;
-    this.#claudeCode = claudeCode;
   }
 
   /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
   async create(options: CreateSessionOptions): Promise<Session> {
-    const { store, feed, engines, config } = this.#deps;
+    const { store, reader, feed, engines, config } = this.#deps;
     const { sdkOptions, providerEnv, mcpProviders, parentId = null, ...input } = options;
     const extras = { sdkOptions, providerEnv, mcpProviders };
     const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
@@ -64,22 +56,22 @@ export class Sessions {
       parentId,
       cwd,
       effort: given.effort ?? null,
-      permissionMode: narrower(mode, await widestMode(store, { cwd, parentId })),
+      permissionMode: narrower(mode, await widestMode(reader, { cwd, parentId })),
       title: given.title ?? null,
-      allowedServers: await serversWithin(store, parentId, given.allowedServers),
+      allowedServers: await serversWithin(reader, parentId, given.allowedServers),
       archived: false,
       conversationId: null,
     });
     await engines.get(engine).check(model, extras);
     feed.publish(await store.sessions.create(snapshot));
-    this.#runners.attach(sessionId, extras);
-    return new Session(this.#deps, this.#runners, sessionId);
+    this.#deps.launcher.attach(sessionId, extras);
+    return new Session(this.#deps, sessionId);
   }
 
   /** A handle on a stored session. Getting one changes nothing. */
   async get(sessionId: string): Promise<Session> {
-    await loadSession(this.#deps.store, sessionId);
-    return new Session(this.#deps, this.#runners, sessionId);
+    await this.#deps.reader.get(sessionId);
+    return new Session(this.#deps, sessionId);
   }
 
   /**
@@ -88,8 +80,8 @@ export class Sessions {
    */
   async open(sessionId: string, extras: EngineExtras = {}): Promise<Session> {
     const session = await this.get(sessionId);
-    this.#runners.attach(sessionId, extras);
-    await this.#runners.of(sessionId).recover();
+    this.#deps.launcher.attach(sessionId, extras);
+    await this.#deps.runners.of(sessionId).recover();
     return session;
   }
 
@@ -97,13 +89,13 @@ export class Sessions {
   async list(input: SessionFilterInput = {}): Promise<SessionInfo[]> {
     const filter = parseInput(sessionFilterSchema, input, "filter");
     const cwd = filter.cwd && (await folderName(filter.cwd));
-    return (await this.#deps.store.sessions.list({ ...filter, cwd })).map(toSessionInfo);
+    return (await this.#deps.reader.list({ ...filter, cwd })).map(toSessionInfo);
   }
 
   /** Messages, replies and tool calls that hold all the words, newest first. */
   async search(input: SearchInput): Promise<SearchHit[]> {
     const { query, ...filter } = parseInput(searchInputSchema, input, "search");
-    return this.#deps.store.events.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
+    return this.#deps.reader.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });
   }
 
   /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
@@ -113,12 +105,12 @@ export class Sessions {
 
   /** The user's own Claude Code sessions, the most recently updated first. */
   async listClaudeCode({ cwd }: { cwd?: string } = {}): Promise<ClaudeCodeSession[]> {
-    return this.#claudeCode.list(cwd && (await folderName(cwd)));
+    return this.#deps.claudeCode.list(cwd && (await folderName(cwd)));
   }
 
   /** A copy of one of those. The original is only read. */
   async importClaudeCode(id: string, options: ImportOptions = {}): Promise<Session> {
-    return this.#adopt(await this.#claudeCode.read(id), options);
+    return this.#adopt(await this.#deps.claudeCode.read(id), options);
   }
 
   /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
@@ -128,12 +120,12 @@ export class Sessions {
 
   /** The ids of sessions whose work no process is doing: it was cut off, and waits to be taken up. */
   orphans(): Promise<string[]> {
-    return this.#runners.orphans();
+    return this.#deps.runners.orphans();
   }
 
   /** For a long-lived host: from now on it takes up any session whose owner has died, as `open` does for one. */
   supervise(): Promise<void> {
-    return this.#runners.supervise();
+    return this.#deps.runners.supervise();
   }
 
   /** An export's own model is not checked, so that its history can be read where that model is not set up. */
@@ -141,11 +133,11 @@ export class Sessions {
     const { cwd, model: chosen } = parseInput(importOptionsSchema, options, "import options");
     if (chosen !== undefined) await this.#deps.engines.get(imported.engine).check(chosen, {});
     const model = chosen ?? imported.model ?? this.#requireDefaultModel();
-    return new Session(this.#deps, this.#runners, await importSession(this.#deps, imported, { cwd, model }));
+    return new Session(this.#deps, await importSession(this.#deps, imported, { cwd, model }));
   }
 
   #requireDefaultModel(): string {
-    const model = this.#defaultModel();
+    const model = this.#deps.providers.defaultModel();
     if (model !== undefined) return model;
     throw new RoundhouseError("invalid_config", "No model is chosen", {
       remedy:

@@ -1,14 +1,14 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { EventOf, SessionEvent } from "../contracts/events.ts";
-import type { SessionDeps } from "./deps.ts";
+import type { SessionStorage } from "./session-record.ts";
 
 /** One message's turn. It runs whether or not anyone reads it, and can be read more than once. */
 export class Turn implements AsyncIterable<SessionEvent> {
-  readonly #deps: Pick<SessionDeps, "store" | "feed">;
+  readonly #deps: SessionStorage;
 
   /** `accepted` resolves once the message is stored, and rejects if it was refused. */
   constructor(
-    deps: Pick<SessionDeps, "store" | "feed">,
+    deps: SessionStorage,
     readonly sessionId: string,
     readonly messageId: string,
     readonly accepted: Promise<void>,
@@ -20,9 +20,9 @@ export class Turn implements AsyncIterable<SessionEvent> {
 
   /** The message, then everything from the turn's start to its `result`. */
   async *[Symbol.asyncIterator](): AsyncGenerator<SessionEvent> {
-    const { store, feed } = this.#deps;
+    const { reader, feed } = this.#deps;
     await this.accepted;
-    const record = await store.turns.get(this.sessionId, this.messageId);
+    const record = await reader.turn(this.sessionId, this.messageId);
     let started = false;
     for await (const event of record ? feed.follow(this.sessionId, record.seq - 1) : []) {
       const turnId = "turnId" in event ? event.turnId : "messageId" in event ? event.messageId : undefined;

@@ -1,4 +1,4 @@
-import type { Dialog, DialogResolution, Rule, SavedRule } from "../contracts/dialogs.ts";
+import type { Dialog, DialogResolution, SavedRule } from "../contracts/dialogs.ts";
 import type { StoredEvent, StoredEventBody } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
@@ -194,7 +194,7 @@ export interface DialogTable {
     requestId: string,
     resolution: DialogResolution,
     events: StoredEventBody[],
-    remember?: Rule,
+    remember?: Omit<SavedRule, "ruleId" | "createdAt">,
   ): Promise<StoredEvent[] | undefined>;
   /** Gives a pending dialog a new deadline; undefined if it is not pending. */
   renew(

@@ -7,13 +7,13 @@ import { ClaudeSdkEngine } from "../engines/claude-sdk/engine.ts";
 import { EngineDispatcher } from "../engines/dispatcher.ts";
 import { LightEngine } from "../engines/light/engine.ts";
 import { Reaper } from "../processes/reaper.ts";
-import type { SessionDeps } from "../sessions/deps.ts";
 import { Dialogs } from "../sessions/dialogs/dialogs.ts";
 import { type DialogHandlers, Responders } from "../sessions/dialogs/responders.ts";
-import { Trust } from "../sessions/folders.ts";
 import { HostStats } from "../sessions/host-stats.ts";
 import { EventFeed } from "../sessions/log/feed.ts";
+import { byProject } from "../sessions/project.ts";
 import { Projects } from "../sessions/projects.ts";
+import { AgentLauncher } from "../sessions/runner/agent-launcher.ts";
 import { Leases } from "../sessions/runner/leases.ts";
 import { ProcessLimiter } from "../sessions/runner/process-limiter.ts";
 import { SessionRunners } from "../sessions/runner/session-runners.ts";
@@ -47,40 +47,29 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   checkToolkits(options.toolkits ?? []);
   const demo = new HostedDemo();
   const core = await openCore(options, new Map([[DEMO_PROVIDER, () => demo.provider()]]));
-  const { home, env, logger, config, store, providers, gateway } = core;
-  const { keepWarm } = options;
+  const { home, env, logger, config, store, reader, providers, gateway } = core;
   const reaper = new Reaper(logger);
   const tools = new McpProviderRegistry({ ...core, reaper }, [
     chromeUseToolkit({ ...core, reaper }),
     mediaToolkit(core),
     ...(options.toolkits ?? []),
   ]);
-  const engineServices = { gateway, providers, store, config, tools, reaper, home, env, logger, keepWarm };
-  const engines = new EngineDispatcher([new ClaudeSdkEngine(engineServices), new LightEngine(engineServices)]);
-  const deps: SessionDeps = {
-    store,
-    config,
-    engines,
-    tools,
-    logger,
-    feed: new EventFeed(store.events),
-    leases: new Leases(store.leases, logger),
-    limiter: new ProcessLimiter(() => config.current.sessions.maxLive),
-    responders: new Responders(options),
-    roleOptionsOf: (session) => assistant.roleOptionsOf(session),
-  };
-  const runners = new SessionRunners(deps);
-  const sessions = new Sessions(
-    deps,
-    runners,
-    () => providers.defaultModel(),
-    new ClaudeCodeSessions(env, store.transcripts),
-  );
-  const dialogs = new Dialogs(deps, runners);
-  const assistant: Assistant = new Assistant(
-    { ...core, ledger: store.ledger, reaper, sessions, dialogs, feed: deps.feed },
-    options.channels,
-  );
+  const forEngines = { ...core, tools, reaper, keepWarm: options.keepWarm };
+  const engines = new EngineDispatcher([new ClaudeSdkEngine(forEngines), new LightEngine(forEngines)]);
+
+  const feed = new EventFeed(store.events);
+  const storage = { store, reader, feed };
+  const leases = new Leases(store.leases, logger);
+  const limiter = new ProcessLimiter(() => config.current.sessions.maxLive);
+  const responders = new Responders(options);
+  const launcher = new AgentLauncher({ ...storage, engines, tools, logger });
+  const runners = new SessionRunners({ ...storage, config, engines, launcher, leases, limiter, responders, logger });
+  const claudeCode = new ClaudeCodeSessions(env, store.transcripts);
+  const sessions = new Sessions({ ...storage, config, providers, engines, tools, launcher, runners, claudeCode });
+  const dialogs = new Dialogs({ ...storage, responders, runners });
+  const { trust, rules } = byProject(store);
+  const { ledger, quotas, requestBodies } = store;
+  const assistant = new Assistant({ ...core, ledger, reaper, sessions, dialogs, feed, launcher }, options.channels);
   let closing: Promise<void> | undefined;
 
   const host: Host = {
@@ -93,16 +82,16 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     dialogs,
     assistant,
     tools,
-    stats: new HostStats(deps),
-    rules: store.rules,
-    trust: new Trust(store.trust),
-    projects: new Projects(deps, home, env),
+    stats: new HostStats({ store, feed, leases, limiter }),
+    rules,
+    trust,
+    projects: new Projects({ trust, engines, home, env }),
     setup: new ProviderSetup(core),
-    ledger: store.ledger,
-    quotas: store.quotas,
-    requestBodies: store.requestBodies,
+    ledger,
+    quotas,
+    requestBodies,
     startDemo: () => demo.start(host, env),
-    close: () => (closing ??= closeAll([demo, core, deps.feed, reaper, engines, runners, assistant])),
+    close: () => (closing ??= closeAll([demo, core, feed, reaper, engines, runners, assistant])),
   };
   return host;
 }

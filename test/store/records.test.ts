@@ -151,7 +151,11 @@ onBothDatabases((place) => {
       await store.turns.start(lease, text, []);
       await store.turns.finish(lease, text, { outcome: "failed", checkpoint: text }, []);
       await store.dialogs.open(lease, dialog(text, text, text), []);
-      await store.dialogs.resolve(text, { outcome: "allowed", message: text }, [], { toolName: text, subject: text });
+      await store.dialogs.resolve(text, { outcome: "allowed", message: text }, [], {
+        cwd: text,
+        toolName: text,
+        subject: text,
+      });
       await store.transcripts.append(key, [{ uuid: text, [text]: text }]);
       await store.ledger.add([entry]);
       await store.trust.set(text, true);

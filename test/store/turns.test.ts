@@ -75,7 +75,9 @@ onBothDatabases((place) => {
     expect(await dialogs.renew(other, "z", 1, [])).toBeUndefined();
     expect(await dialogs.renew(lease, "z", 9000, [say("renewed")])).toMatchObject([{ seq: 2 }]);
     expect(await dialogs.resolve("z", { outcome: "denied", message: "no" }, [say("no")])).toMatchObject([{ seq: 3 }]);
-    expect(await dialogs.resolve("z", { outcome: "allowed" }, [], { toolName: "Bash", subject: "ls" })).toBeUndefined();
+    expect(
+      await dialogs.resolve("z", { outcome: "allowed" }, [], { cwd: "/project", toolName: "Bash", subject: "ls" }),
+    ).toBeUndefined();
     expect(await dialogs.resolve("unknown", { outcome: "allowed" }, [])).toBeUndefined();
     expect(await dialogs.renew(lease, "z", 1, [])).toBeUndefined();
     expect([await dialogs.spend(other, "z"), await dialogs.spend(lease, "z"), await dialogs.spend(lease, "z")]).toEqual(
@@ -90,16 +92,16 @@ onBothDatabases((place) => {
     expect(await store.rules.list()).toEqual([]);
   });
 
-  test("a remembered rule holds in its session's folder, and revoking it leaves no twin", async (context) => {
+  test("a remembered rule holds in its own project, and revoking it leaves no twin", async (context) => {
     const store = await open(await place(context));
     const lease = await owned(store);
-    const rule = { toolName: "Bash", subject: "echo ".repeat(5000) };
+    const rule = { cwd: "/project", toolName: "Bash", subject: "echo ".repeat(5000) };
     for (const id of ["first", "second"]) {
       await store.dialogs.open(lease, dialog(id), []);
       await store.dialogs.resolve(id, { outcome: "allowed" }, [], rule);
     }
     const saved = await store.rules.list("/project");
-    expect(saved).toEqual([{ ...rule, cwd: "/project", ruleId: expect.any(String), createdAt: expect.any(Number) }]);
+    expect(saved).toEqual([{ ...rule, ruleId: expect.any(String), createdAt: expect.any(Number) }]);
     expect(await store.rules.list("/elsewhere")).toEqual([]);
     const ruleId = saved[0]?.ruleId ?? "";
     expect([await store.rules.revoke(ruleId), await store.rules.revoke(ruleId)]).toEqual([true, false]);

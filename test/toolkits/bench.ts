@@ -58,6 +58,7 @@ export async function openBench(root: string, settings: object, variables: Recor
     sessionId,
     cwd: project,
     trusted: true,
+    permissionMode: () => "default",
     model: await core.providers.resolveModel("chat/m"),
     emit: (event) => void events.push(event),
     onEnd: (cleanUp) => void cleanUps.push(cleanUp),

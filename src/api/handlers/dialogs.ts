@@ -1,5 +1,4 @@
 import type { dialogCommands } from "../../contracts/commands/dialogs.ts";
-import { folderName } from "../../sessions/folders.ts";
 import type { ApiServices } from "../services.ts";
 import type { Handlers } from "./handlers.ts";
 
@@ -8,7 +7,7 @@ export function dialogHandlers({ dialogs, rules, trust }: ApiServices): Handlers
     "agent:listDialogs": async ({ sessionId }) => ({ dialogs: await dialogs.list(sessionId) }),
     "agent:respondPermission": ({ requestId, ...answer }) => dialogs.respondPermission(requestId, answer),
     "agent:respondAskUserQuestion": ({ requestId, ...answer }) => dialogs.respondQuestion(requestId, answer),
-    "rules:list": async ({ cwd }) => ({ rules: await rules.list(cwd && (await folderName(cwd))) }),
+    "rules:list": async ({ cwd }) => ({ rules: await rules.list(cwd) }),
     "rules:revoke": async ({ ruleId }) => ({ revoked: await rules.revoke(ruleId) }),
     "trust:list": async () => ({ folders: await trust.list() }),
     "trust:set": ({ folder, trusted }) => trust.set(folder, trusted),

@@ -52,7 +52,6 @@ export class SdkAgent implements Agent {
   readonly #translator: Translator;
   #sdk!: Connection;
   #reading!: Promise<void>;
-  #mode: PermissionMode;
   #run: Run | undefined;
   #turn: { stopTimer?: NodeJS.Timeout } | undefined;
   #backgroundTasks = 0;
@@ -69,10 +68,8 @@ export class SdkAgent implements Agent {
 
   private constructor(setup: AgentSetup) {
     this.#setup = setup;
-    const { context, permissionMode } = setup.launch;
-    this.#mode = permissionMode;
     this.#translator = new Translator(
-      context.emit,
+      setup.launch.context.emit,
       () => this.#notePlanMode(),
       () => setup.route?.lastRefusal(),
     );
@@ -89,7 +86,7 @@ export class SdkAgent implements Agent {
       includePartialMessages: true,
       forwardSubagentText: true,
     };
-    const session = { cwd: context.cwd, permissionMode: sdkMode(this.#mode) };
+    const session = { cwd: context.cwd, permissionMode: sdkMode(context.permissionMode()) };
     this.#sdk = await connect(source, { options, servers }, session, mirror);
     this.#sdk.subprocess.onExit = () => this.#markGone();
     this.#reading = this.#read();
@@ -129,7 +126,6 @@ export class SdkAgent implements Agent {
   }
 
   async setPermissionMode(mode: PermissionMode): Promise<void> {
-    this.#mode = mode;
     await this.#sdk.query.setPermissionMode(sdkMode(mode));
   }
 
@@ -251,8 +247,9 @@ export class SdkAgent implements Agent {
 
   #notePlanMode(): void {
     // Under bypass the plan is approved unasked, and the session stays as it was.
-    if (this.#mode === "bypassPermissions") return;
-    this.#setup.launch.context.emit({ type: "session_updated", changes: { permissionMode: "plan" } });
+    const { permissionMode, emit } = this.#setup.launch.context;
+    if (permissionMode() !== "bypassPermissions")
+      emit({ type: "session_updated", changes: { permissionMode: "plan" } });
   }
 
   #reportUnsaved(error: unknown): void {

@@ -1,4 +1,4 @@
-import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
+import type { SlashCommand } from "../../contracts/sessions.ts";
 import type { Agent, TurnEnd, TurnInput } from "../engine.ts";
 import { SLASH_COMMANDS } from "./commands.ts";
 import type { AgentSetup, AgentState } from "./setup.ts";
@@ -15,14 +15,14 @@ export class LightAgent implements Agent {
 
   constructor(setup: AgentSetup, isOutdated: () => boolean) {
     this.#isOutdated = isOutdated;
-    const { context, permissionMode: mode, conversationId, sdkOptions } = setup.launch;
+    const { context, conversationId, sdkOptions } = setup.launch;
     const warned = new Set<string>();
     const warn = (code: string, text: string): void => {
       if (!warned.has(text)) context.emit({ type: "notice", level: "warning", code, text });
       warned.add(text);
     };
     const shell = new Shell(setup.services, context.cwd, sdkOptions?.env);
-    this.#state = { ...setup, mode, conversationId, shell, warn };
+    this.#state = { ...setup, conversationId, shell, warn };
   }
 
   get alive(): boolean {
@@ -40,10 +40,6 @@ export class LightAgent implements Agent {
 
   interrupt(): void {
     this.#turn?.stop.abort();
-  }
-
-  async setPermissionMode(mode: PermissionMode): Promise<void> {
-    this.#state.mode = mode;
   }
 
   async slashCommands(): Promise<SlashCommand[]> {

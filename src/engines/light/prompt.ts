@@ -22,10 +22,15 @@ function opening(given: SessionSdkOptions["systemPrompt"]): (string | undefined)
   return given?.type === "custom" ? [given.prompt].flat() : [BASE, given?.append];
 }
 
-export function systemPrompt({ launch, mode }: AgentState, additions: string[]): string {
+export function systemPrompt({ launch }: AgentState, additions: string[]): string {
   const today = new Date().toLocaleDateString("sv");
   const place = `Project folder: ${launch.context.cwd} (paths are relative to it). Platform: ${process.platform}. Date: ${today}.`;
-  const parts = [...opening(launch.sdkOptions?.systemPrompt), place, ...additions, mode === "plan" && PLANNING];
+  const parts = [
+    ...opening(launch.sdkOptions?.systemPrompt),
+    place,
+    ...additions,
+    launch.context.permissionMode() === "plan" && PLANNING,
+  ];
   return parts.filter(Boolean).join("\n\n");
 }
 

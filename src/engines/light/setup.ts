@@ -1,4 +1,3 @@
-import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Route } from "../../gateway/route.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { EngineLaunch } from "../engine.ts";
@@ -14,7 +13,6 @@ export interface AgentSetup {
 
 /** All that an agent keeps between turns. The conversation is no part of it. */
 export interface AgentState extends AgentSetup {
-  mode: PermissionMode;
   conversationId: string | null;
   shell: Shell;
   /** Tells the user once in the agent's life. */

@@ -7,8 +7,8 @@ import {
   type Rule,
 } from "../../contracts/dialogs.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
-import type { Store } from "../../store/store.ts";
-import type { EventFeed } from "../log/feed.ts";
+import { projectOf } from "../project.ts";
+import type { SessionStorage } from "../session-record.ts";
 
 export interface ResolvedAnswer {
   resolution: DialogResolution;
@@ -45,12 +45,13 @@ export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
 
 /** False if another answer came first. */
 export async function settle(
-  { store, feed }: { store: Store; feed: EventFeed },
-  requestId: string,
+  { store, reader, feed }: SessionStorage,
+  { requestId, sessionId }: Pick<Dialog, "requestId" | "sessionId">,
   { resolution, remember }: ResolvedAnswer,
 ): Promise<boolean> {
   const event = { type: "dialog_resolved" as const, requestId, ...resolution };
-  const events = await store.dialogs.resolve(requestId, resolution, [event], remember);
+  const rule = remember && { ...remember, cwd: (await projectOf(store, (await reader.get(sessionId)).cwd)).root };
+  const events = await store.dialogs.resolve(requestId, resolution, [event], rule);
   feed.publish(events);
   return events !== undefined;
 }

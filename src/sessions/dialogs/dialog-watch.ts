@@ -1,6 +1,9 @@
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { SessionStorage } from "../session-record.ts";
 import { ABANDONED, type ResolvedAnswer, settle } from "./answers.ts";
+import type { Responders } from "./responders.ts";
+
+export type DialogWatchDeps = SessionStorage & { responders: Responders };
 
 interface Watched {
   over: AbortController;
@@ -10,11 +13,11 @@ interface Watched {
 
 /** The owner's side of a session's pending dialogs: offers them, times them out and waits for their rows to change. */
 export class DialogWatch {
-  readonly #deps: Pick<SessionDeps, "store" | "feed" | "responders">;
+  readonly #deps: DialogWatchDeps;
   readonly #onFailure: (error: unknown) => void;
   readonly #watched = new Map<string, Watched>();
 
-  constructor(deps: Pick<SessionDeps, "store" | "feed" | "responders">, onFailure: (error: unknown) => void) {
+  constructor(deps: DialogWatchDeps, onFailure: (error: unknown) => void) {
     this.#deps = deps;
     this.#onFailure = onFailure;
   }
@@ -27,25 +30,25 @@ export class DialogWatch {
     const { requestId } = dialog;
     const over = new AbortController();
     return new Promise((resolve) => {
-      const timeOut = (): void => this.settle(requestId, { resolution: { outcome: "timed_out" } });
+      const timeOut = (): void => this.settle(dialog, { resolution: { outcome: "timed_out" } });
       this.#watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
       void this.#deps.responders.offer(dialog, over.signal).then((settlement) => {
-        if (settlement && !over.signal.aborted) this.settle(requestId, settlement);
+        if (settlement && !over.signal.aborted) this.settle(dialog, settlement);
       });
       // It may have been answered between being stored and now.
       this.refresh().catch(this.#onFailure);
     });
   }
 
-  settle(requestId: string, settlement: ResolvedAnswer): void {
-    settle(this.#deps, requestId, settlement)
+  settle(dialog: Dialog, settlement: ResolvedAnswer): void {
+    settle(this.#deps, dialog, settlement)
       .then(() => this.refresh())
       .catch(this.#onFailure);
   }
 
   async refresh(): Promise<void> {
     for (const requestId of [...this.#watched.keys()]) {
-      const resolution = (await this.#deps.store.dialogs.get(requestId))?.resolution;
+      const resolution = (await this.#deps.reader.dialog(requestId))?.resolution;
       if (resolution) this.#finish(requestId, resolution);
     }
   }

@@ -1,21 +1,23 @@
 import type { Dialog, PermissionAnswer, QuestionAnswer } from "../../contracts/dialogs.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { SessionDeps } from "../deps.ts";
 import type { SessionRunners } from "../runner/session-runners.ts";
+import type { SessionStorage } from "../session-record.ts";
 import { readAnswer, settle } from "./answers.ts";
+import type { Responders } from "./responders.ts";
+
+type Deps = SessionStorage & { responders: Responders; runners: SessionRunners };
 
 /** The dialogs of every session, whichever process runs it. */
 export class Dialogs {
-  readonly #deps: SessionDeps;
-  readonly #runners: SessionRunners;
-  constructor(deps: SessionDeps, runners: SessionRunners) {
+  readonly #deps: Deps;
+
+  constructor(deps: Deps) {
     this.#deps = deps;
-    this.#runners = runners;
   }
 
   /** The pending ones, oldest first. */
   async list(sessionId?: string): Promise<Dialog[]> {
-    const records = await this.#deps.store.dialogs.unspent(sessionId);
+    const records = await this.#deps.reader.unspentDialogs(sessionId);
     return records.filter(({ resolution }) => !resolution).map(({ dialog }) => dialog);
   }
 
@@ -34,16 +36,16 @@ export class Dialogs {
   }
 
   async #respond(requestId: string, form: "permission" | "question", answer: unknown): Promise<void> {
-    const { dialogs } = this.#deps.store;
-    const dialog = (await dialogs.get(requestId))?.dialog;
+    const { reader } = this.#deps;
+    const dialog = (await reader.dialog(requestId))?.dialog;
     if (!dialog) throw new RoundhouseError("not_found", `There is no dialog ${requestId}`);
     if ((dialog.kind === "question") !== (form === "question")) {
       throw new RoundhouseError("invalid_input", `Dialog ${requestId} is a ${dialog.kind}, not a ${form}`);
     }
-    if (!(await settle(this.#deps, requestId, readAnswer(dialog, answer)))) {
-      const outcome = (await dialogs.get(requestId))?.resolution?.outcome.replace("_", " ");
+    if (!(await settle(this.#deps, dialog, readAnswer(dialog, answer)))) {
+      const outcome = (await reader.dialog(requestId))?.resolution?.outcome.replace("_", " ");
       throw new RoundhouseError("conflict", `This dialog is no longer open (${outcome})`);
     }
-    this.#runners.wake(dialog.sessionId);
+    this.#deps.runners.wake(dialog.sessionId);
   }
 }

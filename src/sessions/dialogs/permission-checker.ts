@@ -1,15 +1,17 @@
 import { randomUUID } from "node:crypto";
+import type { ConfigSource } from "../../config/config-source.ts";
 import type { Dialog, DialogResolution, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
 import type { DialogRequest } from "../../contracts/events.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import { describeCall } from "../../contracts/tool-calls.ts";
 import type { Lease } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
-import { foldersOfLine, heldToParent, narrower, widestMode } from "../lineage.ts";
+import { narrower, projectsOfLine, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { AgentCache } from "../runner/agent-cache.ts";
 import type { Continuation } from "../runner/continuation.ts";
-import { loadSession } from "../session-record.ts";
+import type { SessionMode } from "../runner/session-mode.ts";
+import type { TurnSummary } from "../runner/turn-summary.ts";
+import type { SessionStorage } from "../session-record.ts";
 import { ABANDONED } from "./answers.ts";
 import { toDecision, toQuestionOutcome } from "./decisions.ts";
 import type { DialogWatch } from "./dialog-watch.ts";
@@ -21,57 +23,60 @@ const PARENT_IS_PLANNING = "The session that started this one is in plan mode. G
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
 
+type Deps = SessionStorage & { config: ConfigSource };
+
 export interface CheckedSession {
   lease: Lease;
   log: OwnerLog;
   watch: DialogWatch;
   agents: AgentCache;
-  /** Holds the stored answers, while calls are being replayed. */
-  continuation(): Continuation | undefined;
+  mode: SessionMode;
+  /** `continuation` holds the stored answers, while calls are being replayed. */
+  turn(): { summary: TurnSummary; continuation?: Continuation } | undefined;
 }
 
 /** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
 export class PermissionChecker {
-  readonly #deps: SessionDeps;
+  readonly #deps: Deps;
   readonly #session: CheckedSession;
-  constructor(deps: SessionDeps, session: CheckedSession) {
+  constructor(deps: Deps, session: CheckedSession) {
     this.#deps = deps;
     this.#session = session;
   }
 
-  async authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
+  async authorize(asked: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
+    const { lease, log, mode, turn } = this.#session;
+    const { summary, continuation } = turn() ?? {};
+    // A tool that asks by itself does not know who called it.
+    const query = { agent: summary?.subagentOf(asked.toolUseId), ...asked };
     const kind = describeCall(query).kind === "exit_plan" ? "plan" : "permission";
-    const continuation = this.#session.continuation();
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
     const resolution =
       continuation?.takeResolution(query) ?? (await this.#decide(kind, { ...query, toolUseId }, signal));
     const decision = toDecision(kind, resolution);
     if (decision.allowed && decision.permissionMode) {
-      const { store } = this.#deps;
-      const widest = await widestMode(store, await loadSession(store, this.#session.lease.sessionId));
+      const { reader } = this.#deps;
+      const widest = await widestMode(reader, await reader.get(lease.sessionId));
       if (widest === "plan") return { allowed: false, message: PARENT_IS_PLANNING };
       decision.permissionMode = narrower(decision.permissionMode, widest);
-      this.#session.agents.noteMode(decision.permissionMode);
-      this.#session.log.emit({ type: "session_updated", changes: { permissionMode: decision.permissionMode } });
+      mode.set(decision.permissionMode);
     }
     // Nothing runs that the log does not show.
-    await this.#session.log.flush();
+    await log.flush();
     return decision;
   }
 
   async ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome> {
     return toQuestionOutcome(
-      this.#session.continuation()?.takeResolution(call) ??
+      this.#session.turn()?.continuation?.takeResolution(call) ??
         (await this.#hold({ ...call, ...this.#dialogFields(), kind: "question", questions }, signal)),
     );
   }
 
   async #decide(kind: "permission" | "plan", query: PermissionQuery, signal?: AbortSignal): Promise<DialogResolution> {
-    const { store } = this.#deps;
-    const { log, lease } = this.#session;
+    const { log, mode } = this.#session;
     const { input, via: _, ...diagnostics } = query;
-    await log.flush();
-    const session = await heldToParent(this.#deps, await loadSession(store, lease.sessionId));
+    const session = await mode.refresh();
     const { cwd, permissionMode } = session;
     if (permissionMode === "bypassPermissions") {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
@@ -82,8 +87,8 @@ export class PermissionChecker {
       return this.#hold({ ...query, ...this.#dialogFields(), kind, plan }, signal);
     }
     const rule = await ruleFor(query, cwd, permissionMode);
-    const folders = await foldersOfLine(store, session);
-    const saved = await Promise.all(folders.map((folder) => (rule ? store.rules.list(folder) : [])));
+    const projects = await projectsOfLine(this.#deps, session);
+    const saved = await Promise.all(projects.map((project) => (rule ? project.rules() : [])));
     const isThisRule = ({ toolName, subject }: Rule): boolean =>
       toolName === rule?.toolName && subject === rule.subject;
     if (saved.every((rules) => rules.some(isThisRule))) {
@@ -92,13 +97,17 @@ export class PermissionChecker {
     }
     const { command } = describeCall(query);
     const diff = await diffPreview(query, cwd);
-    // A rule is saved for one folder, and would have no effect here unless those above have it too.
+    // A rule is saved for one project, and would have no effect here unless those above have it too.
     const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
     return this.#hold({ ...query, ...this.#dialogFields(), kind, command, diff, rule: offered }, signal);
   }
 
   #dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
-    return { requestId: randomUUID(), sessionId: this.#session.lease.sessionId, deadline: deadlineFromNow(this.#deps) };
+    return {
+      requestId: randomUUID(),
+      sessionId: this.#session.lease.sessionId,
+      deadline: deadlineFromNow(this.#deps.config),
+    };
   }
 
   async #hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
@@ -112,7 +121,7 @@ export class PermissionChecker {
 
     let timer: NodeJS.Timeout | undefined;
     const abandon = (): void => {
-      timer = setTimeout(() => stillAsking() && watch.settle(dialog.requestId, ABANDONED), ABANDON_AFTER_MS);
+      timer = setTimeout(() => stillAsking() && watch.settle(dialog, ABANDONED), ABANDON_AFTER_MS);
     };
     if (signal?.aborted) abandon();
     signal?.addEventListener("abort", abandon);
@@ -126,6 +135,6 @@ export class PermissionChecker {
   }
 }
 
-export function deadlineFromNow({ config }: Pick<SessionDeps, "config">): number {
+export function deadlineFromNow(config: ConfigSource): number {
   return Date.now() + Math.round(config.current.sessions.dialogTimeout * 1000);
 }

@@ -1,14 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { type ConversationTurn, conversationOf } from "../../contracts/conversation.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { Engine } from "../../engines/engine.ts";
 import type { SessionRecord, TurnRecord } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { McpProviderRegistry } from "../../tools/registry.ts";
 import { readAllEvents } from "../log/read-events.ts";
 import type { PreparedMessage } from "../messages.ts";
 import type { OwnedSession } from "../runner/owned-session.ts";
-import { loadSession } from "../session-record.ts";
+import type { SessionStorage } from "../session-record.ts";
 import { snapshotOf } from "./snapshot.ts";
+
+export type BranchDeps = SessionStorage & { engines: EngineDispatcher; tools: McpProviderRegistry };
 
 interface SessionHistory {
   session: SessionRecord;
@@ -16,8 +19,8 @@ interface SessionHistory {
   records: Map<string, TurnRecord>;
 }
 
-async function loadHistory({ store }: SessionDeps, sessionId: string): Promise<SessionHistory> {
-  const session = await loadSession(store, sessionId);
+async function loadHistory({ store, reader }: SessionStorage, sessionId: string): Promise<SessionHistory> {
+  const session = await reader.get(sessionId);
   const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
   const records = await store.turns.list(sessionId, "all");
   return { session, turns, records: new Map(records.map((record) => [record.turnId, record])) };
@@ -32,7 +35,7 @@ function indexOfMessage(turns: ConversationTurn[], messageId: string): number {
 }
 
 /** A copy of the model's side of the first `count` turns. Without one, the model is given a recap of them. */
-async function branchAfter(deps: SessionDeps, history: SessionHistory, count: number): ReturnType<Engine["branch"]> {
+async function branchAfter(deps: BranchDeps, history: SessionHistory, count: number): ReturnType<Engine["branch"]> {
   const { sessionId, cwd, conversationId, engine } = history.session;
   const checkpoints = history.turns.slice(0, count).map(({ turnId }) => history.records.get(turnId)?.checkpoint);
   const checkpoint = checkpoints.findLast(Boolean) ?? undefined;
@@ -42,7 +45,7 @@ async function branchAfter(deps: SessionDeps, history: SessionHistory, count: nu
 }
 
 /** Copies the finished turns, up to and including that of `messageId`, into a new session. */
-export async function forkSession(deps: SessionDeps, sourceId: string, messageId?: string): Promise<string> {
+export async function forkSession(deps: BranchDeps, sourceId: string, messageId?: string): Promise<string> {
   const history = await loadHistory(deps, sourceId);
   const { session, turns, records } = history;
   const from = messageId === undefined ? turns.length : indexOfMessage(turns, messageId);
@@ -71,7 +74,7 @@ export async function forkSession(deps: SessionDeps, sourceId: string, messageId
 
 /** Goes back to before `messageId` and queues `next` in its place. The log keeps what is left behind. */
 export async function rewindSession(
-  deps: SessionDeps,
+  deps: BranchDeps,
   { lease, log }: OwnedSession,
   messageId: string,
   next: PreparedMessage,

@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { BodyOf } from "../../contracts/events.ts";
+import type { Logger } from "../../contracts/logger.ts";
 import { decodeText, readPlainFile, replaceContents } from "../../engines/light/files/text-file.ts";
-import type { FileChange } from "../../store/store.ts";
+import type { FileChange, Store } from "../../store/store.ts";
 import { realTarget } from "../../tools/files/paths.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { SessionStorage } from "../session-record.ts";
 
 const DIFF_TIMEOUT_MS = 500;
 const MAX_DIFF_CHARACTERS = 200_000;
@@ -34,7 +35,12 @@ async function describe(earlier: Contents, later: Contents): Promise<Pick<BodyOf
 }
 
 /** Reads a file that is about to be written. What it returns stores the change, and gives its event if there was one. */
-export async function watchFile({ store, logger }: SessionDeps, sessionId: string, turnId: string, file: string) {
+export async function watchFile(
+  { store, logger }: { store: Store; logger: Logger },
+  sessionId: string,
+  turnId: string,
+  file: string,
+) {
   const path = await realTarget(file).catch(() => file);
   const earlier = await contentsOf(path);
   return async (toolUseId: string): Promise<BodyOf<"file_changed"> | undefined> => {
@@ -68,7 +74,7 @@ async function restore(change: FileChange): Promise<void> {
 
 /** Puts files back as they were before a turn. If any has been changed since, none is touched. */
 export async function undoFiles(
-  { store, feed }: SessionDeps,
+  { store, feed }: SessionStorage,
   sessionId: string,
   turnId: string,
   only?: string[],

@@ -1,13 +1,13 @@
 import { type EventBody, isLive, type StoredEvent, type StoredEventBody } from "../../contracts/events.ts";
 import type { Lease } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { SessionStorage } from "../session-record.ts";
 
 /**
  * The writes of a session's owner, in order. After one fails, all later ones do: a log with a hole in it would tell
  * a wrong story, while one that stops short is recovered like a crash.
  */
 export class OwnerLog {
-  readonly #deps: Pick<SessionDeps, "store" | "feed">;
+  readonly #deps: SessionStorage;
   readonly #lease: Lease;
   readonly #onFailure: (error: unknown) => void;
   #tail: Promise<unknown> = Promise.resolve();
@@ -16,12 +16,7 @@ export class OwnerLog {
   #batch: StoredEventBody[] | undefined;
   #lastSeq: number;
 
-  constructor(
-    deps: Pick<SessionDeps, "store" | "feed">,
-    lease: Lease,
-    lastSeq: number,
-    onFailure: (error: unknown) => void,
-  ) {
+  constructor(deps: SessionStorage, lease: Lease, lastSeq: number, onFailure: (error: unknown) => void) {
     this.#deps = deps;
     this.#lease = lease;
     this.#onFailure = onFailure;

@@ -1,19 +1,21 @@
+import type { ConfigSource } from "../../config/config-source.ts";
+import type { Logger } from "../../contracts/logger.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineLaunch } from "../../engines/engine.ts";
-import type { SessionDeps } from "../deps.ts";
 import { type RoleOptions, withRoleOptions } from "../role-options.ts";
-import type { SlotHolder } from "./process-limiter.ts";
+import type { ProcessLimiter, SlotHolder } from "./process-limiter.ts";
 
 export type Launch = Omit<EngineLaunch, "context" | "onStateChange"> & {
   context: Omit<SessionContext, "onEnd">;
   roleOptions?: RoleOptions;
 };
 
+export type AgentCacheDeps = { limiter: ProcessLimiter; config: ConfigSource; logger: Logger };
+
 interface Live {
   agent: Agent;
   launch: Launch;
-  permissionMode: PermissionMode;
   cleanUps: (() => void | Promise<void>)[];
 }
 
@@ -22,19 +24,18 @@ const FIXED_AT_LAUNCH = ["model", "effort", "sdkOptions", "providerEnv", "mcpPro
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
 export class AgentCache implements SlotHolder {
-  readonly #deps: Pick<SessionDeps, "limiter" | "config" | "logger">;
+  readonly #deps: AgentCacheDeps;
   readonly #onChange: () => void;
-  /** How often the agent has changed its mode by itself. */
-  modesNoted = 0;
   #live: Live | undefined;
   #closing: Promise<void> = Promise.resolve();
   #agentsClosing = 0;
   #inTurn = false;
+  #missedMode = false;
   #waits = 0;
   #idleTimer: NodeJS.Timeout | undefined;
 
   /** `onChange`: the agent has gone, or its background work has begun or ended. */
-  constructor(deps: Pick<SessionDeps, "limiter" | "config" | "logger">, onChange: () => void) {
+  constructor(deps: AgentCacheDeps, onChange: () => void) {
     this.#deps = deps;
     this.#onChange = onChange;
   }
@@ -89,12 +90,10 @@ export class AgentCache implements SlotHolder {
       live.launch.context.trusted === launch.context.trusted &&
       live.launch.roleOptions?.version === launch.roleOptions?.version &&
       FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
-    if (live && fits) {
-      await this.setPermissionMode(launch.permissionMode);
-      return live.agent;
-    }
+    if (live && fits) return live.agent;
     await this.#closeAgent();
     const cleanUps: Live["cleanUps"] = [];
+    this.#missedMode = false;
     try {
       const providerEnv = await launch.roleOptions?.buildRoute?.();
       if (providerEnv?.onSessionEnd) cleanUps.push(providerEnv.onSessionEnd);
@@ -108,7 +107,8 @@ export class AgentCache implements SlotHolder {
           this.#onChange();
         },
       });
-      this.#live = { agent, launch, permissionMode: launch.permissionMode, cleanUps };
+      this.#live = { agent, launch, cleanUps };
+      if (this.#missedMode) await this.tellMode(launch.context.permissionMode());
       return agent;
     } catch (error) {
       await this.#runAll(cleanUps);
@@ -116,16 +116,10 @@ export class AgentCache implements SlotHolder {
     }
   }
 
-  async setPermissionMode(mode: PermissionMode): Promise<void> {
-    if (!this.#live?.agent.alive || this.#live.permissionMode === mode) return;
-    this.#live.permissionMode = mode;
-    await this.#live.agent.setPermissionMode(mode);
-  }
-
-  /** The agent has changed its mode by itself. */
-  noteMode(mode: PermissionMode): void {
-    this.modesNoted++;
-    if (this.#live) this.#live.permissionMode = mode;
+  /** An agent that is starting is told once it has. One that does not answer is ending. */
+  async tellMode(mode: PermissionMode): Promise<void> {
+    if (this.agent?.alive) await this.agent.setPermissionMode?.(mode).catch(() => {});
+    else this.#missedMode = true;
   }
 
   /** Closes the agent and gives up its slot. */

@@ -1,35 +1,31 @@
 import { randomUUID } from "node:crypto";
 import { toErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, StoredEventBody } from "../../contracts/events.ts";
-import type { PermissionMode } from "../../contracts/sessions.ts";
-import type { Agent, EngineExtras, TurnEnd, TurnInput } from "../../engines/engine.ts";
+import type { EngineDispatcher } from "../../engines/dispatcher.ts";
+import type { Agent, TurnEnd, TurnInput } from "../../engines/engine.ts";
 import type { Lease, SessionRecord, TurnRecord } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
-import { DialogWatch } from "../dialogs/dialog-watch.ts";
+import { DialogWatch, type DialogWatchDeps } from "../dialogs/dialog-watch.ts";
 import { PermissionChecker } from "../dialogs/permission-checker.ts";
-import { projectFolder } from "../folders.ts";
-import { watchFile } from "../history/file-changes.ts";
-import { recap } from "../history/recap.ts";
-import { heldToParent, isTrusted } from "../lineage.ts";
 import { OwnerLog } from "../log/owner-log.ts";
-import { loadSession, modelReferenceOf } from "../session-record.ts";
-import { AgentCache } from "./agent-cache.ts";
+import { AgentCache, type AgentCacheDeps } from "./agent-cache.ts";
+import type { AgentLauncher } from "./agent-launcher.ts";
 import type { Continuation } from "./continuation.ts";
+import { SessionMode } from "./session-mode.ts";
 import { messageOf, unconfirmedMessages } from "./turn-input.ts";
 import { TurnRecovery } from "./turn-recovery.ts";
 import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
+
+export type OwnedSessionDeps = DialogWatchDeps &
+  AgentCacheDeps & { engines: EngineDispatcher; launcher: AgentLauncher };
 
 interface ActiveTurn {
   turnId: string;
   summary: TurnSummary;
   continuation?: Continuation;
   stopRequested: boolean;
-  /** As last read during the turn, perhaps while there was no agent yet to tell. */
-  permissionMode?: PermissionMode;
 }
 
 export interface OwnedSessionHooks {
-  extras(): EngineExtras;
   /** There may be something new to do. */
   wake(): void;
   /** The mode has changed, which bears on the sessions below. */
@@ -40,23 +36,23 @@ export interface OwnedSessionHooks {
 
 /** A session while this host is its owner: runs its turns, one at a time, under one fencing number. */
 export class OwnedSession {
-  readonly #deps: SessionDeps;
+  readonly #deps: OwnedSessionDeps;
   #session: SessionRecord;
   readonly #hooks: OwnedSessionHooks;
   readonly log: OwnerLog;
   readonly agents: AgentCache;
   readonly recovery: TurnRecovery;
   readonly #watch: DialogWatch;
+  readonly #mode: SessionMode;
   readonly #permissions: PermissionChecker;
   #turn: ActiveTurn | undefined;
   /** A turn that the agent began by itself. */
   #unprompted: Promise<unknown> | undefined;
-  /** Work in the background counts toward the turn before it. */
   #latestTurnId = "";
   #ending = false;
 
   constructor(
-    deps: SessionDeps,
+    deps: OwnedSessionDeps,
     readonly lease: Lease,
     session: SessionRecord,
     hooks: OwnedSessionHooks,
@@ -67,17 +63,17 @@ export class OwnedSession {
     const log = new OwnerLog(deps, lease, session.lastSeq, hooks.fail);
     const agents = new AgentCache(deps, hooks.wake);
     const watch = new DialogWatch(deps, hooks.fail);
+    const mode = new SessionMode(deps, session, {
+      log,
+      tellAgent: (to) => agents.tellMode(to),
+      onStored: hooks.onModeChange,
+    });
     this.log = log;
     this.agents = agents;
     this.#watch = watch;
     this.recovery = new TurnRecovery(deps, { lease, log, watch }, hooks.wake);
-    this.#permissions = new PermissionChecker(deps, {
-      lease,
-      log,
-      watch,
-      agents,
-      continuation: () => this.#turn?.continuation,
-    });
+    this.#mode = mode;
+    this.#permissions = new PermissionChecker(deps, { lease, log, watch, agents, mode, turn: () => this.#turn });
   }
 
   get inTurn(): boolean {
@@ -101,21 +97,16 @@ export class OwnedSession {
   /** Takes up what others have stored meanwhile: answers, a request to stop, a change of mode. */
   async refresh(): Promise<void> {
     const turn = this.#turn;
-    const { store } = this.#deps;
     await this.#watch.refresh();
-    if (!turn) return;
-    if (!turn.stopRequested && (await store.turns.get(this.lease.sessionId, turn.turnId))?.stopRequested) {
+    if (
+      turn &&
+      !turn.stopRequested &&
+      (await this.#deps.reader.turn(this.lease.sessionId, turn.turnId))?.stopRequested
+    ) {
       turn.stopRequested = true;
       if (this.#turn === turn) this.agents.agent?.interrupt();
     }
-    const { modesNoted } = this.agents;
-    await this.log.flush();
-    const { permissionMode } = await heldToParent(this.#deps, await loadSession(store, this.lease.sessionId));
-    // The agent has changed its mode meanwhile, as when a plan is approved, so what was read is out of date.
-    if (modesNoted !== this.agents.modesNoted) return this.refresh();
-    turn.permissionMode = permissionMode;
-    // An agent that does not answer is ending, and the next one starts in the stored mode.
-    await this.agents.setPermissionMode(permissionMode).catch(() => {});
+    if (turn || this.agents.agent?.hasBackgroundWork) await this.#mode.refresh();
   }
 
   /** Ends the agent. A running turn is interrupted, and its dialogs stay open for the next owner. */
@@ -128,17 +119,17 @@ export class OwnedSession {
 
   /** Deleted from another process, a session's agent here still writes its own files once more as it ends. */
   async forgetIfDeleted(): Promise<void> {
-    const { store, engines } = this.#deps;
+    const { reader, engines } = this.#deps;
     const { engine, sessionId, conversationId } = this.#session;
-    if (!(await store.sessions.get(sessionId))) await engines.get(engine).forget(sessionId, conversationId);
+    if (!(await reader.find(sessionId))) await engines.get(engine).forget(sessionId, conversationId);
   }
 
   async #run(record: TurnRecord, continuation?: Continuation): Promise<void> {
-    const { store, engines } = this.#deps;
+    const { store, reader, engines } = this.#deps;
     const summary = continuation ? await TurnSummary.load(store.events, record.sessionId) : new TurnSummary();
     try {
       await this.agents.beginTurn(engines.get(this.#session.engine));
-      this.#session = { ...(await loadSession(store, record.sessionId)), ...record.changes };
+      this.#session = { ...(await reader.get(record.sessionId)), ...record.changes };
       if (this.#ending || this.#unprompted) return;
       const turn: ActiveTurn = { turnId: record.turnId, summary, continuation, stopRequested: false };
       this.#turn = turn;
@@ -167,10 +158,7 @@ export class OwnedSession {
   async #prompt(turn: ActiveTurn, record: TurnRecord): Promise<TurnEnd> {
     const { store } = this.#deps;
     const { continuation } = turn;
-    const [agent, unconfirmed] = await Promise.all([
-      this.#agentFor(turn),
-      unconfirmedMessages(store, record.sessionId),
-    ]);
+    const [agent, unconfirmed] = await Promise.all([this.#agent(), unconfirmedMessages(store, record.sessionId)]);
     const message: TurnInput["message"] = continuation
       ? { messageId: turn.turnId, text: continuation.text, attachments: [], origin: "remote" }
       : await messageOf(store, record);
@@ -181,54 +169,29 @@ export class OwnedSession {
     const input = { message, unconfirmed, replay: continuation?.replay ?? [] };
     const end = await agent.runTurn(input);
     if (!end.unheard || this.#ending) return end;
-    const successor = await this.#agentFor(turn);
+    const successor = await this.#agent();
     if (this.#ending) await this.agents.close();
     return this.#ending || turn.stopRequested ? CUT_SHORT : successor.runTurn(input);
   }
 
-  async #agentFor(turn: ActiveTurn): Promise<Agent> {
-    const agent = await this.#launch();
-    if (turn.permissionMode) await this.agents.setPermissionMode(turn.permissionMode);
-    return agent;
-  }
-
-  async #launch(): Promise<Agent> {
-    const { store, engines } = this.#deps;
-    const { lease } = this;
-    const session = await heldToParent(this.#deps, this.#session);
-    const { sessionId } = session;
-    const cwd = await projectFolder(session.cwd, "If the project has moved, give the session its new folder.");
-    const [trusted] = await Promise.all([isTrusted(store, { ...session, cwd }), this.#deps.tools.refresh(sessionId)]);
-    return this.agents.agentFor(engines.get(session.engine), {
-      ...this.#hooks.extras(),
-      roleOptions: await this.#deps.roleOptionsOf(session),
-      context: {
-        sessionId,
-        cwd,
-        trusted,
-        emit: (event) => this.#emit(event),
-        recorded: () => this.log.flush(),
-        // A tool that asks by itself does not know who called it.
-        authorize: (query, signal) =>
-          this.#permissions.authorize({ agent: this.#turn?.summary.subagentOf(query.toolUseId), ...query }, signal),
-        ask: (call, questions, signal) => this.#permissions.ask(call, questions, signal),
-        watchFile: async (path) => {
-          const changed = await watchFile(this.#deps, sessionId, this.#latestTurnId, path);
-          return (toolUseId) => changed(toolUseId).then((event) => event && this.#emit(event));
-        },
-      },
+  async #agent(): Promise<Agent> {
+    const { store, engines, launcher } = this.#deps;
+    const { lease, log } = this;
+    await this.#mode.refresh();
+    const launch = await launcher.prepare(this.#session, {
       lease,
-      model: modelReferenceOf(session),
-      effort: session.effort ?? undefined,
-      permissionMode: session.permissionMode,
-      conversationId: session.conversationId,
+      log,
+      mode: this.#mode,
+      permissions: this.#permissions,
+      emit: (event) => this.#emit(event),
+      latestTurnId: () => this.#latestTurnId,
+      onUnpromptedTurn: (end) => this.#adopt(end),
       saveConversationId: async (conversationId) => {
-        await this.log.commit(() => store.sessions.update(lease, { conversationId }, []));
+        await log.commit(() => store.sessions.update(lease, { conversationId }, []));
         this.#session = { ...this.#session, conversationId };
       },
-      recap: () => recap(store, sessionId),
-      onUnpromptedTurn: (end) => this.#adopt(end),
     });
+    return this.agents.agentFor(engines.get(this.#session.engine), launch);
   }
 
   #emit(original: EventBody): void {
@@ -236,11 +199,9 @@ export class OwnedSession {
     const event = turn?.continuation ? turn.continuation.relabel(original, turn.summary) : original;
     if (!event) return;
     turn?.summary.observe(event);
-    this.log.emit(event);
-    if (event.type === "session_updated" && event.changes.permissionMode) {
-      this.agents.noteMode(event.changes.permissionMode);
-      this.log.flush().then(this.#hooks.onModeChange, this.#hooks.fail);
-    }
+    const changes = event.type === "session_updated" ? event.changes : {};
+    if (changes.permissionMode) this.#mode.set(changes.permissionMode, changes);
+    else this.log.emit(event);
   }
 
   /** Records a turn that the agent began by itself. If another is just starting, the two are recorded as one. */

@@ -1,14 +1,13 @@
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import type { SlashCommand } from "../../contracts/sessions.ts";
-import type { EngineExtras } from "../../engines/engine.ts";
-import type { SessionDeps } from "../deps.ts";
-import { loadSession } from "../session-record.ts";
-import { OwnedSession } from "./owned-session.ts";
+import type { Leases } from "./leases.ts";
+import { OwnedSession, type OwnedSessionDeps } from "./owned-session.ts";
 
 const CHECK_OWNER_EVERY_MS = 1000;
 
+export type RunnerDeps = OwnedSessionDeps & { leases: Leases };
+
 export interface RunnerHooks {
-  extras(): EngineExtras;
   onModeChange(): void;
   /** It holds no lease and no agent, and can be dropped. */
   onRest(): void;
@@ -17,24 +16,24 @@ export interface RunnerHooks {
 }
 
 /**
- * Drives one session from this host, whenever it can be the owner. The lease is held only while there is work, so a
+ * Runs one session from this host, whenever it can be the owner. The lease is held only while there is work, so a
  * CLI and a server can take turns; a warm agent is kept for as long as nobody else has taken one.
  */
 export class SessionRunner {
-  readonly #deps: SessionDeps;
+  readonly #deps: RunnerDeps;
   readonly #sessionId: string;
   readonly #hooks: RunnerHooks;
   #owned: OwnedSession | undefined;
   #steps: Promise<unknown> = Promise.resolve();
   #pendingSteps = 0;
-  #drivePending = false;
+  #runPending = false;
   #retryTimer: NodeJS.Timeout | undefined;
   #supersededFrom: number | undefined;
   #failure: { error: unknown } | undefined;
   #dropped = false;
   #closed = false;
 
-  constructor(deps: SessionDeps, sessionId: string, hooks: RunnerHooks) {
+  constructor(deps: RunnerDeps, sessionId: string, hooks: RunnerHooks) {
     this.#deps = deps;
     this.#sessionId = sessionId;
     this.#hooks = hooks;
@@ -47,11 +46,11 @@ export class SessionRunner {
     if (this.#dropped) return void this.#hooks.wakeSuccessor(messageSeq);
     if (!this.#owned?.inTurn) this.#supersededFrom ??= messageSeq;
     this.#refresh();
-    if (this.#drivePending) return;
-    this.#drivePending = true;
+    if (this.#runPending) return;
+    this.#runPending = true;
     void this.#step(() => {
-      this.#drivePending = false;
-      return this.#drive().catch((error: unknown) => this.#giveUp(error));
+      this.#runPending = false;
+      return this.#run().catch((error: unknown) => this.#giveUp(error));
     });
   }
 
@@ -133,7 +132,7 @@ export class SessionRunner {
     owned?.refresh().catch((error: unknown) => this.#fail(owned, error));
   }
 
-  async #drive(): Promise<void> {
+  async #run(): Promise<void> {
     clearTimeout(this.#retryTimer);
     this.#retryTimer = undefined;
     this.#throwIfFailed();
@@ -153,19 +152,18 @@ export class SessionRunner {
   }
 
   async #own(): Promise<OwnedSession | undefined> {
-    const { leases, store } = this.#deps;
+    const { leases, reader } = this.#deps;
     if (this.#closed) return undefined;
     const lease = await leases.acquire(this.#sessionId, (lost) => this.#onRenewal(lost));
     if (lease && lease.fence === this.#owned?.lease.fence) return this.#owned;
     await this.#owned?.end();
     this.#owned = undefined;
     if (!lease) return undefined;
-    const session = await loadSession(store, this.#sessionId).catch(async (error: unknown) => {
+    const session = await reader.get(this.#sessionId).catch(async (error: unknown) => {
       await leases.release(lease, false);
       throw error;
     });
     const owned: OwnedSession = new OwnedSession(this.#deps, lease, session, {
-      extras: this.#hooks.extras,
       onModeChange: this.#hooks.onModeChange,
       wake: () => this.wake(),
       fail: (error) => this.#fail(owned, error),
@@ -184,7 +182,7 @@ export class SessionRunner {
 
   /** The owner runs what is queued; should it die first, this host takes over. */
   async #watchOwner(): Promise<void> {
-    if (this.#closed || (await loadSession(this.#deps.store, this.#sessionId)).status === "idle") return;
+    if (this.#closed || (await this.#deps.reader.get(this.#sessionId)).status === "idle") return;
     if (!this.#closed) this.#retryTimer = setTimeout(() => this.wake(), CHECK_OWNER_EVERY_MS);
   }
 

@@ -1,37 +1,23 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { EngineExtras } from "../../engines/engine.ts";
+import { KeyedQueue } from "../../store/keyed-queue.ts";
 import type { StoreChange } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
 import { heldToParent } from "../lineage.ts";
-import { SessionRunner } from "./session-runner.ts";
+import { type RunnerDeps, SessionRunner } from "./session-runner.ts";
 
 const SWEEP_EVERY_MS = 1000;
 
-/** The sessions that this host is running, and what the app has given them in code. */
+/** The sessions that this host is running. */
 export class SessionRunners {
-  readonly #deps: SessionDeps;
+  readonly #deps: RunnerDeps;
   readonly #runners = new Map<string, SessionRunner>();
-  readonly #extras = new Map<string, EngineExtras>();
-  readonly #commands = new Map<string, Promise<unknown>>();
+  readonly #commands = new KeyedQueue();
   readonly #stopWatching: () => void;
   #sweeper: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(deps: SessionDeps) {
+  constructor(deps: RunnerDeps) {
     this.#deps = deps;
     this.#stopWatching = deps.store.watch((change) => this.#onChange(change));
-  }
-
-  attach(sessionId: string, extras: EngineExtras): void {
-    const given = Object.entries(extras).filter(([, value]) => value !== undefined);
-    if (given.length === 0) return;
-    const earlier = this.extrasOf(sessionId);
-    if (extras.providerEnv && extras.providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
-    this.#extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
-  }
-
-  extrasOf(sessionId: string): EngineExtras {
-    return this.#extras.get(sessionId) ?? {};
   }
 
   find(sessionId: string): SessionRunner | undefined {
@@ -42,7 +28,6 @@ export class SessionRunners {
     const runner: SessionRunner =
       this.#runners.get(sessionId) ??
       new SessionRunner(this.#deps, sessionId, {
-        extras: () => this.extrasOf(sessionId),
         onModeChange: () =>
           void this.narrowBelow(sessionId).catch((err: unknown) =>
             this.#deps.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
@@ -60,21 +45,16 @@ export class SessionRunners {
 
   /** Holds a session, and all below it, to the modes of those above them. */
   async narrowBelow(sessionId: string): Promise<void> {
-    const { sessions } = this.#deps.store;
-    const session = await sessions.get(sessionId);
+    const { reader } = this.#deps;
+    const session = await reader.find(sessionId);
     if (session && session !== (await heldToParent(this.#deps, session))) this.find(sessionId)?.noticeChange();
-    for (const child of await sessions.list({ parentId: sessionId })) await this.narrowBelow(child.sessionId);
+    for (const child of await reader.list({ parentId: sessionId })) await this.narrowBelow(child.sessionId);
   }
 
   /** Runs a session's commands in the order of the calls, so that two quick messages cannot overtake each other. */
   inOrder(sessionId: string, command: () => Promise<void>): Promise<void> {
     if (this.#closed) return Promise.reject(new RoundhouseError("closed", "The host is closed"));
-    const done = (this.#commands.get(sessionId) ?? Promise.resolve()).then(command);
-    const tail: Promise<unknown> = done
-      .catch(() => {})
-      .then(() => this.#commands.get(sessionId) === tail && this.#commands.delete(sessionId));
-    this.#commands.set(sessionId, tail);
-    return done;
+    return this.#commands.run(sessionId, command);
   }
 
   /** From now on, takes over every session that has work and no living owner. */
@@ -110,15 +90,14 @@ export class SessionRunners {
   async stop(sessionId: string): Promise<void> {
     await this.#runners.get(sessionId)?.close();
     this.#runners.delete(sessionId);
-    this.extrasOf(sessionId).providerEnv?.onSessionEnd?.();
-    this.#extras.delete(sessionId);
+    this.#deps.launcher.detach(sessionId);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#sweeper);
     this.#stopWatching();
-    const sessionIds = new Set([...this.#runners.keys(), ...this.#extras.keys()]);
+    const sessionIds = new Set([...this.#runners.keys(), ...this.#deps.launcher.attached()]);
     const stops = [...sessionIds].map((sessionId) => this.stop(sessionId));
     // One that fails must not let the store close under the others.
     await Promise.allSettled(stops);

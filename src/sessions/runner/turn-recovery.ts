@@ -1,15 +1,18 @@
 import { randomUUID } from "node:crypto";
+import type { ConfigSource } from "../../config/config-source.ts";
+import type { Logger } from "../../contracts/logger.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
 import type { DialogRecord, Lease, TurnRecord } from "../../store/store.ts";
-import type { SessionDeps } from "../deps.ts";
 import { ABANDONED, settle } from "../dialogs/answers.ts";
 import { refusalText } from "../dialogs/decisions.ts";
 import type { DialogWatch } from "../dialogs/dialog-watch.ts";
 import { deadlineFromNow } from "../dialogs/permission-checker.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
+import type { SessionStorage } from "../session-record.ts";
 import { Continuation, isGranted, type ResolvedDialog } from "./continuation.ts";
 import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
 
+type Deps = SessionStorage & { config: ConfigSource; logger: Logger };
 export type NextWork = { turn: TurnRecord; continuation?: Continuation } | "waiting" | undefined;
 
 function isResolved(record: DialogRecord): record is ResolvedDialog {
@@ -18,13 +21,13 @@ function isResolved(record: DialogRecord): record is ResolvedDialog {
 
 /** Deals with what a turn leaves behind, whether it ended or its owner died: open calls, and dialogs. */
 export class TurnRecovery {
-  readonly #deps: SessionDeps;
+  readonly #deps: Deps;
   readonly #owner: { lease: Lease; log: OwnerLog; watch: DialogWatch };
   readonly #wake: () => void;
   /** A message from this event number on was written after the dialogs' agent had gone, and so replaces them. */
   #supersededFrom = Number.POSITIVE_INFINITY;
 
-  constructor(deps: SessionDeps, owner: { lease: Lease; log: OwnerLog; watch: DialogWatch }, wake: () => void) {
+  constructor(deps: Deps, owner: { lease: Lease; log: OwnerLog; watch: DialogWatch }, wake: () => void) {
     this.#deps = deps;
     this.#owner = owner;
     this.#wake = wake;
@@ -122,7 +125,7 @@ export class TurnRecovery {
     const { lease, log, watch } = this.#owner;
     const { requestId } = dialog;
     if (watch.has(requestId)) return;
-    const deadline = deadlineFromNow(this.#deps);
+    const deadline = deadlineFromNow(this.#deps.config);
     const [renewed] =
       (await log.commit(() =>
         this.#deps.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),
@@ -134,7 +137,7 @@ export class TurnRecovery {
   async #discard(dialogs: DialogRecord[], summary: TurnSummary): Promise<void> {
     const { lease, log, watch } = this.#owner;
     for (const { dialog, resolution } of dialogs) {
-      await settle(this.#deps, dialog.requestId, ABANDONED);
+      await settle(this.#deps, dialog, ABANDONED);
       const why = resolution && !isGranted(resolution) ? resolution : ABANDONED.resolution;
       for (const event of summary.refuseCall(dialog.toolUseId, refusalText(dialog.kind, why))) log.emit(event);
       await log.flush();

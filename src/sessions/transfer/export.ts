@@ -1,17 +1,21 @@
 import { conversationOf } from "../../contracts/conversation.ts";
 import { parseInput } from "../../contracts/errors.ts";
 import { type ExportFormat, exportFormatSchema } from "../../contracts/transfer.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import { readAllEvents } from "../log/read-events.ts";
-import { loadSession, modelReferenceOf } from "../session-record.ts";
+import { modelReferenceOf, type SessionStorage } from "../session-record.ts";
 import { writeExportFile } from "./export-file.ts";
 import { toMarkdown } from "./markdown.ts";
 import { portable } from "./portable.ts";
 
 /** The conversation as it stands: without messages that are queued, withdrawn or edited away. */
-export async function exportSession(deps: SessionDeps, sessionId: string, format: ExportFormat): Promise<string> {
-  const { store, engines } = deps;
-  const session = await loadSession(store, sessionId);
+export async function exportSession(
+  deps: SessionStorage & { engines: EngineDispatcher },
+  sessionId: string,
+  format: ExportFormat,
+): Promise<string> {
+  const { store, reader, engines } = deps;
+  const session = await reader.get(sessionId);
   const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
   if (parseInput(exportFormatSchema, format, "export format") === "markdown") return toMarkdown(session, turns);
 

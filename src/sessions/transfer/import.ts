@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { SessionDeps } from "../deps.ts";
+import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import { projectFolder } from "../folders.ts";
 import { snapshotOf } from "../history/snapshot.ts";
 import { titleFrom } from "../messages.ts";
-import { toModelSettings } from "../session-record.ts";
+import { type SessionStorage, toModelSettings } from "../session-record.ts";
 import { entryOn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
 import { readExportFile } from "./export-file.ts";
@@ -33,7 +33,7 @@ export function readImport(file: string): PortableSession {
 
 /** Stores `imported` as a new session. Every id that names a file is new, so nothing can reach the original's files. */
 export async function importSession(
-  { store, feed, engines }: SessionDeps,
+  { store, feed, engines }: SessionStorage & { engines: EngineDispatcher },
   imported: PortableSession,
   target: { cwd: string | undefined; model: string },
 ): Promise<string> {

@@ -50,7 +50,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
           .where("resolution", "is", null)
           .executeTakeFirst();
         if (numUpdatedRows === 0n) return undefined;
-        if (remember) await saveRule(db, session.cwd, remember);
+        if (remember) await saveRule(db, remember.cwd, remember);
         return appendEvents(transaction, session, events);
       }),
 

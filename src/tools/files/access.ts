@@ -9,8 +9,8 @@ import { contains, realTarget, runsCode } from "./paths.ts";
 
 /** Local files for a tool of the host, on the terms of Read and Write. `asker` is named in the dialog. */
 export function fileAccess(
-  { reader, home, env }: Pick<ToolServices, "reader" | "home" | "env">,
-  { sessionId, cwd, trusted, fileRule }: ToolContext,
+  { home, env }: Pick<ToolServices, "home" | "env">,
+  { cwd, trusted, permissionMode, fileRule }: ToolContext,
   gate: CallGate,
   asker: string,
 ): FileAccess {
@@ -57,7 +57,7 @@ export function fileAccess(
     async forWriting(path) {
       const real = await locate(path);
       const ordinary = !(await isGuarded("write", path, real)) && contains(cwd, real) && !runsCode(cwd, path, real);
-      if (!ordinary || (await reader.find(sessionId))?.permissionMode !== "acceptEdits") await ask("Write", real);
+      if (!ordinary || permissionMode() !== "acceptEdits") await ask("Write", real);
       return real;
     },
   };

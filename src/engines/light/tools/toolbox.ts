@@ -25,7 +25,7 @@ const exitPlanMode = lightTool(
   z.object({ plan: z.string() }),
   async (_input, { state, authorize }) => {
     // An approval sets the mode, which a model must not be able to do from any other.
-    if (state.mode !== "plan") return textResult("Plan mode is not on. Go ahead.", true);
+    if (state.launch.context.permissionMode() !== "plan") return textResult("Plan mode is not on. Go ahead.", true);
     await authorize();
     return textResult("The user approved the plan. Carry it out.");
   },
@@ -77,7 +77,8 @@ export class Toolbox {
   }
 
   offered(): RequestTool[] {
-    const { mode, services } = this.#state;
+    const { launch, services } = this.#state;
+    const mode = launch.context.permissionMode();
     return this.#tools
       .filter(
         (tool) => (tool !== exitPlanMode || mode === "plan") && (tool !== bash || !services.config.current.sandbox),
@@ -119,7 +120,6 @@ export class Toolbox {
       const decision = await state.launch.context.authorize({ ...call, input, reason }, signal);
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
-      state.mode = decision.permissionMode ?? state.mode;
     };
     const preApproved = isListed(state.launch.sdkOptions?.allowedTools, toolName);
     // No call acts before the log has it, so an owner that was replaced does nothing.

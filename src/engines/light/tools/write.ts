@@ -79,9 +79,10 @@ async function changeFile(
   const real = await project.locate(path, "write");
   // Nobody is asked about a change that cannot be made.
   change(await readPlainFile(real), real);
+  const mode = state.launch.context.permissionMode();
   if (runsCode(project.cwd, path, real)) await scope.authorize("Programs run what this file holds without asking.");
-  else if (state.mode === "plan") await scope.authorize("The session is in plan mode.");
-  else if (state.mode !== "acceptEdits" && !scope.preApproved) await scope.authorize();
+  else if (mode === "plan") await scope.authorize("The session is in plan mode.");
+  else if (mode !== "acceptEdits" && !scope.preApproved) await scope.authorize();
 
   // The file, or a link on the way to it, may have changed while the user decided.
   if ((await project.locate(path, "write")) !== real) {

@@ -1,0 +1,104 @@
+import type { EventBody } from "../../contracts/events.ts";
+import type { Logger } from "../../contracts/logger.ts";
+import type { EngineDispatcher } from "../../engines/dispatcher.ts";
+import type { EngineExtras, EngineLaunch } from "../../engines/engine.ts";
+import type { SessionRecord } from "../../store/store.ts";
+import type { McpProviderRegistry } from "../../tools/registry.ts";
+import type { PermissionChecker } from "../dialogs/permission-checker.ts";
+import { projectFolder } from "../folders.ts";
+import { watchFile } from "../history/file-changes.ts";
+import { recap } from "../history/recap.ts";
+import { isTrusted } from "../lineage.ts";
+import type { OwnerLog } from "../log/owner-log.ts";
+import { type RoleOptionsSource, withRoleOptions } from "../role-options.ts";
+import { modelReferenceOf, type SessionStorage } from "../session-record.ts";
+import type { Launch } from "./agent-cache.ts";
+import type { SessionMode } from "./session-mode.ts";
+
+type Deps = SessionStorage & { engines: EngineDispatcher; tools: McpProviderRegistry; logger: Logger };
+
+/** What a session's owner offers its agents. */
+export interface AgentOwner extends Pick<EngineLaunch, "lease" | "saveConversationId" | "onUnpromptedTurn"> {
+  log: OwnerLog;
+  mode: SessionMode;
+  permissions: PermissionChecker;
+  emit(event: EventBody): void;
+  /** Work in the background counts toward the turn before it. */
+  latestTurnId(): string;
+}
+
+/** Works out how a session's agent is started: from its settings, its role, and what the app has given it in code. */
+export class AgentLauncher {
+  readonly #deps: Deps;
+  readonly #extras = new Map<string, EngineExtras>();
+  #roleOptionsOf: RoleOptionsSource | undefined;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
+
+  /** For the layer that gives some sessions a role. */
+  setRoleSource(source: RoleOptionsSource): void {
+    this.#roleOptionsOf = source;
+  }
+
+  attach(sessionId: string, extras: EngineExtras): void {
+    const given = Object.entries(extras).filter(([, value]) => value !== undefined);
+    if (given.length === 0) return;
+    const earlier = this.extrasOf(sessionId);
+    if (extras.providerEnv && extras.providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
+    this.#extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
+  }
+
+  /** Forgets what the app gave, and ends its pre-built route. */
+  detach(sessionId: string): void {
+    const { providerEnv } = this.extrasOf(sessionId);
+    this.#extras.delete(sessionId);
+    providerEnv?.onSessionEnd?.();
+  }
+
+  attached(): Iterable<string> {
+    return this.#extras.keys();
+  }
+
+  extrasOf(sessionId: string): EngineExtras {
+    return this.#extras.get(sessionId) ?? {};
+  }
+
+  /** Throws what would stop the session's agent from starting. */
+  async check(session: SessionRecord): Promise<void> {
+    const extras = withRoleOptions(this.extrasOf(session.sessionId), await this.#roleOptionsOf?.(session));
+    await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
+  }
+
+  async prepare(session: SessionRecord, owner: AgentOwner): Promise<Launch> {
+    const deps = this.#deps;
+    const { sessionId, conversationId } = session;
+    const { log, mode, permissions, emit, latestTurnId, ...forEngine } = owner;
+    const cwd = await projectFolder(session.cwd, "If the project has moved, give the session its new folder.");
+    const [trusted] = await Promise.all([isTrusted(deps, { ...session, cwd }), deps.tools.refresh(sessionId)]);
+    return {
+      ...this.extrasOf(sessionId),
+      ...forEngine,
+      roleOptions: await this.#roleOptionsOf?.(session),
+      model: modelReferenceOf(session),
+      effort: session.effort ?? undefined,
+      conversationId,
+      recap: () => recap(deps.store, sessionId),
+      context: {
+        sessionId,
+        cwd,
+        trusted,
+        emit,
+        permissionMode: mode.current,
+        recorded: () => log.flush(),
+        authorize: (query, signal) => permissions.authorize(query, signal),
+        ask: (call, questions, signal) => permissions.ask(call, questions, signal),
+        watchFile: async (path) => {
+          const changed = await watchFile(deps, sessionId, latestTurnId(), path);
+          return (toolUseId) => changed(toolUseId).then((event) => event && emit(event));
+        },
+      },
+    };
+  }
+}
