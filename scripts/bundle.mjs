@@ -8,7 +8,20 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 const BUNDLES = [
   { name: "store", entry: "store/worker", packages: ["kysely", "zod"] },
-  { name: "gateway", entry: "cli/commands/gateway", packages: ["zod", "jsonc-parser", "tokenx", "eventsource-parser"] },
+  {
+    name: "gateway",
+    entry: "cli/commands/gateway",
+    packages: [
+      "zod",
+      "jsonc-parser",
+      "tokenx",
+      "eventsource-parser",
+      "damerau-levenshtein",
+      "lru-cache",
+      "p-limit",
+      "yocto-queue",
+    ],
+  },
 ];
 
 /** The command line tells errors apart by their class. */

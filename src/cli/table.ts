@@ -1,12 +1,8 @@
+import widthOf from "fast-string-width";
 import { plainText } from "./plain-text.ts";
 
 /** A title, or a title with the side that its cells keep to. */
 export type Column = string | { title: string; align: "left" | "right" };
-
-/** Characters that take two cells of a terminal, and those that take none. */
-const WIDE =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
-const UNSEEN = /[\p{Mn}\p{Cf}]/gu;
 
 /** Aligned columns under their titles, with no final line break. Cells may be untrusted text. */
 export function formatTable(columns: readonly Column[], rows: readonly (readonly (string | number)[])[]): string {
@@ -21,10 +17,9 @@ export function formatTable(columns: readonly Column[], rows: readonly (readonly
   return lines.map((line) => line.map(pad).join("  ").trimEnd()).join("\n");
 }
 
+/** Without invisible marks, which terminals count differently. The joiners are part of emoji and of scripts. */
 function oneLine(cell: string | number): string {
-  return plainText(String(cell)).replace(/[\t\n]+/g, " ");
-}
-
-function widthOf(text: string): number {
-  return [...text.replace(UNSEEN, "").replace(WIDE, "  ")].length;
+  return plainText(String(cell))
+    .replace(/[\t\n]+/g, " ")
+    .replace(/(?![\u200c\u200d])\p{Cf}/gu, "");
 }

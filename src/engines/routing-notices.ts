@@ -5,16 +5,15 @@ import { describeRetirement, hasRetired } from "../providers/retirement.ts";
 
 /** What the user should know about the models that an agent starts with. */
 export function routingNotices({ model, background, fallback, unavailable }: Routing): BodyOf<"notice">[] {
-  const warning = (code: string, text: string): BodyOf<"notice"> => ({ type: "notice", level: "warning", code, text });
   const notices = unavailable.map(({ reference, reason }) =>
-    warning("model_unavailable", `${reference} will not be used: ${reason}`),
+    notice("model_unavailable", `${reference} will not be used: ${reason}`),
   );
   notices.push(...[...new Set([model, background, ...fallback])].flatMap(retirementNotices), ...familyNotices(model));
   if (model.limitsFrom !== "assumed") return notices;
-  const text =
-    `The context window of ${model.reference} is not known, so ${model.contextWindow} tokens are assumed. ` +
-    `Set "contextWindow" or "baseModel" for it under providers.${model.provider.id}.models in config.json.`;
-  return [warning("assumed_context_window", text), ...notices];
+  const { reference, contextWindow, provider } = model;
+  const text = `The context window of ${reference} is not known, so ${contextWindow} tokens are assumed.`;
+  const remedy = `Set "contextWindow" or "baseModel" for it under providers.${provider.id}.models in config.json.`;
+  return [notice("assumed_context_window", text, { remedy, params: { model: reference, contextWindow } }), ...notices];
 }
 
 /** The model is still tried: its provider has the last word. */

@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import { type ErrorInfo, toErrorInfo } from "../contracts/errors.ts";
 import type { ApiError } from "./api-error.ts";
 import type { Call } from "./call.ts";
-import { describeFailure, reportFailure } from "./failure.ts";
+import { describeFailure, type Failure, reportFailure } from "./failure.ts";
 import { deliver } from "./fallback.ts";
 import type { MessagesRequest } from "./formats/messages.ts";
 import { scriptedCallsStream } from "./formats/replay.ts";
@@ -33,7 +33,7 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
     const [failure, ...later] = await deliver({ ...call, reply, meter, estimatedInputTokens }, plan);
     meter.record(failure ? describeFailure(later.at(-1) ?? failure) : null);
     const error = failure && reportFailure(failure, later, estimatedInputTokens);
-    if (requestClass === "main") route.lastRefusal = error && toRefusal(error);
+    if (requestClass === "main") route.lastRefusal = failure && error && toRefusal(error, failure);
     if (!failure || !error) return reply.finish();
     services.logger.warn({ sessionId: call.sessionId, error: describeFailure(failure) }, "A model request failed");
     if (response.headersSent && error.status >= 429 && retriesOnlyCuts(call)) response.socket?.destroySoon();
@@ -53,10 +53,12 @@ function retriesOnlyCuts({ headers }: Call): boolean {
 }
 
 /** The last line of a report is its remedy. */
-function toRefusal({ message }: ApiError): ErrorInfo {
+function toRefusal({ message }: ApiError, { kind, model, remedy }: Failure): ErrorInfo {
   const end = message.lastIndexOf("\n");
   return {
     code: "upstream",
+    // A remedy of its own says more than any interface could from the kind.
+    ...(!remedy && { reason: `provider_${kind}`, params: { model: model.reference } }),
     ...(end < 0 ? { message } : { message: message.slice(0, end), remedy: message.slice(end + 1) }),
   };
 }

@@ -18,6 +18,8 @@ export async function checkCaps({ services, sessionId }: Call, model: ResolvedMo
   if (!providers.hasPrice(model)) {
     if (model.provider.local || model.provider.passThrough) return;
     throw new RoundhouseError("spending_cap", `A spending cap is set, but ${model.reference} has no known price.`, {
+      reason: "unknown_price",
+      params: { model: model.reference },
       remedy:
         `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps". ` +
         "For a new model, `roundhouse models --refresh` may bring its price.",
@@ -36,18 +38,23 @@ export async function checkSpending(
   const file = config.file ?? "the config";
   if (sessionUsd !== undefined && sessionId !== undefined) {
     const remedy = `Raise caps.sessionUsd in ${file}, or start a new session.`;
-    check("This session's", sessionUsd, await ledger.spent({ sessionId }), remedy);
+    check("session", sessionUsd, await ledger.spent({ sessionId }), remedy);
   }
   if (dayUsd !== undefined) {
     const remedy = `Raise caps.dayUsd in ${file}, or wait until midnight.`;
-    check("Today's", dayUsd, await ledger.spent({ since: new Date().setHours(0, 0, 0, 0) }), remedy);
+    check("day", dayUsd, await ledger.spent({ since: new Date().setHours(0, 0, 0, 0) }), remedy);
   }
 }
 
-function check(whose: string, capUsd: number, spentUsd: number, remedy: string): void {
+function check(cap: "session" | "day", capUsd: number, spentUsd: number, remedy: string): void {
   if (spentUsd < capUsd) return;
+  const whose = cap === "day" ? "Today's" : "This session's";
   const problem = `${whose} spending cap of ${dollars(capUsd)} is reached: ${dollars(spentUsd)} is spent.`;
-  throw new RoundhouseError("spending_cap", problem, { remedy });
+  throw new RoundhouseError("spending_cap", problem, {
+    remedy,
+    reason: `${cap}_cap_reached`,
+    params: { capUsd, spentUsd },
+  });
 }
 
 function dollars(amount: number): string {

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { crc32 } from "node:zlib";
+import { LRUCache } from "lru-cache";
 import type { CachedPrefix } from "../contracts/ledger.ts";
 import type { RequestClass } from "../contracts/models.ts";
 import type { MessagesRequest, RequestMessage } from "./formats/messages.ts";
@@ -20,7 +21,7 @@ type ComparedCall = ReadRequest & { requestClass: RequestClass; headers: Incomin
 
 /** Tells whether each request extends the last answered one of its thread: a session's main agent, or one subagent. */
 export class PrefixWatch {
-  readonly #threads = new Map<string, Outline>();
+  readonly #threads = new LRUCache<string, Outline>({ max: MAX_THREADS });
 
   /** Null where there is nothing to compare with. */
   compare(call: ComparedCall, conversationKey: string, model: string, answered: boolean): CachedPrefix | null {
@@ -30,15 +31,8 @@ export class PrefixWatch {
     const thread = `${conversationKey} ${headers["x-claude-code-agent-id"] ?? ""}`;
     const before = this.#threads.get(thread);
     const now = outline(request, model);
-    if (answered) this.#remember(thread, now);
+    if (answered) this.#threads.set(thread, now);
     return before ? firstChange(before, now) : null;
-  }
-
-  #remember(thread: string, outline: Outline): void {
-    this.#threads.delete(thread);
-    this.#threads.set(thread, outline);
-    const [oldest = ""] = this.#threads.keys();
-    if (this.#threads.size > MAX_THREADS) this.#threads.delete(oldest);
   }
 }
 

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { ConfigSource } from "../config/config-source.ts";
 import type { Config } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
@@ -20,8 +21,8 @@ const MAX_REMEMBERED = 256;
 export class RouteModels {
   readonly #services: RouteModelsDeps;
   readonly #scope: ModelScope;
-  readonly #routings = new Map<string, Promise<Routing>>();
-  readonly #found = new Map<string, Promise<ResolvedModel | undefined>>();
+  readonly #routings = new LRUCache<string, Promise<Routing>>({ max: MAX_REMEMBERED });
+  readonly #found = new LRUCache<string, Promise<ResolvedModel | undefined>>({ max: MAX_REMEMBERED });
   #config: Config | undefined;
   #savedKeys = "";
   /** The routing that was resolved last. */
@@ -103,10 +104,13 @@ export class RouteModels {
 }
 
 /** A failure is not remembered. */
-function remember<Value>(known: Map<string, Promise<Value>>, key: string, find: () => Promise<Value>): Promise<Value> {
+function remember<Value>(
+  known: LRUCache<string, Promise<Value>>,
+  key: string,
+  find: () => Promise<Value>,
+): Promise<Value> {
   const remembered = known.get(key);
   if (remembered) return remembered;
-  if (known.size >= MAX_REMEMBERED) known.clear();
   const value = find();
   known.set(key, value);
   value.catch(() => known.delete(key));

@@ -44,6 +44,8 @@ export function withCredentials(definition: ProviderDefinition, sources: Credent
     const variables = unset.length > 0 ? unset : named.length > 0 ? [] : (vendor?.keyVariables ?? []);
     const inConfig = `"apiKey" for "${id}" under "providers" in ${sources.config.file ?? "the config"}`;
     throw new RoundhouseError("missing_key", `API key not configured for provider "${id}"`, {
+      reason: "no_key",
+      params: { provider: id },
       remedy:
         variables.length > 0
           ? `Set the environment variable ${variables.join(" or ")}, or set ${inConfig}.`

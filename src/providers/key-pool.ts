@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import { toErrorInfo } from "../contracts/errors.ts";
 import { type Logger, silentLogger } from "../contracts/logger.ts";
 import type { KeyHealth } from "../contracts/providers.ts";
@@ -54,10 +56,10 @@ export class KeyPool {
   readonly #unsaved = new Map<string, { state: KeyState | null }>();
   /** The running totals of smooth weighted round-robin, by fingerprint. */
   readonly #credit = new Map<string, number>();
-  /** Affinity, then provider id, to fingerprint. */
-  readonly #bindings = new Map<string, Map<string, string>>();
+  /** Affinity, then provider id, to fingerprint. Bounded, since not every client says that its session is over. */
+  readonly #bindings = new LRUCache<string, Map<string, string>>({ max: MAX_AFFINITIES });
   #loaded: Promise<void> | undefined;
-  #storeWork: Promise<void> = Promise.resolve();
+  readonly #storeQueue = pLimit(1);
 
   constructor({ states, watch, now = Date.now, logger = silentLogger }: KeyPoolOptions) {
     this.#table = states;
@@ -128,7 +130,7 @@ export class KeyPool {
   /** Stops watching, and waits until the store has every report. */
   close(): Promise<void> {
     this.#unwatch?.();
-    return this.#storeWork;
+    return this.#storeQueue(() => {});
   }
 
   #stateOf(key: ProviderKey, model: string | undefined): KeyState | undefined {
@@ -178,9 +180,6 @@ export class KeyPool {
 
   #bind(affinity: string, providerId: string, { fingerprint }: ProviderKey): void {
     this.#bindings.set(affinity, (this.#bindings.get(affinity) ?? new Map()).set(providerId, fingerprint));
-    // Clients of a gateway on its own never say that their session is over.
-    const [oldest] = this.#bindings.keys();
-    if (this.#bindings.size > MAX_AFFINITIES && oldest !== undefined) this.#bindings.delete(oldest);
   }
 
   #load(): Promise<void> {
@@ -202,10 +201,9 @@ export class KeyPool {
 
   /** A failing store costs only the sharing: requests go on with what this process knows. */
   #inOrder(work: () => Promise<void>): Promise<void> {
-    this.#storeWork = this.#storeWork.then(work).catch((error: unknown) => {
+    return this.#storeQueue(work).catch((error: unknown) => {
       this.#logger.warn({ error: toErrorInfo(error) }, "The state of the keys could not be shared");
     });
-    return this.#storeWork;
   }
 }
 

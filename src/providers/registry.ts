@@ -197,6 +197,8 @@ export class ProviderRegistry {
     if (silence !== undefined) return RoundhouseError.from({ ...toErrorInfo(silence), code: "invalid_config" });
     const setting = fieldName(["providers", providerId, "models", id, "contextWindow"]);
     return new RoundhouseError("invalid_config", `The server does not tell the context window of ${providerId}/${id}`, {
+      reason: "unknown_context_window",
+      params: { model: `${providerId}/${id}` },
       remedy:
         `Check the name with \`roundhouse models ${providerId}\` and load the model, ` +
         `or set ${setting} in ${this.#config.file ?? "the config"} to the number of tokens that the server runs it with.`,

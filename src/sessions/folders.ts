@@ -3,11 +3,16 @@ import { resolve } from "node:path";
 import { RoundhouseError } from "../contracts/errors.ts";
 
 /** The real path of a folder to work in. */
-export async function projectFolder(path: string, remedy = "Give the path of a folder that exists."): Promise<string> {
+export async function projectFolder(
+  path: string,
+  remedy = "Give the path of a folder that exists.",
+  reason?: string,
+): Promise<string> {
   const folder = await realpath(path).catch(() => undefined);
   if (folder && (await stat(folder)).isDirectory()) return folder;
   throw new RoundhouseError("invalid_input", `${resolve(path)} ${folder ? "is not a folder" : "does not exist"}`, {
     remedy,
+    reason,
   });
 }
 

@@ -140,6 +140,7 @@ export class Sessions {
     const model = this.#deps.providers.defaultModel();
     if (model !== undefined) return model;
     throw new RoundhouseError("invalid_config", "No model is chosen", {
+      reason: "no_model",
       remedy:
         "Name one as provider/model (-m), or set agentDefaults.model in config.json. `roundhouse models` lists them.",
     });

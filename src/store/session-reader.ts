@@ -32,6 +32,7 @@ export class SessionReader {
     const session = await this.find(sessionId);
     if (session) return session;
     throw new RoundhouseError("not_found", `There is no session ${sessionId}`, {
+      reason: "unknown_session",
       remedy: "`roundhouse sessions list` shows the sessions of this data folder.",
     });
   }

@@ -70,7 +70,7 @@ test("a failed turn exits 1, and so does one that is stopped", async () => {
   expect(await runCli(world, ["run", "#fail"])).toMatchObject({
     code: 1,
     stdout: "",
-    stderr: expect.stringContaining("Refused."),
+    stderr: expect.stringMatching(/Refused\.\n.*resume with \/clear as the prompt/),
   });
   const before = world.provider.requests.length;
   const { child, exited } = startCli(world, ["run", "--json", "#hang"]);

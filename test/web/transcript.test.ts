@@ -140,3 +140,15 @@ test("right-to-left and CJK text read as written, and a long path shows its file
   expect(await direction(transcript.locator("li code"))).toBe("ltr");
   expect(await transcript.locator("strong").innerText()).toBe("重要。");
 });
+
+test("a notice and an error say what to do in the web app, not at a terminal", async (context) => {
+  const { page, world, transcript } = await startChat(context, () => ({
+    lost: [{ error: "not_found", message: "No such model" }],
+  }));
+  writeFiles(world.project, { ".mcp.json": "{}" });
+  await say(page, "#lost");
+  await transcript.getByText(`To use them, trust ${world.project} in Settings → Permissions.`).waitFor();
+  await transcript.getByRole("alert").getByText("Check the model's name in Settings → Models").waitFor();
+  expect(await transcript.textContent()).not.toMatch(/roundhouse (trust|models)/);
+  await screenshots(page, "remedies");
+});

@@ -115,7 +115,11 @@ async function greet(gateway: Gateway, model: string): Promise<void> {
 
 function explain(error: unknown, provider: ResolvedProvider): ErrorInfo {
   if (hasErrorCode(error, "invalid_config")) {
-    return { ...toErrorInfo(error), remedy: "Enter the context window that the server runs it with." };
+    return {
+      code: error.code,
+      message: error.problem,
+      remedy: "Enter the context window that the server runs it with.",
+    };
   }
   if (!(error instanceof RequestFailed)) return toErrorInfo(error);
   if (error.status !== 401)

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { kindOf } from "../../contracts/dialog-kinds.ts";
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
 import { hasErrorCode } from "../../contracts/errors.ts";
@@ -28,7 +29,7 @@ export class DialogPrompter {
   readonly #keyboard: Keyboard | undefined;
   readonly #stop: AbortSignal;
   readonly #open = new Map<string, AbortController>();
-  #queue: Promise<void> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(dialogs: Dialogs, screen: Screen, keyboard: Keyboard | undefined, stop: AbortSignal) {
     this.#dialogs = dialogs;
@@ -49,7 +50,7 @@ export class DialogPrompter {
     if (this.#open.has(dialog.requestId) || this.#stop.aborted) return;
     const over = new AbortController();
     this.#open.set(dialog.requestId, over);
-    this.#queue = this.#queue.then(async () => {
+    void this.#inTurn(async () => {
       try {
         if (!over.signal.aborted)
           await (this.#keyboard ? this.#ask(dialog, this.#keyboard, over.signal) : this.#refuse(dialog));
@@ -66,7 +67,7 @@ export class DialogPrompter {
   /** Withdraws what is being asked, and resolves once the terminal is free. */
   close(): Promise<void> {
     for (const over of this.#open.values()) over.abort("");
-    return this.#queue;
+    return this.#inTurn(() => {});
   }
 
   #ask(dialog: Dialog, keyboard: Keyboard, signal: AbortSignal): Promise<void> {

@@ -1,9 +1,18 @@
+import { describeError } from "../../contracts/errors.ts";
 import { isDialogRequest, isFor } from "../../contracts/event-types.ts";
 import type { EventOf, SessionEvent } from "../../contracts/events.ts";
+import { noticeText, type Remedies, remedyFrom } from "../../contracts/notices.ts";
 import { describeCall } from "../../contracts/tool-calls.ts";
 import { plainText } from "../plain-text.ts";
 import type { Screen, Style } from "./screen.ts";
 import { callLine, resolutionText, resultLines } from "./tool-lines.ts";
+
+/** In place of those that say to edit a message, which a terminal cannot. */
+const REMEDIES: Remedies = {
+  conversation_too_long: () => "Resume with /clear as the prompt, or with a model that has a larger window (-m).",
+  provider_invalid_request: () =>
+    "If it objects to a message, resume with /clear as the prompt. Otherwise `roundhouse check` names the settings that help.",
+};
 
 /** Shows a turn's events to a person. */
 export class TurnView {
@@ -76,7 +85,7 @@ export class TurnView {
         this.#note("yellow", `${event.skipped ? `Skipped ${event.to}` : `Moved on to ${event.to}`}: ${event.reason}`);
         break;
       case "notice":
-        this.#note(event.level === "warning" ? "yellow" : "dim", event.text);
+        this.#note(event.level === "warning" ? "yellow" : "dim", noticeText(REMEDIES, event));
         break;
       case "compaction":
         this.#note("dim", "The conversation was compacted.");
@@ -159,10 +168,11 @@ export class TurnView {
     this.#screen.line(this.#screen.paint(style, `! ${plainText(untrusted)}`));
   }
 
-  #showResult({ ok, outcome, text, tokens, durationMs }: EventOf<"result">): void {
+  #showResult({ ok, outcome, text, error, tokens, durationMs }: EventOf<"result">): void {
     const screen = this.#screen;
     screen.rest();
-    if (!ok) screen.line(screen.paint(outcome === "failed" ? "red" : "yellow", plainText(text)));
+    const problem = error?.reason ? describeError({ ...error, remedy: remedyFrom(REMEDIES, error) }) : text;
+    if (!ok) screen.line(screen.paint(outcome === "failed" ? "red" : "yellow", plainText(problem)));
     if (ok && !screen.streamsToStdout && this.#reply.length > 0) {
       process.stdout.write(`${plainText(this.#reply.join("\n")).trimEnd()}\n`);
     }

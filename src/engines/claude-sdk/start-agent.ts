@@ -1,3 +1,4 @@
+import { notice } from "../../contracts/notices.ts";
 import type { EngineLaunch, ProviderEnv } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
@@ -53,11 +54,13 @@ export async function startAgent(
     launch.conversationId ? undefined : launch.recap(),
     mirror.open(spare?.conversationId),
   ]);
-  for (const notice of route ? routingNotices(route.routing) : []) context.emit(notice);
+  for (const warning of route ? routingNotices(route.routing) : []) context.emit(warning);
   const ignored = trusted ? [] : ignoredSetup(cwd, configFolder);
   if (ignored.length > 0) {
-    const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}. \`roundhouse trust\` trusts it.`;
-    context.emit({ type: "notice", level: "warning", code: "untrusted_folder", text });
+    const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}.`;
+    context.emit(
+      notice("untrusted_folder", text, { remedy: "`roundhouse trust` trusts it.", params: { folder: cwd } }),
+    );
   }
   // A spare would hold the user's login, or would have set these up for another folder.
   const startsCold =

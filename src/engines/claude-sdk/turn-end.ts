@@ -8,6 +8,7 @@ export const INTERRUPTED: Outcome = { outcome: "interrupted", text: "" };
 
 const TOO_LONG: ErrorInfo = {
   code: "too_large",
+  reason: "conversation_too_long",
   message: "The conversation does not fit the model's context window, and could not be compacted",
   remedy: "Edit the last message to be shorter, send /clear, or choose a model with a larger window.",
 };

@@ -20,6 +20,8 @@ export function checkWindow({ reference, contextWindow, maxOutput }: ResolvedMod
       remedy:
         "Give the model a window of 65536 or more (llama-server -c, OLLAMA_CONTEXT_LENGTH, or its contextWindow " +
         "in config.json), or use the light engine: --engine light.",
+      reason: "window_too_small",
+      params: { model: reference, contextWindow, needed },
     },
   );
 }

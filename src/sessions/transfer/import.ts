@@ -38,9 +38,10 @@ export async function importSession(
   target: { cwd: string | undefined; model: string },
 ): Promise<string> {
   const { name: engine } = engines.get(imported.engine);
-  const remedy = "Name the project's folder on this machine (-C).";
+  const [remedy, reason] = ["Name the project's folder on this machine (-C).", "no_import_folder"];
   const folder = target.cwd ?? imported.cwd;
-  if (folder === undefined) throw new RoundhouseError("invalid_input", "The file names no project folder", { remedy });
+  if (folder === undefined)
+    throw new RoundhouseError("invalid_input", "The file names no project folder", { remedy, reason });
   const [sessionId, conversationId] = [randomUUID(), randomUUID()];
   const transcripts = portable(engine, imported.threads).map(({ subpath, entries }) => ({
     conversationId,
@@ -54,7 +55,7 @@ export async function importSession(
       sessionId,
       engine,
       parentId: null,
-      cwd: await projectFolder(folder, remedy),
+      cwd: await projectFolder(folder, remedy, reason),
       effort: imported.effort,
       permissionMode: imported.planning ? "plan" : "default",
       title: (title.length > MAX_TITLE_LENGTH ? titleFrom(title) : title) || null,

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
+import pLimit from "p-limit";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 
 export interface SearchJob {
@@ -15,17 +16,13 @@ export interface SearchJob {
 }
 
 const TIME_LIMIT_S = 20;
-/** A thread takes some 10 MB, so hundreds of sessions share a few queues. */
-const queues: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
+/** A thread takes some 10 MB, so hundreds of sessions share a few. */
+const limit = pLimit(4);
 
 /** On a thread of its own, since nothing but the end of its thread stops a pattern that backtracks for ever. */
 export function search(job: SearchJob, signal: AbortSignal): Promise<string> {
-  const result = Promise.resolve(queues.shift()).then(() => searchOnThread(job, signal));
-  queues.push(result.then(ignore, ignore));
-  return result;
+  return limit(searchOnThread, job, signal);
 }
-
-function ignore(): void {}
 
 async function searchOnThread(workerData: SearchJob, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted();
@@ -40,6 +37,6 @@ async function searchOnThread(workerData: SearchJob, signal: AbortSignal): Promi
     return text;
   } finally {
     clearTimeout(timer);
-    await worker.on("error", ignore).terminate();
+    await worker.on("error", () => {}).terminate();
   }
 }

@@ -59,7 +59,10 @@ export function withLineEndingsOf(model: string, text: string): string {
   return text.replace(/\r?\n/g, model.split("\r\n").length - 1 > lines / 2 ? "\r\n" : "\n");
 }
 
-/** By way of a copy, so that a crash or a full disk leaves the old contents. */
+/**
+ * By way of a copy, so that a crash or a full disk leaves the old contents. `write-file-atomic` would not: it takes a
+ * short write for a whole one. And `atomically` takes over the process's signals.
+ */
 export async function replaceContents(path: string, bytes: Buffer): Promise<void> {
   const before = await stat(path).catch(() => undefined);
   if (before) await access(path, constants.W_OK);

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { ToolResult } from "../../provider.ts";
@@ -35,7 +36,7 @@ export class SessionBrowser {
   current: Browser | undefined;
   /** Never rejects. */
   #browser: Promise<Browser | undefined> = Promise.resolve(undefined);
-  #lastCall: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #ended = false;
 
   constructor(services: BrowserServices) {
@@ -44,7 +45,7 @@ export class SessionBrowser {
 
   /** Calls run in turn, since subagents share the browser. */
   run(definition: BrowserFunction, input: JsonObject, call: ToolkitCall<unknown>): Promise<ToolResult> {
-    const result = this.#lastCall.then(async () => {
+    return this.#inTurn(async () => {
       call.signal.throwIfAborted();
       const opening = this.#browser.then((last) => this.#ensure(last, call.session.cwd));
       this.#browser = opening.catch(() => undefined);
@@ -57,8 +58,6 @@ export class SessionBrowser {
       }
       return browser.run(definition, input, call, this.#services.config.current.browser.timeout);
     });
-    this.#lastCall = result.catch(() => {});
-    return result;
   }
 
   async close(): Promise<void> {
