@@ -34,7 +34,7 @@ export async function chores(database, sizes) {
   const store = await openStore({ home: tempFolder(), databaseUrl: database.urlFor("chores") });
   const since = new Date().setHours(0, 0, 0, 0);
   const spentBefore = await store.ledger.cost({ since });
-  const leases = Array.from({ length: OWN_SESSIONS }, (_, number) => ({ sessionId: `crowd-${number}`, fence: 1 }));
+  const leases = Array.from({ length: OWN_SESSIONS }, (_, number) => `crowd-${number}`);
   const tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
   const request = { at: Date.now(), sessionId: null, providerId: "chat", model: "big", keyLabel: null, tokens };
   const requests = Array(OWN_SESSIONS * REQUESTS_A_SESSION).fill({ ...request, costUsd: REQUEST_USD });
@@ -51,7 +51,7 @@ export async function chores(database, sizes) {
           assert.equal((await store.sessions.withOpenWork("node-0 ")).length, OWN_SESSIONS),
         ),
         [`Renewing ${OWN_SESSIONS} leases`]: await medianMs(async () =>
-          assert.deepEqual(await store.leases.renew(leases, HOUR_MS), []),
+          assert.deepEqual(await store.leases.renew(leases, "node-0 1", HOUR_MS), []),
         ),
         "The check of the daily cap": await medianMs(async () =>
           assert(Math.abs((await store.ledger.cost({ since })) - spent) < REQUEST_USD / 2),

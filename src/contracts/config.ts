@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { assistantConfigSchema } from "./assistant.ts";
+import { byChatService } from "./chat-services.ts";
 import { splitModelReference } from "./model-reference.ts";
 import { effortSchema, formatNameSchema } from "./models.ts";
 import { quirksSchema } from "./quirks.ts";
@@ -118,6 +119,9 @@ export const providerConfigSchema = z.strictObject({
 });
 export type ProviderConfig = z.infer<typeof providerConfigSchema>;
 
+/** `token`: the bot's token itself, or `$NAME`. `apiRoot`: a Bot API server of your own. */
+const channelConfigSchema = z.strictObject({ token: z.string().optional(), apiRoot: baseUrl.optional() }).prefault({});
+
 /** Durations are in seconds. */
 export const configSchema = z.strictObject({
   providers: z.record(providerIdSchema, providerConfigSchema).default({}),
@@ -151,12 +155,7 @@ export const configSchema = z.strictObject({
   mcpServers: z.record(serverNameSchema, mcpServerSchema).default({}),
   search: searchConfigSchema.optional(),
   assistant: assistantConfigSchema.prefault({}),
-  channels: z
-    .strictObject({
-      /** `token`: the bot's token itself, or `$NAME`. `apiRoot`: a Bot API server of your own. */
-      telegram: z.strictObject({ token: z.string().optional(), apiRoot: baseUrl.optional() }).prefault({}),
-    })
-    .prefault({}),
+  channels: z.strictObject(byChatService("name", () => channelConfigSchema)).prefault({}),
   sandbox: z.boolean().default(false),
   gitBashPath: z.string().optional(),
 });

@@ -39,7 +39,8 @@ export function findSecrets(config: Config, env: Environment, keys: readonly str
   const ofServers = Object.values(config.mcpServers).flatMap(({ env, headers }) =>
     credentialsAmong(Object.entries({ ...env, ...headers })),
   );
-  const ofTools = [...ofServers, config.search?.apiKey ?? "", config.channels.telegram.token ?? ""].filter(
+  const ofChannels = Object.values(config.channels).map(({ token }) => token ?? "");
+  const ofTools = [...ofServers, config.search?.apiKey ?? "", ...ofChannels].filter(
     (value) => variableOf(value) === undefined,
   );
   const all = [...written, ...ofTools, ...secretVariables(config).map((name) => env[name] ?? ""), ...keys];

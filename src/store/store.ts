@@ -4,7 +4,7 @@ import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
 import type { QuotaWindows } from "../contracts/models.ts";
 import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessions.ts";
-import type { AssistantStore } from "./assistant/assistant-store.ts";
+import type { AssistantStore, ChannelLease } from "./assistant/assistant-store.ts";
 
 /**
  * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
@@ -15,6 +15,7 @@ import type { AssistantStore } from "./assistant/assistant-store.ts";
 export interface Store extends AssistantStore {
   readonly sessions: SessionTable;
   readonly leases: LeaseTable;
+  readonly channelLeases: LeaseTable<ChannelLease>;
   readonly events: EventTable;
   readonly turns: TurnTable;
   readonly dialogs: DialogTable;
@@ -93,20 +94,21 @@ export interface LeaseHolder {
   held: boolean;
 }
 
-export interface LeaseTable {
+/** The sole right to run a session or a channel. Only a session has a fence, and turns. */
+export interface LeaseTable<Held = Lease> {
   /**
    * Succeeds if the lease is not held, is held by `owner`, or is held by `replacing` (an owner known to be dead).
    * The fence rises only when the owner changes, so an equal fence means that nobody else drove the session between.
    */
-  acquire(sessionId: string, owner: string, ttlMs: number, replacing?: string): Promise<Lease | undefined>;
-  /** Returns the leases that have been lost. */
-  renew(leases: Lease[], ttlMs: number): Promise<Lease[]>;
+  acquire(id: string, owner: string, ttlMs: number, replacing?: string): Promise<Held | undefined>;
+  /** Returns those that `owner` has lost. */
+  renew(ids: string[], owner: string, ttlMs: number): Promise<string[]>;
   /**
    * Lets others acquire it; the fence stays good for writes until one does.
    * With `ifIdle`, it stays held and the answer is false while the session has a queued turn.
    */
-  release(lease: Lease, ifIdle: boolean): Promise<boolean>;
-  holder(sessionId: string): Promise<LeaseHolder | undefined>;
+  release(lease: Held, ifIdle: boolean): Promise<boolean>;
+  holder(id: string): Promise<LeaseHolder | undefined>;
 }
 
 export interface EventRange {

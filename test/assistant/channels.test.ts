@@ -3,8 +3,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { splitText } from "../../src/assistant/channels/split-text.ts";
-import type { Channel, ChannelEvent } from "../../src/index.ts";
+import { type Channel, type ChannelEvent, RoundhouseError } from "../../src/index.ts";
 import type { Script } from "../../src/testing/index.ts";
+import { query } from "../fixtures/release.ts";
 import { byTag, calls, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
 import { BOT_TOKEN, startTelegram } from "../support/telegram.ts";
 import { gate, inTurn, notified, pairingCode, pairUser, pendingDialog, startTelegramWorld, uses } from "./support.ts";
@@ -139,6 +140,51 @@ test("commands stop the work and start afresh, and nothing that is delivered aga
   await ada.sees("Done.");
   expect([ada.received().length, world.provider.requests.length]).toEqual([before + 1, 2]);
   expect((await host.sessions.list()).map(({ sessionId }) => sessionId === session.id)).toEqual([false, true]);
+});
+
+/** Cuts the host off as it is about to act, and starts another. Telegram has had no confirmation, as after a crash. */
+async function crashAt(
+  { world, host }: Awaited<ReturnType<typeof startChat>>,
+  part: object,
+  method: string,
+  cause: () => void,
+) {
+  const action = vi.spyOn(part, method).mockRejectedValue(new RoundhouseError("closed", "The host is gone"));
+  cause();
+  await expect.poll(() => action.mock.calls).toHaveLength(1);
+  await host.close();
+  const successor = await world.openHost();
+  await successor.assistant.start();
+  return successor;
+}
+
+test("a command that a crash cuts short is obeyed after the restart", async () => {
+  const chat = await startChat(byTag({}));
+  const successor = await crashAt(chat, chat.host.assistant.conversation, "restart", () => chat.ada.says("/new"));
+  await chat.ada.sees("This is a new conversation.");
+  expect((await successor.assistant.conversation.current()).sessionId).not.toBe(chat.session.id);
+});
+
+test("a press that a crash cuts short answers its dialog after the restart", async () => {
+  const chat = await startChat(byTag({ touch: [runs("touch made")] }));
+  chat.ada.says("#touch");
+  const request = await chat.ada.sees("touch made");
+  await crashAt(chat, chat.host.dialogs, "respondPermission", () => chat.ada.presses(request, "Allow"));
+  await expect.poll(() => existsSync(join(chat.world.project, "made"))).toBe(true);
+});
+
+test("a press that was acted on, but whose receipt a crash lost, does not undo its own tick", async () => {
+  const options = [{ label: "Red" }, { label: "Blue" }];
+  const questions = [{ question: "Which colours?", header: "Colour", multiSelect: true, options }];
+  const { world, telegram, ada } = await startChat(byTag({ ask: inTurn(uses("ask.ask", { questions })) }));
+  ada.says("#ask");
+  const question = await ada.sees("Which colours?");
+  ada.presses(question, "Red");
+  await telegram.settled();
+  await query({ home: world.home }, "delete from receipts where rowid = (select max(rowid) from receipts)");
+  telegram.deliverAgain();
+  ada.presses(question, "Done");
+  await ada.sees('["Red"]');
 });
 
 test("an edit and an album get one answer each, and a reply brings along what it answers", async () => {

@@ -112,8 +112,8 @@ onBothDatabases((place) => {
     },
     {
       what: "channel",
-      take: "await store.channels.hold('chat', 'old', 60000, {})",
-      free: "store.channels.release('chat', 'old')",
+      take: "const lease = await store.channelLeases.acquire('chat', 'old', 60000)",
+      free: "store.channelLeases.release(lease)",
     },
   ])("no migration starts while another process holds a $what", async ({ take, free }, context) => {
     const options = await filled(await place(context));

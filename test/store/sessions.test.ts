@@ -114,7 +114,7 @@ onBothDatabases((place) => {
       if (id === "dialog") await store.dialogs.open(lease, dialog("d", id), []);
       if (!["released", "dialog", "idle"].includes(id)) continue;
       await store.leases.release(lease, false);
-      await store.leases.renew([lease], MINUTE);
+      await store.leases.renew([id], "here-too 1", MINUTE);
     }
     expect(await sweep()).toEqual(["dialog", "lapsed", "near", "never", "released"]);
     for (const id of ["idle", "held"]) await store.turns.enqueue(id, turn("later"), []);
@@ -143,7 +143,7 @@ onBothDatabases((place) => {
     expect(await holdings("s")).toEqual([0, 0, 0, 0, 0, 0]);
     expect(await holdings("kept")).toEqual([1, 1, 1, 1, 1, 1]);
     expect((await store.ledger.totals({})).requests).toBe(2);
-    expect(await store.leases.renew([{ sessionId: "s", fence: 1 }], MINUTE)).toHaveLength(1);
+    expect(await store.leases.renew(["s"], "me", MINUTE)).toHaveLength(1);
     await expect(store.sessions.update("s", {}, [])).rejects.toMatchObject({ code: "not_found" });
   });
 
@@ -174,7 +174,7 @@ onBothDatabases((place) => {
     expect(await store.leases.acquire("s", "you", MINUTE, "someone else")).toBeUndefined();
 
     expect(await store.leases.release(mine, false)).toBe(true);
-    expect(await store.leases.renew([mine], MINUTE)).toEqual([]);
+    expect(await store.leases.renew(["s"], "me", MINUTE)).toEqual([]);
     expect(await store.leases.holder("s")).toEqual({ owner: "me", held: false });
     expect(await store.events.append(mine, [say("still good")])).toHaveLength(1);
     expect(await acquire(store, "s")).toEqual(mine);
@@ -182,14 +182,31 @@ onBothDatabases((place) => {
     const yours = await acquire(store, "s", "you", 1, "me");
     expect(yours.fence).toBe(mine.fence + 1);
     await expect.poll(() => store.leases.holder("s")).toEqual({ owner: "you", held: false });
-    expect(await store.leases.renew([mine], MINUTE)).toEqual([mine]);
+    expect(await store.leases.renew(["s"], "me", MINUTE)).toEqual(["s"]);
     expect(await store.leases.holder("s")).toEqual({ owner: "you", held: false });
-    expect(await store.leases.renew([mine, yours], 10 * MINUTE)).toEqual([mine]);
+    expect(await store.leases.renew(["other", "s"], "you", 10 * MINUTE)).toEqual(["other"]);
     expect(await store.leases.holder("s")).toEqual({ owner: "you", held: true });
 
     await store.turns.enqueue("s", turn("t"), []);
     expect(await store.leases.release(yours, true)).toBe(false);
     expect(await store.leases.holder("s")).toEqual({ owner: "you", held: true });
+  });
+
+  test("a channel's lease follows the same rules, and a former owner's report or release changes nothing", async (context) => {
+    const { channels, channelLeases: leases } = await open(await place(context));
+    const mine = await leases.acquire("chat", "me", MINUTE);
+    await channels.report(mine, { connected: true });
+    expect(await leases.acquire("chat", "you", MINUTE)).toBeUndefined();
+    expect(await leases.renew(["chat"], "me", -1)).toEqual([]);
+    expect([await leases.holder("chat"), await channels.running()]).toEqual([{ owner: "me", held: false }, []]);
+
+    const yours = await leases.acquire("chat", "you", MINUTE);
+    expect(await leases.renew(["chat"], "me", MINUTE)).toEqual(["chat"]);
+    await channels.report(mine, { connected: true });
+    await leases.release(mine, false);
+    expect(await channels.running()).toEqual([{ name: "chat", connected: false }]);
+    await leases.release(yours, false);
+    expect(await channels.running()).toEqual([]);
   });
 
   test("a former owner can write nothing", async (context) => {

@@ -1,5 +1,6 @@
 import { type FormEvent, type ReactNode, useState } from "react";
 import type { ChannelStatus, Pairing } from "../../src/contracts/assistant.ts";
+import { CHAT_SERVICES, type ChatService } from "../../src/contracts/chat-services.ts";
 import { useAction, useCommand } from "../api/queries.ts";
 import {
   Badge,
@@ -14,29 +15,30 @@ import {
   useNow,
 } from "../ui/index.ts";
 
-const TELEGRAM = "telegram";
-
 export function ChannelsTab(): ReactNode {
   const { data, error } = useCommand("channels:list", {}, { refetchInterval: 1500 });
   if (!data) return <ErrorNote error={error} />;
-  const telegram = data.channels.find(({ name }) => name === TELEGRAM);
+  const custom = data.channels.filter(({ name }) => !CHAT_SERVICES.some((service) => service.name === name));
   return (
     <>
-      <Section
-        title="Telegram"
-        description="Talk to the assistant from your phone. Only people whom you pair are heard."
-      >
-        {telegram && <Channel channel={telegram} />}
-        <TokenForm isSet={telegram !== undefined} />
-      </Section>
-      {data.channels.map(
-        (channel) =>
-          channel !== telegram && (
-            <Section key={channel.name} title={channel.name}>
-              <Channel channel={channel} />
-            </Section>
-          ),
-      )}
+      {CHAT_SERVICES.map((service) => {
+        const channel = data.channels.find(({ name }) => name === service.name);
+        return (
+          <Section
+            key={service.name}
+            title={service.title}
+            description="Talk to the assistant from your phone. Only people whom you pair are heard."
+          >
+            {channel && <Channel channel={channel} />}
+            <TokenForm service={service} isSet={channel !== undefined} />
+          </Section>
+        );
+      })}
+      {custom.map((channel) => (
+        <Section key={channel.name} title={channel.name}>
+          <Channel channel={channel} />
+        </Section>
+      ))}
     </>
   );
 }
@@ -103,9 +105,9 @@ function PairingCode({ code, link, expiresAt }: Pairing): ReactNode {
   );
 }
 
-function TokenForm({ isSet }: { isSet: boolean }): ReactNode {
+function TokenForm({ service, isSet }: { service: ChatService; isSet: boolean }): ReactNode {
   const [token, setToken] = useState("");
-  const save = useAction("channels:setTelegramToken", { refreshes: ["channels:list"], inlineError: true });
+  const save = useAction(service.tokenCommand, { refreshes: ["channels:list"], inlineError: true });
   function submit(event: FormEvent): void {
     event.preventDefault();
     save.mutate({ token }, { onSuccess: () => setToken("") });
@@ -115,7 +117,7 @@ function TokenForm({ isSet }: { isSet: boolean }): ReactNode {
       <form onSubmit={submit} className="flex flex-col gap-3 p-3">
         <Field
           label={isSet ? "Another bot token" : "Bot token"}
-          hint="Send /newbot to @BotFather in Telegram, and paste the token here. It is kept like a key, and never shown."
+          hint={`${service.tokenHint} It is kept like a key, and never shown.`}
         >
           <Input type="password" autoComplete="off" value={token} onChange={({ target }) => setToken(target.value)} />
         </Field>

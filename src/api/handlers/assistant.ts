@@ -1,3 +1,4 @@
+import { byChatService } from "../../contracts/chat-services.ts";
 import type { assistantCommands } from "../../contracts/commands/assistant.ts";
 import { toSessionInfo } from "../../sessions/session-record.ts";
 import type { ApiServices } from "../services.ts";
@@ -33,7 +34,12 @@ export function assistantHandlers({ assistant, config }: ApiServices): Handlers<
     "notifications:list": async () => ({ notifications: await notifications.list() }),
     "notifications:markRead": ({ upTo }) => notifications.markRead(upTo),
     "channels:list": async () => ({ channels: await channels.list() }),
-    "channels:setTelegramToken": async ({ token }) => channels.setTelegramToken(token),
+    ...byChatService(
+      "tokenCommand",
+      (service) =>
+        async ({ token }: { token: string | null }) =>
+          channels.setToken(service, token),
+    ),
     "channels:pair": ({ channel }) => channels.pair(channel),
     "channels:unpair": ({ channel, userId }) => channels.unpair(channel, userId),
   };

@@ -20,7 +20,7 @@ export class Answers {
   }
 
   /** Resolves with a few words for the user, where they need any. */
-  async press(asked: Outgoing[], data: string): Promise<string | undefined> {
+  async press(asked: Outgoing[], data: string, pressId: string): Promise<string | undefined> {
     const { dialogs } = this.#deps;
     const message = asked.find(({ buttons }) => buttons?.some((button) => button.data === data));
     const dialog = await this.#pending(message);
@@ -38,8 +38,10 @@ export class Answers {
     const question = dialog.questions[index];
     const label = question?.options[Number(action)]?.label ?? "";
     if (!question?.multiSelect) return this.#note(asked, message, dialog, [label], true);
+    // A crash before its receipt brings a press again, which must not undo its own tick.
+    if (message.toggledBy === pressId) return undefined;
     const toggled = chosen.includes(label) ? chosen.filter((each) => each !== label) : [...chosen, label];
-    return this.#note(asked, message, dialog, toggled, false);
+    return this.#note(asked, { ...message, toggledBy: pressId }, dialog, toggled, false);
   }
 
   /** False unless `sentId` is a question that is still open. */
@@ -48,13 +50,8 @@ export class Answers {
     const dialog = await this.#pending(message);
     if (!message || dialog?.kind !== "question") return false;
     const { question = 0, chosen = [] } = message.dialog ?? {};
-    await this.#note(
-      asked,
-      message,
-      dialog,
-      dialog.questions[question]?.multiSelect ? [...chosen, text] : [text],
-      true,
-    );
+    const ticked = dialog.questions[question]?.multiSelect ? chosen : [];
+    await this.#note(asked, message, dialog, [...new Set([...ticked, text])], true);
     return true;
   }
 
@@ -80,7 +77,7 @@ export class Answers {
     const noted: Outgoing = { ...message, buttons, dialog: { requestId, question: index, chosen, answered } };
     await this.#deps.store.outbox.update(noted);
     const states = asked
-      .map((each) => (each === message ? noted : each).dialog)
+      .map((each) => (each.key === message.key ? noted : each).dialog)
       .filter((state) => state?.requestId === requestId && state.answered);
     if (states.length < questions.length) {
       // The ticks are a nicety: the choice is stored.

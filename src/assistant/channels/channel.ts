@@ -27,6 +27,12 @@ export type ChannelEvent = {
   | { type: "button"; data: string }
 );
 
+/** What a built-in channel is made from. */
+export interface BotSettings {
+  token: string;
+  apiRoot?: string;
+}
+
 export interface ChannelAccount {
   /** The bot's name on the service. */
   account: string;

@@ -1,18 +1,16 @@
 import { resolveApiKey } from "../../config/api-key.ts";
 import type { ChannelStatus, PairedUser, Pairing } from "../../contracts/assistant.ts";
+import { CHAT_SERVICES, type ChatService } from "../../contracts/chat-services.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import type { Channel } from "./channel.ts";
+import type { BotSettings, Channel } from "./channel.ts";
 import { CODE_LIFE_MS, hashOfCode, newCode } from "./pairing.ts";
 import type { ChannelDeps } from "./receiver.ts";
 import { ChannelRunner } from "./runner.ts";
-import { TelegramChannel, type TelegramSettings } from "./telegram.ts";
+import { TelegramChannel } from "./telegram.ts";
 
-const TELEGRAM = "telegram";
-/** Among the saved keys. No provider's id has a colon. */
-const SAVED_AS = "channel:telegram";
-const BOT_TOKEN = /^\d+:[\w-]{20,}$/;
+const BUILT_IN = { telegram: TelegramChannel } satisfies Record<ChatService["name"], unknown>;
 
-/** The chat channels: the app's own, and Telegram once it has a token. */
+/** The chat channels: the app's own, and each built-in one that has a token. */
 export class Channels {
   readonly #deps: ChannelDeps;
   readonly #custom: readonly Channel[];
@@ -27,12 +25,12 @@ export class Channels {
   async list(): Promise<ChannelStatus[]> {
     const { channels } = this.#deps.store;
     const [running, users] = await Promise.all([channels.running(), channels.users()]);
-    const { settings, problem } = this.#telegram();
-    const names = [...this.#custom, ...running].map(({ name }) => name).concat(users.map(({ channel }) => channel));
-    if (settings || problem) names.unshift(TELEGRAM);
-    return [...new Set(names)].map((name) => {
+    const bots = CHAT_SERVICES.map((service) => ({ name: service.name, ...this.#setupOf(service) }));
+    const known = [...bots.filter(({ settings, problem }) => settings || problem), ...this.#custom, ...running];
+    return [...new Set([...known.map(({ name }) => name), ...users.map(({ channel }) => channel)])].map((name) => {
       const state = running.find((each) => each.name === name);
-      const unset = name === TELEGRAM && !settings && !state ? (problem ?? "No bot token is set.") : undefined;
+      const bot = bots.find((each) => each.name === name);
+      const unset = bot && !bot.settings && !state ? (bot.problem ?? "No bot token is set.") : undefined;
       return {
         name,
         connected: state?.connected ?? false,
@@ -68,35 +66,43 @@ export class Channels {
   }
 
   /** Keeps it with the saved keys. Null forgets it. */
-  setTelegramToken(token: string | null): void {
+  setToken(service: ChatService, token: string | null): void {
     const { config, providers } = this.#deps;
-    if (config.current.channels.telegram.token !== undefined) {
-      throw new RoundhouseError("conflict", `${config.describe(["channels", "telegram", "token"])} sets the token`, {
+    const { name, title } = service;
+    if (config.current.channels[name].token !== undefined) {
+      throw new RoundhouseError("conflict", `${config.describe(["channels", name, "token"])} sets the token`, {
         remedy: "Change it or remove it there.",
       });
     }
-    const kept = token === null ? undefined : providers.savedKeys.add(SAVED_AS, checked(token.trim()), "Telegram");
+    const kept = token === null ? null : providers.savedKeys.add(savedAs(name), checked(service, token.trim()), title);
     for (const { id, providerId } of providers.savedKeys.list()) {
-      if (providerId === SAVED_AS && id !== kept?.id) providers.savedKeys.remove(id);
+      if (providerId === savedAs(name) && id !== kept?.id) providers.savedKeys.remove(id);
     }
   }
 
-  /** Starts the channels that are set up, and follows changes to Telegram's settings. */
+  setTelegramToken(token: string | null): void {
+    this.setToken(CHAT_SERVICES[0], token);
+  }
+
+  /** Starts the channels that are set up, and follows changes to the settings of the built-in ones. */
   async review(): Promise<void> {
     const deps = this.#deps;
     for (const channel of this.#custom) {
       if (!this.#runners.has(channel.name))
         this.#runners.set(channel.name, { runner: new ChannelRunner(deps, channel) });
     }
-    if (this.#custom.some(({ name }) => name === TELEGRAM)) return;
-    const { settings } = this.#telegram();
-    const running = this.#runners.get(TELEGRAM);
-    if (running?.settings === JSON.stringify(settings)) return;
-    this.#runners.delete(TELEGRAM);
-    await running?.runner.close();
-    if (!settings) return;
-    const runner = new ChannelRunner(deps, new TelegramChannel(settings, deps.upstream));
-    this.#runners.set(TELEGRAM, { runner, settings: JSON.stringify(settings) });
+    for (const service of CHAT_SERVICES) {
+      const { name } = service;
+      if (this.#custom.some((channel) => channel.name === name)) continue;
+      const { settings } = this.#setupOf(service);
+      const running = this.#runners.get(name);
+      if (running?.settings === JSON.stringify(settings)) continue;
+      this.#runners.delete(name);
+      await running?.runner.close();
+      if (!settings) continue;
+      const runner = new ChannelRunner(deps, new BUILT_IN[name](settings, deps.upstream));
+      this.#runners.set(name, { runner, settings: JSON.stringify(settings) });
+    }
   }
 
   async close(): Promise<void> {
@@ -104,27 +110,31 @@ export class Channels {
     this.#runners.clear();
   }
 
-  #telegram(): { settings?: TelegramSettings; problem?: string } {
+  #setupOf(service: ChatService): { settings?: BotSettings; problem?: string } {
     const { config, providers, env } = this.#deps;
-    const { token: written, apiRoot } = config.current.channels.telegram;
+    const { name } = service;
+    const { token: written, apiRoot } = config.current.channels[name];
     try {
       const saved = (): string | undefined =>
-        providers.savedKeys.read().findLast(({ providerId }) => providerId === SAVED_AS)?.key;
+        providers.savedKeys.read().findLast(({ providerId }) => providerId === savedAs(name))?.key;
       const token = written === undefined ? saved() : resolveApiKey(written, env);
-      if (token === "")
-        return {
-          problem: `${config.describe(["channels", "telegram", "token"])} is empty, or names a variable that is not set.`,
-        };
-      return token === undefined ? {} : { settings: { token: checked(token), apiRoot } };
+      if (token === undefined) return {};
+      if (token !== "") return { settings: { token: checked(service, token), apiRoot } };
+      return {
+        problem: `${config.describe(["channels", name, "token"])} is empty, or names a variable that is not set.`,
+      };
     } catch (error) {
       return { problem: (error as Error).message };
     }
   }
 }
 
-function checked(token: string): string {
-  if (BOT_TOKEN.test(token)) return token;
-  throw new RoundhouseError("invalid_input", "That is not a Telegram bot token", {
-    remedy: "Copy all of it from @BotFather: digits, a colon, then about 35 letters and digits.",
-  });
+/** Among the saved keys. No provider's id has a colon. */
+function savedAs(name: string): string {
+  return `channel:${name}`;
+}
+
+function checked({ title, tokenPattern, tokenRemedy }: ChatService, token: string): string {
+  if (tokenPattern.test(token)) return token;
+  throw new RoundhouseError("invalid_input", `That is not a ${title} bot token`, { remedy: tokenRemedy });
 }

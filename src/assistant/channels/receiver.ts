@@ -5,7 +5,8 @@ import { clip } from "../../engines/clip.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
 import type { UpstreamClient } from "../../providers/upstream.ts";
 import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
-import type { Outgoing } from "../../store/assistant/assistant-store.ts";
+import type { AssistantStore, Outgoing } from "../../store/assistant/assistant-store.ts";
+import type { Store } from "../../store/store.ts";
 import type { AssistantSession } from "../assistant-session.ts";
 import { isRefusal, type Jobs } from "../jobs.ts";
 import { type StopDeps, stopEveryConversation } from "../stopping.ts";
@@ -14,6 +15,7 @@ import type { ChannelEvent } from "./channel.ts";
 import { hashOfCode } from "./pairing.ts";
 
 export interface ChannelDeps extends StopDeps {
+  store: AssistantStore & Pick<Store, "channelLeases">;
   config: ConfigSource;
   env: Environment;
   providers: ProviderRegistry;
@@ -41,36 +43,40 @@ export class Receiver {
     this.#answers = answers;
   }
 
+  /** The receipt is stored last, so what a crash cuts short is done when the service delivers it again. */
   async receive(event: ChannelEvent): Promise<string | undefined> {
-    const { channels, jobs, outbox } = this.#deps.store;
+    const { channels, jobs } = this.#deps.store;
     const channel = this.#channel;
     const { userId } = event;
     const id = `${channel}:${event.id}`;
+    if (await jobs.hasReceipt(id)) return undefined;
+    let text: string | undefined;
     if (event.type === "message" && (await this.#pair(event.text, event))) {
-      await jobs.isNew(id);
-      return this.#say(event, `Paired. ${HELP}`);
-    }
-    if (!(await channels.users()).some((user) => user.channel === channel && user.userId === userId)) return undefined;
-    const asked = (await outbox.list(channel)).filter((message) => message.userId === userId);
-    if (event.type === "button") return (await jobs.isNew(id)) ? this.#answers.press(asked, event.data) : undefined;
-
-    const text = event.text.trim();
-    try {
-      const command = text === "" ? "" : COMMAND.exec(text)?.[1]?.toLowerCase();
-      if (command !== undefined)
-        return (await jobs.isNew(id)) ? await this.#say(event, await this.#obey(command)) : undefined;
-      if (event.replyTo && (await this.#answers.reply(asked, event.replyTo, text))) {
-        await jobs.isNew(id);
+      text = `Paired. ${HELP}`;
+    } else {
+      if (!(await channels.users()).some((user) => user.channel === channel && user.userId === userId))
         return undefined;
-      }
-      return await this.#pass(id, event, asked);
-    } catch (error) {
-      if (!isRefusal(error)) throw error;
-      return this.#say(event, error.message);
+      text = await this.#act(id, event).catch((error: unknown) =>
+        isRefusal(error) ? error.message : Promise.reject(error),
+      );
     }
+    const isPress = event.type === "button";
+    await jobs.addReceipt(id, text && !isPress ? { message: { channel, userId, text } } : {});
+    return isPress ? text : undefined;
   }
 
-  async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<undefined> {
+  /** Resolves with what to tell the user, if anything. */
+  async #act(id: string, event: ChannelEvent): Promise<string | undefined> {
+    const asked = (await this.#deps.store.outbox.list(this.#channel)).filter(({ userId }) => userId === event.userId);
+    if (event.type === "button") return this.#answers.press(asked, event.data, id);
+    const text = event.text.trim();
+    const command = text === "" ? "" : COMMAND.exec(text)?.[1]?.toLowerCase();
+    if (command !== undefined) return this.#obey(command);
+    if (event.replyTo && (await this.#answers.reply(asked, event.replyTo, text))) return undefined;
+    return this.#pass(id, event, asked);
+  }
+
+  async #pass(id: string, event: ChannelEvent & { type: "message" }, asked: Outgoing[]): Promise<string | undefined> {
     const { conversation, jobs, reader } = this.#deps;
     const { id: sessionId } = await conversation.open();
     // What is answered may be a task's result, which the conversation has never seen.
@@ -79,7 +85,7 @@ export class Receiver {
     const isBusy = (await reader.openTurns(sessionId)).some(({ state }) => state === "running");
     const isHeldUp = isBusy && (await this.#answers.isAwaited(asked));
     const isNew = await jobs.run({ messageId: id, sessionId, text: quote + event.text.trim(), replyTo });
-    return isNew && isHeldUp ? this.#say(event, HELD_UP) : undefined;
+    return isNew && isHeldUp ? HELD_UP : undefined;
   }
 
   async #pair(text: string, { userId, userName: name }: ChannelEvent): Promise<boolean> {
@@ -105,10 +111,5 @@ export class Receiver {
       default:
         return HELP;
     }
-  }
-
-  async #say({ id, userId }: ChannelEvent, text: string): Promise<undefined> {
-    await this.#deps.store.outbox.add([{ key: `${this.#channel}:${id}`, channel: this.#channel, userId, text }]);
-    return undefined;
   }
 }

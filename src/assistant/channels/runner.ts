@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
-import type { ChannelState } from "../../store/assistant/assistant-store.ts";
+import { Leases } from "../../sessions/runner/leases.ts";
+import type { ChannelLease, ChannelState } from "../../store/assistant/assistant-store.ts";
 import { KeyedQueue } from "../../store/keyed-queue.ts";
 import { repeat } from "../repeat.ts";
 import { Answers } from "./answers.ts";
@@ -8,8 +8,7 @@ import type { Channel } from "./channel.ts";
 import { type ChannelDeps, Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
 
-const TTL_MS = 8000;
-const RENEW_EVERY_MS = 2000;
+const TRY_LEASE_EVERY_MS = 2000;
 const SEND_EVERY_MS = 400;
 const RETRY_AFTER_MS = 3000;
 /** A message that is on its way may finish: cut off, it could arrive and be sent again. */
@@ -19,90 +18,73 @@ const GRACE_MS = 2000;
 export class ChannelRunner {
   readonly #deps: ChannelDeps;
   readonly #channel: Channel;
-  readonly #owner = randomUUID();
+  readonly #leases: Leases<ChannelLease>;
   readonly #stop = new AbortController();
   readonly #running: Promise<void>;
-  #state: ChannelState = { connected: false };
-  #term: { over: AbortController; done: Promise<unknown> } | undefined;
-  #heldUntil = 0;
   #lastProblem = "";
-  #lapse: NodeJS.Timeout | undefined;
 
   constructor(deps: ChannelDeps, channel: Channel) {
     this.#deps = deps;
     this.#channel = channel;
-    const onError = (error: unknown): void => this.#warn(error, "a channel's lease could not be renewed");
-    this.#running = repeat({ everyMs: RENEW_EVERY_MS, signal: this.#stop.signal, onError }, () => this.#renew());
+    this.#leases = new Leases(deps.store.channelLeases, deps.logger);
+    const onError = (error: unknown): void => this.#warn(error, "a channel's lease could not be taken");
+    this.#running = repeat({ everyMs: TRY_LEASE_EVERY_MS, signal: this.#stop.signal, onError }, () => this.#hold());
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.#stop.abort();
-    await this.#running;
-    await this.#resign();
+    return this.#running;
+  }
+
+  async #hold(): Promise<void> {
+    const { name } = this.#channel;
+    const lease = await this.#leases.acquire(name, () => {});
+    if (!lease) return;
+    const lapsed = new AbortController();
+    const watch = setInterval(() => this.#leases.isCertain(name) || lapsed.abort(), SEND_EVERY_MS);
+    await this.#lead(lease, AbortSignal.any([this.#stop.signal, lapsed.signal]));
+    clearInterval(watch);
     // A lease that cannot be released runs out by itself.
-    await this.#deps.store.channels.release(this.#channel.name, this.#owner).catch(() => {});
+    await this.#leases.release(name, lease).catch(() => {});
   }
 
-  #hold(): Promise<boolean> {
-    return this.#deps.store.channels.hold(this.#channel.name, this.#owner, TTL_MS, this.#state);
-  }
-
-  async #renew(): Promise<void> {
-    const until = performance.now() + TTL_MS;
-    const held = await this.#hold();
-    if (!held || this.#term?.over.signal.aborted) return this.#resign();
-    this.#heldUntil = until;
-    if (!this.#term) {
-      const over = new AbortController();
-      this.#term = { over, done: this.#lead(over.signal) };
-    }
-    clearTimeout(this.#lapse);
-    this.#lapse = setTimeout(() => this.#term?.over.abort(), until - performance.now());
-  }
-
-  async #resign(): Promise<void> {
-    clearTimeout(this.#lapse);
-    this.#term?.over.abort();
-    await this.#term?.done;
-    this.#term = undefined;
-    this.#state = { connected: false };
-  }
-
-  async #lead(signal: AbortSignal): Promise<void> {
+  async #lead(lease: ChannelLease, signal: AbortSignal): Promise<void> {
     const deps = this.#deps;
     const channel = this.#channel;
     const calls = new AbortController();
     signal.addEventListener("abort", () => setTimeout(() => calls.abort(), GRACE_MS).unref());
     const permit = (): AbortSignal => {
       // A process that was paused gets here before its timers have run.
-      if (signal.aborted || performance.now() > this.#heldUntil) {
-        throw new RoundhouseError("lease_lost", "Another process may have taken over the channel");
-      }
-      return calls.signal;
+      if (!signal.aborted && this.#leases.isCertain(channel.name)) return calls.signal;
+      throw new RoundhouseError("lease_lost", "Another process may have taken over the channel");
     };
     const sender = new Sender(deps, channel, permit);
     const receiver = new Receiver(deps, channel.name, new Answers(deps, sender));
     // Both sides change the messages about dialogs, so they take turns.
     const turns = new KeyedQueue();
+    let connected = false;
+    const report = (state: ChannelState): Promise<void> => {
+      connected = state.connected;
+      return deps.store.channels.report(lease, state);
+    };
 
-    const listening = repeat({ everyMs: RETRY_AFTER_MS, signal, onError: (error) => this.#fail(error) }, async () => {
+    const onDisconnect = (error: unknown): void => {
+      this.#warn(error, "a channel is not connected");
+      // The next try reports again.
+      report({ connected: false, problem: this.#describe(error) }).catch(() => {});
+    };
+    const listening = repeat({ everyMs: RETRY_AFTER_MS, signal, onError: onDisconnect }, async () => {
       const account = await channel.connect(signal);
       permit();
-      this.#state = { ...account, connected: true };
-      await this.#hold();
+      await report({ ...account, connected: true });
       await channel.listen((event) => turns.run("", async () => permit() && receiver.receive(event)), signal);
     });
     const onError = (error: unknown): void => this.#warn(error, "a message could not be sent yet");
     const sending = repeat({ everyMs: RETRY_AFTER_MS, signal, onError }, async () => {
-      if (this.#state.connected) await turns.run("", () => sender.round());
+      if (connected) await turns.run("", () => sender.round());
       return SEND_EVERY_MS;
     });
     await Promise.all([listening, sending]);
-  }
-
-  #fail(error: unknown): void {
-    this.#state = { connected: false, problem: this.#describe(error) };
-    this.#warn(error, "a channel is not connected");
   }
 
   /** The same trouble is logged once, not at every retry. */

@@ -5,12 +5,7 @@ import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { redact } from "../../providers/secrets.ts";
 import type { UpstreamClient } from "../../providers/upstream.ts";
 import { pause } from "../repeat.ts";
-import type { Channel, ChannelAccount, ChannelEvent, ChannelMessage } from "./channel.ts";
-
-export interface TelegramSettings {
-  token: string;
-  apiRoot?: string;
-}
+import type { BotSettings, Channel, ChannelAccount, ChannelEvent, ChannelMessage } from "./channel.ts";
 
 type Fetch = NonNullable<NonNullable<Api["options"]>["fetch"]>;
 
@@ -26,11 +21,11 @@ const REMEDIES: Record<number, string> = {
 export class TelegramChannel implements Channel {
   readonly name = "telegram";
   readonly maxTextLength = 4096;
-  readonly #settings: TelegramSettings;
+  readonly #settings: BotSettings;
   readonly #upstream: UpstreamClient;
   #quietUntil = 0;
 
-  constructor(settings: TelegramSettings, upstream: UpstreamClient) {
+  constructor(settings: BotSettings, upstream: UpstreamClient) {
     this.#settings = settings;
     this.#upstream = upstream;
   }

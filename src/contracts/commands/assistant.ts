@@ -11,12 +11,14 @@ import {
   taskInputSchema,
   taskSchema,
 } from "../assistant.ts";
+import { byChatService } from "../chat-services.ts";
 import { sessionInfoSchema } from "../sessions.ts";
 import { command, inSession, nothing } from "./command.ts";
 
 const name = z.string().max(255);
 /** `version`: the one that was read, or "" for a new file. If the file has changed since, saving is a conflict. */
 const revision = { text: z.string(), version: z.string().optional() };
+const botToken = z.strictObject({ token: z.string().max(500).nullable() });
 const task = z.strictObject({ taskId: z.string().max(200) });
 
 export const assistantCommands = {
@@ -79,10 +81,8 @@ export const assistantCommands = {
     nothing,
     z.object({ channels: z.array(channelStatusSchema) }),
   ),
-  "channels:setTelegramToken": command(
-    "Save the token of a Telegram bot, or forget it (null).",
-    z.strictObject({ token: z.string().max(500).nullable() }),
-    nothing,
+  ...byChatService("tokenCommand", ({ title }) =>
+    command(`Save the token of a ${title} bot, or forget it (null).`, botToken, nothing),
   ),
   "channels:pair": command(
     "A new code that pairs whoever first sends it to the bot.",

@@ -24,16 +24,16 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** This host's leases: takes them, and renews them while it holds any. */
-export class Leases {
-  readonly #table: LeaseTable;
+/** This host's leases on sessions, or on channels: takes them, and renews them while it holds any. */
+export class Leases<Held = Lease> {
+  readonly #table: LeaseTable<Held>;
   readonly #logger: Logger;
   readonly #space = processSpace();
   readonly #owner = `${this.#space} ${process.pid} ${randomUUID()}`;
-  readonly #held = new Map<string, { lease: Lease; onRenewal: (lost: boolean) => void }>();
+  readonly #held = new Map<string, { lease: Held; until: number; onRenewal: (lost: boolean) => void }>();
   #heartbeat: NodeJS.Timeout | undefined;
 
-  constructor(table: LeaseTable, logger: Logger) {
+  constructor(table: LeaseTable<Held>, logger: Logger) {
     this.#table = table;
     this.#logger = logger;
   }
@@ -54,53 +54,61 @@ export class Leases {
     return this.#held.size;
   }
 
-  holds(sessionId: string): boolean {
-    return this.#held.has(sessionId);
+  holds(id: string): boolean {
+    return this.#held.has(id);
   }
 
-  async acquire(sessionId: string, onRenewal: (lost: boolean) => void): Promise<Lease | undefined> {
-    const lease = this.#held.get(sessionId)?.lease ?? (await this.#take(sessionId));
+  /** For work that no fence guards: false from the moment when another process could have taken over. */
+  isCertain(id: string): boolean {
+    return performance.now() < (this.#held.get(id)?.until ?? 0);
+  }
+
+  async acquire(id: string, onRenewal: (lost: boolean) => void): Promise<Held | undefined> {
+    const { until, lease } = this.#held.get(id) ?? { until: performance.now() + TTL_MS, lease: await this.#take(id) };
     if (!lease) return undefined;
-    this.#held.set(sessionId, { lease, onRenewal });
+    this.#held.set(id, { lease, until, onRenewal });
     this.#heartbeat ??= setInterval(() => void this.#renew(), RENEW_EVERY_MS).unref();
     return lease;
   }
 
   /** With `ifIdle`, false means that a turn was queued meanwhile and the lease is still held. */
-  async release(lease: Lease, ifIdle: boolean): Promise<boolean> {
+  async release(id: string, lease: Held, ifIdle = false): Promise<boolean> {
     let released = true;
     try {
       released = await this.#table.release(lease, ifIdle);
       return released;
     } finally {
-      if (released) this.#drop(lease);
+      if (released) this.#drop(id);
     }
   }
 
-  async #take(sessionId: string): Promise<Lease | undefined> {
-    const lease = await this.#table.acquire(sessionId, this.#owner, TTL_MS);
+  async #take(id: string): Promise<Held | undefined> {
+    const lease = await this.#table.acquire(id, this.#owner, TTL_MS);
     if (lease) return lease;
-    const holder = await this.#table.holder(sessionId);
-    return this.isFree(holder) ? this.#table.acquire(sessionId, this.#owner, TTL_MS, holder?.owner) : undefined;
+    const holder = await this.#table.holder(id);
+    return this.isFree(holder) ? this.#table.acquire(id, this.#owner, TTL_MS, holder?.owner) : undefined;
   }
 
-  #drop({ sessionId, fence }: Lease): void {
-    if (this.#held.get(sessionId)?.lease.fence === fence) this.#held.delete(sessionId);
+  #drop(id: string): void {
+    this.#held.delete(id);
     if (this.#held.size > 0) return;
     clearInterval(this.#heartbeat);
     this.#heartbeat = undefined;
   }
 
   async #renew(): Promise<void> {
-    const held = [...this.#held.values()];
+    const asked = new Map(this.#held);
+    const until = performance.now() + TTL_MS;
     try {
-      const lost = await this.#table.renew(
-        held.map(({ lease }) => lease),
-        TTL_MS,
-      );
-      for (const lease of lost) this.#drop(lease);
-      const lostIds = new Set(lost.map(({ sessionId }) => sessionId));
-      for (const { lease, onRenewal } of held) onRenewal(lostIds.has(lease.sessionId));
+      const lost = new Set(await this.#table.renew([...asked.keys()], this.#owner, TTL_MS));
+      for (const [id, { lease }] of asked) {
+        const held = this.#held.get(id);
+        // It may have been released, and even taken again, meanwhile.
+        if (!held || held.lease !== lease) continue;
+        held.until = until;
+        if (lost.has(id)) this.#drop(id);
+        held.onRenewal(lost.has(id));
+      }
     } catch (error) {
       this.#logger.warn({ err: error }, "leases could not be renewed");
     }

@@ -144,7 +144,7 @@ export class SessionRunner {
       const keepHolding = await owned.work();
       this.#throwIfFailed();
       if (keepHolding || this.#closed) return;
-    } while (!(await this.#deps.leases.release(owned.lease, true)));
+    } while (!(await this.#deps.leases.release(this.#sessionId, owned.lease, true)));
   }
 
   #throwIfFailed(): void {
@@ -160,7 +160,7 @@ export class SessionRunner {
     this.#owned = undefined;
     if (!lease) return undefined;
     const session = await reader.get(this.#sessionId).catch(async (error: unknown) => {
-      await leases.release(lease, false);
+      await leases.release(this.#sessionId, lease);
       throw error;
     });
     const owned: OwnedSession = new OwnedSession(this.#deps, lease, session, {
@@ -210,7 +210,7 @@ export class SessionRunner {
     await owned.end();
     await owned.log.flush().catch(() => {});
     // A lease that cannot be released runs out by itself.
-    await this.#deps.leases.release(owned.lease, false).catch(() => {});
+    await this.#deps.leases.release(this.#sessionId, owned.lease).catch(() => {});
     await owned.forgetIfDeleted().catch((err) => this.#deps.logger.warn({ err }, "a session's files were not removed"));
   }
 }

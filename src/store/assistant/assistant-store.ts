@@ -62,8 +62,9 @@ export interface JobTable {
   list(): Promise<Job[]>;
   /** Only the first call for a job has any effect, and is answered true. */
   close(messageId: string, delivery: Delivery): Promise<boolean>;
-  /** True the first time in some days that it is given an id: for what a channel may deliver twice. */
-  isNew(id: string): Promise<boolean>;
+  /** Whether a job or a receipt of this id was added in the last days: for what a channel may deliver twice. */
+  hasReceipt(id: string): Promise<boolean>;
+  addReceipt(id: string, delivery: Delivery): Promise<void>;
 }
 
 export interface TaskTable {
@@ -91,10 +92,14 @@ export interface ChannelState {
   problem?: string;
 }
 
+export interface ChannelLease {
+  name: string;
+  owner: string;
+}
+
 export interface ChannelTable {
-  /** Takes or renews the sole right to run a channel, and records how it is. False while another owner has it. */
-  hold(name: string, owner: string, ttlMs: number, state: ChannelState): Promise<boolean>;
-  release(name: string, owner: string): Promise<void>;
+  /** Records how a channel is, unless the lease has gone to another. */
+  report(lease: ChannelLease, state: ChannelState): Promise<void>;
   /** The channels that some process is running. */
   running(): Promise<(ChannelState & { name: string })[]>;
   /** Replaces the channel's pairing code. */
@@ -121,6 +126,8 @@ export interface Outgoing extends Recipient {
   partsSent?: number;
   /** The channel's id for its last part, once that is out. Empty if the channel refused it. */
   sentId?: string;
+  /** The id of the last press that ticked a choice on or off. */
+  toggledBy?: string;
   dialog?: { requestId: string; question?: number; chosen?: string[]; answered?: boolean };
 }
 

@@ -1,29 +1,12 @@
-import { sql } from "kysely";
 import type { Database } from "../database.ts";
 import type { ChannelTable } from "./assistant-store.ts";
 
 export function channelTable({ read, write, dialect: { now } }: Database): ChannelTable {
   return {
-    hold: (name, owner, ttlMs, state) =>
+    report: ({ name, owner }, state) =>
       write(async ({ db }) => {
-        const lease = { owner, expires_at: sql<number>`${now} + ${ttlMs}`, state: JSON.stringify(state) };
-        const held = await db
-          .insertInto("channel_leases")
-          .values({ name, ...lease })
-          .onConflict((conflict) =>
-            conflict
-              .column("name")
-              .doUpdateSet(lease)
-              .where((eb) => eb("channel_leases.owner", "=", owner).or("channel_leases.expires_at", "<", now)),
-          )
-          .returning("name")
-          .executeTakeFirst();
-        return held !== undefined;
-      }),
-
-    release: (name, owner) =>
-      write(async ({ db }) => {
-        await db.deleteFrom("channel_leases").where("name", "=", name).where("owner", "=", owner).execute();
+        const update = db.updateTable("channel_leases").set({ state: JSON.stringify(state) });
+        await update.where("name", "=", name).where("owner", "=", owner).execute();
       }),
 
     running: () =>

@@ -4,7 +4,7 @@ import type { Delivery, Job, JobTable } from "./assistant-store.ts";
 import { addNotification } from "./notifications.ts";
 import { addOutgoing } from "./outbox.ts";
 
-/** Telegram keeps an update for a day. */
+/** Longer than a chat service goes on delivering an event. */
 const RECEIPT_KEPT_MS = 3 * 24 * 60 * 60 * 1000;
 
 export function jobTable({ read, write }: Database): JobTable {
@@ -26,7 +26,14 @@ export function jobTable({ read, write }: Database): JobTable {
         return true;
       }),
 
-    isNew: (id) => write((transaction) => addReceipt(transaction, id)),
+    hasReceipt: (id) =>
+      read(async (db) => {
+        const receipt = await db.selectFrom("receipts").select("at").where("receipt_id", "=", id).executeTakeFirst();
+        return receipt !== undefined && receipt.at >= Date.now() - RECEIPT_KEPT_MS;
+      }),
+
+    addReceipt: (id, delivery) =>
+      write((transaction) => addReceipt(transaction, id).then(() => deliver(transaction, delivery))),
   };
 }
 

@@ -10,7 +10,7 @@ import { dialogTable } from "./dialogs.ts";
 import { eventTable } from "./events.ts";
 import { fileChangeTable } from "./file-changes.ts";
 import { keyStateTable } from "./key-states.ts";
-import { leaseTable } from "./leases.ts";
+import { leaseTables } from "./leases.ts";
 import { ledgerTable } from "./ledger.ts";
 import { mediaJobTable } from "./media-jobs.ts";
 import { quotaTable } from "./quotas.ts";
@@ -24,7 +24,7 @@ import { turnTable } from "./turns.ts";
 export function createTables(database: Database): Omit<Store, "watch" | "close"> {
   return {
     sessions: sessionTable(database),
-    leases: leaseTable(database),
+    ...leaseTables(database),
     events: eventTable(database),
     turns: turnTable(database),
     dialogs: dialogTable(database),

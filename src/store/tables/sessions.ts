@@ -8,7 +8,7 @@ import type { Tables } from "../schema.ts";
 import type { SessionRecord, SessionSnapshot, SessionTable } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { appendEvents } from "./events.ts";
-import { HAS_OPEN_WORK, selectHolders, toHolder } from "./leases.ts";
+import { HAS_OPEN_WORK, holderColumns, toHolder } from "./leases.ts";
 import { changeSession, lockSession } from "./session-row.ts";
 import { appendEntries, deleteScope } from "./transcripts.ts";
 import { IS_OPEN, insertFinishedTurns } from "./turns.ts";
@@ -52,7 +52,12 @@ export function sessionTable({ read, write, dialect, purgeDeleted }: Database): 
 
     withOpenWork: (ownerPrefix) =>
       read(async (db) => {
-        const withWork = selectHolders(db, dialect).where("lease_expires_at", "is not", null).where(HAS_OPEN_WORK);
+        const withWork = db
+          .selectFrom("sessions")
+          .select("session_id")
+          .select(holderColumns(dialect))
+          .where("lease_expires_at", "is not", null)
+          .where(HAS_OPEN_WORK);
         // As a subquery the clock is read once, and so can bound a scan of the index.
         const lapsed = withWork.where("lease_expires_at", "<=", sql<number>`(select ${dialect.now})`);
         const named = withWork
