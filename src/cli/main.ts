@@ -1,14 +1,12 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
+import { VERSION } from "../config/version.ts";
 import { exitCodeFor } from "./exit-code.ts";
 import { plainText } from "./plain-text.ts";
 
-const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-
 const program = new Command("roundhouse")
   .description("Run the real Claude Agent SDK on any model provider.")
-  .version(version)
+  .version(VERSION)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
 

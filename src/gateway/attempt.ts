@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import { hasErrorCode, toErrorInfo } from "../contracts/errors.ts";
 import { readQuotaWindows } from "../providers/quota-windows.ts";
 import type { ProviderKey, ResolvedModel, ResolvedProvider } from "../providers/resolved.ts";
-import type { UpstreamResponse } from "../providers/upstream.ts";
+import { NO_CONNECTION, type UpstreamResponse } from "../providers/upstream.ts";
 import type { Call } from "./call.ts";
 import { authorize, redact } from "./credentials.ts";
 import type { Failure } from "./failure.ts";
@@ -132,13 +132,19 @@ function networkFailure({ local, baseUrl }: ResolvedProvider, error: unknown): R
   if (!hasErrorCode(error, "upstream")) {
     return { kind: "server", message: `The connection broke during the reply (${toErrorInfo(error).message}).` };
   }
-  const refused = (error.cause as NodeJS.ErrnoException | undefined)?.code === "ECONNREFUSED";
+  const code = (error.cause as NodeJS.ErrnoException | undefined)?.code;
   const remedy =
-    local && refused
+    local && code === "ECONNREFUSED"
       ? `The server at ${new URL(baseUrl).origin} is not running. Start it, or correct the provider's "baseUrl".`
       : error.remedy;
   // A failure with a remedy of its own waits for the user, not for time.
-  return { kind: "network", message: error.problem, remedy, down: remedy !== undefined };
+  return {
+    kind: "network",
+    message: error.problem,
+    remedy,
+    down: remedy !== undefined,
+    unanswered: code === NO_CONNECTION,
+  };
 }
 
 /** The rest describe the upstream connection or the operator's account. */

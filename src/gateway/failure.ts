@@ -12,6 +12,8 @@ export interface Failure extends UpstreamFailure {
   remedy?: string;
   /** Waiting seldom mends it. */
   down?: boolean;
+  /** Its address did not answer, so each attempt costs the whole time that connecting may take. */
+  unanswered?: boolean;
   /** The provider's headers that the client should see. */
   headers?: OutgoingHttpHeaders;
   attempts?: number;

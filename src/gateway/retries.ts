@@ -34,7 +34,11 @@ export class ModelAttempts {
       if (!failure) return undefined;
       if (reply.committed) return failure;
 
-      const limit = Math.min(policy.maxAttempts, failure.down ? policy.maxAttemptsWhenDown : Infinity);
+      const limit = Math.min(
+        policy.maxAttempts,
+        failure.down ? policy.maxAttemptsWhenDown : Infinity,
+        failure.unanswered ? policy.maxAttemptsWhenUnanswered : Infinity,
+      );
       // A change of key uses up none of the waits.
       const maxAttempts = limit + (keyConditionAfter(failure) ? spareKeys : attempts - 1 - waits);
       const announce = (delayMs: number): void => {

@@ -1,9 +1,10 @@
 import type { ClientRequest, IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { VERSION } from "../config/version.ts";
 import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { Connections } from "./connections.ts";
+import { abandon, Connections, onSlowConnect } from "./connections.ts";
 
 export interface UpstreamRequest {
   url: string | URL;
@@ -13,7 +14,7 @@ export interface UpstreamRequest {
   body?: string | Uint8Array | readonly Uint8Array[];
   /** Also aborts the reply's body. */
   signal?: AbortSignal;
-  /** How long the server may be silent, before its headers or between two reads. */
+  /** How long the server may be silent, before its headers or between two reads. It also caps the time to connect. */
   idleTimeoutMs: number;
 }
 
@@ -24,7 +25,12 @@ export interface UpstreamResponse {
   body: Readable;
 }
 
+/** The `code` of an error's cause, where the address did not answer in time. */
+export const NO_CONNECTION = "ERR_CONNECT_TIMEOUT";
+
 const MAX_REDIRECTS = 3;
+const CONNECT_TIMEOUT_MS = 6000;
+const USER_AGENT = `roundhouse/${VERSION}`;
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
   ["x-gzip", createUnzip],
@@ -64,15 +70,21 @@ export class UpstreamClient {
     if (this.#closed) throw new RoundhouseError("closed", "The connection to the providers has been closed");
     signal?.throwIfAborted();
     // Compression costs CPU and makes some servers hold events back.
-    const outgoing = connect(url, { method, headers: { ...headers, "accept-encoding": "identity" } });
+    const outgoing = connect(url, {
+      method,
+      headers: { "user-agent": USER_AGENT, ...headers, "accept-encoding": "identity" },
+    });
     return new Promise((resolve, reject) => {
       let reply: IncomingMessage | undefined;
       const fail = (error: Error): void => {
-        (reply ?? outgoing).destroy(error);
+        if (reply) reply.destroy(error);
+        else abandon(outgoing, error);
         reject(error);
       };
       const abort = (): void => fail(signal?.reason);
       signal?.addEventListener("abort", abort, { once: true });
+      const connectMs = Math.min(CONNECT_TIMEOUT_MS, idleTimeoutMs);
+      onSlowConnect(outgoing, connectMs, () => fail(unanswered(url, connectMs)));
       onSilence(outgoing, idleTimeoutMs, () => {
         if (reply?.complete) return;
         fail(
@@ -132,6 +144,11 @@ function decoded(reply: IncomingMessage): UpstreamResponse {
   if (!createDecoder) return { status, headers: reply.headers, body: reply };
   const { "content-encoding": _encoding, "content-length": _length, ...headers } = reply.headers;
   return { status, headers, body: pipeline(reply, createDecoder(), ignore).on("error", ignore) };
+}
+
+function unanswered(url: URL, limitMs: number): RoundhouseError {
+  const cause = Object.assign(new Error(`no connection within ${limitMs / 1000} s`), { code: NO_CONNECTION });
+  return unreachable(url, cause);
 }
 
 function unreachable(url: URL, cause: NodeJS.ErrnoException): RoundhouseError {

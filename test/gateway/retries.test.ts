@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { DEFAULT_RETRY_POLICY } from "../../src/gateway/retry-policy.ts";
 import type { ScriptedReply } from "../../src/testing/index.ts";
 import { HELLO, KEY, MID_TURN, startCore, startGateway, startUpstream, stoppedServerUrl } from "../support/gateway.ts";
+import { startMuteServer } from "../support/loopback.ts";
 
 const hi = () => ({ text: "Hi" });
 const status = (code: number, message: string): ScriptedReply => ({
@@ -94,6 +95,14 @@ describe("backoff", () => {
     expect(headers["x-should-retry"]).toBe("false");
     expect(eventsOf("retry")).toHaveLength(2);
     expect(eventsOf("retry").reduce((sum, { delayMs }) => sum + delayMs, 0)).toBeLessThan(2000);
+  });
+
+  test("gives up after two attempts on an address that never answers", async () => {
+    const { host } = await startMuteServer();
+    const provider = { baseUrl: `https://${host}`, idleTimeout: 0.1, preset: "deepseek" };
+    const { error, headers } = await (await startGateway(hi, { provider, retryPolicy: DEFAULT_RETRY_POLICY })).ask();
+    expect(error.message).toMatch(/no connection within 0.1 s.*Gave up after 2 attempts.*any proxy/s);
+    expect(headers["x-should-retry"]).toBe("false");
   });
 
   test("is not for a stream that broke after content, but is for a reply that is not streamed", async () => {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
 import { join } from "node:path";
@@ -9,29 +9,27 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, type TestContext, test } from "vitest";
 import { proxyFor } from "../../src/providers/proxy-choice.ts";
 import { UpstreamClient } from "../../src/providers/upstream.ts";
-import { listen, startServer } from "../support/loopback.ts";
+import { listen, startMuteServer, startServer } from "../support/loopback.ts";
 import { findProgram, need } from "../support/requirements.ts";
 import { tempFolder } from "../support/sandbox.ts";
 
-function clientIn(env: Record<string, string> = {}) {
+function clientIn(env: Record<string, string> = {}, idleTimeoutMs = 60_000) {
   const client = new UpstreamClient({ env });
   onTestFinished(() => client.close());
   return async (url: string) => {
-    const request = { url, method: "POST", headers: { "x-api-key": "key" }, body: "body", idleTimeoutMs: 60_000 };
+    const request = { url, method: "POST", headers: { "x-api-key": "key" }, body: "body", idleTimeoutMs };
     const { status, body } = await client.request(request);
     return `${status} ${await text(body)}`;
   };
 }
 
-async function startPrivateServer(context: TestContext) {
+async function startPrivateServer(context: TestContext, answer: RequestListener = (_, out) => out.end("secure")) {
   const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(tempFolder(), name));
   const args = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext".split(" ");
   const names = "subjectAltName=DNS:llm.example.invalid,IP:127.0.0.1";
   const openssl = need(context, findProgram("openssl"), "openssl on the PATH");
   execFileSync(openssl, [...args, names, "-keyout", key, "-out", cert], { env: {}, stdio: "ignore" });
-  const server = createSecureServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, out) =>
-    out.end("secure"),
-  );
+  const server = createSecureServer({ key: readFileSync(key), cert: readFileSync(cert) }, answer);
   return { cert, port: await listen(server) };
 }
 
@@ -93,4 +91,41 @@ test("a connection is kept for the next request", async () => {
   const url = await startServer(({ socket }, response) => response.end(`${socket.remotePort}`));
   const post = clientIn();
   expect(await post(url)).toBe(await post(url));
+});
+
+test("every request names Roundhouse and its version, unless it names another program", async () => {
+  const url = await startServer(({ headers }, out) => out.end(headers["user-agent"]));
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+  expect(await clientIn()(url)).toBe(`200 roundhouse/${version}`);
+  const client = new UpstreamClient({ env: {} });
+  onTestFinished(() => client.close());
+  const { body } = await client.request({
+    url,
+    method: "GET",
+    headers: { "User-Agent": "app" },
+    idleTimeoutMs: 60_000,
+  });
+  expect(await text(body)).toBe("app");
+});
+
+test.each([
+  ["a TLS handshake", "https", undefined, ""],
+  ["a proxy's tunnel", "https", "http", ""],
+  ["a proxy's own handshake", "https", "https", ""],
+  ["a proxy's own handshake, for plain HTTP", "http", "https", ""],
+  ["a handshake through a tunnel", "https", "http", "HTTP/1.1 200 OK\r\n\r\n"],
+])("connecting is given up, and its socket closed, when nothing answers %s", async (_, scheme, proxy, greeting) => {
+  const { host, sockets } = await startMuteServer(greeting);
+  const post = clientIn(proxy ? { HTTP_PROXY: `${proxy}://${host}`, HTTPS_PROXY: `${proxy}://${host}` } : {}, 200);
+  await expect(post(`${scheme}://${proxy ? "llm.example.invalid" : host}`)).rejects.toThrow(
+    "no connection within 0.2 s",
+  );
+  await expect.poll(() => sockets.map(({ destroyed }) => destroyed)).toEqual([true]);
+});
+
+test("the limit on connecting ends with the connection: a slow answer is a silence", async (context) => {
+  const { host } = await startMuteServer();
+  await expect(clientIn({}, 500)(`http://${host}`)).rejects.toThrow("sent nothing");
+  const { cert, port } = await startPrivateServer(context, () => {});
+  await expect(clientIn({ SSL_CERT_FILE: cert }, 1500)(`https://127.0.0.1:${port}`)).rejects.toThrow("sent nothing");
 });

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createSocketServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 
 /** Listens on loopback until the test ends, and gives the port. */
@@ -31,4 +31,18 @@ export async function unusedPort(): Promise<number> {
   }
   await once(probe.close(), "close");
   return port;
+}
+
+/** Takes connections and says nothing on them, but for `greeting` once it is spoken to. */
+export async function startMuteServer(greeting = "") {
+  const sockets: Socket[] = [];
+  const server = createSocketServer((socket) => {
+    sockets.push(socket.on("error", () => {}).once("data", () => socket.write(greeting)));
+  });
+  onTestFinished(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, sockets };
 }
