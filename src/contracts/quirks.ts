@@ -11,6 +11,10 @@ export const quirksSchema = z.strictObject({
   streamUsageOption: z.boolean(),
   /** Whether it takes `prompt_cache_key`. */
   promptCacheKey: z.boolean(),
+  /** The header that keeps a conversation on the host that has cached it. Empty for none. */
+  sessionHeader: z.string().regex(/^[a-z0-9-]*$/, "Expected the name of a header, in lower case"),
+  /** Whether a Chat request needs `tool_stream` to get a call's arguments as they are written. */
+  toolStreamOption: z.boolean(),
   /** Whether `cache_control` markers are passed on. */
   cacheMarkers: z.boolean(),
   /** How a Chat request asks for reasoning. */
@@ -23,6 +27,12 @@ export const quirksSchema = z.strictObject({
   schemaWithTools: z.boolean(),
   /** Whether an Anthropic-format model takes adaptive thinking and `output_config.effort`. If not, it gets a budget. */
   adaptiveThinking: z.boolean(),
+  /** Whether an Anthropic-format model takes a budget for thinking. If not, a client's budget becomes an effort. */
+  thinkingBudget: z.boolean(),
+  /** The type of thinking that turns it off. With `never`, the model gets its lowest effort instead. */
+  thinkingOff: z.enum(["disabled", "between_tools", "never"]),
+  /** Whether an Anthropic-format model refuses its earlier thinking once anything before that has changed. */
+  boundThinking: z.boolean(),
   /** Whether it takes `temperature`, `top_p` and `top_k`. */
   sampling: z.boolean(),
   /** The Chat field in which earlier reasoning goes back; `think_tags` puts it in the text. */
@@ -63,12 +73,17 @@ export const DEFAULT_QUIRKS: Readonly<Quirks> = {
   stopSequences: true,
   streamUsageOption: true,
   promptCacheKey: false,
+  sessionHeader: "",
+  toolStreamOption: false,
   cacheMarkers: false,
   reasoningControl: "none",
   effortLevels: ["low", "medium", "high"],
   effortWithTools: true,
   schemaWithTools: false,
   adaptiveThinking: false,
+  thinkingBudget: true,
+  thinkingOff: "disabled",
+  boundThinking: false,
   sampling: true,
   reasoningReplay: "none",
   reasoningCountedApart: false,

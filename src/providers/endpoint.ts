@@ -34,7 +34,7 @@ export function resolveEndpoint(
   }
   const named = BUILT_IN_FORMATS.find((format) => OWN_PATHS[format].test(typedPath));
   const path = typedPath.replace(named ? OWN_PATHS[named] : /\/models$/, "");
-  const format = config.format ?? named ?? presetFormatAt(url.origin + path, preset) ?? "openai-chat";
+  const format = config.format ?? named ?? formatAt(url.origin, path, preset);
   // Keys and the stream switch in a pasted Gemini URL are not part of the address.
   if (format === "gemini") for (const name of ["key", "alt"]) url.searchParams.delete(name);
 
@@ -51,9 +51,10 @@ function basePath(format: FormatName, path: string, exact: boolean, preset: Pres
   return `${path}/${format === "gemini" ? "v1beta" : "v1"}`;
 }
 
-/** The preset's format, unless the URL is the one that it has for another. */
-function presetFormatAt(url: string, preset: Preset | undefined): FormatName | undefined {
-  if (!preset) return undefined;
-  const isAt = (format: FormatName): boolean => preset.urls[format]?.replace(/\/v1$/, "") === url.replace(/\/v1$/, "");
-  return [preset.format, ...BUILT_IN_FORMATS].find(isAt) ?? preset.format;
+/** The preset's format, unless the URL is the one that it has for another, or ends as Messages bases do. */
+function formatAt(origin: string, path: string, preset: Preset | undefined): FormatName {
+  const root = path.replace(/\/v1$/, "");
+  const usual = preset?.format ?? "openai-chat";
+  const isAt = (format: FormatName): boolean => preset?.urls[format]?.replace(/\/v1$/, "") === origin + root;
+  return [usual, ...BUILT_IN_FORMATS].find(isAt) ?? (root.endsWith("/anthropic") ? "anthropic" : usual);
 }

@@ -10,6 +10,7 @@ import { CLAUDE, MODEL_FAMILIES, type ModelTraits, matchingRules, mergeTraits } 
 import { LOCAL_SERVER } from "./presets.ts";
 import type { Pricing } from "./pricing.ts";
 import type { ResolvedModel } from "./resolved.ts";
+import { THINKING_RULES } from "./thinking-rules.ts";
 
 export type Limits = Pick<ResolvedModel, "contextWindow" | "maxOutput" | "limitsFrom">;
 
@@ -58,7 +59,7 @@ export function gatherFacts(
     { maxOutput: listed?.maxOutput },
     FORMAT_TRAITS[format],
     preset ? preset.traits : local ? LOCAL_SERVER : undefined,
-    ...(isMisnamed ? [] : matchingRules(MODEL_FAMILIES, id, format)),
+    ...(isMisnamed ? [] : matchingRules([...MODEL_FAMILIES, ...THINKING_RULES], id, format)),
     // A relative's or another host's row gives way to the preset's rules.
     { vision: listed?.vision, quirks: listed?.quirks },
     ...matchingRules(preset?.rules ?? [], id, format),

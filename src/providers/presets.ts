@@ -2,6 +2,7 @@ import type { MediaApi } from "../contracts/config.ts";
 import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
 import { KIMI_RULE, type ModelRule, type ModelTraits, OFF_TO_HIGH, OPENAI_RULES } from "./model-traits.ts";
+import { THINKING_GLM, THINKING_KIMI } from "./thinking-rules.ts";
 
 /** How to ask a server about its models. `any` tries each way that a local server may have. */
 export type Discovery = "listing" | "llamacpp" | "ollama" | "lmstudio" | "any";
@@ -64,12 +65,28 @@ const GPT_OSS_RULE: ModelRule = {
   quirks: { reasoningControl: "reasoning_effort", effortLevels: ["low", "medium", "high"] },
 };
 const ANTHROPIC_CACHE_RULE: ModelRule = { match: /^/, format: "anthropic", quirks: { cacheMarkers: true } };
+const KIMI_EFFORT_RULE: ModelRule = {
+  match: THINKING_KIMI,
+  quirks: { reasoningControl: "reasoning_effort", thinkingOff: "never", effortLevels: ["low", "high", "max"] },
+};
+/** For hosts that pass an effort on to these models. Without one, they think their longest. */
+const OPEN_EFFORT_RULES: readonly ModelRule[] = [
+  KIMI_EFFORT_RULE,
+  { match: THINKING_GLM, quirks: { reasoningControl: "reasoning_effort" } },
+];
 const OPEN_MODEL_RULES: readonly ModelRule[] = [KIMI_RULE, GPT_OSS_RULE];
 
 export const PRESETS: ReadonlyMap<string, Preset> = new Map(
   Object.entries<Preset>({
     anthropic: { ...ANTHROPIC, name: "Anthropic", keyVariables: ["ANTHROPIC_API_KEY"], authHeader: "x-api-key" },
-    [SUBSCRIPTION_PROVIDER]: { ...ANTHROPIC, name: "Claude subscription", keyVariables: [], passThrough: true },
+    [SUBSCRIPTION_PROVIDER]: {
+      ...ANTHROPIC,
+      name: "Claude subscription",
+      keyVariables: [],
+      passThrough: true,
+      // Its only client is Claude Code, which mends a changed history by itself.
+      rules: [{ match: /^/, quirks: { boundThinking: false } }],
+    },
     openai: {
       ...OPENAI,
       name: "OpenAI",
@@ -107,14 +124,21 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       keyVariables: ["OPENROUTER_API_KEY"],
       catalogue: "openrouter",
       discovery: "listing",
-      traits: { quirks: { reasoningControl: "reasoning_object", reasoningReplay: "reasoning_details" } },
+      traits: {
+        quirks: {
+          reasoningControl: "reasoning_object",
+          reasoningReplay: "reasoning_details",
+          sessionHeader: "x-session-id",
+        },
+      },
       rules: [
         KIMI_RULE,
-        { match: /^(google|qwen)\//, quirks: { cacheMarkers: true } },
-        { match: /^anthropic\//, pdf: true, quirks: { cacheMarkers: true, forcedTool: "without-thinking" } },
-        { match: /^openai\//, quirks: { maxTokensField: "max_tokens", promptCacheKey: true } },
-        { match: /^mistralai\//, quirks: { callIds: "nine-characters", userAfterTool: false } },
-        { match: /^deepseek\//, quirks: { forcedTool: "without-thinking" } },
+        // An alias for the newest of a family starts with `~`.
+        { match: /^~?(google|qwen)\//, quirks: { cacheMarkers: true } },
+        { match: /^~?anthropic\//, pdf: true, quirks: { cacheMarkers: true } },
+        { match: /^~?openai\//, quirks: { maxTokensField: "max_tokens", promptCacheKey: true } },
+        { match: /^~?mistralai\//, quirks: { callIds: "nine-characters", userAfterTool: false } },
+        { match: /^~?deepseek\//, quirks: { forcedTool: "without-thinking" } },
       ],
     },
     deepseek: {
@@ -215,7 +239,9 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       },
       rules: [
         { match: /kimi-k2\.[56]/, quirks: { reasoningControl: "thinking_object", effortLevels: [] } },
+        { match: /kimi-k2(\.7-code|-thinking)/, quirks: { thinkingOff: "never" } },
         { match: /kimi-k(2\.[5-9]|[3-9])/, quirks: { sampling: false } },
+        KIMI_EFFORT_RULE,
       ],
     },
     zai: {
@@ -234,6 +260,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
         },
       },
       rules: [
+        { match: /^glm-(4\.[6-9]|[5-9])/, quirks: { toolStreamOption: true } },
         { match: /^glm-(4\.[67](?!v)|5v?(\.1|-|$))/, contextWindow: 200_000 },
         { match: /^glm-4\.5v/, contextWindow: 64_000 },
       ],
@@ -286,7 +313,11 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       keyVariables: ["FIREWORKS_API_KEY"],
       catalogue: "fireworks",
       traits: { quirks: { reasoningReplay: "reasoning_content" } },
-      rules: [...OPEN_MODEL_RULES, { match: /^/, format: "anthropic", quirks: { stopSequences: false } }],
+      rules: [
+        ...OPEN_MODEL_RULES,
+        ...OPEN_EFFORT_RULES,
+        { match: /^/, format: "anthropic", quirks: { stopSequences: false } },
+      ],
     },
     huggingface: {
       name: "Hugging Face",
@@ -294,7 +325,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       urls: chat("https://router.huggingface.co/v1"),
       keyVariables: ["HF_TOKEN"],
       discovery: "listing",
-      rules: OPEN_MODEL_RULES,
+      rules: [...OPEN_MODEL_RULES, ...OPEN_EFFORT_RULES],
     },
     nvidia: {
       name: "NVIDIA NIM",
@@ -352,7 +383,11 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       selfHosted: true,
       discovery: "listing",
       traits: LOCAL_SERVER,
-      rules: [GPT_OSS_RULE, { match: /kimi/, quirks: { callIds: "function-indexed" } }],
+      rules: [
+        { match: /^/, format: "openai-chat", quirks: { reasoningReplay: "reasoning" } },
+        GPT_OSS_RULE,
+        { match: /kimi/, quirks: { callIds: "function-indexed" } },
+      ],
     },
     lmstudio: {
       name: "LM Studio",

@@ -1,3 +1,4 @@
+import type { Failure } from "./refusal.ts";
 import type { SchemaRule } from "./schema-rules.ts";
 
 /** How a vendor departs from the format that it speaks. */
@@ -6,6 +7,13 @@ export interface Dialect {
   keyHeader: string | undefined;
   /** Whether the model takes images and documents. */
   media: boolean;
+  /** Whether a request must name its program in `User-Agent`. */
+  userAgentRequired: boolean;
+  forcedTool: "always" | "without-thinking" | "never";
+  /** What `thinking.type` may be, in the Anthropic and Chat formats. */
+  thinkingTypes: string[];
+  /** Flags that hold only for the models whose names match. Later rows refine earlier ones. */
+  models: ({ match: RegExp } & Partial<Dialect>)[];
   mediaInToolResults: boolean;
   /** Whether a system message may stand after the conversation has begun. */
   laterSystemMessages: boolean;
@@ -15,6 +23,8 @@ export interface Dialect {
   schemaRules: SchemaRule[];
   /** Anthropic format: whether it knows the beta header, beta fields and deferred tools. */
   betas: boolean;
+  /** Anthropic format: whether thinking is refused once anything before it has changed. */
+  boundThinking: boolean;
   /** Responses format: whether a stream has `encrypted_content` only in its last event. */
   lateEncryptedContent: boolean;
 
@@ -29,7 +39,10 @@ export interface Dialect {
   reasoningRequired: boolean;
   /** Whether a request may hold both tools and a schema for the reply. */
   schemaWithTools: boolean;
-  forcedTool: "always" | "without-thinking" | "never";
+  /** What `reasoning_effort` may be. */
+  effortLevels: string[];
+  /** Whether a call's arguments come in one piece unless the request has `tool_stream`. */
+  toolStreamOption: boolean;
   callIds: "plain" | "nine-characters" | "function-indexed";
   userAfterTool: boolean;
   emptyMessages: boolean;
@@ -37,6 +50,8 @@ export interface Dialect {
   usageUnasked: boolean;
   /** Whether an error's fields lie at the top of the body, with no `error` object. */
   flatErrors: boolean;
+  /** Codes of its own, which an error then has in place of OpenAI's code and type. */
+  errorCodes: Partial<Record<Failure["error"], string>>;
   /** With `{input}`, `{output}`, `{total}` and `{window}` for the counts. */
   overflowMessage: string;
 }
@@ -45,26 +60,47 @@ export interface Dialect {
 const STANDARD: Dialect = {
   keyHeader: undefined,
   media: true,
+  userAgentRequired: false,
+  forcedTool: "always",
+  thinkingTypes: ["enabled", "adaptive", "disabled"],
+  models: [],
   mediaInToolResults: true,
   laterSystemMessages: true,
   windowHoldsOutput: false,
   schemaRules: ["python-patterns", "array-items"],
   betas: true,
+  boundThinking: false,
   lateEncryptedContent: false,
   extraFields: ["reasoning", "reasoning_content", "reasoning_details", "thinking", "enable_thinking", "top_k"],
   refusedFields: [],
   reasoningField: "reasoning_content",
   reasoningRequired: false,
   schemaWithTools: true,
-  forcedTool: "always",
+  effortLevels: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
+  toolStreamOption: false,
   callIds: "plain",
   userAfterTool: true,
   emptyMessages: true,
   usageUnasked: false,
   flatErrors: false,
+  errorCodes: {},
   overflowMessage:
     "This model's maximum context length is {window} tokens. However, your messages resulted in {input} tokens. Please reduce the length of the messages.",
 };
+
+/** Claude is as strict on every host. */
+const CLAUDE_MODELS: Dialect["models"] = [
+  { match: /claude-[a-z]+-(4[-.][7-9]|[5-9])\b/, thinkingTypes: ["adaptive", "disabled"] },
+  { match: /claude-fable/, thinkingTypes: ["adaptive"] },
+  {
+    match: /claude-((opus|sonnet)-(5[-.][5-9]|[6-9]|latest)|fable-(5[-.][1-9]|[6-9]|latest))\b/,
+    thinkingTypes: ["adaptive"],
+    forcedTool: "never",
+    boundThinking: true,
+  },
+  { match: /claude-sonnet-5[-.]5\b/, thinkingTypes: ["adaptive", "between_tools"] },
+  { match: /claude-haiku-(5[-.][5-9]|[6-9])\b/, boundThinking: true },
+];
 
 export const DIALECTS = {
   standard: {},
@@ -118,8 +154,18 @@ export const DIALECTS = {
     forcedTool: "never",
     callIds: "function-indexed",
     emptyMessages: false,
+    userAgentRequired: true,
     overflowMessage: "Invalid request: Your request exceeded model token limit: {window} (requested: {input})",
+    models: [{ match: /kimi-k[3-9]/, refusedFields: ["thinking"], effortLevels: ["low", "high", "max"] }],
   },
+  zai: {
+    extraFields: ["thinking", "reasoning_content", "tool_stream"],
+    forcedTool: "never",
+    toolStreamOption: true,
+    errorCodes: { invalid_request: "1210", quota: "1308", rate_limit: "1302" },
+    models: [{ match: /glm-(5\.[3-9]|[6-9])/, thinkingTypes: ["enabled"], effortLevels: ["low", "high", "max"] }],
+  },
+  vllm: { extraFields: ["reasoning", "top_k"], reasoningField: "reasoning" },
   /** A server on the user's machine, with a chat template and a grammar made from the tools. */
   local: {
     schemaRules: ["no-length-bounds"],
@@ -135,4 +181,10 @@ export type DialectName = keyof typeof DIALECTS;
 
 export function resolveDialect(dialect: DialectName | Partial<Dialect> = "standard"): Dialect {
   return { ...STANDARD, ...(typeof dialect === "string" ? DIALECTS[dialect] : dialect) };
+}
+
+/** The dialect with the flags of one model laid over it. */
+export function dialectOfModel(dialect: Dialect, model: string): Dialect {
+  const rows = [...CLAUDE_MODELS, ...dialect.models].filter(({ match }) => match.test(model));
+  return rows.length > 0 ? Object.assign({ ...dialect }, ...rows) : dialect;
 }

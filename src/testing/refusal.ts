@@ -56,6 +56,11 @@ export function onlyFields(object: object, allowed: readonly string[], path: str
   if (unknown !== undefined) refuse(`${path ? `${path}.` : ""}${unknown}: Extra inputs are not permitted`);
 }
 
+export function oneOf(value: unknown, allowed: readonly unknown[], path: string): void {
+  if (!allowed.includes(value))
+    refuse(`${path}: "${value}" is not supported for this model. Use ${allowed.join(" or ")}.`);
+}
+
 export function noRepeats(values: string[], what: string): void {
   const seen = new Set<string>();
   for (const value of values) {

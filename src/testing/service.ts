@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { anthropic } from "./anthropic/wire.ts";
 import { complete, countInput } from "./completion.ts";
-import { type Dialect, resolveDialect } from "./dialects.ts";
+import { type Dialect, dialectOfModel, resolveDialect } from "./dialects.ts";
 import { gemini } from "./gemini/wire.ts";
 import { lines, parseObject } from "./history.ts";
 import { describeModels, MODELS_PATH } from "./models.ts";
@@ -63,7 +63,9 @@ export class Service {
         return body ? sender.json(body) : sender.failure({ error: "not_found" });
       }
       const body = parseObject(raw) ?? refuse("The request body is not a valid JSON object.");
-      await this.#generate(wire, { url, headers, key, body, signer: this.#signer, dialect: this.#dialect }, sender);
+      const dialect = dialectOfModel(this.#dialect, String(body.model));
+      if (dialect.userAgentRequired && !headers["user-agent"]) refuse("The request does not name its User-Agent.");
+      await this.#generate(wire, { url, headers, key, body, signer: this.#signer, dialect }, sender);
     } catch (error) {
       if (sender.signal.aborted) return;
       const refusal = error instanceof Refusal ? error : new Refusal(`The script failed: ${error}`);

@@ -31,6 +31,9 @@ describe("overflow", () => {
     ["The input token count (1200) exceeds the maximum number of tokens allowed (1000).", 1200, 1000],
     ["Prompt contains 400 tokens, too large for model with 300 maximum context length", 400, 300],
     ["Range of input length should be [1, 30720]", undefined, 30720],
+    ["Input length 265,330 exceeds the maximum allowed input length of 262,112 tokens.", 265330, 262112],
+    ["prompt is too long: 1,210,000 tokens > 1,000,000 maximum", 1210000, 1000000],
+    ["the prompt is longer than the context length currently available to the model", undefined, undefined],
     ["Your input exceeds the context window of this model.", undefined, undefined],
   ])("is found, with its numbers, in: %s", (message, inputTokens, limitTokens) => {
     expect(worded(message)).toEqual({ kind: "overflow", status: 400, message, inputTokens, limitTokens });
@@ -82,11 +85,16 @@ describe("quota", () => {
     [429, { status: "RESOURCE_EXHAUSTED", message: "Quota exceeded for metric: requests, limit: 0, model: m" }],
     [429, { code: "1113", message: "Insufficient balance or no resource package. Please recharge." }],
     [413, { code: "rate_limit_exceeded", message: "Request too large for m on tokens per minute: Limit 6000" }],
+    ...["1113", "1304", "1308", "1309", "1310"].map((code) => [429, { code, message: "已达到使用上限。" }]),
     [402, { message: "Payment required" }],
     [400, { type: "invalid_request_error", message: "Your credit balance is too low." }],
     [403, "Your team doesn't have any credits yet."],
   ])("is spent in a %i with %j", (status, error) => {
     expect(classify(status, error).kind).toBe("quota");
+  });
+
+  test.each(["1302", "1303", "1305"])("Z.ai's code %s passes with time", (code) => {
+    expect(classify(429, { code, message: "请求过多，请稍后重试。" }).kind).toBe("rate_limit");
   });
 
   test("a minute's limit in the same words is a rate limit, with its delay", () => {

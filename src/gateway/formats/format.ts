@@ -8,6 +8,7 @@ import type {
   ContentBlock,
   MessagesRequest,
   RedactedThinkingBlock,
+  RequestMessage,
   RequestTool,
   TextBlock,
   ThinkingBlock,
@@ -66,6 +67,8 @@ export interface UserTurn {
 export interface SystemTurn {
   role: "system";
   content: ContentBlock[];
+  /** Anthropic's settings that hold from this message on. */
+  output_config?: RequestMessage["output_config"];
 }
 
 export type Turn = UserTurn | AssistantTurn | SystemTurn;

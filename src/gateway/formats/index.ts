@@ -6,6 +6,7 @@ import type { ResolvedModel, ResolvedProvider } from "../../providers/resolved.t
 import { anthropic } from "./anthropic/index.ts";
 import { prepareConversation } from "./conversation/prepare.ts";
 import { createTarget } from "./conversation/target.ts";
+import { digest } from "./digest.ts";
 import { classifyHttpError } from "./errors/classify.ts";
 import type { Exchange, ExchangeOptions, HeaderMap, UpstreamFailure } from "./exchange.ts";
 import { addBetas, injectExtendedContextBeta } from "./extended-context.ts";
@@ -59,7 +60,7 @@ export function createExchange(
   const query = provider.query && (encoded.path.includes("?") ? "&" : "?") + provider.query;
   return {
     url: provider.baseUrl + encoded.path + query,
-    headers: buildHeaders(encoded, model),
+    headers: buildHeaders(encoded, model, options),
     body: serialize?.(body) ?? [Buffer.from(wellFormedJson(body))],
     dropped: [...dropped.values()],
     readReply() {
@@ -71,8 +72,10 @@ export function createExchange(
   };
 }
 
-function buildHeaders(encoded: EncodedRequest, model: ResolvedModel): Record<string, string> {
-  const headers = { "content-type": "application/json", ...encoded.headers, ...model.provider.headers };
+function buildHeaders(encoded: EncodedRequest, model: ResolvedModel, options: ExchangeOptions): Record<string, string> {
+  const { sessionHeader } = model.quirks;
+  const session = sessionHeader ? { [sessionHeader]: digest(options.conversationKey, 32) } : {};
+  const headers = { ...session, "content-type": "application/json", ...encoded.headers, ...model.provider.headers };
   // Betas from the config add to the client's.
   addBetas(headers, encoded.headers?.["anthropic-beta"] ?? "");
   return injectExtendedContextBeta(headers, model.baseId, model.useExtendedContext);

@@ -56,6 +56,8 @@ export interface RequestBlock extends Cacheable, JsonObject {
 export interface RequestMessage {
   role: "user" | "assistant" | "system";
   content: string | RequestBlock[];
+  /** In a system message: settings that hold from there on. */
+  output_config?: { effort?: string | null } | null;
 }
 
 export interface RequestTool extends Cacheable {
@@ -86,7 +88,7 @@ export interface MessagesRequest extends JsonObject {
   temperature?: number;
   top_p?: number;
   top_k?: number;
-  thinking?: { type: string; budget_tokens?: number };
+  thinking?: { type: string; budget_tokens?: number; block_binding?: unknown };
   output_config?: { effort?: string | null; format?: { type: string; schema: JsonObject } | null };
   metadata?: JsonObject;
 }

@@ -65,7 +65,7 @@ function checkBlock(block: Block, path: string, request: Request, call: Call): v
   ) {
     refuse(`${path}.image.source.base64.media_type: Input should be one of ${IMAGE_TYPES.join(", ")}`);
   }
-  if (block.type === "thinking" && block.signature !== call.signer.sign("anthropic", block.thinking)) {
+  if (block.type === "thinking" && block.signature.split(".")[0] !== call.signer.sign("anthropic", block.thinking)) {
     refuse(`${path}: Invalid \`signature\` in \`thinking\` block`);
   }
   if (block.type === "redacted_thinking") refuse(`${path}: Invalid \`data\` in \`redacted_thinking\` block`);

@@ -1,5 +1,5 @@
 import { isJsonObject } from "../../contracts/json.ts";
-import { noRepeats, onlyFields, refuse } from "../refusal.ts";
+import { noRepeats, oneOf, onlyFields, refuse } from "../refusal.ts";
 import { checkToolSchema } from "../schema-rules.ts";
 import type { Call } from "../wire.ts";
 import { checkMessages } from "./check-messages.ts";
@@ -9,6 +9,7 @@ const REQUEST_FIELDS = [
   ...["model", "max_tokens", "messages", "system", "tools", "tool_choice", "thinking", "output_config", "stream"],
   ...["stop_sequences", "temperature", "top_p", "top_k", "metadata", "cache_control", "service_tier", "speed"],
 ];
+const SAMPLING_FIELDS = ["temperature", "top_p", "top_k"];
 const TOOL_FIELDS = ["type", "name", "description", "input_schema", "cache_control", "strict"];
 const NEWER_TOOL_FIELDS = ["defer_loading", "eager_input_streaming", "input_examples", "allowed_callers"];
 const MAX_CACHE_MARKERS = 4;
@@ -25,6 +26,10 @@ export function check(request: Request, call: Call): void {
   if (request.stop_sequences?.some((sequence) => sequence.trim() === "")) {
     refuse("stop_sequences: each stop sequence must contain non-whitespace");
   }
+  if (String(call.headers["anthropic-version"]) >= "2026-10-21") {
+    for (const field of SAMPLING_FIELDS) if (field in request) refuse(`${field}: Extra inputs are not permitted`);
+  }
+  if (request.thinking) oneOf(request.thinking.type, call.dialect.thinkingTypes, "thinking.type");
   checkThinking(request, hasBeta);
   checkTools(request, call);
   checkMessages(request, call);
@@ -41,7 +46,11 @@ function checkThinking(request: Request, hasBeta: (name: string) => boolean): vo
   const { thinking, context_management: management, max_tokens: cap = Number.POSITIVE_INFINITY } = request;
   const edits = isJsonObject(management) && Array.isArray(management.edits) ? management.edits : [];
   const clearsThinking = edits.some((edit) => isJsonObject(edit) && String(edit.type).startsWith("clear_thinking"));
-  if (clearsThinking && (!thinking || thinking.type === "disabled")) {
+  const isOff = thinking?.type === "disabled" || thinking?.type === "between_tools";
+  if (thinking?.block_binding && (isOff || !hasBeta("thinking-binding-controls-"))) {
+    refuse(`thinking.${thinking.type}.block_binding: Extra inputs are not permitted`);
+  }
+  if (clearsThinking && (!thinking || isOff)) {
     refuse("The `clear_thinking` strategy requires `thinking` to be enabled or adaptive");
   }
   if (thinking?.display === "updates" && !hasBeta("thinking-display-updates-")) {
@@ -61,6 +70,7 @@ function checkThinking(request: Request, hasBeta: (name: string) => boolean): vo
 function checkTools({ tools = [], tool_choice: choice }: Request, { dialect }: Call): void {
   const names = tools.map(({ name }) => name);
   noRepeats(names, "tools: Tool names");
+  if (choice && dialect.forcedTool === "never") oneOf(choice.type, ["auto", "none"], "tool_choice.type");
   if (choice?.type === "tool" && !names.includes(choice.name ?? "")) {
     refuse(`Tool '${choice.name}' not found in provided tools`);
   }

@@ -1,15 +1,19 @@
 import { History, lines } from "../history.ts";
 import { readShape } from "../refusal.ts";
 import type { Call, ParsedRequest } from "../wire.ts";
+import { staleBlocks } from "./binding.ts";
 import { check } from "./check.ts";
 import { type Block, blocksOf, requestShape } from "./shape.ts";
 
 export function read(call: Call): ParsedRequest {
   const request = readShape(requestShape, call.body);
   check(request, call);
+  const stale = new Set(staleBlocks(request, call));
   const history = new History();
   for (const { role, content } of request.messages) {
-    for (const block of blocksOf(content)) readBlock(block, role === "assistant" ? role : "user", history);
+    for (const block of blocksOf(content)) {
+      if (!stale.has(block)) readBlock(block, role === "assistant" ? role : "user", history);
+    }
   }
   return {
     model: request.model,

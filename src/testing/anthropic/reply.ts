@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../contracts/json.ts";
 import { randomId } from "../signer.ts";
 import { type Call, CONTENT_SENT, type Completion, type Events, namedEvent } from "../wire.ts";
+import { bindingOf } from "./binding.ts";
 
 type Block =
   | { type: "thinking"; thinking: string; signature: string }
@@ -58,9 +59,10 @@ function ending({ stop, stopSequence, toolCalls }: Completion): JsonObject {
   return { stop_reason: stop ?? (toolCalls.length > 0 ? "tool_use" : "end_turn"), stop_sequence: null };
 }
 
-function blocks({ thinking, text, toolCalls }: Completion, { signer }: Call): Block[] {
+function blocks({ thinking, text, toolCalls }: Completion, call: Call): Block[] {
   const content: Block[] = [];
-  if (thinking) content.push({ type: "thinking", thinking, signature: signer.sign("anthropic", thinking) });
+  if (thinking)
+    content.push({ type: "thinking", thinking, signature: call.signer.sign("anthropic", thinking) + bindingOf(call) });
   if (text) content.push({ type: "text", text });
   for (const { name, input } of toolCalls)
     content.push({ type: "tool_use", id: `toolu_01${randomId(22)}`, name, input });

@@ -51,6 +51,7 @@ export const requestShape = z.looseObject({
     .looseObject({
       type: z.enum(["enabled", "adaptive", "between_tools", "disabled"]),
       budget_tokens: z.int().min(1024).optional(),
+      block_binding: z.strictObject({ prefix_mismatch_behavior: z.enum(["error", "drop_block"]).nullish() }).nullish(),
     })
     .optional(),
   output_config: z

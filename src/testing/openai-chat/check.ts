@@ -2,7 +2,7 @@ import { isJsonObject } from "../../contracts/json.ts";
 import type { Dialect } from "../dialects.ts";
 import { parseObject } from "../history.ts";
 import { checkFunctions, checkImageUrl, checkOutputSchema } from "../openai-rules.ts";
-import { noRepeats, onlyFields, refuse } from "../refusal.ts";
+import { noRepeats, oneOf, onlyFields, refuse } from "../refusal.ts";
 import type { Call } from "../wire.ts";
 import { type Message, partsOf, type Request } from "./shape.ts";
 
@@ -55,7 +55,10 @@ function checkParameters(request: Request, dialect: Dialect): void {
     refuse("Setting 'max_tokens' and 'max_completion_tokens' at the same time is not supported.");
   }
   if (request.stream_options && !request.stream) refuse("'stream_options' is only allowed when 'stream' is enabled.");
-  if (request.reasoning_effort && !thinks(request)) refuse("thinking cannot be disabled when reasoning_effort is set.");
+  const { thinking, reasoning_effort: effort } = request;
+  if (isJsonObject(thinking)) oneOf(thinking.type, dialect.thinkingTypes, "thinking.type");
+  if (effort) oneOf(effort, dialect.effortLevels, "reasoning_effort");
+  if (effort && !thinks(request)) refuse("thinking cannot be disabled when reasoning_effort is set.");
   if (request.response_format?.type === "json_schema") checkOutputSchema(request.response_format.json_schema);
 }
 

@@ -47,7 +47,8 @@ export function* events(completion: Completion, call: Call): Events {
   }
   for (const [index, { function: called, ...rest }] of toolCalls(completion, call).entries()) {
     yield chunk({ tool_calls: [{ index, ...rest, function: { name: called.name, arguments: "" } }] });
-    for (const piece of split(called.arguments)) {
+    const whole = call.dialect.toolStreamOption && !call.body.tool_stream;
+    for (const piece of whole ? [called.arguments] : split(called.arguments)) {
       yield chunk({ tool_calls: [{ index, function: { arguments: piece } }] });
       yield CONTENT_SENT;
     }

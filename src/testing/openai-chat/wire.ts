@@ -14,11 +14,14 @@ export const openaiChat: Wire = {
   reply,
   events,
   errorEvent: () => dataEvent({ error: { message: SERVER_ERROR, type: "server_error", param: null, code: null } }),
-  failure(failure, { overflowMessage, flatErrors }) {
+  failure(failure, { overflowMessage, flatErrors, errorCodes }) {
     const { error, sizes } = failure;
     const overflow = error === "overflow" && sizes ? fillIn(overflowMessage, sizes) : undefined;
     const nested = openaiFailure({ ...failure, message: failure.message ?? overflow });
-    return flatErrors ? { ...nested, body: { object: "error", ...(nested.body.error as JsonObject) } } : nested;
+    const fields = nested.body.error as JsonObject;
+    const code = errorCodes[error];
+    if (code) return { ...nested, body: { error: { code, message: fields.message } } };
+    return flatErrors ? { ...nested, body: { object: "error", ...fields } } : nested;
   },
 };
 

@@ -14,6 +14,7 @@ type Row = readonly [preset: string, model: string, format: FormatName, dialect:
 export const VENDORS: readonly Row[] = [
   ["anthropic", "claude-sonnet-4-6", "anthropic", "standard"],
   ["anthropic", "claude-haiku-4-5", "anthropic", "standard"],
+  ["anthropic", "claude-opus-5-6", "anthropic", "standard"],
   ["zai", "glm-4.7", "anthropic", "anthropic-compatible"],
   ["openai", "gpt-5.2", "openai-responses", "standard"],
   ["azure", "gpt-5-mini", "openai-responses", "azure"],
@@ -28,6 +29,7 @@ export const VENDORS: readonly Row[] = [
   ["deepseek", "deepseek-reasoner", "openai-chat", "deepseek"],
   ["cerebras", "gpt-oss-120b", "openai-chat", "cerebras"],
   ["moonshot", "kimi-k2.5", "openai-chat", "moonshot"],
+  ["zai", "glm-5.3", "openai-chat", "zai"],
   ["groq", "llama-3.3-70b-versatile", "openai-chat", "text-only"],
   ["llamacpp", "qwen3", "openai-chat", "local"],
 ];

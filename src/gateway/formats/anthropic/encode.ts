@@ -1,13 +1,16 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { ResolvedModel } from "../../../providers/resolved.ts";
 import { asSent } from "../conversation/content.ts";
+import { isOff } from "../conversation/effort.ts";
 import { digest } from "../digest.ts";
 import type { ExchangeOptions } from "../exchange.ts";
-import { EXTENDED_CONTEXT_BETA } from "../extended-context.ts";
+import { addBetas, EXTENDED_CONTEXT_BETA } from "../extended-context.ts";
 import type { Conversation, EncodedRequest, Turn } from "../format.ts";
 import { encodeThinking, isWrittenFor } from "./thinking.ts";
+import { fitHistory } from "./thinking-history.ts";
 
 const DEFAULT_VERSION = "2023-06-01";
+const FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21";
 
 /** Request fields that only Anthropic's own service knows. */
 const ANTHROPIC_ONLY_FIELDS = [
@@ -33,15 +36,17 @@ const ANTHROPIC_ONLY_FIELDS = [
 export function encode(conversation: Conversation, model: ResolvedModel, options: ExchangeOptions): EncodedRequest {
   const { request, system, tools, hostedTools, outputSchema } = conversation;
   const betas = model.quirks.anthropicBetas;
-  const { thinking, effort } = encodeThinking(conversation, model, options);
-  const thinks = thinking !== undefined && thinking.type !== "disabled";
-  const { temperature, top_p, top_k } = fitSampling(
-    conversation,
-    model.claude && thinks && thinking !== request.thinking,
-  );
+  const choice = encodeThinking(conversation, model, options);
+  const { turns, thinking, beta } = fitHistory(conversation, model, choice);
+  const thinks = thinking !== undefined && !isOff(thinking);
+  const changed = choice.thinking !== request.thinking;
+  const headers = encodeHeaders(conversation, model, options);
+  if (beta) addBetas(headers, beta);
+  const version = model.provider.headers["anthropic-version"] ?? headers["anthropic-version"] ?? DEFAULT_VERSION;
+  const { temperature, top_p, top_k } = fitSampling(conversation, version, model.claude && thinks && changed);
   const outputConfig = {
     ...(betas && request.output_config),
-    effort: effort ?? undefined,
+    effort: choice.effort ?? undefined,
     format: outputSchema && { ...request.output_config?.format, schema: outputSchema },
   };
   const body: JsonObject = {
@@ -50,7 +55,7 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
     max_tokens: conversation.maxTokens,
     stream: true,
     system: system.length > 0 ? asSent(system) : undefined,
-    messages: conversation.turns.map(encodeTurn),
+    messages: turns.map(encodeTurn),
     tools: tools.length + hostedTools.length > 0 ? [...tools, ...hostedTools] : undefined,
     tool_choice: conversation.toolChoice,
     stop_sequences: conversation.stopSequences,
@@ -61,13 +66,18 @@ export function encode(conversation: Conversation, model: ResolvedModel, options
     output_config: Object.values(outputConfig).some((value) => value !== undefined) ? outputConfig : undefined,
   };
   if (!betas) removeAnthropicOnly(body, conversation);
-  else if (!thinks && thinking !== request.thinking) removeThinkingEdits(body);
-  return { path: "/v1/messages", headers: encodeHeaders(conversation, model, options), body };
+  else if (!thinks && changed) removeThinkingEdits(body);
+  return { path: "/v1/messages", headers, body };
 }
 
-function fitSampling({ sampling, drop }: Conversation, madeClaudeThink: boolean): Conversation["sampling"] {
-  if (!madeClaudeThink || Object.values(sampling).every((value) => value === undefined)) return sampling;
-  drop("sampling settings", "Claude takes none while it thinks");
+function fitSampling(
+  { sampling, drop }: Conversation,
+  version: string,
+  madeClaudeThink: boolean,
+): Conversation["sampling"] {
+  const removed = version >= FIRST_VERSION_WITHOUT_SAMPLING;
+  if (!(removed || madeClaudeThink) || Object.values(sampling).every((value) => value === undefined)) return sampling;
+  drop("sampling settings", removed ? `version ${version} of the API has none` : "Claude takes none while it thinks");
   return {};
 }
 

@@ -14,13 +14,25 @@ export const THINKING_BUDGETS: Readonly<Record<Effort, number>> = {
 };
 
 /** `chosen` is the session's or the model's effort. It comes before the request's, unless that turns thinking off. */
-export function resolveEffort({ thinking, output_config }: MessagesRequest, chosen?: Effort): Effort | undefined {
-  if (thinking?.type === "disabled") return "none";
-  const effort = chosen ?? LEVELS.find((level) => level === output_config?.effort);
+export function resolveEffort(request: MessagesRequest, chosen?: Effort): Effort | undefined {
+  const { thinking } = request;
+  if (isOff(thinking)) return "none";
+  const effort = chosen ?? askedEffort(request);
   if (effort || !thinking) return effort;
   const budget = thinking.budget_tokens ?? THINKING_BUDGETS.high;
   if (budget <= THINKING_BUDGETS.low) return "low";
   return budget <= THINKING_BUDGETS.medium ? "medium" : "high";
+}
+
+export function isOff(thinking: MessagesRequest["thinking"]): boolean {
+  return thinking?.type === "disabled" || thinking?.type === "between_tools";
+}
+
+/** A system message may change the effort from there on. */
+function askedEffort({ messages, output_config }: MessagesRequest): Effort | undefined {
+  const last = messages.findLast((message) => message.role === "system" && message.output_config?.effort);
+  const asked = (last?.output_config ?? output_config)?.effort;
+  return LEVELS.find((level) => level === asked);
 }
 
 /** The nearest of a model's levels; the lower of two equally near. Only `none` maps to `none`. */

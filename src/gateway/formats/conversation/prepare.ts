@@ -35,6 +35,10 @@ export function prepareConversation(request: MessagesRequest, target: Target, op
     if (conversation.effort && conversation.effort !== "none") drop("effort", "the model does not reason");
     conversation.effort = undefined;
   }
+  if (conversation.effort === "none" && alwaysThinks(target)) {
+    drop("thinking setting", "the model always thinks, so it gets its lowest effort");
+    conversation.effort = "low";
+  }
   fitForcedTool(conversation, target);
   return conversation;
 }
@@ -74,15 +78,22 @@ function fitOutputSchema(request: MessagesRequest, system: TextBlock[], target: 
   return undefined;
 }
 
-function fitForcedTool(conversation: Conversation, { model, relay, drop }: Target): void {
+/** Only Anthropic's format has `between_tools`. */
+function alwaysThinks({ model: { quirks }, relay }: Target): boolean {
+  return quirks.thinkingOff === "never" || (quirks.thinkingOff === "between_tools" && !relay);
+}
+
+function fitForcedTool(conversation: Conversation, target: Target): void {
+  const { model, relay, drop } = target;
   const { toolChoice, effort } = conversation;
   if (toolChoice?.type !== "any" && toolChoice?.type !== "tool") return;
   const { forcedTool, reasoningControl, effortLevels } = model.quirks;
   const hasSwitch = reasoningControl === "thinking_object" || reasoningControl === "enable_thinking";
   const canStopThinking = hasSwitch || (reasoningControl !== "none" && effortLevels.includes("none"));
-  const rule = forcedTool === "always" && model.claude ? "without-thinking" : forcedTool;
+  const hasOff = !alwaysThinks(target);
+  const rule = forcedTool === "always" && model.claude && hasOff ? "without-thinking" : forcedTool;
   if (rule === "always" || (rule === "without-thinking" && !model.reasoning)) return;
-  if (rule === "without-thinking" && (relay || model.claude || canStopThinking)) {
+  if (rule === "without-thinking" && hasOff && (relay || model.claude || canStopThinking)) {
     if (effort && effort !== "none") drop("thinking", "the provider cannot force a tool call while it thinks");
     conversation.effort = "none";
     return;

@@ -14,6 +14,8 @@ const KIND_BY_CODE = new Map<string, FailureKind>([
   ["billing_not_active", "quota"],
   ["usage_limit_reached", "quota"],
   ["arrearage", "quota"],
+  // Z.ai's, which come as a 429 in English or Chinese: arrears, a day's limit, a plan's window, its end, its week or month.
+  ...["1113", "1304", "1308", "1309", "1310"].map((code) => [code, "quota"] as const),
   ["rate_limit_error", "rate_limit"],
   ["rate_limit_exceeded", "rate_limit"],
   ["resource_exhausted", "rate_limit"],
@@ -59,6 +61,8 @@ const KIND_BY_STATUS: Readonly<Record<number, FailureKind>> = {
 /** Inside a stream there may be no status, and then only these say that the request is at fault. */
 const REQUEST_FAULT_CODE = /^invalid|^permission_|^content_|_policy|_mismatch$|(^|_)image(_|$)/;
 
+const THOUSANDS_COMMA = /(?<=\d),(?=\d{3}\b)/g;
+
 const MAY_SHOW_A_LIMIT: ReadonlySet<FailureKind> = new Set(["invalid_request", "not_found", "server"]);
 
 type TokenCounts = Partial<Record<"input" | "output" | "total" | "limit", string>>;
@@ -74,7 +78,8 @@ export function classifyStreamError(payload: unknown): UpstreamFailure {
 }
 
 function classify(status: number | undefined, headers: HeaderMap, report: ErrorReport): UpstreamFailure {
-  const wording = WORDINGS.find(({ pattern }) => pattern.test(report.message));
+  const words = report.message.replace(THOUSANDS_COMMA, "");
+  const wording = WORDINGS.find(({ pattern }) => pattern.test(words));
   const failure: UpstreamFailure = {
     kind: findKind(status, report, wording?.kind),
     message: report.message || `The provider ${status ? `answered HTTP ${status}` : "failed"} and gave no reason.`,
@@ -85,7 +90,7 @@ function classify(status: number | undefined, headers: HeaderMap, report: ErrorR
   const modelLimit = MAY_SHOW_A_LIMIT.has(failure.kind) && findModelLimit(report.message);
   if (modelLimit) return { ...failure, kind: "invalid_request", modelLimit };
   if (failure.kind !== "overflow" && failure.kind !== "output_overflow") return failure;
-  return { ...failure, ...measureOverflow(report, wording?.pattern.exec(report.message)?.groups ?? {}) };
+  return { ...failure, ...measureOverflow(report, wording?.pattern.exec(words)?.groups ?? {}) };
 }
 
 function findKind(status: number | undefined, report: ErrorReport, worded: FailureKind | undefined): FailureKind {

@@ -114,7 +114,17 @@ export const WORDINGS: readonly Wording[] = [
   ),
   row(
     "overflow",
-    /(exceed(s|ed)?|greater than) (the )?(model's )?(available |max |maximum )?context (window|length|size)/i,
+    /(length (?<input>\d+) )?exceeds (the )?maximum allowed input length( of (?<limit>\d+))?/,
+    "Input length 265330 exceeds the maximum allowed input length of 262112 tokens.",
+  ),
+  row(
+    "overflow",
+    /prompt has (?<input>\d+) tokens.{0,30}context size is (?<limit>\d+)/i,
+    "Prompt has 40000 tokens, but the configured context size is 32768 tokens",
+  ),
+  row(
+    "overflow",
+    /(exceed(s|ed)?|(greater|longer) than) (the )?(model's )?(available |max |maximum )?context (window|length|size)/i,
     "The number of tokens to keep from the initial prompt is greater than the context length.",
   ),
   row(

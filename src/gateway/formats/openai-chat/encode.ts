@@ -28,6 +28,7 @@ export function encode(conversation: Conversation, model: ResolvedModel): Encode
     ...encodeEffort(conversation, model),
     prompt_cache_key: conversation.cacheKey,
     stream: true,
+    tool_stream: quirks.toolStreamOption && tools.length > 0 ? true : undefined,
     stream_options: quirks.streamUsageOption ? { include_usage: true } : undefined,
   };
   return { path: "/chat/completions", body };
