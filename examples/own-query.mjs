@@ -17,6 +17,7 @@ const options = {
   cwd,
   // With a HOME other than this process's, the SDK mirrors a transcript only if it is told where it lies.
   env: { ...env, ...route.env, CLAUDE_CONFIG_DIR: `${env.HOME}/.claude` },
+  settings: route.settings,
   permissionMode: "default",
   sessionStore,
   sessionStoreFlush: "eager",

@@ -30,6 +30,8 @@ export type SessionSdkOptions = Pick<
 export interface ProviderEnv {
   /** Variables to lay over the agent's environment. */
   env: Record<string, string>;
+  /** For the SDK's `settings` option: what no variable can say. */
+  settings?: { skipWebFetchPreflight?: boolean };
   isOfficialProvider: boolean;
   /** Closes the route, where there is one. */
   onSessionEnd?: () => void;

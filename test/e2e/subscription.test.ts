@@ -116,6 +116,7 @@ test("buildProviderEnv has four outcomes, and an app's own SDK call works with e
   const direct = await buildProviderEnv(gateway, { model: `anthropic/${MODEL}[1m]` });
   expect(direct).toEqual({
     env: { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: url, ANTHROPIC_MODEL: `${MODEL}[1m]` },
+    settings: { skipWebFetchPreflight: true },
     isOfficialProvider: true,
   });
   expect(await keySentWith(direct.env)).toEqual([KEY]);

@@ -41,9 +41,9 @@ export async function sdkEnvironment(
   return withGitBash(Object.fromEntries(set), config.current.gitBashPath);
 }
 
-/** Holds an SDK that uses its stored login to its route, by settings that outrank the user's and the project's. */
-export function routingSettings({ route }: ProviderEnv, env: Record<string, string>): Settings {
-  if (!route || env.CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST) return {};
+/** The provider's settings, and those that hold an SDK with a stored login to its route. They outrank any file's. */
+export function routingSettings({ route, settings }: ProviderEnv, env: Record<string, string>): Settings {
+  if (!route || env.CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST) return { ...settings };
   const pinned = ROUTING_VARIABLES.map((name) => [name, env[name] ?? env[name.toUpperCase()] ?? ""]);
-  return { env: Object.fromEntries(pinned), apiKeyHelper: "" };
+  return { ...settings, env: Object.fromEntries(pinned), apiKeyHelper: "" };
 }

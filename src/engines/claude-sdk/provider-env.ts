@@ -12,6 +12,7 @@ import type { ProviderEnv } from "../engine.ts";
 export type ProviderEnvOptions = Partial<RouteOptions>;
 
 const OFFICIAL_PROVIDER = "anthropic";
+const OFFICIAL_HOST = "api.anthropic.com";
 
 /** No settings file can then send the model's traffic elsewhere. But the SDK also stops reading its stored login. */
 export const HOST_MANAGED = { CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1" };
@@ -31,6 +32,7 @@ export async function buildProviderEnv(gateway: RouteOpener, options: ProviderEn
   if (provider.id === OFFICIAL_PROVIDER && provider.format === "anthropic" && !onEvent) return directEnv(route);
   return {
     env: { ...routeVariables(route), ...modelVariables(route.routing) },
+    settings: providerSettings(route.routing.model),
     isOfficialProvider: false,
     onSessionEnd: route.close,
     route,
@@ -43,8 +45,15 @@ async function directEnv(route: Route): Promise<ProviderEnv> {
   if (!key) throw new RoundhouseError("missing_key", `API key not configured for provider "${model.provider.id}"`);
   return {
     env: { ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: model.provider.baseUrl, ANTHROPIC_MODEL: sdkModelName(model) },
+    settings: providerSettings(model),
     isOfficialProvider: true,
   };
+}
+
+/** WebFetch asks Anthropic about each domain, which must not learn of a conversation that is held elsewhere. */
+function providerSettings({ provider }: ResolvedModel): ProviderEnv["settings"] {
+  const atAnthropic = provider.passThrough || new URL(provider.baseUrl).hostname === OFFICIAL_HOST;
+  return atAnthropic ? {} : { skipWebFetchPreflight: true };
 }
 
 function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Record<string, string> {
