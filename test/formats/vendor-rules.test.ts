@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { startGateway } from "../support/gateway.ts";
 import { assistant, call, marker, readAll, result, text, tool, translate, user } from "./harness.ts";
 import { startVendor } from "./properties/vendors.ts";
 
@@ -149,4 +150,15 @@ test("vLLM gets its reasoning back in a tool loop", async () => {
   const { content } = readAll(first.exchange, [first.bytes]).message;
   const messages = [user("Hello"), assistant(...content), user(result(content[1].id))];
   expect((await send({ tools: [tool()], messages }, HI)).exchange.sent.messages[1].reasoning).toBe("Hmm");
+});
+
+test("a host of Claude that does not know block_binding gets the request again without it", async () => {
+  const message = "thinking.adaptive.block_binding: Extra inputs are not permitted";
+  const { upstream, ask } = await startGateway([{ error: "invalid_request", message }, HI], {
+    provider: { format: "anthropic" },
+    route: { model: "work/claude-opus-5-6" },
+  });
+  expect(await ask({ model: "claude-opus-5-6", ...effort("high") })).toMatchObject({ error: undefined, text: "Hi" });
+  expect(upstream.requests[1].body.thinking).toEqual({ type: "adaptive" });
+  expect(upstream.requests[1].headers["anthropic-beta"]).toBeUndefined();
 });
