@@ -1,4 +1,5 @@
 import { describeError, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { notice } from "../contracts/notices.ts";
 import { wellFormed } from "../contracts/text.ts";
 import { withTimeLimit } from "../contracts/time-limit.ts";
 import { argumentsAsMeant } from "./arguments.ts";
@@ -58,7 +59,7 @@ export class Assembly {
     } catch (error) {
       const why = this.#services.providers.redact(describeError(toErrorInfo(error)));
       const text = `The session goes on without the tools of "${name}". ${why}`;
-      this.context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
+      this.context.emit(notice("tools_unavailable", text, { params: { name } }));
       return [];
     }
   }

@@ -9,6 +9,8 @@ export const REMEDIES: Remedies = {
     `Check the name and load ${model} on its server, or set its context window in Settings → Models.`,
   window_too_small: ({ model }) =>
     `Run ${model} with a window of 65536 or more and set that in Settings → Models, or start a session on the light engine.`,
+  prompt_truncated: () => "Raise the context length on the server, or set the true one in Settings → Models.",
+  price_tier: ({ above }) => `Send /compact to go back, or set its context window to ${above} in Settings → Models.`,
   no_model: () => "Choose one, or set a default model in Settings → Models.",
   no_key: ({ provider }) => `Add a key for ${provider} in Settings → Providers.`,
   unknown_price: ({ model }) => `Give ${model} a price in Settings → Models, or remove the caps in Settings → Caps.`,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { notice } from "../../contracts/notices.ts";
 import type { NotificationTable } from "../../store/assistant/assistant-store.ts";
 import { defineTool, type McpProvider, textResult } from "../../tools/provider.ts";
 
@@ -18,7 +19,7 @@ export function notifyProvider(notifications: NotificationTable): McpProvider {
             needsPermission: false,
             async run({ text }) {
               const users = await notifications.add({ sessionId, text });
-              emit({ type: "notice", level: "info", code: "notification", text });
+              emit(notice("notification", text, { level: "info" }));
               return textResult(
                 users > 0 ? "It is in the web app, and queued for their chat." : "It is in the web app.",
               );

@@ -1,5 +1,6 @@
 import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk";
 import { describeError, toErrorInfo } from "../../contracts/errors.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
 import type { Route } from "../../gateway/route.ts";
 import type { ToolServer } from "../../tools/provider.ts";
@@ -254,6 +255,6 @@ export class SdkAgent implements Agent {
 
   #reportUnsaved(error: unknown): void {
     const text = `Part of the model's transcript is not in the database yet: ${describeError(toErrorInfo(error))}`;
-    this.#setup.launch.context.emit({ type: "notice", level: "warning", code: "transcript_unsaved", text });
+    this.#setup.launch.context.emit(notice("transcript_unsaved", text));
   }
 }

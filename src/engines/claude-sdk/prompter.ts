@@ -1,3 +1,4 @@
+import { notice } from "../../contracts/notices.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { UserMessage } from "../../contracts/sessions.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
@@ -33,7 +34,7 @@ export class Prompter {
   ): Promise<{ context: Prompt[]; prompt: Prompt }> {
     const limits: MessageLimits = {
       ...this.#limits,
-      warn: (code, text) => emit({ type: "notice", level: "warning", code, text }),
+      warn: (code, text) => emit(notice(code, text)),
     };
     const context = this.#recap && !this.#mirror.holdsPrompt(this.#recap.uuid) ? [this.#recap] : [];
     for (const earlier of unconfirmed.filter((each) => this.#isMissing(each))) {

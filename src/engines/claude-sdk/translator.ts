@@ -1,6 +1,7 @@
 import type { SDKAssistantMessage, SDKMessage, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { ErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, ToolOutput } from "../../contracts/events.ts";
+import { notice } from "../../contracts/notices.ts";
 
 type SystemMessage = Extract<SDKMessage, { type: "system" }>;
 type ResultContent = Extract<Exclude<SDKUserMessage["message"]["content"], string>[number], { type: "tool_result" }>;
@@ -62,7 +63,8 @@ export class Translator {
     if (message.type === "assistant") this.#takeReply(message);
     else if (message.type === "user" && !("isReplay" in message)) this.#takeResults(message);
     else if (message.type === "system") this.#takeSystem(message);
-    else if (message.type === "conversation_reset") this.#notice("info", "conversation_cleared", CLEARED);
+    else if (message.type === "conversation_reset")
+      this.#emit(notice("conversation_cleared", CLEARED, { level: "info" }));
     else if (message.type === "result" && message.subtype === "success" && message.local_command && message.result) {
       this.#emit({ type: "command_output", text: message.result });
     } else if (message.type === "stream_event" && message.event.type === "content_block_delta") {
@@ -128,13 +130,9 @@ export class Translator {
         this.#emit({ type: "command_output", text: message.content });
         break;
       case "informational":
-        if (message.level === "warning") this.#notice("warning", "sdk_warning", message.content);
+        if (message.level === "warning") this.#emit(notice("sdk_warning", message.content));
         break;
     }
-  }
-
-  #notice(level: "info" | "warning", code: string, text: string): void {
-    this.#emit({ type: "notice", level, code, text });
   }
 }
 

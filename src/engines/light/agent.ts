@@ -1,3 +1,4 @@
+import { notice } from "../../contracts/notices.ts";
 import type { SlashCommand } from "../../contracts/sessions.ts";
 import type { Agent, TurnEnd, TurnInput } from "../engine.ts";
 import { SLASH_COMMANDS } from "./commands.ts";
@@ -18,7 +19,7 @@ export class LightAgent implements Agent {
     const { context, conversationId, sdkOptions } = setup.launch;
     const warned = new Set<string>();
     const warn = (code: string, text: string): void => {
-      if (!warned.has(text)) context.emit({ type: "notice", level: "warning", code, text });
+      if (!warned.has(text)) context.emit(notice(code, text));
       warned.add(text);
     };
     const shell = new Shell(setup.services, context.cwd, sdkOptions?.env);

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../../contracts/dialogs.ts";
 import { hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { RequestBlock, RequestMessage, ToolUseBlock } from "../../gateway/formats/messages.ts";
 import type { ToolResult } from "../../tools/provider.ts";
 import type { TurnEnd, TurnInput } from "../engine.ts";
@@ -72,7 +73,7 @@ class Turn {
     if (command?.name === "clear") {
       // An empty entry tells a cleared conversation from a lost one, which would be restored from the log.
       await transcript.restart([newEntry("user", [])]);
-      emit({ type: "notice", level: "info", code: "conversation_cleared", text: CLEARED });
+      emit(notice("conversation_cleared", CLEARED, { level: "info" }));
       return "";
     }
     const { room } = this.#window;

@@ -3,6 +3,7 @@ import { conversationOf } from "../../contracts/conversation.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
 import { type EventBody, type StoredEvent, storedEventBodySchema } from "../../contracts/events.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import { notice } from "../../contracts/notices.ts";
 import { promptId } from "../../engines/claude-sdk/prompts.ts";
 import { Translator } from "../../engines/claude-sdk/translator.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
@@ -20,7 +21,7 @@ export function readClaudeCodeTranscript(text: string, subagents: Thread[] = [])
   const unread = lines.length - entries.length;
   if (unread > 0) {
     const text = `${unread} of the transcript's ${lines.length} lines could not be read, and are left out.`;
-    history.emit({ type: "notice", level: "warning", code: "import_incomplete", text });
+    history.emit(notice("import_incomplete", text, { params: { unread, lines: lines.length } }));
   }
   history.endTurn();
   const { turns } = conversationOf(history.events);

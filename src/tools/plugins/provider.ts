@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseInput } from "../../contracts/errors.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { HostTool, ToolContext, VersionedProvider } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
 import type { Manifest, Plugin } from "./manifest.ts";
@@ -15,7 +16,7 @@ export function pluginProvider(services: ToolServices, plugins: readonly Plugin[
       const tools = plugins.flatMap((plugin) => {
         if (plugin.manifest) return pluginTool(services, context, plugin, plugin.manifest, running);
         const text = `The plugin "${plugin.name}" is left out. ${plugin.problem}`;
-        context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
+        context.emit(notice("tools_unavailable", text, { params: { name: plugin.name } }));
         return [];
       });
       return [{ name: "roundhouse-plugins", tools }];

@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { McpServerConfig, ServerStatus } from "../../contracts/tools.ts";
 import { redact } from "../../providers/secrets.ts";
 import type { ToolContext, ToolServer, VersionedProvider } from "../provider.ts";
@@ -115,7 +116,7 @@ export class UserServers {
         (fresh) => isDeepStrictEqual(callsOf(fresh), callsOf(listing)) || context.invalidate(),
         (error: unknown) => {
           const text = `The tools of "${name}" will not work. ${this.#describe(error)}`;
-          context.emit({ type: "notice", level: "warning", code: "tools_unavailable", text });
+          context.emit(notice("tools_unavailable", text, { params: { name } }));
         },
       );
     } else {
