@@ -13,6 +13,7 @@ export const FAULTS = {
   duplicate_call: "made the same call twice in a row",
   tool_name: "misspelled a tool's name",
   loose_arguments: "sent arguments in another shape than the tool's",
+  edit_whitespace: "sent an edit whose white space is not the file's",
   call_loop: "kept repeating the same calls with the same results",
   blank_reply: "gave no answer and made no call",
   repetition: "kept repeating the same text",

@@ -84,6 +84,7 @@ export class Gateway implements RouteOpener {
         return route.models.latest ?? opening;
       },
       beginTurn: () => route.beginTurn(),
+      noteRepair: (repair) => route.agentRepairs.push(repair),
       replay: (calls) => {
         route.callsToReplay = calls.length > 0 ? calls : undefined;
       },
@@ -95,6 +96,11 @@ export class Gateway implements RouteOpener {
     const route = new LiveRoute(this.#services, { ...options, anyReference: true });
     if (options.model !== undefined) await route.models.routingFor("");
     return this.#register(route);
+  }
+
+  /** Resolves once the store has the rows of all requests that have ended. */
+  writeLedger(): Promise<void> {
+    return this.#services.ledger.flush();
   }
 
   /** Aborts the requests in flight, and resolves once the ledger has them all. */

@@ -35,17 +35,17 @@ export class Ledger {
   }
 
   writeNow(): void {
-    this.#flush().catch((error: unknown) => this.#report(error));
+    this.flush().catch((error: unknown) => this.#report(error));
   }
 
   /** Dollars spent by every process, up to the last row added here. Throws if the database cannot say. */
   async spent(filter: LedgerFilter): Promise<number> {
-    await this.#flush();
+    await this.flush();
     return this.#store.ledger.cost(filter);
   }
 
   async close(): Promise<void> {
-    await this.#flush().catch((error: unknown) => this.#report(error));
+    await this.flush().catch((error: unknown) => this.#report(error));
     clearTimeout(this.#timer);
   }
 
@@ -56,7 +56,7 @@ export class Ledger {
     }, delayMs);
   }
 
-  #flush(): Promise<void> {
+  flush(): Promise<void> {
     const write = this.#lastWrite.then(() => this.#write());
     this.#lastWrite = write.catch(() => this.#writeAfter(RETRY_DELAY_MS));
     return write;

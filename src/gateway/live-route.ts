@@ -3,6 +3,7 @@ import type { ToolCall } from "../contracts/dialogs.ts";
 import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Logger } from "../contracts/logger.ts";
 import type { Effort } from "../contracts/models.ts";
+import type { Repair } from "../contracts/repairs.ts";
 import type { KeyPool } from "../providers/key-pool.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { ModelMemory } from "./corrections/model-memory.ts";
@@ -32,6 +33,8 @@ export class LiveRoute {
   readonly requests = new Set<AbortController>();
   /** The answer to the next main request. */
   callsToReplay: ToolCall[] | undefined;
+  /** Noted by the agent, for the next ledger row. */
+  readonly agentRepairs: Repair[] = [];
   /** Why the newest main request failed. */
   lastRefusal: ErrorInfo | undefined;
   readonly #services: Deps;

@@ -88,7 +88,7 @@ export class Meter {
       latencyMs: at - this.#startedAt,
       error,
       retries: this.#retries.splice(0),
-      repairs: this.#repairs.splice(0),
+      repairs: [...route.agentRepairs.splice(0), ...this.#repairs.splice(0)],
       prefix: services.prefixes.compare(this.#call, conversationKeyOf(this.#call), reference, used.length > 0),
       bodiesId: this.#capture && sessionId ? services.ledger.addBodies(sessionId, this.#capture.read()) : null,
     });

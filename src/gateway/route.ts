@@ -3,6 +3,7 @@ import type { ToolCall } from "../contracts/dialogs.ts";
 import type { ErrorInfo } from "../contracts/errors.ts";
 import type { BodyOf } from "../contracts/events.ts";
 import type { Effort } from "../contracts/models.ts";
+import type { Repair } from "../contracts/repairs.ts";
 import type { Routing } from "../providers/resolved.ts";
 
 export type RouteEvent = BodyOf<"retry" | "fallback" | "usage" | "quota" | "notice">;
@@ -39,6 +40,8 @@ export interface Route {
   beginTurn(): void;
   /** Answers the next main request with these calls, without asking the model. */
   replay(calls: ToolCall[]): void;
+  /** Counts a mistake that only the agent could see. It goes into the ledger with the next request. */
+  noteRepair(repair: Repair): void;
   /** Adds a listener beside `onEvent`. Returns the way to remove it. */
   listen(listener: (event: RouteEvent) => void): () => void;
   /** Why the newest main request failed, if it did. */

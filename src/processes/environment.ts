@@ -1,16 +1,9 @@
 import type { Environment } from "../contracts/environment.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import { isEverydayVariable } from "../providers/secrets.ts";
+import { isClaudeSetting } from "./claude-variables.ts";
 
-const WITHHELD = [
-  /^ROUNDHOUSE_/,
-  /^ANTHROPIC_/,
-  // Cloud backends, and logins that come by way of the environment.
-  /^CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC)|OAUTH_|API_KEY_)/,
-  /^AWS_BEARER_TOKEN_BEDROCK$/,
-  // Left by a Claude Code session that Roundhouse itself runs in.
-  /^(CLAUDECODE$|CLAUDE_CODE_(ENTRYPOINT|SESSION_|CHILD_|MESSAGING_|SSE_PORT))/,
-];
+const WITHHELD = /^(ROUNDHOUSE_|ANTHROPIC_|CLAUDE_CODE_|CLAUDECODE$|AWS_BEARER_TOKEN_BEDROCK$)/;
 
 /** The user's environment for an agent, a plugin or a server: without keys under any name, or model routing. */
 export function keyFreeEnvironment(
@@ -20,7 +13,7 @@ export function keyFreeEnvironment(
   // Windows ignores the case of names.
   const names = new Set(providers.secretVariables().map((name) => name.toUpperCase()));
   const secrets = [...providers.secrets(), env.ROUNDHOUSE_TOKEN, env.ROUNDHOUSE_DATABASE_URL];
-  const isWithheld = (name: string): boolean => names.has(name) || WITHHELD.some((pattern) => pattern.test(name));
+  const isWithheld = (name: string): boolean => names.has(name) || (WITHHELD.test(name) && !isClaudeSetting(name));
   // A password such as "postgres" must not cost a shell its PATH.
   const holdsSecret = (name: string, value: string): boolean =>
     !isEverydayVariable(name) &&

@@ -66,7 +66,7 @@ test("a conversation from a large window is summarised in parts, and a failed su
   const session = await create({ model: "mock/roomy" });
   await session.send(`word-first ${"and so on ".repeat(5000)} word-last`).result();
   expect(await session.send("word-two", { model: "mock/big" }).result()).toMatchObject({
-    text: expect.stringContaining("empty summary"),
+    text: expect.stringContaining("could not be compacted, and is unchanged"),
   });
 
   summary = "the-gist";

@@ -14,7 +14,7 @@ import type { Prompt } from "./prompts.ts";
 import { offeredCommands, replacementFor } from "./slash-commands.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { Translator } from "./translator.ts";
-import { failed, INTERRUPTED, type Outcome, outcomeOf } from "./turn-end.ts";
+import { failed, INTERRUPTED, type Outcome, OutcomeWatch } from "./turn-end.ts";
 
 export interface AgentSetup {
   launch: EngineLaunch;
@@ -34,7 +34,7 @@ interface Run {
   /** The prompt that the SDK has yet to finish with. */
   awaited: string | undefined;
   heard: boolean;
-  outcome: Outcome | undefined;
+  watch: OutcomeWatch;
   end(outcome: Outcome): void;
 }
 
@@ -77,13 +77,13 @@ export class SdkAgent implements Agent {
   }
 
   async #connect(): Promise<void> {
-    const { launch, source, servers, mirror } = this.#setup;
+    const { launch, source, servers, mirror, route } = this.#setup;
     const { context } = launch;
     const files = new FileWatch(context);
     const options: Options = {
       ...this.#setup.options,
       canUseTool: permissionCallback(files, servers, this.#translator),
-      hooks: files.addTo(withHostHooks(this.#setup.options.hooks, context, this.#translator)),
+      hooks: files.addTo(withHostHooks(this.#setup.options.hooks, context, this.#translator, route)),
       includePartialMessages: true,
       forwardSubagentText: true,
     };
@@ -105,7 +105,8 @@ export class SdkAgent implements Agent {
     const { launch, prompter, route, mirror } = this.#setup;
     return this.#asTurn(async () => {
       await mirror.named;
-      const replacement = input.message.origin === "remote" ? undefined : replacementFor(input.message.text);
+      const replacement =
+        input.message.origin === "remote" ? undefined : await replacementFor(input.message.text, this.#sdk.query);
       const { context, prompt } = await prompter.promptsFor(input, launch.context.emit);
       for (const earlier of context) {
         const outcome = await this.#runUntilIdle(earlier);
@@ -172,7 +173,8 @@ export class SdkAgent implements Agent {
     return (
       this.#endedWith ??
       new Promise((end) => {
-        this.#run = { awaited: prompt?.uuid, heard: !prompt, outcome: undefined, end };
+        const watch = new OutcomeWatch(this.#setup.launch.context.emit, prompt && prompt.shouldQuery !== false);
+        this.#run = { awaited: prompt?.uuid, heard: !prompt, watch, end };
         if (prompt) this.#sdk.input.write(prompt);
       })
     );
@@ -199,7 +201,7 @@ export class SdkAgent implements Agent {
     }
     const { killed, stderr } = this.#sdk.subprocess;
     const message = `The agent's process failed: ${stderr.trim() || toErrorInfo(failure).message}`;
-    const reported = this.#run?.outcome?.error && this.#run.outcome;
+    const reported = this.#run?.watch.outcome.error && this.#run.watch.outcome;
     this.#endedWith = this.#closing || killed ? INTERRUPTED : (reported ?? failed({ code: "engine", message }));
     this.#setup.mirror.noteGap();
     if (!this.#turn) this.#translator.abandonTasks();
@@ -219,7 +221,7 @@ export class SdkAgent implements Agent {
     }
     // What an agent says while it is being ended, such as that a waiting call failed, is not what happened.
     if (!this.#gone || !this.#closing) this.#translator.take(message);
-    if (message.type === "result" && run) run.outcome = outcomeOf(message, route?.lastRefusal());
+    run?.watch.take(message, route?.lastRefusal());
     if (message.type !== "system") return;
     switch (message.subtype) {
       case "init":
@@ -232,8 +234,7 @@ export class SdkAgent implements Agent {
         this.#backgroundTasks = message.tasks.filter(({ ambient }) => !ambient).length;
         return launch.onStateChange();
       case "session_state_changed":
-        if (message.state === "idle" && run && !run.awaited)
-          this.#endRun(run.outcome ?? { outcome: "completed", text: "" });
+        if (message.state === "idle" && run && !run.awaited) this.#endRun(run.watch.outcome);
         if (message.state === "running" && !this.#turn && !this.#gone) {
           launch.onUnpromptedTurn(this.#asTurn(() => this.#runUntilIdle()));
         }

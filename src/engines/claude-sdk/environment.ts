@@ -1,4 +1,5 @@
 import type { Settings } from "@anthropic-ai/claude-agent-sdk";
+import { isClaudeSetting } from "../../processes/claude-variables.ts";
 import { keyFreeEnvironment } from "../../processes/environment.ts";
 import type { ProviderEnv } from "../engine.ts";
 import { withGitBash } from "../git-bash.ts";
@@ -28,8 +29,12 @@ export async function sdkEnvironment(
   extra: Record<string, string | undefined> = {},
 ): Promise<Record<string, string>> {
   const login = route?.routing.model.provider.passThrough ? env.CLAUDE_CODE_OAUTH_TOKEN : undefined;
+  // Other programs may have a CLAUDE_ variable of their own. Claude Code could take it for one of its own.
+  const inherited = Object.entries(keyFreeEnvironment(env, providers)).filter(
+    ([name]) => !/^CLAUDE_/i.test(name) || isClaudeSetting(name.toUpperCase()),
+  );
   const merged: Record<string, string | undefined> = {
-    ...keyFreeEnvironment(env, providers),
+    ...Object.fromEntries(inherited),
     ...(login && { CLAUDE_CODE_OAUTH_TOKEN: login, ...HOST_MANAGED }),
     ...extra,
     ...routing,

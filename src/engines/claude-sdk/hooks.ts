@@ -1,7 +1,9 @@
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import { READING_KINDS, toolsOfKind } from "../../contracts/tool-calls.ts";
+import type { Route } from "../../gateway/route.ts";
 import { mayGlobUpwards } from "./confinement.ts";
+import { editRepair } from "./edit-repair.ts";
 import type { Translator } from "./translator.ts";
 
 /** Every tool but those that only look. */
@@ -21,6 +23,7 @@ export function withHostHooks(
   app: Options["hooks"],
   context: SessionContext,
   translator: Translator,
+  route: Route | undefined,
 ): Options["hooks"] {
   const fence: HookCallback = async (input, toolUseId) => {
     if (toolUseId) await translator.callReported(toolUseId);
@@ -28,5 +31,9 @@ export function withHostHooks(
     return mayGlobUpwards(input) ? ASK_ABOUT_GLOB : {};
   };
   const own = { matcher: TOOLS_WITH_EFFECTS, hooks: [fence], timeout: PATIENCE_SECONDS, onFailure: "block" as const };
-  return { ...app, PreToolUse: [own, ...(app?.PreToolUse ?? [])] };
+  return {
+    ...app,
+    PreToolUse: [own, ...(app?.PreToolUse ?? [])],
+    PostToolBatch: [{ hooks: [editRepair(route)] }, ...(app?.PostToolBatch ?? [])],
+  };
 }

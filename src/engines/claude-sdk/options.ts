@@ -2,22 +2,12 @@ import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { SessionSdkOptions } from "../engine.ts";
+import { builtInTools } from "./built-in-tools.ts";
 import { toSdkServer } from "./mcp-bridge.ts";
 import type { StartUp } from "./start-up-template.ts";
 
-const DISALLOWED_TOOLS = [
-  // The host's ask tool takes its place, for every engine.
-  "AskUserQuestion",
-  // Their timers would die unnoticed when an idle subprocess is closed.
-  "CronCreate",
-  "CronDelete",
-  "CronList",
-  "ScheduleWakeup",
-  // It finds the user's other Claude Code sessions, which may have wider permissions.
-  "ListAgents",
-];
-
-/** Bundled skills that write the user's Claude settings, or need its terminal or its timers. */
+/** Bundled skills that write the user's Claude settings, or need its terminal or its timers.
+ * The SDK has no list of those to allow that spares the user's own, so a test names each skill that it offers. */
 const UNFIT_SKILLS = [
   "update-config",
   "keybindings-help",
@@ -42,16 +32,22 @@ export const AGENT_VARIABLES: Readonly<Record<string, string>> = {
   CLAUDE_CODE_ENABLE_TASKS: "0",
 };
 
-/** The prompt and tools: Claude Code's own, the host's, and what the app has set. */
-export function promptAndTools(model: ResolvedModel, servers: ToolServer[], app: SessionSdkOptions): Options {
+/** The prompt and tools: Claude Code's own, the host's, and what the app has set. `denied` are the settings' deny rules. */
+export function promptAndTools(
+  model: ResolvedModel,
+  servers: ToolServer[],
+  app: SessionSdkOptions,
+  denied: string[],
+): Options {
   return {
     ...app,
     systemPrompt: systemPrompt(
       app.systemPrompt,
       servers.flatMap(({ guidance }) => guidance ?? []),
     ),
+    tools: builtInTools(app, denied),
     // WebSearch would pass any plain reply off as search results.
-    disallowedTools: [...DISALLOWED_TOOLS, ...(model.webSearch ? [] : ["WebSearch"]), ...(app.disallowedTools ?? [])],
+    disallowedTools: [...(model.webSearch ? [] : ["WebSearch"]), ...(app.disallowedTools ?? [])],
   };
 }
 

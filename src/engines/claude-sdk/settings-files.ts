@@ -38,6 +38,10 @@ export function settingsFiles(cwd: string, env: Environment, trusted: boolean): 
   return [{ file: join(configFolder, "settings.json"), root: configFolder }, ...(trusted ? ofProject : [])];
 }
 
+export async function denyRulesInSettings(cwd: string, env: Environment, trusted: boolean): Promise<string[]> {
+  return (await Promise.all(settingsFiles(cwd, env, trusted).map(({ file }) => permissionList(file, "deny")))).flat();
+}
+
 /** The working folders that Claude settings may add. */
 export async function foldersInSettings(cwd: string, env: Environment): Promise<string[]> {
   const files = settingsFiles(cwd, env, true).map(({ file }) => file);

@@ -1,3 +1,4 @@
+import type { Query, SlashCommand as SdkCommand } from "@anthropic-ai/claude-agent-sdk";
 import type { SlashCommand } from "../../contracts/sessions.ts";
 
 const SPENDING = "`roundhouse usage` shows what sessions cost, at each provider's own prices.";
@@ -5,28 +6,35 @@ const setting = (name: string): string => `The ${name} is a setting of the sessi
 
 const UNAVAILABLE = "That command is not available through Roundhouse.";
 
-const UNFIT_COMMANDS = [
-  ...["config", "autocompact", "auto-mode-setup", "output-style", "color", "focus", "fast"],
-  ...["heapdump", "list-agents", "__remote-workflow", "workflow-launch-exec"],
-];
+/** Claude Code's own commands and skills that work here. The user's, a project's and a plugin's all do. */
+const ALLOWED: ReadonlySet<string> = new Set([
+  ...["compact", "clear", "context", "goal", "recap", "insights", "init", "agents", "mcp", "schedule"],
+  ...["reload-skills", "reload-plugins", "team-onboarding", "code-review", "security-review", "simplify", "verify"],
+  ...["debug", "batch", "run", "run-skill-generator", "deep-research", "dataviz", "claude-api", "workflow-authoring"],
+]);
 
-/** Commands whose answer from the SDK would be wrong here, with what to say in its place. */
-const REPLACED: ReadonlyMap<string, string> = new Map([
-  ...UNFIT_COMMANDS.map((name): [string, string] => [name, UNAVAILABLE]),
-  ["cost", SPENDING],
+/** What to say in place of a command whose answer from the SDK would be wrong here. */
+const REPLACEMENTS: ReadonlyMap<string, string> = new Map([
   ["usage", SPENDING],
-  ["stats", SPENDING],
   ["model", setting("model")],
   ["effort", setting("reasoning effort")],
   ["rename", setting("title")],
 ]);
 
-export function offeredCommands(commands: SlashCommand[]): SlashCommand[] {
-  return commands
-    .filter(({ name }) => !REPLACED.has(name))
-    .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+function isAllowed({ name, builtin }: SdkCommand): boolean {
+  return !builtin || ALLOWED.has(name);
 }
 
-export function replacementFor(text: string): string | undefined {
-  return REPLACED.get(/^\/(\S+)/.exec(text.trim())?.[1] ?? "");
+export function offeredCommands(commands: SdkCommand[]): SlashCommand[] {
+  return commands.filter(isAllowed).map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+}
+
+/** The answer to a message that would run a command that is not allowed, by its name or an alias. */
+export async function replacementFor(text: string, sdk: Pick<Query, "supportedCommands">): Promise<string | undefined> {
+  const typed = /^\/(\S+)/.exec(text.trim())?.[1];
+  if (!typed) return undefined;
+  const commands = await sdk.supportedCommands();
+  const command =
+    commands.find(({ name }) => name === typed) ?? commands.find(({ aliases }) => aliases?.includes(typed));
+  return !command || isAllowed(command) ? undefined : (REPLACEMENTS.get(command.name) ?? UNAVAILABLE);
 }

@@ -9,6 +9,7 @@ import { routingSettings, sdkEnvironment } from "./environment.ts";
 import { fileRules } from "./file-rules.ts";
 import { AGENT_SETTINGS, AGENT_VARIABLES, promptAndTools } from "./options.ts";
 import { Prompter } from "./prompter.ts";
+import { denyRulesInSettings } from "./settings-files.ts";
 import type { Conversations } from "./transcript/conversations.ts";
 import { Mirror } from "./transcript/mirror.ts";
 
@@ -39,7 +40,7 @@ export async function startAgent(
     outdated = true;
   };
 
-  const [env, confined, servers, recap, persistence] = await Promise.all([
+  const [env, confined, servers, recap, persistence, denied] = await Promise.all([
     sdkEnvironment(services, providerEnv, { ...AGENT_VARIABLES, ...sdkOptions.env }),
     confinement({
       env: services.env,
@@ -53,6 +54,7 @@ export async function startAgent(
     // Where it is sure to be needed, it is read first, and so does not wait for the new conversation to be stored.
     launch.conversationId ? undefined : launch.recap(),
     mirror.open(spare?.conversationId),
+    denyRulesInSettings(cwd, services.env, trusted),
   ]);
   for (const warning of route ? routingNotices(route.routing) : []) context.emit(warning);
   const ignored = trusted ? [] : ignoredSetup(cwd, configFolder);
@@ -73,7 +75,7 @@ export async function startAgent(
   return SdkAgent.start({
     launch,
     options: {
-      ...promptAndTools(model, servers, sdkOptions),
+      ...promptAndTools(model, servers, sdkOptions, denied),
       ...confined,
       ...persistence,
       settings: { ...AGENT_SETTINGS, ...confined.settings, ...routingSettings(providerEnv, env) },

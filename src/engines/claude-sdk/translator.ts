@@ -66,7 +66,9 @@ export class Translator {
     else if (message.type === "conversation_reset")
       this.#emit(notice("conversation_cleared", CLEARED, { level: "info" }));
     else if (message.type === "result" && message.subtype === "success" && message.local_command && message.result) {
-      this.#emit({ type: "command_output", text: message.result });
+      // A compaction that failed is the turn's error.
+      if (!message.result.startsWith("Error during compaction"))
+        this.#emit({ type: "command_output", text: message.result });
     } else if (message.type === "stream_event" && message.event.type === "content_block_delta") {
       const { delta } = message.event;
       if (delta.type === "text_delta") this.#emit({ type: delta.type, text: delta.text, ...nesting(message) });

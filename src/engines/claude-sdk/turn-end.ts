@@ -1,6 +1,9 @@
-import type { SDKResultMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { SDKMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { ErrorInfo } from "../../contracts/errors.ts";
+import type { EventBody } from "../../contracts/events.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { TurnEnd } from "../engine.ts";
+import { compactionFailed, NO_ANSWER } from "../turn-errors.ts";
 
 export type Outcome = Omit<TurnEnd, "checkpoint">;
 
@@ -23,8 +26,56 @@ export function failed(error: ErrorInfo): Outcome {
   return { outcome: "failed", text: "", error };
 }
 
+/** Follows the SDK's messages until it is idle, since its result alone calls too much a success. */
+export class OutcomeWatch {
+  outcome: Outcome = { outcome: "completed", text: "" };
+  readonly #emit: (event: EventBody) => void;
+  #owesAnswer: boolean;
+  /** Why the newest compaction failed, if it did. */
+  #compactionFailure: string | undefined;
+
+  constructor(emit: (event: EventBody) => void, owesAnswer = false) {
+    this.#emit = emit;
+    this.#owesAnswer = owesAnswer;
+  }
+
+  take(message: SDKMessage, refusal: ErrorInfo | undefined): void {
+    if (message.type === "result") this.outcome = this.#judge(message, refusal);
+    if (message.type === "system" && message.subtype === "status" && message.compact_result) {
+      const cause = message.compact_error ?? "";
+      this.#compactionFailure = message.compact_result === "failed" ? compactionCause(cause) : undefined;
+    }
+    if (message.type === "assistant" && message.message.content.some(({ type }) => type === "tool_use")) {
+      this.#owesAnswer = false;
+    }
+  }
+
+  #judge(result: SDKResultMessage, refusal: ErrorInfo | undefined): Outcome {
+    const outcome = outcomeOf(result, refusal);
+    const command = result.subtype === "success" && result.local_command;
+    if (this.#compactionFailure !== undefined && outcome !== INTERRUPTED) {
+      const error = compactionFailed(this.#compactionFailure);
+      this.#compactionFailure = undefined;
+      if (command === "compact") return failed(error);
+      // The SDK goes on with the whole conversation, for as long as that fits.
+      this.#emit(notice("compaction_failed", error.message, { params: error.params }));
+    }
+    if (outcome.outcome !== "completed") return outcome;
+    // With no request to the model, it was a command or a hook that dealt with the message.
+    if (command || result.num_turns === 0 || outcome.text.trim()) this.#owesAnswer = false;
+    return this.#owesAnswer ? failed(NO_ANSWER) : outcome;
+  }
+}
+
+/** Without the SDK's preamble, and the remedy that the gateway puts on a line of its own. */
+function compactionCause(error: string): string {
+  return (
+    error.replace(/^(Error during compaction: )?(API Error: (\d+ )?)?/, "").replace(/\n.*/s, "") || "no summary came"
+  );
+}
+
 /** The SDK calls a failed request a success, and rewords its error: `refusal` is what the gateway really answered. */
-export function outcomeOf(result: SDKResultMessage, refusal: ErrorInfo | undefined): Outcome {
+function outcomeOf(result: SDKResultMessage, refusal: ErrorInfo | undefined): Outcome {
   if (result.terminal_reason?.startsWith("aborted")) return INTERRUPTED;
   if (result.terminal_reason === "prompt_too_long") return failed(TOO_LONG);
   if (result.subtype !== "success")

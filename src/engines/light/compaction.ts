@@ -1,6 +1,7 @@
-import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
+import { hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import { clip } from "../clip.ts";
+import { compactionFailed } from "../turn-errors.ts";
 import { askModel } from "./model.ts";
 import type { AgentState } from "./setup.ts";
 import { type Entry, newEntry, type Transcript } from "./transcript.ts";
@@ -76,6 +77,10 @@ function asText(content: RequestBlock[], toolBytes: number): string {
   return lines.filter(Boolean).join("\n");
 }
 
+function failure(cause: string): RoundhouseError {
+  return RoundhouseError.from(compactionFailed(cause));
+}
+
 async function summarize(
   { state, window, signal }: Parameters<typeof compact>[0],
   entries: Entry[],
@@ -95,18 +100,16 @@ async function summarize(
     try {
       // A model that cannot stop thinking needs the whole reserve; the summary is then cut to its share.
       const body = { messages, max_tokens: window.replyTokens, thinking: { type: "disabled" } };
-      const { text } = await askModel({ route, requestClass: "compaction", body, signal, emit: launch.context.emit });
-      summary = clip(text.trim(), maxTokens * 4);
+      const reply = await askModel({ route, requestClass: "compaction", body, signal, emit: launch.context.emit });
+      const isAnswer = reply.stopReason !== "refusal" && !reply.content.some(({ type }) => type === "tool_use");
+      summary = isAnswer ? clip(reply.text.trim(), maxTokens * 4) : "";
     } catch (error) {
+      if (hasErrorCode(error, "upstream")) throw failure(toErrorInfo(error).message.replace(/\n.*/s, ""));
       if (!hasErrorCode(error, "too_large") || ++shrinks > SHRINKS) throw error;
       partBytes = Math.ceil(Math.min(partBytes, rest.length) / 2);
       continue;
     }
-    if (!summary) {
-      throw new RoundhouseError("upstream", "The model wrote an empty summary, so the conversation is unchanged", {
-        remedy: "Send the message again, send /clear, or choose another model.",
-      });
-    }
+    if (!summary) throw failure("the model's reply held no summary");
     rest = rest.subarray(partBytes);
   }
   return summary;

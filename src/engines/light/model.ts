@@ -84,7 +84,7 @@ function failure({ route, requestClass }: ModelCall, message: string, status?: n
 
 async function readReply(response: IncomingMessage, call: ModelCall): Promise<ModelReply> {
   const show = call.requestClass === "main" ? call.emit : () => {};
-  const seen = { content: false, end: false, error: "", stream: "" };
+  const seen = { end: false, error: "", stream: "" };
   let block = { text: "", thinking: "" };
 
   function endBlock(): void {
@@ -96,7 +96,6 @@ async function readReply(response: IncomingMessage, call: ModelCall): Promise<Mo
     if (event.type === "message_stop") seen.end = true;
     if (event.type === "error") seen.error = event.error.message;
     if (event.type !== "content_block_delta") return;
-    seen.content = true;
     for (const type of ["thinking", "text"] as const) {
       const text = event.delta[type];
       if (!text) continue;
@@ -117,8 +116,9 @@ async function readReply(response: IncomingMessage, call: ModelCall): Promise<Mo
     endBlock();
     throw error;
   }
-  if (seen.error && !seen.content) throw failure(call, seen.error);
-  if (!seen.end) throw new StreamCut(seen.error || "The reply was cut off.");
+  // The gateway cuts a stream that is worth another try, and sends an error event for one that is not.
+  if (seen.error) throw failure(call, seen.error);
+  if (!seen.end) throw new StreamCut("The reply was cut off.");
   return toReply(seen.stream);
 }
 

@@ -4,6 +4,7 @@ import { notice } from "../../contracts/notices.ts";
 import type { RequestBlock, RequestMessage, ToolUseBlock } from "../../gateway/formats/messages.ts";
 import type { ToolResult } from "../../tools/provider.ts";
 import type { TurnEnd, TurnInput } from "../engine.ts";
+import { NO_ANSWER } from "../turn-errors.ts";
 import { commandIn } from "./commands.ts";
 import { type Compaction, compact } from "./compaction.ts";
 import { ProjectFiles } from "./files/project.ts";
@@ -94,6 +95,7 @@ class Turn {
       await transcript.add(newEntry("assistant", replay.map(toBlock)));
       await this.#makeCalls(replay);
     }
+    let hasActed = replay.length > 0;
     for (let cutReplies: string[] = []; ; ) {
       const { content, text, stopReason, tokens } = await this.#nextReply();
       if (stopReason === "refusal") {
@@ -102,6 +104,7 @@ class Turn {
       await transcript.add(newEntry("assistant", content, { tokens }));
       const calls = content.filter(({ type }) => type === "tool_use").map(toCall);
       if (calls.length > 0) {
+        hasActed = true;
         cutReplies = [];
         const began = Date.now();
         const results = await this.#makeCalls(calls);
@@ -110,7 +113,9 @@ class Turn {
         continue;
       }
       if (stopReason !== "max_tokens" && stopReason !== "model_context_window_exceeded") {
-        return cutReplies.join("") + text;
+        const answer = cutReplies.join("") + text;
+        if (!hasActed && !answer.trim()) throw RoundhouseError.from(NO_ANSWER);
+        return answer;
       }
       if (cutReplies.push(text) > MOST_CONTINUATIONS) {
         throw new RoundhouseError("upstream", "The model's reply reached its length limit again and again", {

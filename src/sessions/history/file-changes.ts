@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { BodyOf } from "../../contracts/events.ts";
 import type { Logger } from "../../contracts/logger.ts";
-import { decodeText, readPlainFile, replaceContents } from "../../engines/light/files/text-file.ts";
+import { decodeText, readPlainFile, replaceContents } from "../../engines/text-file.ts";
 import type { FileChange, Store } from "../../store/store.ts";
 import { realTarget } from "../../tools/files/paths.ts";
 import type { SessionStorage } from "../session-record.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
-import { decodeText } from "./text-file.ts";
+import { decodeText } from "../../text-file.ts";
 
 /** What a call showed the model of a file. It is stored with the call's result, and so is forgotten with it. */
 export const fileReadSchema = z.object({

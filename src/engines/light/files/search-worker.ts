@@ -4,8 +4,8 @@ import { parentPort, workerData } from "node:worker_threads";
 import ignore from "ignore";
 import picomatch from "picomatch";
 import { contains } from "../../../tools/files/paths.ts";
+import { decodeText, readPlainFile } from "../../text-file.ts";
 import type { SearchJob } from "./search.ts";
-import { decodeText, readPlainFile } from "./text-file.ts";
 
 type Ignores = (path: string, isFolder: boolean) => boolean;
 

@@ -3,9 +3,9 @@ import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { type ToolResult, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
+import { decodeText, readPlainFile } from "../../text-file.ts";
 import { type FileRead, fileReadOf } from "../files/file-reads.ts";
 import { search } from "../files/search.ts";
-import { decodeText, readPlainFile } from "../files/text-file.ts";
 import { imageFrom } from "./images.ts";
 import { type CallScope, lightTool } from "./tool.ts";
 

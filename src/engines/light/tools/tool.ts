@@ -18,8 +18,8 @@ export interface CallScope {
   seen: readonly FileRead[];
   /** The app has allowed this tool by name. */
   preApproved: boolean;
-  /** Puts the call to the session, and throws the reason if it may not run. */
-  authorize(reason?: string): Promise<void>;
+  /** Puts the call to the session, with `corrected` over its arguments, and throws the reason if it may not run. */
+  authorize(reason?: string, corrected?: object): Promise<void>;
 }
 
 export interface CallResult extends ToolResult {

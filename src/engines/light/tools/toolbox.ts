@@ -116,8 +116,11 @@ export class Toolbox {
       return textResult(`There is no tool named ${toolName}. The tools are: ${names.join(", ")}.`, true);
     }
     const input = tool.accept(argumentsAsMeant(call.input, tool.inputSchema));
-    const authorize: CallScope["authorize"] = async (reason) => {
-      const decision = await state.launch.context.authorize({ ...call, input, reason }, signal);
+    const authorize: CallScope["authorize"] = async (reason, corrected) => {
+      const decision = await state.launch.context.authorize(
+        { ...call, input: { ...input, ...corrected }, reason },
+        signal,
+      );
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
     };

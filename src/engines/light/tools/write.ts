@@ -2,10 +2,14 @@ import { z } from "zod";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { runsCode } from "../../../tools/files/paths.ts";
 import { textResult } from "../../../tools/provider.ts";
+import { type Edit, fitEdit, whitespaceRepair } from "../../edits/fit-edit.ts";
+import { decodeText, readPlainFile, replaceContents, type TextFile, withLineEndingsOf } from "../../text-file.ts";
 import { fileReadOf, unseenIn } from "../files/file-reads.ts";
-import { decodeText, readPlainFile, replaceContents, withLineEndingsOf } from "../files/text-file.ts";
 import { notFound } from "./read.ts";
 import { type CallResult, type CallScope, lightTool } from "./tool.ts";
+
+const NOT_IN_FILE = "old_string is not in the file";
+const CORRECTED = "old_string differed from the file in white space, so the edit was made in the file's own style.";
 
 export const write = lightTool(
   "Write",
@@ -30,14 +34,35 @@ export const edit = lightTool(
     new_string: z.string(),
     replace_all: z.boolean().optional(),
   }),
-  ({ file_path, old_string, new_string, replace_all = false }, scope) =>
-    changeFile(scope, file_path, (bytes) => {
+  async ({ file_path, replace_all = false, ...given }, scope) => {
+    const textOf = (bytes: Buffer | undefined): TextFile => {
       if (!bytes) throw notFound(file_path);
       const file = decodeText(bytes);
       if (!file) throw new RoundhouseError("invalid_input", `${file_path} is not text`);
+      return file;
+    };
+    const { text } = textOf(await readPlainFile(await locateFile(scope, file_path)));
+    const corrected = correction(scope, text, given);
+    const { old_string, new_string } = corrected ?? given;
+    // The user is asked about the corrected edit, and only that is made, whatever becomes of the file meanwhile.
+    const authorize: CallScope["authorize"] = (reason) => scope.authorize(reason, corrected);
+    const result = await changeFile({ ...scope, authorize }, file_path, (bytes) => {
+      const file = textOf(bytes);
       return file.encode(replaced(file.text, old_string, new_string, replace_all));
-    }),
+    });
+    return corrected ? { ...result, content: [...result.content, { type: "text", text: CORRECTED }] } : result;
+  },
 );
+
+/** The edit in the file's own white space, where only that differs. Throws the true text where that is not certain. */
+function correction({ state }: CallScope, text: string, given: Edit): Edit | undefined {
+  const isExact = text.replaceAll("\r\n", "\n").includes(given.old_string.replaceAll("\r\n", "\n"));
+  const fit = isExact ? undefined : fitEdit(text, given);
+  if (!fit) return undefined;
+  state.route.noteRepair(whitespaceRepair(given, fit.edit ? "repaired" : "told"));
+  if (!fit.edit) throw new RoundhouseError("invalid_input", NOT_IN_FILE, { remedy: fit.advice });
+  return fit.edit;
+}
 
 /** Matches whatever the line endings are, and leaves those of the other lines as they were. */
 function replaced(text: string, old: string, replacement: string, all: boolean): string {
@@ -45,7 +70,7 @@ function replaced(text: string, old: string, replacement: string, all: boolean):
   const between = target ? text.replaceAll("\r\n", "\n").split(target) : [];
   if (between.length < 2) {
     const remedy = "Read the file, and copy the text exactly.";
-    throw new RoundhouseError("invalid_input", "old_string is not in the file", { remedy });
+    throw new RoundhouseError("invalid_input", NOT_IN_FILE, { remedy });
   }
   if (between.length > 2 && !all) {
     const remedy = "Add the lines around the one that you mean, or set replace_all.";
@@ -65,18 +90,20 @@ function replaced(text: string, old: string, replacement: string, all: boolean):
   return kept.join(withLineEndingsOf(text, replacement));
 }
 
+async function locateFile({ project }: CallScope, path: string): Promise<string> {
+  if (!path.endsWith("/")) return project.locate(path, "write");
+  throw new RoundhouseError("invalid_input", `${path} names a folder`, {
+    remedy: "Write a file in it, which makes it.",
+  });
+}
+
 async function changeFile(
   scope: CallScope,
   path: string,
   change: (before: Buffer | undefined, real: string) => Buffer,
 ): Promise<CallResult> {
   const { state, project, signal } = scope;
-  if (path.endsWith("/")) {
-    throw new RoundhouseError("invalid_input", `${path} names a folder`, {
-      remedy: "Write a file in it, which makes it.",
-    });
-  }
-  const real = await project.locate(path, "write");
+  const real = await locateFile(scope, path);
   // Nobody is asked about a change that cannot be made.
   change(await readPlainFile(real), real);
   const mode = state.launch.context.permissionMode();

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { access, chmod, chown, constants, mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { RoundhouseError } from "../../../contracts/errors.ts";
+import { RoundhouseError } from "../contracts/errors.ts";
 
 const MAX_FILE_MB = 16;
 
