@@ -1,17 +1,34 @@
-import { expect, onTestFinished, test } from "vitest";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import {
   type ScriptedAnswer,
   type ScriptedProviderOptions,
   type ScriptedRequest,
   startScriptedProvider,
 } from "../../src/testing/index.ts";
-import { runCli } from "../support/cli.ts";
+import { runCli, startCli } from "../support/cli.ts";
+import { calls } from "../support/host.ts";
 import { startLlama } from "../support/llama.ts";
-import { createSandbox } from "../support/sandbox.ts";
+import { createSandbox, writeFiles } from "../support/sandbox.ts";
 
 const KEY = "sk-made-up-0123456789abcdef";
 
-function capable({ tools, toolResults, messages, system }: ScriptedRequest): ScriptedAnswer {
+const isTask = ({ tools }: ScriptedRequest) => tools.includes("Edit");
+const change = (file_path: string, old_string: string, new_string: string) =>
+  calls("Edit", { file_path, old_string, new_string });
+const READ = calls("Read", { file_path: "src/units.js" });
+const FIX = change("src/units.js", "\tweek: 5", "\tweek: 7");
+
+/** A capable model that takes these steps in the task. */
+const working =
+  (...steps: ScriptedAnswer[]) =>
+  (request: ScriptedRequest) =>
+    isTask(request) ? (steps[request.step] ?? { text: "Done." }) : capable(request);
+
+function capable(request: ScriptedRequest): ScriptedAnswer {
+  const { tools, toolResults, messages, system } = request;
+  if (isTask(request)) return working(READ, FIX)(request);
   if (toolResults.length > 0) return { text: `The receipt says ${toolResults[0].text}.` };
   if (tools.length > 0) {
     return {
@@ -28,7 +45,7 @@ async function setUp(options: Partial<ScriptedProviderOptions> = {}, settings: R
   onTestFinished(() => provider.close());
   const sandbox = createSandbox({ KEY });
   const format = (settings.format ?? "openai-chat") as ScriptedRequest["format"];
-  const models = { m: { contextWindow: 100_000, vision: true, reasoning: true } };
+  const models = { m: { contextWindow: 32_000, vision: true, reasoning: true } };
   const fake = { format, baseUrl: provider.baseUrl(format), apiKey: "$KEY", models, ...settings };
   sandbox.writeConfig({ providers: { fake } });
   return { provider, sandbox };
@@ -48,23 +65,26 @@ test.for(["anthropic", "openai-chat", "openai-responses", "gemini"])("a capable 
 
   expect(provider.rejections).toEqual([]);
   expect(Object.keys(found).join()).toBe(
-    "connection,auth,streaming,tools,parallel tools,images,reasoning replay,caching",
+    "connection,auth,streaming,tools,parallel tools,images,reasoning replay,caching,task",
   );
-  expect(statuses).toBe("pass pass pass pass pass pass pass pass");
-  expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 6, costUsd: null } });
-  expect(provider.requests).toHaveLength(6);
+  expect(statuses).toBe("pass pass pass pass pass pass pass pass pass");
+  expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 9, costUsd: null } });
+  expect(provider.requests).toHaveLength(9);
 });
 
 test("a plain model gets warnings with remedies, and exits 0", async () => {
   const { sandbox } = await setUp({
-    script: ({ tools, step }) =>
-      tools.length > 0 && step === 0
-        ? { toolCalls: [{ name: tools[0], input: { file_path: "a.txt" } }] }
-        : { text: "Fine", deltaSize: 100 },
+    script: (request) => {
+      if (isTask(request)) return capable(request);
+      const { tools, step } = request;
+      return tools.length > 0 && step === 0
+        ? calls(tools[0], { file_path: "a.txt" })
+        : { text: "Fine", deltaSize: 100 };
+    },
   });
   const { code, report, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([0, "pass pass warn warn warn warn skip warn"]);
+  expect([code, statuses]).toEqual([0, "pass pass warn warn warn warn skip warn pass"]);
   for (const { status, remedy } of report.findings) expect(Boolean(remedy)).toBe(status === "warn");
 });
 
@@ -80,7 +100,7 @@ test("a server that is down is no fault of the key", async () => {
   const { provider, sandbox } = await setUp({ script: () => ({ error: "server" }) });
   const { code, found, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([1, "fail skip skip skip skip skip skip skip"]);
+  expect([code, statuses]).toEqual([1, "fail skip skip skip skip skip skip skip skip"]);
   expect(found.connection.remedy).toContain(`${provider.url}/v1 is up`);
   expect(provider.requests).toHaveLength(2);
 });
@@ -101,7 +121,7 @@ test("a rejected key ends the check, is not shown, and is not covered by a fallb
   sandbox.writeConfig({ providers: { fake, spare: at(spare.url) } });
   const { code, stdout, found, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([1, "pass fail skip skip skip skip skip skip"]);
+  expect([code, statuses]).toEqual([1, "pass fail skip skip skip skip skip skip skip"]);
   expect(found.auth.remedy).toContain("Replace the key");
   expect(stdout).not.toContain(KEY);
   expect([provider.rejections.length, spare.requests.length]).toEqual([1, 0]);
@@ -126,7 +146,7 @@ test("a refusal that the gateway corrects is a note, with the setting that spare
 
 test.for(["mistral", "deepseek"] as const)("its remedies make %s work", async (dialect) => {
   const quirks = {};
-  const models = { m: { contextWindow: 100_000, vision: false } };
+  const models = { m: { contextWindow: 32_000, vision: false } };
   const { provider, sandbox } = await setUp({ dialect });
   const remedies = [];
   for (let round = 0; round < 5; round++) {
@@ -151,9 +171,93 @@ test("prints a report for people, with the provider's words made harmless", asyn
   const { code, stdout } = await runCli(sandbox, ["check", "fake/m"]);
 
   expect(code).toBe(1);
-  expect(stdout).toContain("fake/m: openai-chat, with a window of 100,000 tokens (from the config)");
+  expect(stdout).toContain("fake/m: openai-chat, with a window of 32,000 tokens (from the config)");
   expect(stdout).toMatch(/FAIL {2}images .*No.* images\n +Set providers\.fake\.models\["m"\]\.vision to false/);
   expect(stdout).not.toContain("\u001b");
+});
+
+describe.each([
+  ["light", 32_000],
+  ["claude-sdk", 100_000],
+])("the task, on the %s engine", (engine, contextWindow) => {
+  const setUpTask = (script: ScriptedProviderOptions["script"]) =>
+    setUp({ script }, { models: { m: { contextWindow, price: { input: 1, output: 1 } } } });
+
+  test("is finished with file tools only, names its repairs and cost, and leaves nothing behind", async () => {
+    const withSpaces = change("src/units.js", "  week: 5 * 24 * 60 * 60,", "  week: 604_800,");
+    const usage = { input: 4900, output: 100 };
+    const script = working(calls("Read", { file_path: "../../elsewhere" }), READ, withSpaces);
+    const { provider, sandbox } = await setUpTask((request) => ({ ...script(request), usage }));
+    const hooks = { PostToolUse: [{ hooks: [{ type: "command", command: `touch ${sandbox.project}/hooked` }] }] };
+    writeFiles(join(sandbox.userHome, ".claude"), {
+      "CLAUDE.md": "my-own-notes",
+      "settings.json": JSON.stringify({ hooks }),
+    });
+    sandbox.env.TMPDIR = sandbox.project;
+    const { code, stdout } = await runCli(sandbox, ["check", "fake/m"]);
+
+    expect(code).toBe(0);
+    expect(stdout).toContain(`finished in 4 steps on the ${engine} engine, for $0.0200\n`);
+    expect(stdout).toMatch(/pass {2}task .*\n +repaired: it sent an edit whose white space/);
+    expect(provider.requests.at(-1).tools.toSorted()).toEqual(["Edit", "Glob", "Grep", "Read", "Write"]);
+    expect(JSON.stringify(provider.requests.at(-1).body)).not.toContain("my-own-notes");
+    expect(readdirSync(sandbox.project).filter((name) => /hooked|roundhouse/.test(name))).toEqual([]);
+    expect(JSON.parse((await runCli(sandbox, ["sessions", "list", "--json"])).stdout)).toEqual([]);
+  });
+
+  test("is stopped at the cap on steps", async () => {
+    const search = (_: unknown, at: number) => calls("Glob", { pattern: `**/*${at}` });
+    const { provider, sandbox } = await setUpTask(working(...Array.from({ length: 40 }, search)));
+    const { code, report } = await check(sandbox);
+
+    expect(code).toBe(1);
+    expect(report.task).toMatchObject({
+      engine,
+      finished: false,
+      steps: 15,
+      problem: expect.stringContaining("cap of 15"),
+    });
+    expect(provider.requests.filter(isTask)).toHaveLength(15);
+  });
+
+  test("is stopped at the cap on cost", async () => {
+    const { provider, sandbox } = await setUpTask(working(READ, { ...FIX, cost: 0.6 }));
+    const { report } = await check(sandbox);
+
+    expect(report.task).toMatchObject({ finished: false, steps: 2, problem: "it was stopped at the cap of $0.50" });
+    expect(provider.requests.filter(isTask)).toHaveLength(2);
+  });
+});
+
+test("a model that says it is done and is not fails the task", async () => {
+  const { code, found, report } = await check((await setUp({ script: working(READ) })).sandbox);
+
+  expect([code, report.task]).toMatchObject([1, { finished: false, steps: 2, repairs: [], costUsd: null }]);
+  expect(found.task.detail).toContain(
+    "not finished after 2 steps on the light engine, at an unknown price: it did not fix",
+  );
+});
+
+test("an engine that cannot start fails the task with its remedy, and the report is whole", async () => {
+  const { code, stdout } = await runCli((await setUp()).sandbox, ["check", "fake/m", "--engine", "claude-sdk"]);
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/FAIL {2}task +The context window .*\n +Give the model a window.*The check used/s);
+});
+
+test("Ctrl-C in the task removes its project and its session", async () => {
+  const { provider, sandbox } = await setUp({
+    script: (request) => (isTask(request) ? { text: "Let me see", fault: "stall" } : capable(request)),
+  });
+  sandbox.env.TMPDIR = sandbox.project;
+  const cli = startCli(sandbox, ["check", "fake/m"]);
+  await expect.poll(() => provider.requests.some(isTask)).toBe(true);
+  const [scratch] = readdirSync(sandbox.project).filter((name) => name.startsWith("roundhouse-check"));
+  cli.child.kill("SIGINT");
+
+  expect(await cli.exited).toMatchObject({ code: 1, stderr: expect.stringContaining("Stopped") });
+  expect(existsSync(join(sandbox.project, scratch))).toBe(false);
+  expect(JSON.parse((await runCli(sandbox, ["sessions", "list", "--json"])).stdout)).toEqual([]);
 });
 
 test.for([
@@ -175,5 +279,6 @@ test("reports on a real llama.cpp server", async (context) => {
 
   expect(report).toMatchObject({ contextWindow: 131_072, limitsFrom: "server" });
   // The tiny model makes one call and has one word, but the server's cache is real.
-  expect([code, statuses]).toEqual([0, "pass pass warn warn warn skip skip pass"]);
+  expect([code, statuses]).toEqual([1, "pass pass warn warn warn skip skip pass fail"]);
+  expect(report.task).toMatchObject({ engine: "claude-sdk", finished: false });
 });
