@@ -11,13 +11,25 @@ import { TOKEN } from "./server.ts";
 const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 390, height: 780 };
 
+const FEATURES_OFF = [
+  // The address bar's own pages, which take over half of the CPU time of a start.
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
+  // The flag replaces Playwright's list, so these are repeated: they delay input, or call out.
+  ...["PaintHolding", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "MediaRouter"],
+  ...["OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"],
+];
+
 /** Chromium from the PATH. `problems` gathers script errors, breaches of the content policy, and outside requests. */
 export async function startBrowser(context: TestContext) {
   const executablePath = need(context, findProgram("chromium"), "chromium on the PATH");
   const browser = await chromium.launch({
     executablePath,
     env: { HOME: tempFolder(), PATH: "/usr/bin:/bin" },
-    args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [
+      `--disable-features=${FEATURES_OFF}`,
+      "--disable-background-networking",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
   });
   onTestFinished(() => browser.close());
   const profile = await browser.newContext({ viewport: DESKTOP, reducedMotion: "reduce" });
