@@ -459,12 +459,12 @@ describe("local files", () => {
   });
 });
 
-test("a navigation that fails on an error page waits for its own error page, and spoils no later one", async () => {
+test("an error page that is shown late does not spoil the next navigation", async () => {
   await fails("navigate", { url: `${site.url}/to-file` });
   // A busy page keeps the next one from being shown.
   await value("void setTimeout(() => { for (const end = Date.now() + 1500; Date.now() < end; ); }, 50)");
   expect(await fails("navigate", { url: `${site.url}/to-file?again` })).toContain("ERR_UNSAFE_REDIRECT");
-  expect(await show("<p>Next")).toContain("Next");
+  expect(await call("navigate", { url: `${site.url}/absent` })).toMatch(/HTTP 404.*Nothing here/s);
 });
 
 describe("a page that does not let go", () => {

@@ -8,6 +8,7 @@ import { within } from "../within.ts";
 
 /** A page whose images or trackers never arrive is still usable. */
 const LOAD_WAIT_MS = 3000;
+const REPLACE_WAIT_MS = 10_000;
 
 const url = z
   .string()
@@ -22,30 +23,31 @@ type Move = (
   options: BrowserCall["limits"] & { waitUntil: "domcontentloaded" },
 ) => Promise<Response | null>;
 
+/** Playwright gives up when a page that was already on its way is shown first. The one that was asked for follows. */
+async function replaces(page: Page, earlier: string, { limits }: BrowserCall): Promise<boolean> {
+  const replaced = page.waitForURL(({ href }) => href !== earlier, { ...limits, waitUntil: "commit" }).then(() => true);
+  if (!(await within(REPLACE_WAIT_MS, replaced))) return false;
+  await page.waitForLoadState("domcontentloaded", limits);
+  return true;
+}
+
 /** Answers with the start of the new page's snapshot, which spares the model a call. */
 async function move(call: BrowserCall, how: Move): Promise<string> {
-  const { page } = await call.tabs.current();
-  const over = new AbortController();
-  // Watched from the start: the tab's address may already be that of an earlier error page.
-  const errorPage = page
-    .waitForEvent("framenavigated", {
-      predicate: (frame) => frame === page.mainFrame() && frame.url().startsWith("chrome-error:"),
-      signal: over.signal,
-      timeout: 0,
-    })
-    .then(() => page.waitForLoadState("load", call.limits))
-    .catch(() => {});
-  let response: Response | null;
+  const tab = await call.tabs.current();
+  const { page } = tab;
+  let response: Response | null | undefined;
   try {
     response = await how(page, { ...call.limits, waitUntil: "domcontentloaded" });
   } catch (error) {
     const { message } = toErrorInfo(error);
     if (message.includes("Download is starting")) return "The address is a download.";
-    // Chromium shows its error page a moment later, which would interrupt the next navigation.
-    if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, errorPage);
-    throw error;
-  } finally {
-    over.abort();
+    // Chromium shows its error page a moment later.
+    if (/net::ERR_(?!ABORTED)/.test(message)) await within(LOAD_WAIT_MS, page.waitForURL(/^chrome-error:/));
+    const earlier = /interrupted by another navigation to "(.*)"/.exec(message)?.[1];
+    if (!earlier || !(await replaces(page, earlier, call))) throw error;
+    response = tab.requests.findLast(
+      ({ request }) => request.isNavigationRequest() && !request.frame().parentFrame(),
+    )?.response;
   }
   await within(LOAD_WAIT_MS, page.waitForLoadState("load", call.limits));
   const status = response && response.status() >= 400 ? `HTTP ${response.status()}\n` : "";
