@@ -92,7 +92,7 @@ describe("a JSON export", () => {
       [Buffer.from(`\uFEFF${text}`, "utf16le").toString(), /UTF-16/],
       [text.slice(0, text.length / 2), /cut short at line \d+/],
       ["[".repeat(100_000), /nested too deeply/],
-      [changed({ version: 2 }), /newer Roundhouse/],
+      [changed({ version: file.version + 1 }), /newer Roundhouse/],
       [changed({ events: [{ type: "text" }] }), /events\.0/],
       [changed({ events: [...file.events, ...file.events] }), /there twice/],
       [changed({ events: file.events.slice(1) }), /has no message/],
