@@ -66,5 +66,7 @@ test.each(["claude-sdk", "light"])(
     await session.update({ cwd: join(world.project, "inner") });
     expect(await session.send("Go on", { effort: "none" }).result()).toMatchObject({ ok: true });
     expect([efforts(), world.provider.rejections]).toEqual([["low"], []]);
+    // The light engine names the folder in its system prompt, so its earlier thinking has gone stale.
+    if (engine === "light") expect(lastRequest(world).messages[1].thinking).toBe("");
   },
 );
