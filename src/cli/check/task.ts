@@ -30,7 +30,7 @@ export interface TaskReport {
   fixed: boolean;
   /** Why it is not finished. */
   problem?: string;
-  /** That of the error that ended the turn. */
+  /** Where the cause is not the model or its provider. */
   remedy?: string;
   /** The replies that the agent asked for. */
   steps: number;
@@ -85,9 +85,9 @@ async function runTurn(
   const stoppedBy = ok ? undefined : (capped.signal.reason ?? error?.message ?? "it was interrupted");
   return {
     steps: usage.requests,
-    costUsd: usage.costUsd,
+    costUsd: usage.requests > 0 ? usage.costUsd : 0,
     stoppedBy,
-    remedy: capped.signal.aborted ? undefined : error?.remedy,
+    remedy: capped.signal.aborted || error?.code === "upstream" ? undefined : error?.remedy,
   };
 }
 
@@ -112,5 +112,5 @@ function describe(repairs: Repair[]): string[] {
   const lines = repairs.map(({ kind, action }) => `${ACTIONS[action]}: it ${FAULTS[kind]}`);
   const times = (line: string): number => lines.filter((each) => each === line).length;
   const counted = [...new Set(lines)].map((line) => (times(line) > 1 ? `${line} (${times(line)} times)` : line));
-  return counted.length > 0 ? counted : ["no repairs were needed"];
+  return counted.length > 0 ? counted : ["no repairs"];
 }
