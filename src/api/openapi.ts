@@ -3,12 +3,7 @@ import { COMMANDS } from "../contracts/commands/index.ts";
 import { errorInfoSchema } from "../contracts/error-info.ts";
 import { CHANNELS, liveEventSchema, storedEventSchema } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
-
-/** Outputs are described as inputs too: that leaves objects open, so that a later release may add fields. */
-function jsonSchema(schema: z.ZodType): JsonObject {
-  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: "input" });
-  return rest;
-}
+import { jsonSchemaOf } from "../tools/provider.ts";
 
 function jsonContent(schema: JsonObject): JsonObject {
   return { content: { "application/json": { schema } } };
@@ -31,6 +26,7 @@ const eventStream = {
   },
 };
 
+/** Outputs are described as inputs too: that leaves objects open, so that a later release may add fields. */
 export function openApiDocument(): JsonObject {
   const commands = Object.entries(COMMANDS).map(([name, { summary, input, output }]) => [
     `/api/${name}`,
@@ -38,8 +34,8 @@ export function openApiDocument(): JsonObject {
       post: {
         operationId: name,
         summary,
-        requestBody: { required: true, ...jsonContent(jsonSchema(input)) },
-        responses: { 200: { description: "Done.", ...jsonContent(jsonSchema(output)) }, default: failure },
+        requestBody: { required: true, ...jsonContent(jsonSchemaOf(input)) },
+        responses: { 200: { description: "Done.", ...jsonContent(jsonSchemaOf(output)) }, default: failure },
       },
     },
   ]);
@@ -51,8 +47,8 @@ export function openApiDocument(): JsonObject {
     components: {
       securitySchemes: { token: { type: "http", scheme: "bearer" } },
       schemas: {
-        Failure: jsonSchema(z.object({ error: errorInfoSchema })),
-        Event: jsonSchema(z.union([storedEventSchema, liveEventSchema])),
+        Failure: jsonSchemaOf(z.object({ error: errorInfoSchema })),
+        Event: jsonSchemaOf(z.union([storedEventSchema, liveEventSchema])),
       },
     },
   };

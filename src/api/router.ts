@@ -2,6 +2,7 @@ import { z } from "zod";
 import { COMMANDS, type CommandName } from "../contracts/commands/index.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
+import type { ApiHost } from "./api-host.ts";
 import { assistantHandlers } from "./handlers/assistant.ts";
 import { dialogHandlers } from "./handlers/dialogs.ts";
 import type { Handlers } from "./handlers/handlers.ts";
@@ -11,7 +12,6 @@ import { sessionHandlers } from "./handlers/sessions.ts";
 import { settingsHandlers } from "./handlers/settings.ts";
 import { toolHandlers } from "./handlers/tools.ts";
 import { usageHandlers } from "./handlers/usage.ts";
-import type { ApiServices } from "./services.ts";
 
 const streamQuerySchema = z.object({
   sessionId: z.string().optional(),
@@ -20,20 +20,20 @@ const streamQuerySchema = z.object({
 
 /** Validates and runs commands, for any carrier. */
 export class Router {
-  readonly #services: ApiServices;
+  readonly #host: ApiHost;
   readonly #handlers: Handlers<typeof COMMANDS>;
 
-  constructor(services: ApiServices) {
-    this.#services = services;
+  constructor(host: ApiHost) {
+    this.#host = host;
     this.#handlers = {
-      ...sessionHandlers(services),
-      ...dialogHandlers(services),
-      ...projectHandlers(services),
-      ...assistantHandlers(services),
-      ...toolHandlers(services),
-      ...providerHandlers(services),
-      ...settingsHandlers(services),
-      ...usageHandlers(services),
+      ...sessionHandlers(host.sessions),
+      ...dialogHandlers(host),
+      ...projectHandlers(host.projects),
+      ...assistantHandlers(host),
+      ...toolHandlers(host),
+      ...providerHandlers(host.setup),
+      ...settingsHandlers(host),
+      ...usageHandlers(host),
     };
   }
 
@@ -47,15 +47,14 @@ export class Router {
     try {
       return (await this.#handlers[name as CommandName](parsed as never)) ?? {};
     } catch (error) {
-      if (!(error instanceof RoundhouseError))
-        this.#services.logger.error({ command: name, err: error }, "command failed");
+      if (!(error instanceof RoundhouseError)) this.#host.logger.error({ command: name, err: error }, "command failed");
       throw error;
     }
   }
 
   /** Already listening when it resolves, so that a client can then list what it needs and miss nothing. */
   async openStream(query: unknown, signal: AbortSignal): Promise<AsyncIterable<SessionEvent>> {
-    const { sessions } = this.#services;
+    const { sessions } = this.#host;
     const { sessionId, after } = parseInput(streamQuerySchema, query, "event stream");
     if (sessionId !== undefined) return (await sessions.get(sessionId)).events({ after, signal });
     const events = sessions.events({ signal });

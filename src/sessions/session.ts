@@ -163,12 +163,12 @@ export class Session {
 
   /** Those of the live agent; none while the session has no agent in this process. */
   async slashCommands(): Promise<SlashCommand[]> {
-    return (await this.#deps.runners.find(this.id)?.slashCommands()) ?? [];
+    return (await this.#deps.runners.find(this.id)?.agents?.agent?.slashCommands()) ?? [];
   }
 
   /** For a tool of this session that waits on another: meanwhile it does not count toward the cap on live agents. */
   whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    return this.#deps.runners.find(this.id)?.whileWaiting(wait) ?? wait;
+    return this.#deps.runners.find(this.id)?.agents?.whileWaiting(wait) ?? wait;
   }
 
   /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */

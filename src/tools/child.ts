@@ -7,6 +7,8 @@ import type { ToolServices } from "./services.ts";
 
 const STDERR_CHARACTERS = 2000;
 
+export type ChildDeps = Pick<ToolServices, "reaper" | "providers" | "env">;
+
 export interface ChildSpec {
   command: string;
   args: readonly string[];
@@ -26,7 +28,7 @@ export interface Child {
 }
 
 /** Starts a plugin or a server, with no shell. It dies with the host. */
-export function startChild({ reaper, providers, env }: ToolServices, spec: ChildSpec): Child {
+export function startChild({ reaper, providers, env }: ChildDeps, spec: ChildSpec): Child {
   const { command, args, cwd } = spec;
   if (!existsSync(cwd)) throw new RoundhouseError("invalid_config", `The folder ${cwd} does not exist`);
   const tree = reaper.newTree();

@@ -1,4 +1,4 @@
-import type { ApiServices } from "../api/services.ts";
+import type { ApiHost } from "../api/api-host.ts";
 import { ProviderSetup } from "../api/settings/provider-setup.ts";
 import { Assistant } from "../assistant/assistant.ts";
 import type { Channel } from "../assistant/channels/channel.ts";
@@ -37,7 +37,7 @@ export interface HostOptions extends CoreOptions, DialogHandlers {
   keepWarm?: boolean;
 }
 
-export interface Host extends ApiServices, Pick<Core, "home" | "providers" | "gateway"> {
+export interface Host extends ApiHost, Pick<Core, "home" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
   close(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
-import type { ApiServices } from "../api/services.ts";
+import type { ApiHost } from "../api/api-host.ts";
 import { userHome } from "../config/home.ts";
 import type { ProviderConfig } from "../contracts/config.ts";
 import type { Environment } from "../contracts/environment.ts";
@@ -19,7 +19,7 @@ export class HostedDemo {
   }
 
   /** Returns the id of a new session that is already at work. */
-  async start({ sessions, trust }: Pick<ApiServices, "sessions" | "trust">, env: Environment): Promise<string> {
+  async start({ sessions, trust }: Pick<ApiHost, "sessions" | "trust">, env: Environment): Promise<string> {
     const { writeDemoProject } = await import("../testing/demo/project.ts");
     const { DEMO_PROMPT } = await import("../testing/demo/script.ts");
     // The data folder is closed to the agent, and a temporary folder would be gone after a reboot.

@@ -1,10 +1,10 @@
 import { byChatService } from "../../contracts/chat-services.ts";
 import type { assistantCommands } from "../../contracts/commands/assistant.ts";
 import { toSessionInfo } from "../../sessions/session-record.ts";
-import type { ApiServices } from "../services.ts";
+import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function assistantHandlers({ assistant, config }: ApiServices): Handlers<typeof assistantCommands> {
+export function assistantHandlers({ assistant, config }: ApiHost): Handlers<typeof assistantCommands> {
   const { conversation, persona, memory, schedule, notifications, channels } = assistant;
   return {
     async "assistant:get"() {

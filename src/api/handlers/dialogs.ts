@@ -1,8 +1,8 @@
 import type { dialogCommands } from "../../contracts/commands/dialogs.ts";
-import type { ApiServices } from "../services.ts";
+import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function dialogHandlers({ dialogs, rules, trust }: ApiServices): Handlers<typeof dialogCommands> {
+export function dialogHandlers({ dialogs, rules, trust }: ApiHost): Handlers<typeof dialogCommands> {
   return {
     "agent:listDialogs": async ({ sessionId }) => ({ dialogs: await dialogs.list(sessionId) }),
     "agent:respondPermission": ({ requestId, ...answer }) => dialogs.respondPermission(requestId, answer),

@@ -1,8 +1,8 @@
 import type { projectCommands } from "../../contracts/commands/projects.ts";
-import type { ApiServices } from "../services.ts";
+import type { Projects } from "../../sessions/projects.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function projectHandlers({ projects }: ApiServices): Handlers<typeof projectCommands> {
+export function projectHandlers(projects: Projects): Handlers<typeof projectCommands> {
   return {
     "project:browse": ({ path }) => projects.browse(path),
     "project:listFiles": async ({ cwd }) => ({ files: await projects.files(cwd) }),

@@ -1,8 +1,8 @@
 import type { providerCommands } from "../../contracts/commands/providers.ts";
-import type { ApiServices } from "../services.ts";
+import type { ProviderSetup } from "../settings/provider-setup.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function providerHandlers({ setup }: ApiServices): Handlers<typeof providerCommands> {
+export function providerHandlers(setup: ProviderSetup): Handlers<typeof providerCommands> {
   return {
     "providers:list": async () => ({ providers: await setup.list() }),
     "providers:test": (draft) => setup.test(draft),

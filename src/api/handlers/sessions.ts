@@ -1,6 +1,6 @@
 import type { sessionCommands } from "../../contracts/commands/sessions.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { Turn } from "../../sessions/turn.ts";
-import type { ApiServices } from "../services.ts";
 import type { Handlers } from "./handlers.ts";
 
 async function acknowledge({ accepted, messageId }: Turn): Promise<{ messageId: string }> {
@@ -8,7 +8,7 @@ async function acknowledge({ accepted, messageId }: Turn): Promise<{ messageId: 
   return { messageId };
 }
 
-export function sessionHandlers({ sessions }: ApiServices): Handlers<typeof sessionCommands> {
+export function sessionHandlers(sessions: Sessions): Handlers<typeof sessionCommands> {
   return {
     "agent:createSession": async (input) => ({ sessionId: (await sessions.create(input)).id }),
     "agent:getSession": async ({ sessionId }) => (await sessions.get(sessionId)).info(),

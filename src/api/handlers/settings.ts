@@ -3,10 +3,10 @@ import type { CommandOutput } from "../../contracts/commands/index.ts";
 import type { settingsCommands } from "../../contracts/commands/settings.ts";
 import { splitModelReference } from "../../contracts/model-reference.ts";
 import { defineProvider } from "../../providers/definition.ts";
-import type { ApiServices } from "../services.ts";
+import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function settingsHandlers({ config, startDemo }: ApiServices): Handlers<typeof settingsCommands> {
+export function settingsHandlers({ config, startDemo }: ApiHost): Handlers<typeof settingsCommands> {
   const settings = (): CommandOutput<"config:get"> => {
     const { agentDefaults, caps, inspector } = config.current;
     return { agentDefaults, caps, inspector, file: config.file ?? null, problem: config.problem };

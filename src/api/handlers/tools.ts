@@ -1,8 +1,8 @@
 import type { toolCommands } from "../../contracts/commands/tools.ts";
-import type { ApiServices } from "../services.ts";
+import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function toolHandlers({ tools }: ApiServices): Handlers<typeof toolCommands> {
+export function toolHandlers({ tools }: ApiHost): Handlers<typeof toolCommands> {
   const { servers, presented } = tools;
   return {
     "tools:list": () => tools.overview(),

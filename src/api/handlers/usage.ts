@@ -1,13 +1,8 @@
 import type { usageCommands } from "../../contracts/commands/usage.ts";
-import type { ApiServices } from "../services.ts";
+import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function usageHandlers({
-  ledger,
-  quotas,
-  requestBodies,
-  sessions,
-}: ApiServices): Handlers<typeof usageCommands> {
+export function usageHandlers({ ledger, quotas, requestBodies, sessions }: ApiHost): Handlers<typeof usageCommands> {
   return {
     "usage:totals": (filter) => ledger.totals(filter),
     "usage:summary": async ({ by, timeZone, ...filter }) => {

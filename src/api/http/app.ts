@@ -1,12 +1,11 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { type ErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import type { ApiHost } from "../api-host.ts";
 import { openApiDocument } from "../openapi.ts";
 import { Router } from "../router.ts";
-import type { ApiServices } from "../services.ts";
 import { eventStream } from "./event-stream.ts";
-import { bearerToken, sameOriginOnly } from "./guards.ts";
+import { bearerToken, sameOriginOnly, sizeLimit } from "./guards.ts";
 import { operations } from "./operations.ts";
 import { pageProtection, webApp } from "./web-app.ts";
 
@@ -45,16 +44,11 @@ function parseBody(text: string): unknown {
   }
 }
 
-export function createApp(host: ApiServices, { token, allowedHosts = [] }: AppOptions): Hono {
+export function createApp(host: ApiHost, { token, allowedHosts = [] }: AppOptions): Hono {
   const { logger } = host;
   const router = new Router(host);
   const app = new Hono();
-  const limit = bodyLimit({
-    maxSize: MAX_BODY_MEGABYTES * 1024 * 1024,
-    onError: () => {
-      throw new RoundhouseError("too_large", `The request body is over ${MAX_BODY_MEGABYTES} MB`);
-    },
-  });
+  const limit = sizeLimit(MAX_BODY_MEGABYTES * 1024 * 1024, `The request body is over ${MAX_BODY_MEGABYTES} MB`);
 
   app.use(async (context, next) => {
     const started = performance.now();

@@ -1,25 +1,22 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import { RoundhouseError } from "../../contracts/errors.ts";
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
-
-function parseUrl(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
-}
 
 /** Host stops DNS rebinding. Origin stops any other page, a dev server on another local port included. */
 export function sameOriginOnly(allowedHosts: readonly string[]): MiddlewareHandler {
   const names = new Set([...LOOPBACK_NAMES, ...allowedHosts.map((name) => name.toLowerCase())]);
   return async ({ req }, next) => {
     const host = req.header("host")?.toLowerCase() ?? "";
-    if (!names.has(parseUrl(`http://${host}`)?.hostname ?? "")) {
+    if (!names.has(URL.parse(`http://${host}`)?.hostname ?? "")) {
       throw new RoundhouseError("forbidden", `This server does not answer to the name "${host}"`, {
         remedy: "Reach it as 127.0.0.1 or localhost, or start it with --allow-host and the name of the proxy in front.",
       });
     }
     const origin = req.header("origin");
-    if (origin !== undefined && parseUrl(origin)?.host !== host) {
+    if (origin !== undefined && URL.parse(origin)?.host !== host) {
       throw new RoundhouseError("forbidden", `Pages from ${origin} may not use this server`);
     }
     await next();
@@ -41,4 +38,8 @@ export function bearerToken(token: string): MiddlewareHandler {
     }
     await next();
   };
+}
+
+export function sizeLimit(maxSize: number, problem: string): MiddlewareHandler {
+  return bodyLimit({ maxSize, onError: () => Promise.reject(new RoundhouseError("too_large", problem)) });
 }

@@ -2,10 +2,10 @@ import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { LaunchCodes } from "../launch-codes.ts";
+import { sizeLimit } from "./guards.ts";
 
 const BUILT = new URL("dist/web/", new URL("../../../", import.meta.url));
 
@@ -36,12 +36,7 @@ function readPage(): Promise<string> {
 export function webApp(token: string): Hono {
   const codes = new LaunchCodes(token);
   const app = new Hono();
-  const limit = bodyLimit({
-    maxSize: 1024,
-    onError: () => {
-      throw new RoundhouseError("too_large", "That is too long for a launch code");
-    },
-  });
+  const limit = sizeLimit(1024, "That is too long for a launch code");
   app.post("/launch", limit, async (context) => context.json({ token: codes.spend(await context.req.text()) }));
   app.get("/assets/*", async (context, next) => {
     await next();

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { PairedUser } from "../../contracts/assistant.ts";
 import type { OutboxTable } from "../../store/assistant/assistant-store.ts";
-import { defineTool, type McpProvider, textResult } from "../../tools/provider.ts";
+import { builtInTool } from "../../tools/builtin/define.ts";
+import { type McpProvider, textResult } from "../../tools/provider.ts";
 import { messageTextSchema } from "./notify.ts";
 
 function addressOf({ channel, userId }: PairedUser): string {
@@ -17,16 +18,15 @@ export function channelProvider(probe: () => Promise<PairedUser[]>, outbox: Outb
       const offered = await probe();
       if (offered.length === 0) return [];
       const known = offered.map((user) => `${addressOf(user)} (${JSON.stringify(user.name)})`).join(", ");
-      const send = defineTool({
+      const send = builtInTool({
         name: "send",
         description: `Send text to one chat at once: ${known}. Your reply to a chat message reaches it without this.`,
         input: z.object({ to: z.string(), text: messageTextSchema }),
-        needsPermission: false,
         async run({ to, text }) {
           const user = (await probe()).find((each) => addressOf(each) === to);
           if (!user) return textResult(`${to} is not a paired chat on a connected channel.`, true);
           await outbox.add([{ key: randomUUID(), channel: user.channel, userId: user.userId, text }]);
-          return textResult("Queued.");
+          return "Queued.";
         },
       });
       return [{ name: "roundhouse-channel", tools: [send] }];

@@ -3,15 +3,9 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
 import { modelReferenceOf } from "../../sessions/session-record.ts";
+import { builtInName, builtInProvider, builtInTool } from "../../tools/builtin/define.ts";
 import { contains } from "../../tools/files/paths.ts";
-import {
-  defineTool,
-  type HostTool,
-  type McpProvider,
-  qualifiedName,
-  type ToolContext,
-  textResult,
-} from "../../tools/provider.ts";
+import { type HostTool, type McpProvider, type ToolContext, textResult } from "../../tools/provider.ts";
 import { type Folders, workingFolder } from "../assistant-session.ts";
 import type { CapDeps } from "../caps.ts";
 import type { Delegation } from "../delegation.ts";
@@ -20,25 +14,20 @@ import { resultBytes } from "./result-size.ts";
 
 export type SessionToolDeps = Folders & CapDeps & { providers: ProviderRegistry };
 
-const SERVER = "roundhouse-sessions";
 const LISTED = 20;
 
 export function sessionsProvider(deps: SessionToolDeps, delegation: Delegation): McpProvider {
-  return {
-    name: "sessions",
-    provide: (context) => [
-      {
-        name: SERVER,
-        guidance:
-          "A session that you start knows only its prompt. Wait for it, or end your turn and its report will wake you.",
-        tools: [startTool(deps, delegation, context), ...controlTools(delegation, context), listTool(deps, context)],
-      },
-    ],
-  };
+  const guidance =
+    "A session that you start knows only its prompt. Wait for it, or end your turn and its report will wake you.";
+  return builtInProvider(
+    "sessions",
+    (context) => [startTool(deps, delegation, context), ...controlTools(delegation, context), listTool(deps, context)],
+    guidance,
+  );
 }
 
 function startTool(deps: SessionToolDeps, delegation: Delegation, context: ToolContext): HostTool {
-  return defineTool({
+  return builtInTool({
     name: "start",
     description: "Start a session on a job. Defaults are your own folder, model and mode.",
     input: z.object({
@@ -49,7 +38,6 @@ function startTool(deps: SessionToolDeps, delegation: Delegation, context: ToolC
       mode: permissionModeSchema.optional(),
       worktree: z.boolean().optional().describe("in a new git worktree of path"),
     }),
-    needsPermission: false,
     async run(input, { toolUseId, signal }) {
       const self = await deps.reader.get(context.sessionId);
       if (input.worktree && self.permissionMode === "plan") {
@@ -67,16 +55,14 @@ function startTool(deps: SessionToolDeps, delegation: Delegation, context: ToolC
         .filter(Boolean)
         .join(" ");
       if (reason) {
-        const toolName = qualifiedName({ name: SERVER }, { name: "start" });
+        const toolName = builtInName("sessions", "start");
         // A rule that the user saves names the folder and the address, and so allows no other provider.
         const asked = { ...input, path: cwd, ...(isLeaving && { url: new URL(provider.baseUrl).origin }) };
         const decision = await context.authorize({ toolUseId, toolName, input: asked, reason }, signal);
         if (!decision.allowed) return textResult(decision.message, true);
       }
       const { sessionId, worktree } = await delegation.start(context.sessionId, { ...input, cwd, model });
-      return textResult(
-        `Started session ${sessionId}${worktree ? ` in ${worktree.cwd}, on branch ${worktree.branch}` : ""}`,
-      );
+      return `Started session ${sessionId}${worktree ? ` in ${worktree.cwd}, on branch ${worktree.branch}` : ""}`;
     },
   });
 }
@@ -84,46 +70,36 @@ function startTool(deps: SessionToolDeps, delegation: Delegation, context: ToolC
 function controlTools(delegation: Delegation, context: ToolContext): HostTool[] {
   const self = context.sessionId;
   return [
-    defineTool({
+    builtInTool({
       name: "send",
       description: "Message one of your sessions.",
       input: z.object({ id: z.string(), text: z.string().trim().min(1) }),
-      needsPermission: false,
-      async run({ id, text }) {
-        await delegation.send(self, id, text);
-        return textResult("Sent.");
-      },
+      run: ({ id, text }) => delegation.send(self, id, text).then(() => "Sent."),
     }),
-    defineTool({
+    builtInTool({
       name: "wait",
       description: "Wait for your sessions' results: all, or those in ids.",
       input: z.object({ ids: z.array(z.string()).optional(), seconds: z.number().max(3600).default(600) }),
-      needsPermission: false,
       async run({ ids, seconds }, { signal }) {
         const limits = { ms: seconds * 1000, maxBytes: resultBytes(context), signal };
         const reports = await delegation.wait(self, ids?.length ? ids : undefined, limits);
-        return textResult(reports.join("\n\n") || "No session owes you a result.");
+        return reports.join("\n\n") || "No session owes you a result.";
       },
     }),
-    defineTool({
+    builtInTool({
       name: "stop",
       description: "Stop one of your sessions.",
       input: z.object({ id: z.string() }),
-      needsPermission: false,
-      async run({ id }) {
-        await delegation.stop(self, id);
-        return textResult("Stopped.");
-      },
+      run: ({ id }) => delegation.stop(self, id).then(() => "Stopped."),
     }),
   ];
 }
 
 function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
-  return defineTool({
+  return builtInTool({
     name: "list",
     description: "List your sessions, their cost, and models.",
     input: z.object({}),
-    needsPermission: false,
     async run() {
       const children = (await treeOf(deps, context.sessionId)).filter(({ depth }) => depth === 1);
       const lines = children
@@ -138,7 +114,7 @@ function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
       const models = new Set(
         [context.model.reference, agentDefaults.model, agentDefaults.background, ...named].filter(Boolean),
       );
-      return textResult(`${lines.join("\n") || "You have started no session."}\nModels: ${[...models].join(", ")}`);
+      return `${lines.join("\n") || "You have started no session."}\nModels: ${[...models].join(", ")}`;
     },
   });
 }

@@ -11,7 +11,7 @@ import { Subprocess } from "./subprocess.ts";
 
 /** Asks a subprocess that is given no prompt, runs no hook and starts no server. */
 export async function listCommands(
-  services: EngineServices,
+  services: Pick<EngineServices, "env" | "providers" | "config" | "home" | "reaper">,
   providerEnv: ProviderEnv,
   { cwd, trusted }: { cwd: string; trusted: boolean },
 ): Promise<SlashCommand[]> {

@@ -22,13 +22,17 @@ const OUTPUT_GRACE_MS = 1500;
 
 /** Runs an agent's commands. What they leave in the background lives until one is stopped, or the agent closes. */
 export class Shell {
-  readonly #services: EngineServices;
+  readonly #services: Pick<EngineServices, "reaper" | "providers" | "env" | "config">;
   readonly #cwd: string;
   readonly #extraEnv: Record<string, string | undefined>;
   #tree: ProcessTree | undefined;
   #ending: Promise<unknown> = Promise.resolve();
 
-  constructor(services: EngineServices, cwd: string, extraEnv: Record<string, string | undefined> = {}) {
+  constructor(
+    services: Pick<EngineServices, "reaper" | "providers" | "env" | "config">,
+    cwd: string,
+    extraEnv: Record<string, string | undefined> = {},
+  ) {
     this.#services = services;
     this.#cwd = cwd;
     this.#extraEnv = extraEnv;

@@ -3,13 +3,10 @@ import type { EventRange, EventTable } from "../../store/store.ts";
 
 const PAGE = 200;
 
+type Source = Pick<EventTable, "read">;
 type Range = Omit<EventRange, "limit" | "from">;
 
-export async function* readEvents(
-  table: Pick<EventTable, "read">,
-  sessionId: string,
-  range: Range = {},
-): AsyncGenerator<StoredEvent> {
+export async function* readEvents(table: Source, sessionId: string, range: Range = {}): AsyncGenerator<StoredEvent> {
   for (let { after } = range; ; ) {
     const page = await table.read(sessionId, { ...range, after, limit: PAGE, from: "oldest" });
     yield* page;
@@ -18,11 +15,7 @@ export async function* readEvents(
   }
 }
 
-export async function readAllEvents(
-  table: Pick<EventTable, "read">,
-  sessionId: string,
-  range?: Range,
-): Promise<StoredEvent[]> {
+export async function readAllEvents(table: Source, sessionId: string, range?: Range): Promise<StoredEvent[]> {
   const events: StoredEvent[] = [];
   for await (const event of readEvents(table, sessionId, range)) events.push(event);
   return events;

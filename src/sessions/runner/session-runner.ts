@@ -1,5 +1,5 @@
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
-import type { SlashCommand } from "../../contracts/sessions.ts";
+import type { AgentCache } from "./agent-cache.ts";
 import type { Leases } from "./leases.ts";
 import { OwnedSession, type OwnedSessionDeps } from "./owned-session.ts";
 
@@ -69,8 +69,8 @@ export class SessionRunner {
     if (this.#deps.leases.holds(this.#sessionId)) this.wake();
   }
 
-  slashCommands(): Promise<SlashCommand[]> | undefined {
-    return this.#owned?.agents.agent?.slashCommands();
+  get agents(): AgentCache | undefined {
+    return this.#owned?.agents;
   }
 
   /** Ends an agent that lives on between turns only for its background commands. */
@@ -80,10 +80,6 @@ export class SessionRunner {
     await owned.agents.close();
     this.wake();
     await owned.log.flush();
-  }
-
-  whileWaiting<T>(wait: Promise<T>): Promise<T> {
-    return this.#owned ? this.#owned.agents.whileWaiting(wait) : wait;
   }
 
   /** Runs `job` as the owner, between turns and with no agent. */

@@ -5,16 +5,9 @@ import { shorten } from "../../contracts/text.ts";
 import type { SessionReader } from "../../store/session-reader.ts";
 import type { SessionRecord } from "../../store/store.ts";
 import { CallGate } from "../call-gate.ts";
-import {
-  defineTool,
-  type HostTool,
-  type McpProvider,
-  qualifiedName,
-  type ToolContext,
-  textResult,
-} from "../provider.ts";
+import type { HostTool, McpProvider, ToolContext } from "../provider.ts";
+import { builtInName, builtInProvider, builtInTool } from "./define.ts";
 
-const SERVER = "roundhouse-history";
 const MAX_HITS = 20;
 /** This session's own events are among those found, and are passed over. */
 const MAX_FOUND = 500;
@@ -23,12 +16,10 @@ const MESSAGE_CHARACTERS = 1500;
 const SPILL = { reason: "Earlier sessions on another provider would be sent to this session's provider." };
 
 export function historyProvider(reader: SessionReader): McpProvider {
-  return {
-    name: "history",
-    provide: (context) => [
-      { name: SERVER, tools: [searchTool, readTool].map((tool) => tool(reader.within({ cwd: context.cwd }), context)) },
-    ],
-  };
+  return builtInProvider("history", (context) => {
+    const ofProject = reader.within({ cwd: context.cwd });
+    return [searchTool(ofProject, context), readTool(ofProject, context)];
+  });
 }
 
 /** A conversation goes only where the user sent it, so one that went to another provider needs their permission. */
@@ -37,12 +28,11 @@ function wentElsewhere(session: SessionRecord | undefined, { model }: ToolContex
 }
 
 function searchTool(reader: SessionReader, context: ToolContext): HostTool {
-  const toolName = qualifiedName({ name: SERVER }, { name: "search" });
-  return defineTool({
+  const toolName = builtInName("history", "search");
+  return builtInTool({
     name: "search",
     description: "Find messages in this project's earlier sessions that hold all the words.",
     input: z.object({ query: z.string().trim().min(1).max(1000) }),
-    needsPermission: false,
     async run(input, call) {
       const found = await reader.search(input.query, { limit: MAX_FOUND });
       // A title repeats its session's first message.
@@ -62,18 +52,17 @@ function searchTool(reader: SessionReader, context: ToolContext): HostTool {
         .filter(({ sessionId }) => !withheld.has(sessionId))
         .map(({ at, cwd: _, ...hit }) => JSON.stringify({ ...hit, at: new Date(at) }));
       if (withheld.size > 0) lines.push("Sessions on other providers are left out: the user did not allow them.");
-      return textResult(lines.join("\n") || "Nothing was found.");
+      return lines.join("\n") || "Nothing was found.";
     },
   });
 }
 
 function readTool(reader: SessionReader, context: ToolContext): HostTool {
-  const toolName = qualifiedName({ name: SERVER }, { name: "read" });
-  return defineTool({
+  const toolName = builtInName("history", "read");
+  return builtInTool({
     name: "read",
     description: "Read the messages around a hit of the history search.",
     input: z.object({ sessionId: z.string(), seq: z.number().min(0) }),
-    needsPermission: false,
     async run(input, call) {
       const { sessionId, seq } = input;
       const session = await reader.find(sessionId);
@@ -91,7 +80,7 @@ function readTool(reader: SessionReader, context: ToolContext): HostTool {
         const text = shorten(event.text, MESSAGE_CHARACTERS);
         return JSON.stringify({ seq: event.seq, from: event.type === "text" ? "agent" : "user", text });
       });
-      return textResult(messages.join("\n") || "That session has no messages.");
+      return messages.join("\n") || "That session has no messages.";
     },
   });
 }

@@ -56,7 +56,11 @@ const SERVICES: Record<SearchConfig["provider"], SearchService> = {
 };
 
 /** Web search for a model whose provider has none. With no service configured there is no tool. */
-export function searchProvider({ config, env, upstream }: ToolServices): VersionedProvider {
+export function searchProvider({
+  config,
+  env,
+  upstream,
+}: Pick<ToolServices, "config" | "env" | "upstream">): VersionedProvider {
   const { search } = config.current;
   return {
     name: "search",

@@ -1,35 +1,24 @@
 import { z } from "zod";
-import { defineTool, type McpProvider, textResult } from "../provider.ts";
+import type { McpProvider } from "../provider.ts";
 import type { ToolServices } from "../services.ts";
+import { builtInProvider, builtInTool } from "./define.ts";
 
-export function usageProvider({ store, config }: ToolServices): McpProvider {
-  return {
-    name: "usage",
-    provide: ({ sessionId, model }) => [
-      {
-        name: "roundhouse-usage",
-        tools: [
-          defineTool({
-            name: "usage",
-            description:
-              "Tokens and dollars spent by this session and today, spending caps and quota. Null is unknown.",
-            input: z.object({}),
-            needsPermission: false,
-            async run() {
-              const [session, today, quotas] = await Promise.all([
-                store.ledger.totals({ sessionId }),
-                store.ledger.totals({ since: new Date().setHours(0, 0, 0, 0) }),
-                store.quotas.list(),
-              ]);
-              const quota = quotas.find(({ providerId }) => providerId === model.provider.id)?.windows ?? null;
-              const report = { model: model.reference, session, today, caps: config.current.caps, quota };
-              return textResult(
-                JSON.stringify(report, (key, value) => (key === "resetsAt" ? new Date(value).toJSON() : value)),
-              );
-            },
-          }),
-        ],
+export function usageProvider({ store, config }: Pick<ToolServices, "store" | "config">): McpProvider {
+  return builtInProvider("usage", ({ sessionId, model }) => [
+    builtInTool({
+      name: "usage",
+      description: "Tokens and dollars spent by this session and today, spending caps and quota. Null is unknown.",
+      input: z.object({}),
+      async run() {
+        const [session, today, quotas] = await Promise.all([
+          store.ledger.totals({ sessionId }),
+          store.ledger.totals({ since: new Date().setHours(0, 0, 0, 0) }),
+          store.quotas.list(),
+        ]);
+        const quota = quotas.find(({ providerId }) => providerId === model.provider.id)?.windows ?? null;
+        const report = { model: model.reference, session, today, caps: config.current.caps, quota };
+        return JSON.stringify(report, (key, value) => (key === "resetsAt" ? new Date(value).toJSON() : value));
       },
-    ],
-  };
+    }),
+  ]);
 }

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { parseInput } from "../../contracts/errors.ts";
 import { notice } from "../../contracts/notices.ts";
+import type { ChildDeps } from "../child.ts";
 import type { HostTool, ToolContext, VersionedProvider } from "../provider.ts";
-import type { ToolServices } from "../services.ts";
 import type { Manifest, Plugin } from "./manifest.ts";
 
 /** One server, with a tool for each plugin. */
-export function pluginProvider(services: ToolServices, plugins: readonly Plugin[]): VersionedProvider {
+export function pluginProvider(services: ChildDeps, plugins: readonly Plugin[]): VersionedProvider {
   return {
     name: "plugins",
     version: JSON.stringify(plugins),
@@ -25,7 +25,7 @@ export function pluginProvider(services: ToolServices, plugins: readonly Plugin[
 }
 
 function pluginTool(
-  services: ToolServices,
+  services: ChildDeps,
   { cwd, sessionId }: ToolContext,
   { name, folder }: Plugin,
   { description, inputSchema, needsPermission, command: [command, ...args], timeout }: Manifest,

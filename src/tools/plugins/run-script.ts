@@ -1,6 +1,5 @@
-import { type ChildSpec, startChild } from "../child.ts";
+import { type ChildDeps, type ChildSpec, startChild } from "../child.ts";
 import { type ToolResult, textResult } from "../provider.ts";
-import type { ToolServices } from "../services.ts";
 
 const MAX_OUTPUT_BYTES = 50_000;
 
@@ -14,7 +13,7 @@ export interface ScriptRun {
 }
 
 /** The arguments go in as JSON on standard input, and standard output is the result. Nothing that it starts lives on. */
-export async function runScript(services: ToolServices, spec: ChildSpec, run: ScriptRun): Promise<ToolResult> {
+export async function runScript(services: ChildDeps, spec: ChildSpec, run: ScriptRun): Promise<ToolResult> {
   const { input, timeout, signal, running } = run;
   signal.throwIfAborted();
   const child = startChild(services, spec);

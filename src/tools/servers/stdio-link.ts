@@ -1,12 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { RoundhouseError } from "../../contracts/errors.ts";
-import { type ChildSpec, startChild } from "../child.ts";
-import type { ToolServices } from "../services.ts";
+import { type ChildDeps, type ChildSpec, startChild } from "../child.ts";
 import { type Link, MAX_MESSAGE_BYTES, messageTooLarge } from "./link.ts";
 
 /** The library's own transport would add to the environment, and leave the server's children behind. */
-export function stdioLink(services: ToolServices, spec: ChildSpec): Link {
+export function stdioLink(services: ChildDeps, spec: ChildSpec): Link {
   const child = startChild(services, spec);
   const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
   let loss: Error | undefined;

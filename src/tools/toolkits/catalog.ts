@@ -51,7 +51,7 @@ function parseArguments({ input }: ToolkitFunction<unknown>, given: JsonObject):
 export function toolkitEntry(
   toolkit: Toolkit,
   context: ToolContext,
-  services: ToolServices,
+  services: Pick<ToolServices, "home" | "env">,
   presented: PresentedFiles,
 ): CatalogEntry {
   let starting: Promise<unknown> | undefined;

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
-import { defineTool, qualifiedName, type ToolServer, textResult } from "../provider.ts";
+import { builtInTool } from "../builtin/define.ts";
+import { qualifiedName, type ToolServer } from "../provider.ts";
 import { type CatalogEntry, type CatalogFunction, wrongArguments } from "./catalog.ts";
 import { signature } from "./signature.ts";
 
@@ -39,25 +40,23 @@ export function metaTools(catalog: readonly CatalogEntry[]): ToolServer[] {
   const toolkit = z.string();
   const names = catalog.slice(0, MAX_NAMED).map(({ name }) => name);
   const tools = [
-    defineTool({
+    builtInTool({
       name: "list_toolkits",
       description: `List the available toolkits, which hold more functions (such as ${names.join(", ")}).`,
       input: z.object({}),
-      needsPermission: false,
       async run() {
         const lines = await Promise.all(
           catalog.map(async (each) =>
             (await each.offer()).functions.length > 0 ? `${each.name}: ${each.description}` : [],
           ),
         );
-        return textResult(lines.flat().join("\n") || "No toolkit is available.");
+        return lines.flat().join("\n") || "No toolkit is available.";
       },
     }),
-    defineTool({
+    builtInTool({
       name: "read_toolkit",
       description: "Read a toolkit's guide and functions. Do this before using it.",
       input: z.object({ toolkit }),
-      needsPermission: false,
       async run(input) {
         const chosen = find(catalog, input.toolkit, "toolkit");
         const lines = (await functionsOf(chosen)).map(
@@ -69,21 +68,20 @@ export function metaTools(catalog: readonly CatalogEntry[]): ToolServer[] {
           `## Functions, for skill_invoke\n${lines.join("\n")}`,
           references && `## References, for read_toolkit_reference\n${references}`,
         ];
-        return textResult(parts.filter(Boolean).join("\n\n"));
+        return parts.filter(Boolean).join("\n\n");
       },
     }),
-    defineTool({
+    builtInTool({
       name: "read_toolkit_reference",
       description: "Read a reference that a toolkit's guide names.",
       input: z.object({ toolkit, reference: z.string() }),
-      needsPermission: false,
       async run(input) {
         const { references = {} } = find(catalog, input.toolkit, "toolkit");
         const all = Object.entries(references).map(([name, text]) => ({ name, text }));
-        return textResult(find(all, input.reference, "reference").text);
+        return find(all, input.reference, "reference").text;
       },
     }),
-    defineTool({
+    builtInTool({
       name: "skill_invoke",
       description: "Call a toolkit's function.",
       input: z
@@ -93,7 +91,6 @@ export function metaTools(catalog: readonly CatalogEntry[]): ToolServer[] {
           arguments: z.unknown().meta({ type: "object", additionalProperties: true }).optional(),
         })
         .loose(),
-      needsPermission: false,
       async run(input, call) {
         const { toolkit: name, function: functionName, arguments: given, ...stray } = input;
         const target = find(

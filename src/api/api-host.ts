@@ -10,7 +10,7 @@ import type { McpProviderRegistry } from "../tools/registry.ts";
 import type { ProviderSetup } from "./settings/provider-setup.ts";
 
 /** What the API needs of a host. */
-export interface ApiServices {
+export interface ApiHost {
   readonly sessions: Sessions;
   readonly dialogs: Dialogs;
   readonly assistant: Assistant;
