@@ -75,7 +75,7 @@ export class Assistant {
     const { signal } = this.#stop;
     const { logger, dialogs, sessions, feed } = this.#deps;
     if (this.#running || signal.aborted) return;
-    const onError = (err: unknown): void => logger.warn({ err }, "the assistant's chores failed");
+    const onError = (err: unknown): void => logger.warn({ err }, "the assistant's background work failed");
     const pace = { everyMs: AT_REST_MS, signal, onError };
     dialogs.attend();
     signal.addEventListener(
@@ -83,11 +83,11 @@ export class Assistant {
       feed.tap((event) => void this.#jobs.adopt(event).catch(onError)),
     );
     const recovered = sessions.supervise();
-    const chores = async (): Promise<number> => {
+    const runDue = async (): Promise<number> => {
       await this.schedule.startDue();
       return (await this.#jobs.settle()) ? WHILE_OWED_MS : AT_REST_MS;
     };
-    const run = (): Promise<unknown> => Promise.all([repeat(pace, chores), repeat(pace, () => this.channels.review())]);
+    const run = (): Promise<unknown> => Promise.all([repeat(pace, runDue), repeat(pace, () => this.channels.review())]);
     this.#running = recovered.then(run, () => {});
     await recovered;
   }

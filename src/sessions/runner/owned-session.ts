@@ -63,11 +63,7 @@ export class OwnedSession {
     const log = new OwnerLog(deps, lease, session.lastSeq, hooks.fail);
     const agents = new AgentCache(deps, hooks.wake);
     const watch = new DialogWatch(deps, hooks.fail);
-    const mode = new SessionMode(deps, session, {
-      log,
-      tellAgent: (to) => agents.tellMode(to),
-      onStored: hooks.onModeChange,
-    });
+    const mode = new SessionMode(deps, session, { log, agents, onStored: hooks.onModeChange });
     this.log = log;
     this.agents = agents;
     this.#watch = watch;
@@ -98,11 +94,8 @@ export class OwnedSession {
   async refresh(): Promise<void> {
     const turn = this.#turn;
     await this.#watch.refresh();
-    if (
-      turn &&
-      !turn.stopRequested &&
-      (await this.#deps.reader.turn(this.lease.sessionId, turn.turnId))?.stopRequested
-    ) {
+    const stored = turn && (await this.#deps.reader.turn(this.lease.sessionId, turn.turnId));
+    if (turn && stored?.stopRequested && !turn.stopRequested) {
       turn.stopRequested = true;
       if (this.#turn === turn) this.agents.agent?.interrupt();
     }

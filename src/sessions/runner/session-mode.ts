@@ -3,11 +3,11 @@ import type { SessionRecord } from "../../store/store.ts";
 import { heldToParent } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { SessionStorage } from "../session-record.ts";
+import type { AgentCache } from "./agent-cache.ts";
 
 interface Owner {
   log: OwnerLog;
-  /** Someone else has changed the mode. */
-  tellAgent(mode: PermissionMode): Promise<void>;
+  agents: AgentCache;
   /** The agent's own change is stored. */
   onStored(): void;
 }
@@ -49,7 +49,7 @@ export class SessionMode {
     if (session.permissionMode === this.#current) return session;
     this.#changes++;
     this.#current = session.permissionMode;
-    await this.#owner.tellAgent(this.#current);
+    await this.#owner.agents.tellMode(this.#current);
     return session;
   }
 }
