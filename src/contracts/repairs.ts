@@ -4,7 +4,6 @@ import { z } from "zod";
 export const FAULTS = {
   text_call: "wrote a tool call as text",
   unreadable_call: "wrote a tool call that cannot be read",
-  quoted_call: "ended with a tool call that may be a quotation",
   dropped_call: "announced a tool call but made none",
   broken_json: "sent arguments that are not valid JSON",
   glued_arguments: "sent several sets of arguments as one",
@@ -19,6 +18,7 @@ export const FAULTS = {
   repetition: "kept repeating the same text",
   no_finish_reason: "did not say why its reply ended",
   think_tag: "left its reasoning in the answer",
+  template_tags: "left its template's tags in the answer",
   bad_summary: "made a tool call in place of a summary",
 } as const;
 export type FaultKind = keyof typeof FAULTS;

@@ -1,21 +1,29 @@
 import type { ServerResponse } from "node:http";
 import { type ErrorInfo, toErrorInfo } from "../contracts/errors.ts";
+import { FAULTS } from "../contracts/repairs.ts";
 import type { ApiError } from "./api-error.ts";
+import type { Delivery } from "./attempt.ts";
 import type { Call } from "./call.ts";
 import { describeFailure, type Failure, reportFailure } from "./failure.ts";
 import { deliver } from "./fallback.ts";
 import type { MessagesRequest } from "./formats/messages.ts";
+import { abridge } from "./formats/repair/mistakes.ts";
 import { scriptedCallsStream } from "./formats/replay.ts";
 import { roughInputTokens } from "./formats/token-estimate.ts";
 import { sendError } from "./http.ts";
+import { checkForLoop } from "./loop-guard.ts";
 import { Meter } from "./meter.ts";
-import { planModels } from "./model-choice.ts";
+import { type ModelPlan, planModels } from "./model-choice.ts";
 import { FoldedReply, StreamedReply } from "./reply.ts";
 
 /** Serves `POST /v1/messages`. */
 export async function answer(call: Call, response: ServerResponse): Promise<void> {
   const { services, route, request, requestClass, signal } = call;
-  const reply = request.stream ? new StreamedReply(response, services.policy, signal) : new FoldedReply(response);
+  // A summary replaces the history, so no part of a bad one may leave.
+  const holds = requestClass === "compaction";
+  const reply = request.stream
+    ? new StreamedReply(response, services.policy, signal, holds)
+    : new FoldedReply(response);
   const plan = await planModels(call);
 
   // The SDK probes a model with a main request for one token.
@@ -30,7 +38,7 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
   const meter = new Meter(call);
   const estimatedInputTokens = roughInputTokens(request);
   try {
-    const [failure, ...later] = await deliver({ ...call, reply, meter, estimatedInputTokens }, plan);
+    const [failure, ...later] = await deliverUnlessLooping({ ...call, reply, meter, estimatedInputTokens }, plan);
     meter.record(failure ? describeFailure(later.at(-1) ?? failure) : null);
     const error = failure && reportFailure(failure, later, estimatedInputTokens);
     if (requestClass === "main") route.lastRefusal = failure && error && toRefusal(error, failure);
@@ -45,6 +53,25 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
     if (requestClass === "main" && !signal.aborted) route.lastRefusal = { ...info, message };
     throw error;
   }
+}
+
+async function deliverUnlessLooping(delivery: Delivery, plan: ModelPlan): Promise<Failure[]> {
+  const { route, meter, headers } = delivery;
+  const thread = `${delivery.sessionId} ${headers["x-claude-code-agent-id"]}`;
+  const { request, newest } = checkForLoop(delivery.request, Date.now() - (route.answeredAt.get(thread) ?? Date.now()));
+  if (newest)
+    meter.noteRepair({
+      kind: "call_loop",
+      action: newest.verdict === "stop" ? "failed" : "told",
+      sent: abridge(newest.calls),
+    });
+  if (newest?.verdict === "stop") {
+    meter.moveTo(plan.own, undefined);
+    return [{ kind: "mistake", model: plan.own, message: `The model ${FAULTS.call_loop}.` }];
+  }
+  const failures = await deliver({ ...delivery, request }, plan);
+  if (request !== delivery.request) route.answeredAt.set(thread, Date.now());
+  return failures;
 }
 
 /** An SDK that `buildProviderEnv` has set up retries a stream that breaks off, but gives up at an error event. */

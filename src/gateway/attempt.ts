@@ -7,6 +7,7 @@ import type { Call } from "./call.ts";
 import { authorize, redact } from "./credentials.ts";
 import type { Failure } from "./failure.ts";
 import type { Exchange } from "./formats/exchange.ts";
+import { reportedMistake, toFailure } from "./formats/repair/mistakes.ts";
 import { readShortBody } from "./http.ts";
 import type { Meter } from "./meter.ts";
 import { readBatches } from "./read-batches.ts";
@@ -34,7 +35,7 @@ export async function attempt(
 ): Promise<Failure | undefined> {
   const headers = await authorize(delivery, model.provider, key, exchange.headers);
   delivery.meter.noteAttempt(key?.label, exchange, headers);
-  const failure = await send(delivery, model.provider, exchange, headers);
+  const failure = await send(delivery, model, exchange, headers);
   if (!failure) return undefined;
   delivery.signal.throwIfAborted();
   return {
@@ -42,16 +43,21 @@ export async function attempt(
     model,
     keyLabel: key?.label,
     message: redact(delivery, failure.message, headers).slice(0, MAX_MESSAGE_CHARS),
+    mistake: failure.mistake && {
+      ...failure.mistake,
+      reported: redact(delivery, failure.mistake.reported ?? "", headers),
+    },
     relayBody: failure.relayBody && redact(delivery, failure.relayBody, headers),
   };
 }
 
 async function send(
   delivery: Delivery,
-  provider: ResolvedProvider,
+  model: ResolvedModel,
   exchange: Exchange,
   headers: Record<string, string>,
 ): Promise<RawFailure | undefined> {
+  const { provider } = model;
   const { services, signal } = delivery;
   const { url, body } = exchange;
   const { idleTimeoutMs } = provider;
@@ -60,7 +66,7 @@ async function send(
     if (provider.format === "anthropic") await noteQuota(delivery, provider, response.headers);
     if (response.status >= 300) return await readRefusal(delivery, provider, exchange, response);
     delivery.reply.begin(relayedHeaders(provider, response.headers));
-    return await relay(delivery, provider, exchange, response);
+    return await relay(delivery, model, exchange, response);
   } catch (error) {
     if (hasErrorCode(error, "upstream")) return networkFailure(provider, error);
     throw error;
@@ -68,25 +74,42 @@ async function send(
 }
 
 async function relay(
-  { reply, meter, signal }: Delivery,
-  provider: ResolvedProvider,
+  { reply, meter, signal, route, request, requestClass }: Delivery,
+  model: ResolvedModel,
   exchange: Exchange,
   { body }: UpstreamResponse,
 ): Promise<RawFailure | undefined> {
-  const reader = exchange.readReply();
+  const memory = route.memoryOf(model);
+  const { startsInThought } = memory;
+  const reader = exchange.readReply({
+    resumeAt: reply.resumeAt,
+    whole: !request.stream,
+    summary: requestClass === "compaction",
+    startsInThought,
+  });
   let hasContent = false;
+  const end = (): RawFailure | undefined => {
+    const events = reader.end();
+    const { failure, blocksSent, repairs } = reader;
+    if (failure?.mistake && blocksSent !== undefined) reply.pause(events, blocksSent);
+    if (failure) return failure;
+    if (!hasContent) meter.noteContent();
+    reply.keepForFinish(events);
+    memory.startsInThought = repairs.some(({ kind }) => kind === "think_tag");
+    for (const repair of repairs) meter.noteRepair(repair);
+    return undefined;
+  };
   let linger: NodeJS.Timeout | undefined;
   try {
     await readBatches(body, (bytes) => {
       meter.noteReply(bytes);
       const events = reader.push(bytes);
-      let drained: Promise<unknown> | undefined;
-      if (events !== "") {
-        if (!hasContent) meter.noteContent();
+      if (!hasContent && (events !== "" || (reader.began && !reader.failure))) {
+        meter.noteContent();
         hasContent = true;
-        drained = reply.write(events);
       }
-      if (reader.failure) {
+      const drained = events === "" ? undefined : reply.write(events);
+      if (reader.failure || reader.abandoned) {
         // No more content follows, so it no longer matters whether the client catches up.
         drained?.catch(() => {});
         return "stop";
@@ -94,19 +117,17 @@ async function relay(
       if (reader.done) linger ??= setTimeout(() => body.destroy(new Error("it was left open")), LINGER_MS);
       return drained;
     });
-    if (reader.failure) return reader.failure;
-    reply.keepForFinish(reader.end());
-    return reader.failure;
+    return reader.failure ?? end();
   } catch (error) {
     if (signal.aborted || error !== body.errored) throw error;
-    if (!reader.done) return networkFailure(provider, error);
+    if (!reader.done) return networkFailure(model.provider, error);
     // Nothing of the reply is missing, however the connection ended.
-    reply.keepForFinish(reader.end());
-    return reader.failure;
+    return end();
   } finally {
     clearTimeout(linger);
     // A provider charges nothing for a reply that failed before it began, but it does for one that was abandoned.
-    if (hasContent || !reader.failure || reader.costUsd) meter.noteUsage(reader.tokens, reader.costUsd);
+    const { failure, costUsd } = reader;
+    if (hasContent || !failure || failure.mistake || costUsd) meter.noteUsage(reader.tokens, reader.costUsd);
   }
 }
 
@@ -119,6 +140,8 @@ async function readRefusal(
   const text = await readShortBody(body);
   meter.noteReply(text);
   const failure: RawFailure = exchange.classifyError(status, headers, text);
+  const kind = reportedMistake(failure.message);
+  if (kind) return { ...toFailure({ kind, sent: "", said: "", reported: failure.message }), status };
   failure.headers = relayedHeaders(provider, headers);
   if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") failure.kind = "quota";
   if (status < 400) {

@@ -58,6 +58,13 @@ const WORDINGS: Readonly<Record<FailureKind, Wording>> = {
     remedy:
       "If it objects to a message, edit that message or send /clear. Otherwise `roundhouse check` names the settings that help.",
   },
+  // The SDK would send a 400, a 422 or a 5xx again as it was.
+  mistake: {
+    status: 424,
+    cause: "gave no reply that can be used",
+    remedy:
+      "Tell the model what to do differently, or choose a stronger one. `roundhouse check` shows whether a model and its server are fit for the work.",
+  },
   server: { status: 502, cause: "failed", remedy: TRY_LATER },
   network: {
     status: 502,
@@ -72,6 +79,9 @@ const SUBSCRIPTION_WORDINGS: Partial<Record<FailureKind, Partial<Wording>>> = {
   rate_limit: { remedy: TRY_LATER },
   quota: { status: 429, remedy: "Wait until the subscription's window resets, or use a provider with a key." },
 };
+
+/** A provider's own status that the client gets in place of the usual one for its kind. */
+const KEPT_STATUSES: Partial<Record<FailureKind, number>> = { invalid_request: 403, mistake: 400 };
 
 function wordingOf({ kind, model }: Failure): Wording {
   return { ...WORDINGS[kind], ...(model.provider.passThrough && SUBSCRIPTION_WORDINGS[kind]) };
@@ -113,7 +123,7 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     retirementOf(failure) ?? failure.remedy ?? wording.remedy,
   ];
   return {
-    status: kind === "invalid_request" && failure.status === 403 ? 403 : wording.status,
+    status: failure.status && failure.status === KEPT_STATUSES[kind] ? failure.status : wording.status,
     message: lines.filter(Boolean).join("\n"),
     headers: { ...failure.headers, ...(retryAfter && { "retry-after": `${retryAfter}` }) },
     // The client recovers from some refusals by their wording.

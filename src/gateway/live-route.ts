@@ -31,6 +31,8 @@ export class LiveRoute {
   readonly failingModels = new Set<string>();
   /** One for each request in flight. */
   readonly requests = new Set<AbortController>();
+  /** When each agent that has been warned of a loop last got a reply. */
+  readonly answeredAt = new Map<string, number>();
   /** The answer to the next main request. */
   callsToReplay: ToolCall[] | undefined;
   /** Noted by the agent, for the next ledger row. */
@@ -53,6 +55,7 @@ export class LiveRoute {
 
   beginTurn(): void {
     this.refusedThisTurn.clear();
+    this.answeredAt.clear();
   }
 
   /** What its provider's refusals have shown of a model. A change of the config starts afresh. */

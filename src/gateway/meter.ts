@@ -1,5 +1,6 @@
 import type { LedgerEntry } from "../contracts/ledger.ts";
 import { addTokens, type BilledUsage, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import type { Repair } from "../contracts/repairs.ts";
 import { tierOf } from "../providers/pricing.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { BodyCapture } from "./body-capture.ts";
@@ -41,6 +42,10 @@ export class Meter {
 
   noteRetry(reason: string, waitMs: number): void {
     this.#retries.push({ reason, waitMs });
+  }
+
+  noteRepair(repair: Repair): void {
+    this.#repairs.push({ ...repair, sent: redact(this.#call, repair.sent, {}) });
   }
 
   noteAttempt(keyLabel: string | undefined, { dropped, body }: Exchange, headers: Record<string, string>): void {

@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { CachedPrefix } from "../contracts/ledger.ts";
 import type { RequestClass } from "../contracts/models.ts";
+import { checksum } from "./checksum.ts";
 import type { MessagesRequest, RequestMessage } from "./formats/messages.ts";
 import type { ReadRequest } from "./reuse/last-requests.ts";
 import { onceEach } from "./reuse/once-each.ts";
@@ -52,20 +53,10 @@ function outline({ tools = [], system = [], messages }: MessagesRequest, model: 
   };
 }
 
-const sumOfPart = onceEach((part: object) => crc32(spell(part)));
-const sumOfMessage = onceEach(({ role, content }: RequestMessage) => crc32(role + spell(asBlocks(content))));
+const sumOfPart = onceEach<object>(checksum);
+const sumOfMessage = onceEach(({ role, content }: RequestMessage) => checksum([role, asBlocks(content)]));
 
 /** A client turns a string into a block to put a cache marker on it, and back again once the marker moves on. */
 function asBlocks(content: string | object[]): object[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
-}
-
-/** All that a value holds but its cache markers. Unlike JSON, it needs no pass over each string to escape it. */
-function spell(value: unknown): string {
-  if (typeof value !== "object" || value === null) return `${value};`;
-  let text = "{";
-  for (const name in value) {
-    if (name !== "cache_control") text += `${name}:${spell(value[name as keyof typeof value])}`;
-  }
-  return `${text}}`;
 }

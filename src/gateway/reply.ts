@@ -9,10 +9,14 @@ import type { RetryPolicy } from "./retry-policy.ts";
 export interface ReplySink {
   /** Once content has left, no other attempt can take its place. */
   readonly committed: boolean;
+  /** How many blocks the client has from replies that ended in a mistake, if it has any. */
+  readonly resumeAt: number | undefined;
   /** Starts an attempt, and forgets what an earlier one left. */
   begin(headers: OutgoingHttpHeaders): void;
   /** Returns a promise only when the client is behind. */
   write(events: string): Promise<unknown> | undefined;
+  /** The attempt ended in a mistake, and the next one goes on with the same message. */
+  pause(events: string, blocks: number): void;
   /** The closing events wait until the request's usage has been reported. */
   keepForFinish(events: string): void;
   finish(): void;
@@ -25,6 +29,7 @@ const MAX_UNSENT_BYTES = 128 * 1024;
 /** Holds the status line until the first content, so that a failure until then keeps its own status. */
 export class StreamedReply implements ReplySink {
   committed = false;
+  resumeAt: number | undefined;
   readonly #response: ServerResponse;
   readonly #pingIntervalMs: number;
   readonly #signal: AbortSignal;
@@ -32,8 +37,11 @@ export class StreamedReply implements ReplySink {
   #timer: NodeJS.Timeout;
   #silent = true;
   #closing = "";
+  /** All that has been written, where nothing may leave before the whole reply is known to be sound. */
+  #held: string | undefined;
 
-  constructor(response: ServerResponse, { holdMs, pingIntervalMs }: RetryPolicy, signal: AbortSignal) {
+  constructor(response: ServerResponse, { holdMs, pingIntervalMs }: RetryPolicy, signal: AbortSignal, holds: boolean) {
+    if (holds) this.#held = "";
     this.#response = response;
     this.#pingIntervalMs = pingIntervalMs;
     this.#signal = signal;
@@ -43,9 +51,14 @@ export class StreamedReply implements ReplySink {
 
   begin(headers: OutgoingHttpHeaders): void {
     this.#headers = headers;
+    this.#held &&= "";
   }
 
   write(events: string): Promise<unknown> | undefined {
+    if (this.#held !== undefined) {
+      this.#held = withinLimit(this.#held + events);
+      return undefined;
+    }
     this.#open();
     this.committed = true;
     this.#silent = false;
@@ -53,8 +66,15 @@ export class StreamedReply implements ReplySink {
     return once(this.#response, "drain", { signal: this.#signal });
   }
 
+  pause(events: string, blocks: number): void {
+    if (!this.committed) return;
+    this.#response.write(events);
+    this.committed = false;
+    this.resumeAt = blocks;
+  }
+
   keepForFinish(events: string): void {
-    this.#closing = events;
+    this.#closing = (this.#held ?? "") + events;
   }
 
   finish(): void {
@@ -84,6 +104,7 @@ export class StreamedReply implements ReplySink {
 /** Sends one message at the end, so even a failure after content can be retried. */
 export class FoldedReply implements ReplySink {
   readonly committed = false;
+  readonly resumeAt = undefined;
   readonly #response: ServerResponse;
   #headers: OutgoingHttpHeaders = {};
   #events = "";
@@ -98,12 +119,10 @@ export class FoldedReply implements ReplySink {
   }
 
   write(events: string): undefined {
-    this.#events += events;
-    if (this.#events.length <= MAX_BODY_BYTES) return;
-    throw new RoundhouseError("unsupported", "The provider's reply is too long to send as one message.", {
-      remedy: "Ask for a stream, or lower max_tokens.",
-    });
+    this.#events = withinLimit(this.#events + events);
   }
+
+  pause(): void {}
 
   keepForFinish(events: string): void {
     this.#events += events;
@@ -112,4 +131,11 @@ export class FoldedReply implements ReplySink {
   finish(): void {
     sendJson(this.#response, 200, JSON.stringify(foldStream(this.#events)), this.#headers);
   }
+}
+
+function withinLimit(events: string): string {
+  if (events.length <= MAX_BODY_BYTES) return events;
+  throw new RoundhouseError("unsupported", "The provider's reply is too long to send as one message.", {
+    remedy: "Ask for a stream, or lower max_tokens.",
+  });
 }

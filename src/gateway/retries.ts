@@ -7,6 +7,8 @@ import type { FailureKind } from "./formats/exchange.ts";
 import { KeyRotation, keyConditionAfter } from "./key-rotation.ts";
 
 const TRANSIENT: ReadonlySet<FailureKind> = new Set(["rate_limit", "overloaded", "server", "network"]);
+/** How many replies a model may get wrong for one request. */
+const MAX_MISTAKES = 4;
 
 /** All the attempts of one request on one model: other keys at once, then waits. */
 export class ModelAttempts {
@@ -14,6 +16,7 @@ export class ModelAttempts {
   readonly #model: ResolvedModel;
   readonly #keys: KeyRotation;
   readonly #request: CorrectedRequest;
+  #mistakes = 0;
 
   /** Throws if the model cannot serve the request. */
   constructor(delivery: Delivery, model: ResolvedModel) {
@@ -32,6 +35,7 @@ export class ModelAttempts {
     for (let attempts = 1, waits = 0; ; attempts++) {
       const failure = next.refusal ?? (await this.#send(next.key));
       if (!failure) return undefined;
+      if (failure.mistake) return { ...failure, attempts: this.#mistakes };
       if (reply.committed) return failure;
 
       const limit = Math.min(
@@ -67,13 +71,35 @@ export class ModelAttempts {
 
   async #send(key: ProviderKey | undefined): Promise<Failure | undefined> {
     let failure = await attempt(this.#delivery, this.#model, this.#request.exchange, key);
-    while (failure && !this.#delivery.reply.committed && this.#request.correct(failure)) {
-      this.#delivery.meter.noteRetry(describeFailure(failure), 0);
+    while (failure && !this.#delivery.reply.committed && this.#amend(failure)) {
       failure = await attempt(this.#delivery, this.#model, this.#request.exchange, key);
     }
     if (!failure) this.#request.confirm();
     if (key) this.#keys.report(key, failure);
     return failure;
+  }
+
+  /** Whether the request has changed, so that it is worth sending again at once. */
+  #amend(failure: Failure): boolean {
+    const { meter, route } = this.#delivery;
+    const { mistake } = failure;
+    if (!mistake) {
+      const corrected = this.#request.correct(failure);
+      if (corrected) meter.noteRetry(describeFailure(failure), 0);
+      return corrected;
+    }
+    const tells = ++this.#mistakes < MAX_MISTAKES;
+    meter.noteRepair({ kind: mistake.kind, action: tells ? "told" : "failed", sent: mistake.sent });
+    if (!tells) return false;
+    route.emit({
+      type: "retry",
+      attempt: this.#mistakes,
+      maxAttempts: MAX_MISTAKES,
+      error: failure.message,
+      delayMs: 0,
+    });
+    this.#request.tell(mistake);
+    return true;
   }
 }
 

@@ -2,7 +2,7 @@ import { describeError, RoundhouseError, toErrorInfo } from "../contracts/errors
 import { notice } from "../contracts/notices.ts";
 import { wellFormed } from "../contracts/text.ts";
 import { withTimeLimit } from "../contracts/time-limit.ts";
-import { argumentsAsMeant } from "./arguments.ts";
+import { argumentsAsMeant } from "../gateway/formats/repair/arguments.ts";
 import type { HostTool, McpProvider, ToolContext, ToolServer } from "./provider.ts";
 import type { ToolServices } from "./services.ts";
 

@@ -105,7 +105,6 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
 
   test("a turn with no answer and no action is not ok, unless it is a command", async () => {
     const { world, host } = await setUp(byTag({ mute: () => ({ thinking: "Hm.", text: " " }) }));
-    // Claude's own replies are relayed unread, so nothing but the engine can judge them.
     const mock = { ...world.config.providers.mock, format: "anthropic", baseUrl: world.provider.baseUrl("anthropic") };
     host.config.edit([{ path: ["providers", "relay"], value: mock }]);
     const session = await host.sessions.create({ cwd: world.project, engine, model: "relay/claude-sonnet-4-6" });

@@ -128,7 +128,7 @@ test("a model that goes round in circles is warned and then stopped", async () =
     ok: false,
     text: expect.stringContaining("kept repeating"),
   });
-  expect(world.provider.requests).toHaveLength(6);
+  expect(world.provider.requests).toHaveLength(14);
   expect(lastRequest(world).userText).toContain("Do something else");
   expect((await (await create({ sdkOptions: { maxTurns: 2 } })).send("Go").result()).text).toContain("after 2 steps");
 });

@@ -195,7 +195,10 @@ describe("streams", () => {
   test.each(["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "OTHER"])(
     "malformed-call: %s can be retried",
     (reason) => {
-      const failure = { kind: "server", message: expect.stringContaining(reason) };
+      const failure = {
+        kind: reason.endsWith("_CALL") ? "mistake" : "server",
+        message: expect.stringContaining(reason),
+      };
       expect(read([chunk(undefined, reason)])).toMatchObject({ stream: "", failure });
     },
   );

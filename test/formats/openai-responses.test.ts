@@ -324,7 +324,7 @@ describe("streams", () => {
   test.each([
     ['{"a":', incomplete("max_output_tokens")],
     ["", incomplete("max_output_tokens")],
-    ['{"a":', completed()],
+    ['{"a":', completed({ usage: { output_tokens: 4096 } })],
   ])("cut-arguments: %j never becomes a call (%#)", (json, end) => {
     expect(read([done(0, callItem("a", json)), end]).message).toMatchObject({ content: [], stop_reason: "max_tokens" });
   });

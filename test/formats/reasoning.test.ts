@@ -55,7 +55,7 @@ describe("reasoning goes back", () => {
     const called = { function: { name: "Read", arguments: "{}" } };
     const tool_calls = [
       { id: "a", extra_content, ...called },
-      { id: "b", ...called },
+      { id: "b", function: { name: "Read", arguments: '{"b":1}' } },
     ];
     const { message } = readAll(translate({}, model), [chunk({ tool_calls }, "stop")]);
     const extras = (reply) =>
@@ -129,7 +129,8 @@ describe("think-tags", () => {
   test("what only begins like a tag is kept", () => {
     expect(read([" <thi", "s>"])).toEqual([text(" <this>")]);
     expect(read(["<thi"])).toEqual([text("<thi")]);
-    expect(read(["<think>a</th"])).toMatchObject([{ thinking: "a</th" }]);
+    const cut = readAll(translate({}, chatModel()), [chunk({ content: "<think>a</th" }, "length")]);
+    expect(cut.message.content).toMatchObject([{ thinking: "a</th" }]);
     expect(read(["<think>a</think>"], chatModel({ quirks: { thinkTags: false } }))).toEqual([text("<think>a</think>")]);
   });
 });

@@ -135,7 +135,7 @@ describe("replies", () => {
   test.each([vendorModel(), claudeModel({ quirks: { anthropicBetas: false } })])(
     "id-repeat: $id cannot repeat an id",
     (model) => {
-      const events = [opening, block(0, call("call_0")), block(1, call("call_0")), closing("tool_use")];
+      const events = [opening, block(0, call("call_0")), block(1, call("call_0", "Glob")), closing("tool_use")];
       const first = read(model, events).message;
       const messages = [user("Go"), assistant(...first.content), user(...first.content.map(({ id }) => result(id)))];
       const second = read(model, events, { messages }).message;

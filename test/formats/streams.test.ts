@@ -102,8 +102,8 @@ describe("tool calls", () => {
   test.each([
     ['{"a":', "length"],
     ["", "length"],
-    ['{"a":"}', "tool_calls"],
-    ['{"a":{"b":1}', "stop"],
+    ['{"a":"}', "length"],
+    ['{"a":{"b":1}', "length"],
   ])("cut-arguments: %j, then %s", (args, reason) => {
     const reply = read(callChunk(0, "a", "Whole", "{}"), callChunk(1, "b", "Cut", args), chunk({}, reason));
     expect(reply.message.stop_reason).toBe("max_tokens");
@@ -119,16 +119,18 @@ describe("tool calls", () => {
   });
 
   test.each([
-    [chunk({}, "tool_calls"), /holds none/],
-    [callChunk(0, "a", "A", "{'x': 1}") + stop, /arguments of A are not a JSON object/],
-    [callChunk(0, "a", "A", "[1]") + stop, /not a JSON object/],
-    [callChunk(0, "a", "A", `{"a":${"[".repeat(200)}${"]".repeat(200)}}`) + stop, /not a JSON object/],
+    [chunk({}, "tool_calls"), /made no call/],
+    [callChunk(0, "a", "A", "{'x': 1}") + stop, /not valid JSON/],
+    [callChunk(0, "a", "A", "[1]") + stop, /not valid JSON/],
+    [callChunk(0, "a", "A", '{"a":"}') + stop, /not valid JSON/],
+    [callChunk(0, "a", "A", '{"a":{"b":1}') + stop, /not valid JSON/],
+    [callChunk(0, "a", "A", `{"a":${"[".repeat(200)}${"]".repeat(200)}}`) + stop, /not valid JSON/],
     [callChunk(0, "a", "", "{}") + stop, /no name/],
     [chunk({}, "function_call_filter: MALFORMED_FUNCTION_CALL"), /MALFORMED/],
-  ])("malformed-call: is a failure that can be retried (%#)", (stream, message) => {
+  ])("malformed-call: is a mistake to tell the model (%#)", (stream, message) => {
     expect(read(stream)).toMatchObject({
       stream: "",
-      failure: { kind: "server", message: expect.stringMatching(message) },
+      failure: { kind: "mistake", message: expect.stringMatching(message) },
     });
   });
 });
@@ -156,7 +158,7 @@ describe("content", () => {
     [chunk({ content: "a" }, "length") + stop, "max_tokens"],
     [chunk({}, "content_filter"), "refusal"],
     [chunk({ refusal: "No" }, "stop"), "refusal"],
-    [chunk({}, "eos"), "end_turn"],
+    [chunk({ content: "a" }, "eos"), "end_turn"],
   ])("stop-reason: %#", (stream, reason) => {
     expect(read(stream).message.stop_reason).toBe(reason);
   });
@@ -176,7 +178,7 @@ describe("content", () => {
 
   test("one JSON body is read like a stream", () => {
     const called = { function: { name: "A", arguments: "{}" } };
-    const message = { content: "Hi", tool_calls: [called, called] };
+    const message = { content: "Hi", tool_calls: [called, { function: { name: "A", arguments: '{"b":1}' } }] };
     const body = JSON.stringify(
       { choices: [{ message, finish_reason: "stop" }], usage: { prompt_tokens: 5 } },
       null,
@@ -216,7 +218,7 @@ describe("failures", () => {
         at < body.trimEnd().length ? "server" : undefined,
       );
     }
-    expect(read(chunk({ content: "a" }), "data: [DONE]\n\n").failure.message).toMatch(/before the model had finished/);
+    expect(read(chunk({ content: "a" })).failure.message).toMatch(/before the model had finished/);
   });
 
   test.each([

@@ -75,6 +75,18 @@ onBothDatabases((place) => {
     }
   });
 
+  test("a deleted session's repairs stay counted, without what the model sent", async (context) => {
+    const store = await open(await place(context));
+    await owned(store, "gone");
+    const repair = { kind: "text_call", action: "repaired", sent: "<tool_call>private" } as const;
+    await store.ledger.add(["gone", "kept"].map((sessionId) => ledgerEntry({ sessionId, repairs: [repair] })));
+    await store.sessions.delete("gone");
+    expect(await store.ledger.list({ limit: 2 })).toMatchObject([
+      { sessionId: "kept", repairs: [repair] },
+      { sessionId: null, repairs: [{ ...repair, sent: "" }] },
+    ]);
+  });
+
   test("the ledger sums what is known and counts what is not", async (context) => {
     const { ledger } = await open(await place(context));
     // Midnight in Kathmandu, which is 5 h 45 min ahead.

@@ -12,12 +12,15 @@ const modelWriter = fileURLToPath(new URL("./llama-model.mjs", import.meta.url))
 /**
  * Starts a real llama.cpp server, which is stopped when the test ends. Offered tools, its model calls Write for
  * hello.txt; given a tool result or no tools, it says "Done." Offering it tools without Write crashes the server.
+ * With `textCalls` it runs sum.test.mjs, fixes sum.mjs and runs the test again, and each call stays in its text.
  */
-export async function startLlama(context: TestContext, { contextSize = 131_072 } = {}) {
+export async function startLlama(context: TestContext, { contextSize = 131_072, textCalls = false } = {}) {
   const program = need(context, findProgram("llama-server"), "llama.cpp's llama-server on the PATH");
   const folder = tempFolder();
   const model = join(folder, "tiny.gguf");
-  await promisify(execFile)(process.execPath, [modelWriter, model], { env: {} });
+  await promisify(execFile)(process.execPath, [modelWriter, model, ...(textCalls ? ["--text-calls"] : [])], {
+    env: {},
+  });
 
   const args = `--host 127.0.0.1 --port 0 -c ${contextSize} -np 1 --temp 0 --threads 1`.split(" ");
   const child = spawn(program, ["-m", model, ...args], { env: { HOME: folder, PATH: "/usr/bin:/bin" } });

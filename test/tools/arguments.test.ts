@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { argumentsAsMeant } from "../../src/tools/arguments.ts";
+import { argumentsAsMeant } from "../../src/gateway/formats/repair/arguments.ts";
 
 const list = { type: "array", items: { type: "object", properties: { on: { type: "boolean" } } } };
 

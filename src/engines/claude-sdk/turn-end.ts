@@ -33,6 +33,8 @@ export class OutcomeWatch {
   #owesAnswer: boolean;
   /** Why the newest compaction failed, if it did. */
   #compactionFailure: string | undefined;
+  /** The text blocks of the main agent's newest reply. */
+  #reply = { id: "", texts: [] as string[] };
 
   constructor(emit: (event: EventBody) => void, owesAnswer = false) {
     this.#emit = emit;
@@ -45,9 +47,19 @@ export class OutcomeWatch {
       const cause = message.compact_error ?? "";
       this.#compactionFailure = message.compact_result === "failed" ? compactionCause(cause) : undefined;
     }
-    if (message.type === "assistant" && message.message.content.some(({ type }) => type === "tool_use")) {
-      this.#owesAnswer = false;
-    }
+    if (message.type !== "assistant") return;
+    const { id, content } = message.message;
+    if (content.some(({ type }) => type === "tool_use")) this.#owesAnswer = false;
+    if (message.parent_tool_use_id !== null) return;
+    if (id !== this.#reply.id) this.#reply = { id, texts: [] };
+    for (const block of content) if (block.type === "text") this.#reply.texts.push(block.text);
+  }
+
+  /** The SDK joins a reply's text blocks, but all before the last were a first try, or reasoning. */
+  #answerIn(text: string): string {
+    const { texts } = this.#reply;
+    const joined = texts.join("");
+    return texts.length > 1 && text.endsWith(joined) ? text.slice(0, -joined.length) + texts.at(-1) : text;
   }
 
   #judge(result: SDKResultMessage, refusal: ErrorInfo | undefined): Outcome {
@@ -63,7 +75,7 @@ export class OutcomeWatch {
     if (outcome.outcome !== "completed") return outcome;
     // With no request to the model, it was a command or a hook that dealt with the message.
     if (command || result.num_turns === 0 || outcome.text.trim()) this.#owesAnswer = false;
-    return this.#owesAnswer ? failed(NO_ANSWER) : outcome;
+    return this.#owesAnswer ? failed(NO_ANSWER) : { ...outcome, text: this.#answerIn(outcome.text) };
   }
 }
 

@@ -128,7 +128,8 @@ function toReply(stream: string): ModelReply {
   const usage = message.usage as Record<string, number | null>;
   return {
     content,
-    text: content.map(({ text }) => text ?? "").join(""),
+    // What comes before the last block was a first try, or reasoning.
+    text: String(content.findLast(({ text }) => typeof text === "string" && text.trim() !== "")?.text ?? ""),
     stopReason: message.stop_reason as StopReason,
     tokens: COUNTS.reduce((sum, name) => sum + (usage[name] ?? 0), 0),
   };

@@ -8,7 +8,6 @@ import { NO_ANSWER } from "../turn-errors.ts";
 import { commandIn } from "./commands.ts";
 import { type Compaction, compact } from "./compaction.ts";
 import { ProjectFiles } from "./files/project.ts";
-import { LoopGuard } from "./loop-guard.ts";
 import { askModel, type ModelReply } from "./model.ts";
 import { instructions, systemPrompt } from "./prompt.ts";
 import type { AgentState } from "./setup.ts";
@@ -18,6 +17,7 @@ import { missingEntries } from "./user-entries.ts";
 import { type Preamble, Window } from "./window.ts";
 
 const CACHED = { cache_control: { type: "ephemeral" } };
+const MOST_STEPS = 200;
 const MOST_CONTINUATIONS = 2;
 const CONTINUE = "Your reply reached the length limit. Go on from there, in smaller steps.";
 const STOPPED = "[The work above was interrupted. Do not take it up again unless you are asked to.]";
@@ -90,7 +90,8 @@ class Turn {
   async #loop(): Promise<string> {
     const transcript = this.#transcript;
     const { replay } = this.#input;
-    const guard = new LoopGuard(this.#state.launch.sdkOptions?.maxTurns);
+    const maxSteps = this.#state.launch.sdkOptions?.maxTurns ?? MOST_STEPS;
+    let steps = 0;
     if (replay.length > 0) {
       await transcript.add(newEntry("assistant", replay.map(toBlock)));
       await this.#makeCalls(replay);
@@ -106,11 +107,11 @@ class Turn {
       if (calls.length > 0) {
         hasActed = true;
         cutReplies = [];
-        const began = Date.now();
-        const results = await this.#makeCalls(calls);
-        const warning = guard.note([calls.map((call) => [call.toolName, call.input]), results], Date.now() - began);
-        if (warning) await transcript.add(newEntry("user", warning));
-        continue;
+        await this.#makeCalls(calls);
+        if (++steps < maxSteps) continue;
+        throw new RoundhouseError("engine", `The turn was stopped after ${maxSteps} steps`, {
+          remedy: 'Send "continue" to let it go on.',
+        });
       }
       if (stopReason !== "max_tokens" && stopReason !== "model_context_window_exceeded") {
         const answer = cutReplies.join("") + text;
@@ -161,9 +162,8 @@ class Turn {
   }
 
   /** In order. One that is cut short gets no result: the session and the gateway each report its outcome as unknown. */
-  async #makeCalls(calls: ToolCall[]): Promise<ToolResult[]> {
+  async #makeCalls(calls: ToolCall[]): Promise<void> {
     const { emit } = this.#state.launch.context;
-    const results: ToolResult[] = [];
     const seen = this.#transcript.entries.flatMap((entry) => entry.seen ?? []);
     for (const call of calls) {
       const { toolUseId } = call;
@@ -174,9 +174,7 @@ class Turn {
       await this.#transcript.add(newEntry("user", [resultBlock(toolUseId, result)], { seen: result.seen }));
       // The model knows what it has just written, but not yet what it has just read.
       if (result.seen && !result.seen.lines) seen.push(result.seen);
-      results.push(result);
     }
-    return results;
   }
 }
 

@@ -4,9 +4,10 @@ import type { Delivery } from "../attempt.ts";
 import { conversationKeyOf } from "../call.ts";
 import { protocolHeaders } from "../credentials.ts";
 import type { Failure } from "../failure.ts";
-import type { Exchange, ModelLimit } from "../formats/exchange.ts";
+import type { Exchange, Mistake, ModelLimit } from "../formats/exchange.ts";
 import { createExchange } from "../formats/index.ts";
-import type { MessagesRequest } from "../formats/messages.ts";
+import type { MessagesRequest, RequestMessage } from "../formats/messages.ts";
+import { feedbackOn } from "../formats/repair/mistakes.ts";
 import {
   leaveOutFields,
   leaveOutImages,
@@ -45,6 +46,8 @@ export class CorrectedRequest {
   /** What fits beside the input, after an overflow. */
   #room = Infinity;
   #shrinks = 0;
+  /** The replies that were mistaken, each with what the model is told about it. */
+  readonly #feedback: RequestMessage[] = [];
   #sent: Translation;
 
   /** Throws if the model cannot serve the request. */
@@ -66,6 +69,12 @@ export class CorrectedRequest {
     for (const correction of corrections) this.#corrections.set(correction.topic, correction);
     this.#sent = this.#translate();
     return true;
+  }
+
+  /** Sending the same request again would buy the same mistake. */
+  tell(mistake: Mistake): void {
+    this.#feedback.push(...feedbackOn(mistake));
+    this.#sent = this.#translate();
   }
 
   /** The model has answered the request as it now stands. */
@@ -160,7 +169,9 @@ export class CorrectedRequest {
       estimatedInputTokens,
       serialize,
     };
-    const exchange = createExchange(request, limits.model, options, services.formats);
+    const told =
+      this.#feedback.length > 0 ? { ...request, messages: [...request.messages, ...this.#feedback] } : request;
+    const exchange = createExchange(told, limits.model, options, services.formats);
     exchange.dropped.push(...dropped.values());
     return { limits, request, exchange };
   }

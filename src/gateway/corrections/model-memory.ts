@@ -24,6 +24,8 @@ export const MAX_REMEMBERED = 4096;
 
 /** What a route has found out about one model. */
 export class ModelMemory {
+  /** Its last reply began with reasoning that had no opening tag. */
+  startsInThought = false;
   limits: Limits;
   /** They were in a request that the model answered. */
   readonly acceptedImages = new RecentSet();

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../contracts/json.ts";
 import type { BilledUsage, Dropped, Effort } from "../../contracts/models.ts";
+import type { Repair } from "../../contracts/repairs.ts";
 
 export type HeaderMap = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -14,6 +15,8 @@ export type FailureKind =
   | "output_overflow"
   | "not_found"
   | "invalid_request"
+  /** The model made one that has no certain repair. */
+  | "mistake"
   /** A 5xx, a cut stream, or a reply that makes no sense. */
   | "server"
   | "network";
@@ -26,6 +29,24 @@ export type ModelLimit =
 export interface OmittedField {
   path: string;
   value?: string;
+}
+
+/** A fault in a reply that has no certain repair, so that the model must be told. */
+export interface Mistake {
+  kind:
+    | "unreadable_call"
+    | "dropped_call"
+    | "broken_json"
+    | "nameless_call"
+    | "blank_reply"
+    | "repetition"
+    | "bad_summary";
+  /** The part at fault. */
+  sent: string;
+  /** The reply as a whole, to show the model. */
+  said: string;
+  /** The server's own words, where it caught the mistake itself. */
+  reported?: string;
 }
 
 /** What went wrong upstream, in terms that are the same for every provider. */
@@ -42,6 +63,7 @@ export interface UpstreamFailure {
   modelLimit?: ModelLimit;
   /** An Anthropic-format error body, to relay unchanged: the client recovers from some by their wording. */
   relayBody?: string;
+  mistake?: Mistake;
 }
 
 export interface ExchangeOptions {
@@ -61,6 +83,18 @@ export interface ExchangeOptions {
   serialize?: (body: JsonObject) => Buffer[];
 }
 
+/** What the reading of a reply depends on, beyond its request. */
+export interface ReadOptions {
+  /** The client already has so many blocks of this message, from a reply that ended in a mistake. */
+  resumeAt?: number;
+  /** The client takes the reply in one piece, so nothing is gained by passing text on early. */
+  whole?: boolean;
+  /** The reply is to replace the history, so it may hold no call. */
+  summary?: boolean;
+  /** The model's last reply began with reasoning that had no opening tag. */
+  startsInThought?: boolean;
+}
+
 /** One request, translated for one model. It can be sent any number of times. */
 export interface Exchange {
   url: string;
@@ -69,7 +103,7 @@ export interface Exchange {
   /** JSON, in pieces. It always asks for a stream. */
   body: readonly Buffer[];
   dropped: Dropped[];
-  readReply(): ReplyReader;
+  readReply(options?: ReadOptions): ReplyReader;
   classifyError(status: number, headers: HeaderMap, body: string): UpstreamFailure;
 }
 
@@ -80,10 +114,17 @@ export interface ReplyReader {
    * failure until then can still be retried or answered with its own status.
    */
   push(bytes: Uint8Array): string;
-  /** The closing events, or nothing if the reply failed. A reply with no finish sets `failure`. */
+  /** The closing events. A reply with no finish sets `failure`, as does a mistake, which closes only the open block. */
   end(): string;
   /** Once set, the reader returns no more text. The caller reports it, as a status or an `error` event. */
   readonly failure: UpstreamFailure | undefined;
+  /** The model has written something, whether or not it has been passed on. */
+  readonly began: boolean;
+  /** The rest of the reply is not worth reading: end it now. */
+  readonly abandoned: boolean;
+  /** How many blocks the message has so far, if any of them came from this reader. */
+  readonly blocksSent: number | undefined;
+  readonly repairs: readonly Repair[];
   /** The provider has sent its stream's last event. */
   readonly done: boolean;
   /** The counts so far; estimates where the provider gave none. */

@@ -36,6 +36,8 @@ export interface EncodedRequest {
 
 /** Reports one reply to the writer. It may throw on nonsense, which fails the reply. */
 export interface Decoder {
+  /** Whether `[DONE]` is the format's last event, and so completes a reply that gave no finish reason. */
+  readonly endsWithDone?: boolean;
   /** One event's JSON. A payload with `error`, or of type `error`, has already failed the reply. */
   event(payload: JsonObject): void;
   /** The body of a provider that answered with JSON in place of a stream. */

@@ -16,9 +16,10 @@ import type { MessagesRequest } from "./messages.ts";
 import { omitFields } from "./omit-fields.ts";
 import { openaiChat } from "./openai-chat/index.ts";
 import { openaiResponses } from "./openai-responses/index.ts";
+import { RepairStage } from "./repair/stage.ts";
 import { EventParser } from "./reply/event-parser.ts";
+import { MessageWriter } from "./reply/message-writer.ts";
 import { StreamReader } from "./reply/reader.ts";
-import { ReplyWriter } from "./reply/writer.ts";
 
 const FORMATS: Record<BuiltInFormatName, Format> = {
   anthropic,
@@ -63,10 +64,11 @@ export function createExchange(
     headers: buildHeaders(encoded, model, options),
     body: serialize?.(body) ?? [Buffer.from(wellFormedJson(body))],
     dropped: [...dropped.values()],
-    readReply() {
-      const writer = new ReplyWriter(target, conversation, options.estimatedInputTokens);
-      const decoder = format.createDecoder(writer, model, conversation);
-      return new StreamReader(writer, decoder, isBuiltIn ? new EventParser() : JSON);
+    readReply(readOptions = {}) {
+      const writer = new MessageWriter(target, conversation, options.estimatedInputTokens, readOptions.resumeAt);
+      const stage = new RepairStage(writer, target, conversation, readOptions);
+      const decoder = format.createDecoder(stage, model, conversation);
+      return new StreamReader(isBuiltIn ? new EventParser() : JSON, decoder, stage, writer);
     },
     classifyError: target.relay ? classifyRelayedError : classifyHttpError,
   };

@@ -17,6 +17,20 @@ export function checkNesting(json: string, maxDepth: number): "closed" | "unclos
   return depth > 0 ? "unclosed" : "closed";
 }
 
+/** The position after the object or list that starts at `from`, if one does and it is closed. */
+export function bracketsEnd(text: string, from: number): number | undefined {
+  let depth = 0;
+  for (let at = from; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === OPEN_BRACE || code === OPEN_BRACKET) depth++;
+    else if (depth === 0) return undefined;
+    else if (code === QUOTE) at = closingQuote(text, at);
+    else if ((code === CLOSE_BRACE || code === CLOSE_BRACKET) && --depth === 0) return at + 1;
+    if (at === -1) return undefined;
+  }
+  return undefined;
+}
+
 function closingQuote(json: string, opening: number): number {
   for (let at = json.indexOf('"', opening + 1); at !== -1; at = json.indexOf('"', at + 1)) {
     let before = at - 1;

@@ -39,6 +39,19 @@ export function ledgerTable({ read, write }: Database): LedgerTable {
   };
 }
 
+/** What was spent outlives its session, but nothing that the model wrote does. */
+export async function detachLedgerRows(db: Queries, sessionId: string): Promise<void> {
+  const rows = await matching(db, { sessionId })
+    .select(["id", "details"])
+    .where("details", "like", '%"sent":%')
+    .execute();
+  for (const { id, details } of rows) {
+    const erased = JSON.stringify(JSON.parse(details, (name, value) => (name === "sent" ? "" : value)));
+    await db.updateTable("ledger").set({ details: erased }).where("id", "=", id).execute();
+  }
+  await db.updateTable("ledger").set({ session_id: null }).where("session_id", "=", sessionId).execute();
+}
+
 function matching(
   db: Queries,
   { sessionId, since, until }: LedgerFilter,

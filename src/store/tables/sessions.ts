@@ -9,6 +9,7 @@ import type { SessionRecord, SessionSnapshot, SessionTable } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { appendEvents } from "./events.ts";
 import { HAS_OPEN_WORK, holderColumns, toHolder } from "./leases.ts";
+import { detachLedgerRows } from "./ledger.ts";
 import { changeSession, lockSession } from "./session-row.ts";
 import { appendEntries, deleteScope } from "./transcripts.ts";
 import { IS_OPEN, insertFinishedTurns } from "./turns.ts";
@@ -111,7 +112,7 @@ async function deleteSession({ db, dialect, announce }: Transaction, sessionId: 
   if (!found) return false;
   await deleteScope(db, sessionId);
   await db.deleteFrom("sessions").where("session_id", "=", sessionId).execute();
-  await db.updateTable("ledger").set({ session_id: null }).where("session_id", "=", sessionId).execute();
+  await detachLedgerRows(db, sessionId);
   announce({ kind: "session_deleted", sessionId });
   return true;
 }

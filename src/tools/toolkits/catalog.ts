@@ -1,7 +1,7 @@
 import { hasErrorCode, parseInput, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import { shorten } from "../../contracts/text.ts";
-import { argumentsAsMeant } from "../arguments.ts";
+import { argumentsAsMeant } from "../../gateway/formats/repair/arguments.ts";
 import { CallGate } from "../call-gate.ts";
 import { fileAccess } from "../files/access.ts";
 import type { PresentedFiles } from "../files/presented.ts";

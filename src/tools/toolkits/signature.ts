@@ -1,4 +1,4 @@
-import { asSchema, type Schema } from "../arguments.ts";
+import { asSchema, type Schema } from "../../gateway/formats/repair/arguments.ts";
 
 function typeOf(schema: Schema): string {
   const choices = schema.anyOf ?? schema.oneOf;

@@ -32,7 +32,10 @@ export const answer = fc
   .record({
     thinking: fc.option(words, { nil: undefined, freq: 3 }),
     text: fc.option(words, { nil: undefined, freq: 3 }),
-    toolCalls: fc.array(fc.record({ name: fc.constant("Read"), input }), { maxLength: 3 }),
+    toolCalls: fc.uniqueArray(fc.record({ name: fc.constant("Read"), input }), {
+      maxLength: 3,
+      selector: (call) => JSON.stringify(call),
+    }),
     deltaSize: fc.constantFrom(3, 100),
   })
   .filter(({ text, toolCalls }) => text !== undefined || toolCalls.length > 0);

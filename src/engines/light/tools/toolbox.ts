@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
-import { argumentsAsMeant } from "../../../tools/arguments.ts";
+import { argumentsAsMeant } from "../../../gateway/formats/repair/arguments.ts";
 import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
 import type { FileRead } from "../files/file-reads.ts";

@@ -1,8 +1,8 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { Decoder } from "../format.ts";
 import type { StopReason } from "../messages.ts";
-import type { PendingCall } from "../reply/calls.ts";
-import { asString } from "../reply/lenient.ts";
+import type { PendingCall } from "../repair/call-queue.ts";
+import { asObjects, asString } from "../reply/lenient.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 
 type Typed = JsonObject & { type: string };
@@ -25,6 +25,8 @@ class RelayDecoder implements Decoder {
   /** By block index, each with the input that its start held. */
   readonly #calls = new Map<number | undefined, { call: PendingCall; input: unknown }>();
   #lastStarted: number | undefined;
+  /** The blocks that `message_start` held. Block events may yet repeat them. */
+  #early: Typed[] = [];
 
   constructor(writer: ReplyWriter) {
     this.#writer = writer;
@@ -43,21 +45,26 @@ class RelayDecoder implements Decoder {
 
   whole({ content, stop_reason, stop_sequence, ...message }: JsonObject): void {
     if (!Array.isArray(content)) throw new Error("it is JSON, but not a message");
-    this.#messageStart(message);
-    content.forEach((block, index) => {
-      this.#start(index, block);
-      this.#stop(index);
-    });
+    this.#messageStart({ ...message, content });
     this.#messageDelta({ delta: { stop_reason: stop_reason ?? "end_turn", stop_sequence } });
   }
 
   #messageStart(message: StreamEvent["message"]): void {
     this.#writer.relayed.message = message;
+    this.#early = asObjects(message?.content) as Typed[];
     this.#usage(message?.usage);
+  }
+
+  #writeEarly(before = Infinity): void {
+    for (const [index, block] of this.#early.splice(0).slice(0, before).entries()) {
+      this.#start(index, block);
+      this.#stop(index);
+    }
   }
 
   #start(index: number | undefined, block: Typed): void {
     const writer = this.#writer;
+    this.#writeEarly(index ?? 0);
     this.#lastStarted = index;
     this.#calls.delete(index);
     if (block.type === "tool_use") {
@@ -101,11 +108,15 @@ class RelayDecoder implements Decoder {
     const { relayed } = this.#writer;
     relayed.end = { ...relayed.end, ...event };
     this.#usage(event.usage);
-    if (asString(event.delta?.stop_reason)) this.#writer.finish(event.delta?.stop_reason as StopReason);
+    this.#writeEarly();
+    const reason = asString(event.delta?.stop_reason);
+    if (reason && !this.#writer.finishesBadly(reason)) this.#writer.finish(reason as StopReason);
   }
 
   #messageStop(): void {
-    if (this.#writer.relayed.end) this.#writer.finish("end_turn");
+    const { relayed } = this.#writer;
+    if (this.#early.length > 0) this.#messageDelta({ delta: { stop_reason: relayed.message?.stop_reason } });
+    if (relayed.end) this.#writer.finish("end_turn");
   }
 
   #usage(usage: JsonObject | undefined): void {

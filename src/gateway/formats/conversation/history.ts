@@ -1,5 +1,6 @@
 import type { AssistantBlock, AssistantTurn, ToolResult, Turn, UserTurn } from "../format.ts";
 import type { ContentBlock, RequestBlock, RequestMessage, ToolUseBlock } from "../messages.ts";
+import { isNote } from "../repair/mistakes.ts";
 import { addContent, blocksOf, textBlock } from "./content.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
@@ -30,6 +31,8 @@ class History {
   #calls: OpenCall[] = [];
   readonly #unanswered = new Map<string, OpenCall[]>();
   #answer: UserTurn | undefined;
+  /** What the gateway has to tell the model about that turn. */
+  readonly #notes: ContentBlock[] = [];
 
   constructor(target: Target) {
     this.#target = target;
@@ -88,12 +91,18 @@ class History {
 
   #addAssistant(message: RequestMessage, blocks: RequestBlock[]): void {
     const content: AssistantBlock[] = [];
-    for (const block of blocks) this.#fitAssistantBlock(block, content);
+    const notes: ContentBlock[] = [];
+    for (const block of blocks) {
+      if (isNote(block.text)) notes.push(textBlock(block.text as string));
+      else this.#fitAssistantBlock(block, content);
+    }
+    if (content.length === 0) this.#notes.push(...notes);
     if (content.every(({ type }) => type === "thinking" || type === "redacted_thinking")) {
       if (content.length > 0) this.#target.drop("thinking", "providers refuse a turn that holds nothing else");
       return;
     }
     const turn = this.#assistantTurn(message);
+    this.#notes.push(...notes);
     for (const block of content) turn.content.push(block.type === "tool_use" ? this.#openCall(block) : block);
   }
 
@@ -153,6 +162,7 @@ class History {
 
   /** Gives every call of the last assistant turn exactly one result, in the order of the calls. */
   #settleCalls(): void {
+    const notes = this.#notes.splice(0);
     if (this.#calls.length === 0) return;
     const turn = this.#answer ?? this.#userTurn();
     const moved: ContentBlock[] = [];
@@ -160,7 +170,7 @@ class History {
       if (!this.#target.accepts.mediaInResults) moveMedia(result, call, moved);
       turn.results.push({ call, result });
     }
-    if (moved.length > 0) turn.content = [...moved, ...turn.content];
+    if (moved.length + notes.length > 0) turn.content = [...moved, ...notes, ...turn.content];
     this.#calls = [];
     this.#unanswered.clear();
   }

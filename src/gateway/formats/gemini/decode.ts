@@ -1,13 +1,14 @@
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { Conversation, Decoder } from "../format.ts";
 import type { StopReason } from "../messages.ts";
-import type { PendingCall } from "../reply/calls.ts";
+import type { PendingCall } from "../repair/call-queue.ts";
 import { asCount, asObject, asObjects, asString } from "../reply/lenient.ts";
+import { freshTokens } from "../reply/usage.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 import { PartialArguments } from "./partial-arguments.ts";
 import { ON_NEXT_PART, ON_OWN_PART } from "./signature.ts";
 
-/** Any other reason, such as a malformed call, is a failure that another try may not repeat. */
+/** Any other reason is a mistake of the model's, or a failure that another try may not repeat. */
 const STOP_REASONS = new Map<string, StopReason>([
   ["STOP", "end_turn"],
   ["MAX_TOKENS", "max_tokens"],
@@ -39,12 +40,14 @@ export class GeminiDecoder implements Decoder {
   }
 
   event(chunk: JsonObject): void {
-    const [candidate = {}] = asObjects(chunk.candidates);
-    for (const part of asObjects(asObject(candidate.content).parts)) this.#readPart(part);
+    const candidates = asObjects(chunk.candidates);
+    for (const { content } of candidates) for (const part of asObjects(asObject(content).parts)) this.#readPart(part);
     if (isJsonObject(chunk.usageMetadata)) this.#reportUsage(chunk.usageMetadata);
     if (asString(asObject(chunk.promptFeedback).blockReason)) this.#writer.finish("refusal");
-    const reason = asString(candidate.finishReason);
-    if (reason && reason !== "FINISH_REASON_UNSPECIFIED") this.#finish(reason);
+    for (const { finishReason } of candidates) {
+      const reason = asString(finishReason);
+      if (reason && reason !== "FINISH_REASON_UNSPECIFIED" && !this.#writer.finishesBadly(reason)) this.#finish(reason);
+    }
   }
 
   whole(body: JsonObject): void {
@@ -109,7 +112,7 @@ export class GeminiDecoder implements Decoder {
     // Vertex AI sends the object without counts until the end.
     if (usage.promptTokenCount === undefined && usage.candidatesTokenCount === undefined) return;
     const cacheRead = asCount(usage.cachedContentTokenCount);
-    const input = asCount(usage.promptTokenCount) - cacheRead;
+    const input = freshTokens(asCount(usage.promptTokenCount), cacheRead);
     const output = asCount(usage.candidatesTokenCount) + asCount(usage.thoughtsTokenCount);
     this.#writer.usage({ input, output, cacheRead });
   }

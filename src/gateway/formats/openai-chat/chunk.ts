@@ -37,6 +37,15 @@ export type Usage = Lenient<{
   cost_details: Lenient<{ upstream_inference_cost: number }>;
 }>;
 
-export type Choice = Lenient<{ delta: Delta; message: Delta; finish_reason: string; usage: Usage; error: JsonObject }>;
+export type Choice = Lenient<{
+  delta: Delta;
+  message: Delta;
+  finish_reason: string;
+  /** The reason in the words of vLLM, and of the host behind a router. */
+  stop_reason: unknown;
+  native_finish_reason: string;
+  usage: Usage;
+  error: JsonObject;
+}>;
 
 export type Chunk = Lenient<{ choices: Choice[]; usage: Usage; x_groq: Lenient<{ usage: Usage }> }>;

@@ -3,7 +3,8 @@ import type { ResolvedModel } from "../../../providers/resolved.ts";
 import { classifyStreamError } from "../errors/classify.ts";
 import type { Decoder } from "../format.ts";
 import type { StopReason } from "../messages.ts";
-import { isWholeObject, type PendingCall } from "../reply/calls.ts";
+import type { PendingCall } from "../repair/call-queue.ts";
+import { freshTokens } from "../reply/usage.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 import type { CallDelta, Choice, Chunk, ContentPart, Delta, Usage } from "./chunk.ts";
 import { addDetail, type Carried } from "./reasoning.ts";
@@ -27,6 +28,7 @@ export function createDecoder(writer: ReplyWriter, model: ResolvedModel): Decode
 }
 
 class ChatDecoder implements Decoder {
+  readonly endsWithDone = true;
   readonly #writer: ReplyWriter;
   readonly #reasoningCountedApart: boolean;
   readonly #callsByIndex = new Map<number, PendingCall>();
@@ -42,22 +44,30 @@ class ChatDecoder implements Decoder {
   }
 
   event(chunk: Chunk): void {
-    const choice = chunk.choices?.[0];
-    const usage = chunk.usage ?? chunk.x_groq?.usage ?? choice?.usage;
+    const usage = chunk.usage ?? chunk.x_groq?.usage ?? chunk.choices?.[0]?.usage;
     if (usage) this.#usage(usage);
-    if (!choice) return;
-    if (choice.error) this.#writer.fail(classifyStreamError({ error: choice.error }));
-    const delta = choice.delta ?? choice.message;
-    if (delta) this.#delta(delta);
-    if (choice.finish_reason) this.#finish(choice.finish_reason);
+    // Some proxies give the text and the calls of one reply a choice each.
+    for (const choice of chunk.choices ?? []) if (choice) this.#choice(choice);
   }
 
   whole(body: Chunk): void {
-    const choice: Choice | undefined = body.choices?.[0];
-    if (!choice?.message) throw new Error("it is JSON, but not a chat completion");
-    const tool_calls = choice.message.tool_calls?.map((call, index) => ({ ...call, index }));
-    const delta = { ...choice.message, tool_calls };
-    this.event({ ...body, choices: [{ ...choice, delta, finish_reason: choice.finish_reason || "stop" }] });
+    if (!body.choices?.some((choice) => choice?.message)) throw new Error("it is JSON, but not a chat completion");
+    let index = 0;
+    const choices = body.choices.map((choice) => {
+      const tool_calls = choice.message?.tool_calls?.map((call) => ({ ...call, index: index++ }));
+      return { ...choice, delta: { ...choice.message, tool_calls }, finish_reason: choice.finish_reason || "stop" };
+    });
+    this.event({ ...body, choices });
+  }
+
+  #choice({ error, delta, message, finish_reason, stop_reason, native_finish_reason }: Choice): void {
+    if (error) this.#writer.fail(classifyStreamError({ error }));
+    const content = delta ?? message;
+    if (content) this.#delta(content);
+    if (!finish_reason) return;
+    const reasons = [finish_reason, stop_reason, native_finish_reason];
+    if (!reasons.some((reason) => typeof reason === "string" && this.#writer.finishesBadly(reason)))
+      this.#finish(finish_reason);
   }
 
   #delta(delta: Delta): void {
@@ -103,7 +113,7 @@ class ChatDecoder implements Decoder {
     const piece = called?.arguments ?? "";
     const text = typeof piece === "string" ? piece : JSON.stringify(piece);
     let call = typeof index === "number" ? this.#callsByIndex.get(index) : this.#lastCall;
-    if (!call || startsAnother(call, id, name, text)) {
+    if (!call || startsAnother(call, id, name)) {
       if (!id && !name && !text) return;
       this.#sign(extra_content);
       call = this.#writer.startCall(id ? String(id) : undefined, name);
@@ -144,7 +154,7 @@ class ChatDecoder implements Decoder {
     const upstreamCost = usage.is_byok ? (usage.cost_details?.upstream_inference_cost ?? 0) : 0;
     this.#writer.usage(
       {
-        ...(prompt > 0 && { input: prompt - cacheRead - cacheWrite, cacheRead, cacheWrite }),
+        ...(prompt > 0 && { input: freshTokens(prompt, cacheRead + cacheWrite), cacheRead, cacheWrite }),
         output: apart ? completion + reasoning : completion,
       },
       typeof usage.cost === "number" ? usage.cost + upstreamCost : undefined,
@@ -152,9 +162,11 @@ class ChatDecoder implements Decoder {
   }
 }
 
-/** Some providers give every call the same index or none, and some repeat or leave out ids. */
-function startsAnother(call: PendingCall, id: CallDelta["id"], name: string, text: string): boolean {
+/**
+ * Some providers give every call the same index or none, and some repeat or leave out ids. Calls that nothing
+ * tells apart reach the repair stage as one, which splits their arguments.
+ */
+function startsAnother(call: PendingCall, id: CallDelta["id"], name: string): boolean {
   if (id && call.id !== undefined && String(id) !== call.id) return name !== "";
-  if (name === "" || call.name === "") return false;
-  return name !== call.name || (text.startsWith("{") && isWholeObject(call.arguments));
+  return name !== "" && call.name !== "" && name !== call.name;
 }

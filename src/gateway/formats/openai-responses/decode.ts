@@ -3,6 +3,7 @@ import { classifyStreamError } from "../errors/classify.ts";
 import type { Conversation, Decoder } from "../format.ts";
 import type { StopReason } from "../messages.ts";
 import { asCount, asObject, asObjects, asString } from "../reply/lenient.ts";
+import { freshTokens } from "../reply/usage.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 import { type CarriedItem, writeCarried } from "./carried.ts";
 import { outputCap } from "./encode.ts";
@@ -82,7 +83,8 @@ export class ResponsesDecoder implements Decoder {
     this.#sign(undefined);
     this.#signLate(asObjects(response.output));
     this.#current = undefined;
-    this.#writer.finish(this.#stopReason(response));
+    const why = asString(asObject(response.incomplete_details).reason);
+    if (!why || !this.#writer.finishesBadly(why)) this.#writer.finish(this.#stopReason(response));
   }
 
   #itemOf(type: string, event: JsonObject): Item {
@@ -169,7 +171,7 @@ export class ResponsesDecoder implements Decoder {
     const details = asObject(usage.input_tokens_details);
     const cacheRead = asCount(details.cached_tokens);
     const cacheWrite = asCount(details.cache_write_tokens);
-    const input = asCount(usage.input_tokens) - cacheRead - cacheWrite;
+    const input = freshTokens(asCount(usage.input_tokens), cacheRead + cacheWrite);
     const ticks = usage.cost_in_usd_ticks;
     const cost = typeof ticks === "number" ? ticks / COST_TICKS_PER_DOLLAR : usage.cost;
     this.#writer.usage({ input, output: usage.output_tokens, cacheRead, cacheWrite }, cost);

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../contracts/json.ts";
-import type { PendingCall } from "../reply/calls.ts";
+import type { PendingCall } from "../repair/call-queue.ts";
 import { asString } from "../reply/lenient.ts";
 
 /** An output item, and how much of it has gone to the writer. */

@@ -11,14 +11,22 @@ const DELTA_FIELDS = {
   input_json_delta: "partial_json",
 } as const;
 
-/** Writes content blocks as Anthropic's events: numbered from 0, and one open at a time. */
+/** Writes content blocks as Anthropic's events: numbered in order, and one open at a time. */
 export class BlockEvents {
   /** The type of the block that is open. */
   open: string | undefined;
   /** Whether any block has been given content, or ended. */
   hasContent = false;
-  #index = -1;
+  #index: number;
   #text = "";
+
+  constructor(firstIndex = 0) {
+    this.#index = firstIndex - 1;
+  }
+
+  get count(): number {
+    return this.#index + 1;
+  }
 
   start(block: JsonObject & { type: string }): void {
     this.stop();

@@ -2,11 +2,13 @@ import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { BilledUsage } from "../../../contracts/models.ts";
+import type { Repair } from "../../../contracts/repairs.ts";
 import { classifyStreamError } from "../errors/classify.ts";
 import type { ReplyReader, UpstreamFailure } from "../exchange.ts";
 import type { Decoder } from "../format.ts";
+import type { RepairStage } from "../repair/stage.ts";
 import { asObject } from "./lenient.ts";
-import type { ReplyWriter } from "./writer.ts";
+import type { MessageWriter } from "./message-writer.ts";
 
 interface JsonParser {
   parse(text: string): unknown;
@@ -20,7 +22,8 @@ const LAST_EVENTS: ReadonlySet<unknown> = new Set(["message_stop", "response.com
 /** Reads a 200 reply of any format: an event stream or, from a provider that ignores `stream`, one JSON body. */
 export class StreamReader implements ReplyReader {
   done = false;
-  readonly #writer: ReplyWriter;
+  readonly #stage: RepairStage;
+  readonly #writer: MessageWriter;
   readonly #decoder: Decoder;
   readonly #events: JsonParser;
   readonly #utf8 = new StringDecoder();
@@ -39,7 +42,8 @@ export class StreamReader implements ReplyReader {
   #body = "";
   #sawEvent = false;
 
-  constructor(writer: ReplyWriter, decoder: Decoder, events: JsonParser) {
+  constructor(events: JsonParser, decoder: Decoder, stage: RepairStage, writer: MessageWriter) {
+    this.#stage = stage;
     this.#writer = writer;
     this.#decoder = decoder;
     this.#events = events;
@@ -47,6 +51,22 @@ export class StreamReader implements ReplyReader {
 
   get failure(): UpstreamFailure | undefined {
     return this.#writer.failure;
+  }
+
+  get began(): boolean {
+    return this.#writer.meter.outputChars > 0;
+  }
+
+  get abandoned(): boolean {
+    return this.#stage.abandoned;
+  }
+
+  get blocksSent(): number | undefined {
+    return this.#writer.blocksSent;
+  }
+
+  get repairs(): readonly Repair[] {
+    return this.#stage.repairs;
   }
 
   get tokens(): BilledUsage {
@@ -58,19 +78,19 @@ export class StreamReader implements ReplyReader {
   }
 
   push(bytes: Uint8Array): string {
-    if (this.failure) return "";
+    if (this.failure || this.abandoned) return "";
     try {
       this.#feed(this.#utf8.write(bytes as Buffer));
     } catch (error) {
       this.#failWith(error);
     }
-    return this.#writer.take();
+    return this.#stage.take(this.done);
   }
 
   end(): string {
     try {
-      if (!this.failure) this.#finishInput();
-      if (!this.failure) return this.#writer.end();
+      if (!this.failure && !this.abandoned) this.#finishInput();
+      if (!this.failure) return this.#stage.end(this.done && this.#decoder.endsWithDone === true);
     } catch (error) {
       this.#failWith(error);
     }
@@ -113,9 +133,9 @@ export class StreamReader implements ReplyReader {
       this.done = true;
       return;
     }
-    if (this.failure || data === "" || event === "ping") return;
+    if (this.failure || this.abandoned || data === "" || event === "ping") return;
     if (event === "error" && !data.trimStart().startsWith("{")) {
-      this.#writer.fail(classifyStreamError({ error: { message: data } }));
+      this.#stage.fail(classifyStreamError({ error: { message: data } }));
       return;
     }
     const payload = parseJson(data, this.#events);
@@ -131,12 +151,15 @@ export class StreamReader implements ReplyReader {
 
   #failsWith(payload: JsonObject, event?: string): boolean {
     if (event !== "error" && !isError(payload)) return false;
-    this.#writer.fail(classifyStreamError(payload));
+    this.#stage.fail(classifyStreamError(payload));
     return true;
   }
 
   #failWith(error: unknown): void {
-    this.#writer.fail({ kind: "server", message: `The provider's reply is unusable: ${(error as Error).message}` });
+    this.#writer.failure ??= {
+      kind: "server",
+      message: `The provider's reply is unusable: ${(error as Error).message}`,
+    };
   }
 }
 

@@ -33,6 +33,11 @@ export class UsageMeter {
   }
 }
 
+/** The uncached part of a prompt. More cached tokens than prompt tokens means that the server counts them apart. */
+export function freshTokens(prompt: number, cached: number): number {
+  return cached > prompt ? prompt : prompt - cached;
+}
+
 export function toAnthropicUsage({ input, output, cacheRead, cacheWrite }: TokenUsage): JsonObject {
   return {
     input_tokens: input,
