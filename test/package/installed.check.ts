@@ -20,15 +20,23 @@ const SOURCES = {
   "a git URL": async () => `git+${pathToFileURL(checkout)}`,
 };
 
-describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
-  let app = "";
-  const bin = () => join(app, "node_modules", ".bin", "roundhouse");
-  beforeAll(async () => {
-    app = mkdtempSync(join(tmpdir(), "roundhouse-app-"));
-    writeFileSync(join(app, "package.json"), '{ "private": true, "type": "module" }');
-    await npm(app, "install", "--engine-strict", "--prefer-offline", "--no-audit", await SOURCES[source](app));
+const apps = mkdtempSync(join(tmpdir(), "roundhouse-apps-"));
+afterAll(() => rmSync(apps, { recursive: true, force: true }));
+const folderFor = (source: string) => join(apps, source.replaceAll(" ", "-"));
+
+// Side by side, since npm keeps only one core busy.
+beforeAll(async () => {
+  const installs = Object.entries(SOURCES).map(async ([source, prepare]) => {
+    const app = folderFor(source);
+    writeFiles(app, { "package.json": '{ "private": true, "type": "module" }' });
+    await npm(app, "install", "--engine-strict", "--prefer-offline", "--no-audit", await prepare(app));
   });
-  afterAll(() => rmSync(app, { recursive: true, force: true }));
+  await Promise.all(installs);
+});
+
+describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
+  const app = folderFor(source);
+  const bin = () => join(app, "node_modules", ".bin", "roundhouse");
 
   test("the demo runs", async () => {
     const { stdout, stderr } = await run(bin(), ["demo"], { cwd: app, env: createSandbox().env });
