@@ -33,7 +33,7 @@ export async function attempt(
   exchange: Exchange,
   key: ProviderKey | undefined,
 ): Promise<Failure | undefined> {
-  const headers = await authorize(delivery, model.provider, key, exchange.headers);
+  const headers = await authorize(delivery, model.provider, key, exchange);
   delivery.meter.noteAttempt(key?.label, exchange, headers);
   const failure = await send(delivery, model, exchange, headers);
   if (!failure) return undefined;
@@ -171,11 +171,10 @@ function networkFailure({ local, baseUrl }: ResolvedProvider, error: unknown): R
 }
 
 /** The rest describe the upstream connection or the operator's account. */
-function relayedHeaders({ passThrough }: ResolvedProvider, headers: IncomingHttpHeaders): OutgoingHttpHeaders {
+function relayedHeaders({ auth }: ResolvedProvider, headers: IncomingHttpHeaders): OutgoingHttpHeaders {
   const relayed: OutgoingHttpHeaders = {};
   for (const name in headers) {
-    if (name === "request-id" || (passThrough && name.startsWith("anthropic-ratelimit-")))
-      relayed[name] = headers[name];
+    if (name === "request-id" || auth.relayedHeaders?.test(name)) relayed[name] = headers[name];
   }
   return relayed;
 }

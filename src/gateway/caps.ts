@@ -16,7 +16,7 @@ export async function checkCaps({ services, sessionId }: Call, model: ResolvedMo
   const file = config.file ?? "the config";
 
   if (!providers.hasPrice(model)) {
-    if (model.provider.local || model.provider.passThrough) return;
+    if (model.provider.local || !model.provider.auth.billedByToken) return;
     throw new RoundhouseError("spending_cap", `A spending cap is set, but ${model.reference} has no known price.`, {
       reason: "unknown_price",
       params: { model: model.reference },

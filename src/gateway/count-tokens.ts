@@ -30,14 +30,15 @@ async function askProvider(call: Call, model: ResolvedModel): Promise<number | u
   const { system, messages, tools, tool_choice, thinking } = JSON.parse(Buffer.concat(exchange.body).toString());
   const url = new URL(exchange.url);
   url.pathname += "/count_tokens";
-  const { body } = await call.services.upstream.request({
+  const body = JSON.stringify({ model: model.id, system, messages, tools, tool_choice, thinking });
+  const reply = await call.services.upstream.request({
     url,
     method: "POST",
-    headers: await authorize(call, model.provider, key, exchange.headers),
-    body: JSON.stringify({ model: model.id, system, messages, tools, tool_choice, thinking }),
+    headers: await authorize(call, model.provider, key, { url, headers: exchange.headers, body }),
+    body,
     signal: call.signal,
     idleTimeoutMs: IDLE_TIMEOUT_MS,
   });
-  const count = JSON.parse(await readShortBody(body)).input_tokens;
+  const count = JSON.parse(await readShortBody(reply.body)).input_tokens;
   return Number.isInteger(count) ? count : undefined;
 }

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
-import { headersWithKey } from "../providers/credentials.ts";
+import type { UnsignedRequest } from "../providers/auth/provider-auth.ts";
 import type { ProviderKey, ResolvedProvider } from "../providers/resolved.ts";
 import type { Call } from "./call.ts";
 import { addBetas } from "./formats/extended-context.ts";
@@ -23,19 +23,21 @@ export function protocolHeaders({ headers }: Call, provider: ResolvedProvider): 
   const betas = headers["anthropic-beta"]?.toString().split(",");
   return {
     "anthropic-version": headers["anthropic-version"]?.toString(),
-    "anthropic-beta": betas?.filter((beta) => provider.passThrough || beta.trim() !== LOGIN_BETA).join(","),
+    "anthropic-beta": betas
+      ?.filter((beta) => provider.auth.holder === "client" || beta.trim() !== LOGIN_BETA)
+      .join(","),
   };
 }
 
-/** Adds the provider's key or, for the subscription alone, the user's login. */
+/** The headers with the credential. An exchange's already hold the provider's own, with their betas merged. */
 export async function authorize(
   call: Call,
   provider: ResolvedProvider,
   key: ProviderKey | undefined,
-  headers: Record<string, string>,
+  { url, headers, body }: Omit<UnsignedRequest, "method">,
 ): Promise<Record<string, string>> {
-  // The exchange's headers already hold the provider's own, with their betas merged.
-  return provider.passThrough ? withLogin(call, headers) : headersWithKey({ ...provider, headers }, key);
+  const context = { provider, key, addClientLogin: (own: Record<string, string>) => withLogin(call, own) };
+  return provider.auth.authorize({ url, method: "POST", headers, body }, context);
 }
 
 /** Removes configured keys, the route's token, and the login in `sent`, which only this request knows. */

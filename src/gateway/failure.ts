@@ -73,18 +73,11 @@ const WORDINGS: Readonly<Record<FailureKind, Wording>> = {
   },
 };
 
-/** The subscription has no keys, and its client reads the 429 of a spent window. */
-const SUBSCRIPTION_WORDINGS: Partial<Record<FailureKind, Partial<Wording>>> = {
-  auth: { remedy: "Sign in again with Claude Code itself." },
-  rate_limit: { remedy: TRY_LATER },
-  quota: { status: 429, remedy: "Wait until the subscription's window resets, or use a provider with a key." },
-};
-
 /** A provider's own status that the client gets in place of the usual one for its kind. */
 const KEPT_STATUSES: Partial<Record<FailureKind, number>> = { invalid_request: 403, mistake: 400 };
 
 function wordingOf({ kind, model }: Failure): Wording {
-  return { ...WORDINGS[kind], ...(model.provider.passThrough && SUBSCRIPTION_WORDINGS[kind]) };
+  return { ...WORDINGS[kind], ...model.provider.auth.refusals?.[kind] };
 }
 
 /** Names the provider, the model, the key and the cause. */
@@ -129,7 +122,7 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     // The client recovers from some refusals by their wording.
     body: kind === "invalid_request" ? relayBody : undefined,
     // Only the client can renew its login, which it does before it retries.
-    clientMayRetry: kind === "auth" && model.provider.passThrough,
+    clientMayRetry: kind === "auth" && model.provider.auth.holder === "client",
   };
 }
 

@@ -70,7 +70,7 @@ export class Gateway implements RouteOpener {
     const { provider } = opening.model;
     // A missing format fails here, before any agent starts.
     formatOf(provider, formats);
-    const suppliesLogin = provider.passThrough && Boolean(await getAccessToken?.());
+    const suppliesLogin = provider.auth.holder === "client" && Boolean(await getAccessToken?.());
     return {
       ...this.#register(route),
       suppliesLogin,

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { ConfigSource } from "../config/config-source.ts";
 import type { Config } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { splitModelReference } from "../contracts/model-reference.ts";
+import { SUBSCRIPTION_PROVIDER, splitModelReference } from "../contracts/model-reference.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import type { ResolvedModel, Routing } from "../providers/resolved.ts";
 import type { RouteOptions } from "./route.ts";
@@ -83,8 +83,8 @@ export class RouteModels {
     const { providers } = this.#services;
     const reference = `${provider.id}/${name}`;
     // Anthropic has every Claude model, even one that is newer than the catalogue.
-    const isAnthropic =
-      provider.passThrough || providers.list().find(({ id }) => id === provider.id)?.preset === "anthropic";
+    const preset = providers.list().find(({ id }) => id === provider.id)?.preset;
+    const isAnthropic = preset === "anthropic" || preset === SUBSCRIPTION_PROVIDER;
     if (!(isAnthropic && name.startsWith("claude-"))) {
       const wanted = `${provider.id}/${splitModelReference(reference).model}`;
       if (!(await providers.listModels(provider.id)).some((listed) => listed.reference === wanted)) return undefined;

@@ -5,6 +5,7 @@ import { labelOfKey, type SavedKey } from "../config/saved-keys.ts";
 import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { FormatName } from "../contracts/models.ts";
+import type { UnsignedRequest } from "./auth/provider-auth.ts";
 import type { ProviderDefinition } from "./definition.ts";
 import type { ProviderKey, ResolvedProvider } from "./resolved.ts";
 
@@ -25,9 +26,9 @@ const IDLE_SECONDS = { remote: 600, local: 1800 };
 
 /** Adds keys and headers to a definition. Throws `missing_key` if it needs a key and has none. */
 export function withCredentials(definition: ProviderDefinition, sources: CredentialSources): ResolvedProvider {
-  const { id, format, baseUrl, query, local, config, preset, vendor } = definition;
+  const { id, format, baseUrl, query, local, config, preset, vendor, auth } = definition;
   const named: KeyEntry[] = [...(config.apiKey === undefined ? [] : [{ key: config.apiKey }]), ...(config.keys ?? [])];
-  const keys = preset?.passThrough ? [] : findKeys(definition, named, sources);
+  const keys = auth.usesKeys ? findKeys(definition, named, sources) : [];
   const presetHeader = preset?.urls[format] && format !== "gemini" ? "authorization" : undefined;
   const authHeader = (
     config.authHeader ??
@@ -39,7 +40,7 @@ export function withCredentials(definition: ProviderDefinition, sources: Credent
   const headers = resolveHeaders(definition, sources);
 
   const unset = named.flatMap(({ key }) => variableOf(key) ?? []);
-  const keyless = preset?.passThrough || preset?.selfHosted || (local && !vendor) || Object.hasOwn(headers, authHeader);
+  const keyless = !auth.usesKeys || preset?.selfHosted || (local && !vendor) || Object.hasOwn(headers, authHeader);
   if (keys.length === 0 && (unset.length > 0 || !keyless)) {
     const variables = unset.length > 0 ? unset : named.length > 0 ? [] : (vendor?.keyVariables ?? []);
     const inConfig = `"apiKey" for "${id}" under "providers" in ${sources.config.file ?? "the config"}`;
@@ -53,16 +54,18 @@ export function withCredentials(definition: ProviderDefinition, sources: Credent
     });
   }
   const idleTimeoutMs = Math.ceil(1000 * (config.idleTimeout ?? IDLE_SECONDS[local ? "local" : "remote"]));
-  const passThrough = preset?.passThrough ?? false;
   const extraBody = config.extraBody ?? {};
-  return { id, format, baseUrl, query, authHeader, headers, extraBody, idleTimeoutMs, keys, local, passThrough };
+  return { id, format, baseUrl, query, authHeader, headers, extraBody, idleTimeoutMs, keys, local, auth };
 }
 
-/** The provider's own headers, with a key in the form that it takes. */
-export function headersWithKey(provider: ResolvedProvider, key: ProviderKey | undefined): Record<string, string> {
-  if (!key) return { ...provider.headers };
-  const value = provider.authHeader === "authorization" ? `Bearer ${key.secret}` : key.secret;
-  return { ...provider.headers, [provider.authHeader]: value };
+/** A request that Roundhouse makes for itself, with the provider's own headers and its credential. */
+export async function signRequest(
+  provider: ResolvedProvider,
+  key: ProviderKey | undefined,
+  request: UnsignedRequest,
+): Promise<UnsignedRequest> {
+  const headers = { ...provider.headers, ...request.headers };
+  return { ...request, headers: await provider.auth.authorize({ ...request, headers }, { provider, key }) };
 }
 
 /** The keys in the config and the saved ones. Only where there are neither does the preset's variable count. */

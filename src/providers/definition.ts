@@ -2,8 +2,9 @@ import type { ConfigSource } from "../config/config-source.ts";
 import { nearestNames } from "../config/nearest.ts";
 import type { ProviderConfig } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
-import { isLocal, isLoopback } from "./addresses.ts";
+import { isLocal } from "./addresses.ts";
+import { API_KEY } from "./auth/api-key.ts";
+import type { ProviderAuth } from "./auth/provider-auth.ts";
 import { type Endpoint, resolveEndpoint } from "./endpoint.ts";
 import { PRESETS, type Preset } from "./presets.ts";
 
@@ -14,6 +15,7 @@ export interface ProviderDefinition extends Endpoint {
   preset: Preset | undefined;
   /** The preset, unless it is only borrowed for another host: whose key, prices and limits apply. */
   vendor: Preset | undefined;
+  auth: ProviderAuth;
   /** The config has moved it from the preset's hosts, or it has no preset. */
   customHost: boolean;
   local: boolean;
@@ -56,20 +58,14 @@ export function defineProvider(source: ConfigSource, id: string): ProviderDefini
 
   const { hostname, origin } = new URL(endpoint.baseUrl);
   const isUsualHost = Object.values(preset?.urls ?? {}).some((url) => url && new URL(url).origin === origin);
-  if (id === SUBSCRIPTION_PROVIDER || preset?.passThrough) {
-    if (id !== presetId) throw invalid("preset", `the subscription is only ever "${SUBSCRIPTION_PROVIDER}"`);
-    const field = Object.keys(config).find((name) => !SUBSCRIPTION_FIELDS.has(name));
-    if (field) throw invalid(field, "the subscription only relays your own Claude login, so it cannot be set");
-    if (endpoint.format !== "anthropic" || !(isUsualHost || isLoopback(hostname))) {
-      throw invalid("baseUrl", "your Claude login goes only to Anthropic or to this machine", "Remove it.");
-    }
-  }
+  // An id whose preset has a way of its own keeps it, so that no other preset can stand in under that name.
+  const auth = PRESETS.get(id)?.auth ?? preset?.auth ?? API_KEY;
+  const problem = auth.checkConfig?.({ ...endpoint, id, config, isUsualHost });
+  if (problem) throw invalid(...problem);
   const vendor = presetId === id || isUsualHost ? preset : undefined;
   const customHost = !isUsualHost && (!preset || Object.keys(preset.urls).length > 0);
-  return { ...endpoint, id, config, preset, vendor, customHost, local: isLocal(hostname) };
+  return { ...endpoint, id, config, preset, vendor, auth, customHost, local: isLocal(hostname) };
 }
-
-const SUBSCRIPTION_FIELDS = new Set(["preset", "format", "baseUrl", "idleTimeout", "background", "models"]);
 
 function suggest(typed: string, names: string[]): string {
   const near = nearestNames(typed, names);

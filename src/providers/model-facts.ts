@@ -50,7 +50,7 @@ export function gatherFacts(
   const { format, preset, vendor, local } = definition;
   const own = modelConfig(definition, model);
   const id = own.baseModel ?? model;
-  const claude = !preset?.selfHosted && (CLAUDE.test(id.toLowerCase()) || preset?.passThrough === true);
+  const claude = !preset?.selfHosted && (CLAUDE.test(id.toLowerCase()) || preset?.onlyClaude === true);
   // A model of the user's own may be given a Claude name to please a client.
   const isMisnamed = CLAUDE.test(id.toLowerCase()) && !claude;
   const entry = isMisnamed ? undefined : catalogue.find(preset?.catalogue, id);
@@ -69,8 +69,7 @@ export function gatherFacts(
 
   const isVendor = vendor !== undefined && !local;
   const row = catalogue.row(vendor?.catalogue, id);
-  // A subscription is not billed by the token.
-  const billed = isVendor && !vendor.passThrough ? row : undefined;
+  const billed = isVendor && definition.auth.billedByToken ? row : undefined;
   const given = own.price ?? server?.price;
   const window = entry?.row.window;
   const vendorsWindow = entry?.isOwn ? window : known.contextWindow;

@@ -1,6 +1,8 @@
 import type { MediaApi } from "../contracts/config.ts";
 import { SUBSCRIPTION_PROVIDER } from "../contracts/model-reference.ts";
 import type { FormatName } from "../contracts/models.ts";
+import { CLAUDE_LOGIN } from "./auth/claude-login.ts";
+import type { ProviderAuth } from "./auth/provider-auth.ts";
 import { KIMI_RULE, type ModelRule, type ModelTraits, OFF_TO_HIGH, OPENAI_RULES } from "./model-traits.ts";
 import { THINKING_GLM, THINKING_KIMI } from "./thinking-rules.ts";
 
@@ -21,7 +23,10 @@ export interface Preset {
   authHeader?: string;
   /** A server that users run themselves, which needs a key only if they gave it one. */
   selfHosted?: boolean;
-  passThrough?: boolean;
+  /** Default: a key. */
+  auth?: ProviderAuth;
+  /** Any name that it takes, such as `opus`, means a Claude model. */
+  onlyClaude?: boolean;
   /** The API through which it makes images, speech and the like. */
   mediaApi?: MediaApi;
   /** It has no models to converse with, so its `format` only picks the URL. */
@@ -83,7 +88,8 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       ...ANTHROPIC,
       name: "Claude subscription",
       keyVariables: [],
-      passThrough: true,
+      auth: CLAUDE_LOGIN,
+      onlyClaude: true,
       // Its only client is Claude Code, which mends a changed history by itself.
       rules: [{ match: /^/, quirks: { boundThinking: false } }],
     },

@@ -241,7 +241,7 @@ function serverQuery(
 ): ServerQuery | undefined {
   if (preset?.selfHosted) return { provider, load, hosted: false, discovery: preset.discovery ?? "any" };
   if (vendor?.discovery) return { provider, load, hosted: !local, discovery: vendor.discovery };
-  if (provider.passThrough) return undefined;
+  if (provider.auth.holder === "client") return undefined;
   if (local) return { provider, load, hosted: false, discovery: "any" };
   return customHost ? { provider, load, hosted: true, discovery: "listing" } : undefined;
 }

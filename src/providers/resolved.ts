@@ -1,15 +1,9 @@
 import type { Effort, FormatName } from "../contracts/models.ts";
 import type { Retirement } from "../contracts/providers.ts";
 import type { Quirks } from "../contracts/quirks.ts";
+import type { ProviderAuth, ProviderKey } from "./auth/provider-auth.ts";
 
-export interface ProviderKey {
-  secret: string;
-  /** Safe to show and store: the variable's name, a label from the config, or the last four characters. */
-  label: string;
-  /** A hash of the key and its endpoint, under which its state is shared. */
-  fingerprint: string;
-  weight: number;
-}
+export type { ProviderKey };
 
 /** A provider with its preset, config and environment merged. It holds secrets: never store, log or send it whole. */
 export interface ResolvedProvider {
@@ -32,8 +26,7 @@ export interface ResolvedProvider {
   keys: readonly ProviderKey[];
   /** It runs on this machine or a private network. */
   local: boolean;
-  /** `claude-code`: the user's own login is relayed, and no key is added. */
-  passThrough: boolean;
+  auth: ProviderAuth;
 }
 
 /** A model with everything settled that a request needs. */

@@ -20,7 +20,8 @@ export async function completeRouting(
   { providers, agentDefaults }: Config,
   resolve: (reference: string) => Promise<ResolvedModel>,
 ): Promise<Routing> {
-  const { id, passThrough } = model.provider;
+  const { id } = model.provider;
+  const onSubscription = id === SUBSCRIPTION_PROVIDER;
   const onDefaultProvider = agentDefaults.model !== undefined && providerOf(agentDefaults.model) === id;
   const choices = [request, providers[id], onDefaultProvider ? agentDefaults : undefined];
   const backgroundReference = choices.find((choice) => choice?.background !== undefined)?.background;
@@ -41,9 +42,11 @@ export async function completeRouting(
     return undefined;
   };
   const asBackground = (providerId: string): string | undefined =>
-    providerId === SUBSCRIPTION_PROVIDER && !passThrough ? "The subscription serves only its own sessions" : undefined;
+    providerId === SUBSCRIPTION_PROVIDER && !onSubscription
+      ? "The subscription serves only its own sessions"
+      : undefined;
   const asFallback = (providerId: string): string | undefined => {
-    if (passThrough) return "A session on the subscription has no fallback";
+    if (onSubscription) return "A session on the subscription has no fallback";
     return providerId === SUBSCRIPTION_PROVIDER ? "The subscription is never a fallback" : undefined;
   };
 

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ConfigSource } from "../../src/config/config-source.ts";
-import { headersWithKey } from "../../src/providers/credentials.ts";
+import { signRequest } from "../../src/providers/credentials.ts";
 import { PRESETS } from "../../src/providers/presets.ts";
 import { ProviderRegistry } from "../../src/providers/registry.ts";
 import { UpstreamClient } from "../../src/providers/upstream.ts";
@@ -44,9 +44,10 @@ describe("presets", () => {
     ["azure", { baseUrl: HOST }, { "api-key": KEY }],
     ["zai", { format: "anthropic" }, { authorization: `Bearer ${KEY}` }],
     ["work", { baseUrl: HOST, authHeader: "X-Key", headers: { Team: "is $TEAM" } }, { "x-key": KEY, team: "is blue" }],
-  ])("%s with %j sends its key as %j", (id, settings, headers) => {
+  ])("%s with %j sends its key as %j", async (id, settings, headers) => {
     const provider = registryOf({ [id]: { ...settings, apiKey: KEY } }, { TEAM: "blue" }).provider(id);
-    expect(headersWithKey(provider, provider.keys[0])).toEqual(headers);
+    const signed = await signRequest(provider, provider.keys[0], { url: HOST, method: "GET", headers: {} });
+    expect(signed.headers).toEqual(headers);
   });
 
   test("that is borrowed for another host does not send it the vendor's key", () => {

@@ -63,7 +63,7 @@ export async function runTrial(
     return { ...unanswered, problem: NO_MODELS };
   }
   // Only Claude Code holds the subscription's login.
-  if (provider.passThrough || (definition.preset?.selfHosted && !mayLoad)) return unanswered;
+  if (provider.auth.holder === "client" || (definition.preset?.selfHosted && !mayLoad)) return unanswered;
 
   const gateway = await Gateway.start({ ...deps, config, providers, retryPolicy: { maxAttempts: 1 } });
   try {
@@ -89,7 +89,7 @@ async function servedModels(
   { upstream }: TrialDeps,
   provider: ResolvedProvider,
 ): Promise<{ served: string[]; refusal?: RoundhouseError }> {
-  if (provider.passThrough) return { served: [] };
+  if (provider.auth.holder === "client") return { served: [] };
   try {
     const listing = await new ServerModels(upstream).list({ provider, hosted: false });
     return { served: [...listing].flatMap(([id, { forAgents }]) => (forAgents && isForChat(id) ? [id] : [])).sort() };

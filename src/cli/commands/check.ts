@@ -80,7 +80,7 @@ async function report(
   signal.addEventListener("abort", route.close);
   const { model } = route.routing;
   const { provider, contextWindow, maxOutput, limitsFrom } = model;
-  if (provider.passThrough) {
+  if (provider.auth.holder === "client") {
     throw new RoundhouseError("invalid_input", `${reference} uses Claude Code's login, which check does not hold.`, {
       remedy: `Try it with \`roundhouse run -m ${reference} "Say hello"\`.`,
     });

@@ -28,7 +28,7 @@ export async function sdkEnvironment(
   { env: routing, route }: ProviderEnv,
   extra: Record<string, string | undefined> = {},
 ): Promise<Record<string, string>> {
-  const login = route?.routing.model.provider.passThrough ? env.CLAUDE_CODE_OAUTH_TOKEN : undefined;
+  const login = route?.routing.model.provider.auth.holder === "client" ? env.CLAUDE_CODE_OAUTH_TOKEN : undefined;
   // Other programs may have a CLAUDE_ variable of their own. Claude Code could take it for one of its own.
   const inherited = Object.entries(keyFreeEnvironment(env, providers)).filter(
     ([name]) => !/^CLAUDE_/i.test(name) || isClaudeSetting(name.toUpperCase()),

@@ -52,13 +52,13 @@ async function directEnv(route: Route): Promise<ProviderEnv> {
 
 /** WebFetch asks Anthropic about each domain, which must not learn of a conversation that is held elsewhere. */
 function providerSettings({ provider }: ResolvedModel): ProviderEnv["settings"] {
-  const atAnthropic = provider.passThrough || new URL(provider.baseUrl).hostname === OFFICIAL_HOST;
+  const atAnthropic = provider.auth.holder === "client" || new URL(provider.baseUrl).hostname === OFFICIAL_HOST;
   return atAnthropic ? {} : { skipWebFetchPreflight: true };
 }
 
 function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Record<string, string> {
-  const { passThrough } = routing.model.provider;
-  const credentials: Record<string, string> = passThrough
+  const holdsLogin = routing.model.provider.auth.holder === "client";
+  const credentials: Record<string, string> = holdsLogin
     ? {
         ANTHROPIC_API_KEY: "",
         ANTHROPIC_AUTH_TOKEN: "",
@@ -70,7 +70,7 @@ function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Reco
   return {
     ...credentials,
     ANTHROPIC_BASE_URL: baseUrl,
-    ...((suppliesLogin || !passThrough) && HOST_MANAGED),
+    ...((suppliesLogin || !holdsLogin) && HOST_MANAGED),
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     // The gateway owns retries. These two are for a stream that is cut after its first content.

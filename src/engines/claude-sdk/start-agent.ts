@@ -67,7 +67,7 @@ export async function startAgent(
   // A spare would hold the user's login, or would have set these up for another folder.
   const startsCold =
     launch.providerEnv ||
-    model.provider.passThrough ||
+    model.provider.auth.holder === "client" ||
     sandbox ||
     sdkOptions.mcpServers ||
     sdkOptions.plugins ||

@@ -9,7 +9,7 @@ export const WIDEN_THE_WINDOW =
   "Give the model a larger window (llama-server -c, OLLAMA_CONTEXT_LENGTH, or its contextWindow in config.json).";
 
 export function checkModel({ reference, provider, contextWindow }: ResolvedModel): void {
-  if (provider.passThrough) {
+  if (provider.auth.holder === "client") {
     const problem = `${reference} is a Claude subscription, whose login only Claude Code itself may use`;
     throw new RoundhouseError("unsupported", problem, {
       remedy: "Use the claude-sdk engine for it, or give the light engine a provider with a key or a local model.",

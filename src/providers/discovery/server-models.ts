@@ -1,7 +1,7 @@
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { FormatName } from "../../contracts/models.ts";
-import { headersWithKey } from "../credentials.ts";
+import { signRequest } from "../credentials.ts";
 import type { Discovery } from "../presets.ts";
 import type { ResolvedProvider } from "../resolved.ts";
 import type { UpstreamClient } from "../upstream.ts";
@@ -84,18 +84,18 @@ export class ServerModels {
     const chunks: Buffer[] = [];
     let status: number;
     try {
-      const reply = await this.#upstream.request({
+      const request = await signRequest(provider, provider.keys[0], {
         url,
         method: body ? "POST" : "GET",
         headers: {
-          ...(provider.format === "anthropic" && { "anthropic-version": "2023-06-01" }),
-          ...headersWithKey(provider, provider.keys[0]),
+          ...(provider.format === "anthropic" && {
+            "anthropic-version": provider.headers["anthropic-version"] ?? "2023-06-01",
+          }),
           ...(body && { "content-type": "application/json" }),
         },
         body: body && JSON.stringify(body),
-        signal,
-        idleTimeoutMs: timeoutMs,
       });
+      const reply = await this.#upstream.request({ ...request, signal, idleTimeoutMs: timeoutMs });
       status = reply.status;
       let size = 0;
       for await (const chunk of reply.body) {

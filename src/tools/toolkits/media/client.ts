@@ -4,7 +4,7 @@ import { classifyHttpError } from "../../../gateway/formats/errors/classify.ts";
 import type { UpstreamFailure } from "../../../gateway/formats/exchange.ts";
 import { keyConditionAfter } from "../../../gateway/key-rotation.ts";
 import { isLocal } from "../../../providers/addresses.ts";
-import { headersWithKey } from "../../../providers/credentials.ts";
+import { signRequest } from "../../../providers/credentials.ts";
 import type { ProviderKey } from "../../../providers/resolved.ts";
 import type { UpstreamResponse } from "../../../providers/upstream.ts";
 import { readBody } from "../../read-body.ts";
@@ -116,11 +116,14 @@ export class MediaClient {
     const url = new URL(address);
     const own = url.origin === new URL(provider.baseUrl).origin;
     if (own) for (const [name, value] of new URLSearchParams(provider.query)) url.searchParams.set(name, value);
-    const { status, headers, body } = await this.#services.upstream.request({
+    const request = {
       url,
       method: payload ? "POST" : "GET",
-      headers: { ...(own && headersWithKey(provider, this.key)), ...(payload && { "content-type": payload.type }) },
+      headers: { ...(payload && { "content-type": payload.type }) },
       body: payload?.bytes,
+    };
+    const { status, headers, body } = await this.#services.upstream.request({
+      ...(own ? await signRequest(provider, this.key, request) : request),
       signal: this.#signal,
       idleTimeoutMs: provider.idleTimeoutMs,
     });
