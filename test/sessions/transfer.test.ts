@@ -146,6 +146,8 @@ describe("a Claude Code session", () => {
   test("is copied with its calls and subagents, goes on, and outlives the copy untouched", async () => {
     const world = await startWorld(script);
     const id = await chatInClaudeCode(world, ["#work 果物", "#fail now"]);
+    // On a resume, Claude Code alone is refused once for its bound thinking, and recovers.
+    world.provider.rejections.splice(0);
     const original = filesUnder(projects(world));
     const { sessions } = await world.openHost();
     const listed = [{ id, title: "#work 果物", cwd: world.project, bytes: statSync(fileOf(world, id)).size }];
