@@ -105,6 +105,13 @@ describe.each([true, false])("with stream: %s", (stream) => {
     const answer = await ask({ stream, tools: TOOLS }, { "x-claude-code-request-class": "compaction" });
     expect(messageOf(answer).content).toEqual([{ type: "text", text: "The summary." }]);
   });
+
+  test("a summary that quotes markup stays whole", async () => {
+    const text = `<summary>The model wrote\n${WRITERS.hermes(LS.name, LS.input)}\nin vain.</summary>`;
+    const { ask } = await startGateway([{ text }]);
+    const answer = await ask({ stream, tools: TOOLS }, { "x-claude-code-request-class": "compaction" });
+    expect(messageOf(answer).content).toEqual([{ type: "text", text }]);
+  });
 });
 
 test("a passing failure between two tries is retried, though text has gone out", async () => {

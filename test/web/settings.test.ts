@@ -110,12 +110,11 @@ test("keys, models and caps are edited in place, and the file keeps its comments
 });
 
 test("a session's requests are laid open, and its rule can be revoked", async (context) => {
-  let refused = false;
-  const retry = () => {
-    if (refused) return { text: "Done." };
-    refused = true;
-    return { error: "server", message: "<b>Broken</b> made-up-provider-key" } as const;
-  };
+  const replies = [
+    { error: "server", message: "<b>Broken</b> made-up-provider-key" } as const,
+    { text: '<tool_call>\n{"name": "Bash", "arguments": {"command": "echo "hi""}}\n</tool_call>' },
+  ];
+  const retry = () => replies.shift() ?? { text: "Done." };
   const world = await startWorld(byTag({ touch: [runs("touch made.txt")], retry }));
   const server = await startServer(world);
   const { call, events } = server.client;
@@ -138,6 +137,7 @@ test("a session's requests are laid open, and its rule can be revoked", async (c
   for (const fact of ["MOCK_KEY", "<b>Broken</b> [redacted]", "Broke: the model changed", "First content after"]) {
     expect(await row.innerText()).toContain(fact);
   }
+  expect(await row.innerText()).toMatch(/1 repair.*cannot be read. It was told so.\s+<tool_call>\n\{"name"/s);
   await look(page, "inspector");
 
   await page.goto(`${server.url}/settings/permissions`);

@@ -1,18 +1,18 @@
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { FaultKind, Repair } from "../../../contracts/repairs.ts";
 import type { Target } from "../conversation/target.ts";
-import type { Mistake, ReadOptions, UpstreamFailure } from "../exchange.ts";
+import type { ReadOptions, UpstreamFailure } from "../exchange.ts";
 import type { Conversation } from "../format.ts";
 import type { MessagesRequest, StopReason } from "../messages.ts";
 import type { MessageWriter, RelayedFields } from "../reply/message-writer.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 import { CallQueue, type PendingCall } from "./call-queue.ts";
 import { CallWriter } from "./call-writer.ts";
-import { fromFirstMarkup } from "./markup-scanner.ts";
+import { type Fault, type FinishedReply, isNormal, settle, settleCalls } from "./ending.ts";
 import { abridge, noteOn, reportedMistake, toFailure } from "./mistakes.ts";
-import { inputOf, OfferedTools } from "./offered-tools.ts";
+import { OfferedTools } from "./offered-tools.ts";
 import { loopAtEnd } from "./repeats.ts";
-import { bareCallIn, isQuoted, judgeMarkup, someInput } from "./text-calls.ts";
+import { someInput } from "./text-calls.ts";
 import { TextFilter } from "./text-filter.ts";
 import { ThinkTags } from "./think-tags.ts";
 
@@ -47,7 +47,7 @@ export class RepairStage implements ReplyWriter {
   readonly #callWriter: CallWriter;
   readonly #calls: CallQueue;
   #reason: StopReason | undefined;
-  #mistake: Omit<Mistake, "said"> | undefined;
+  #mistake: Fault | undefined;
   #hasOtherContent = false;
 
   constructor(writer: MessageWriter, target: Target, { request, maxTokens }: Conversation, options: ReadOptions) {
@@ -131,7 +131,7 @@ export class RepairStage implements ReplyWriter {
   }
 
   finish(reason: StopReason): void {
-    if (this.#reason === undefined || this.#reason === "end_turn" || this.#reason === "tool_use") this.#reason = reason;
+    if (this.#reason === undefined || isNormal(this.#reason)) this.#reason = reason;
   }
 
   finishesBadly(words: string): boolean {
@@ -178,18 +178,27 @@ export class RepairStage implements ReplyWriter {
     if (writer.stopped) return writer.end("stop_sequence");
     const reason = this.#reason;
     if (reason === undefined) throw new Error("it ended before the model had finished");
-    const normal = reason === "end_turn" || reason === "tool_use";
-    const hadMarkup = this.#mistake === undefined && this.#settleText(normal);
-    // Some servers report a normal finish for a call that the cap cut.
-    const cut = this.#settleCalls(!normal || atCap) || (hadMarkup && atCap && writer.calls === 0);
-    if (normal && !cut) this.#checkAnswer(reason);
-    const mistake = cut ? undefined : this.#mistake;
-    if (mistake && writer.calls === 0) return this.#reject(mistake);
-    if (mistake) {
-      this.#note(mistake.kind, mistake.sent, "told");
-      writer.note(noteOn(mistake.kind));
-    } else if (!normal || cut) return writer.end(normal ? "max_tokens" : reason);
-    return writer.end(writer.calls > 0 ? "tool_use" : "end_turn");
+    const reply: FinishedReply = {
+      request: this.#request,
+      reason,
+      atCap,
+      isSummary: this.#options.summary ?? false,
+      takesTextCalls: this.#takesTextCalls,
+      hasOtherContent: this.#hasOtherContent,
+      tools: this.#tools,
+      text: this.#text,
+      calls: this.#calls,
+      callWriter: this.#callWriter,
+      writer,
+    };
+    if (this.#mistake && !reply.isSummary) settleCalls(reply);
+    const ending = this.#mistake ?? settle(reply);
+    if (ending === "cut") return writer.end(isNormal(reason) ? "max_tokens" : reason);
+    if (!ending) return writer.end(isNormal(reason) ? (writer.calls > 0 ? "tool_use" : "end_turn") : reason);
+    if (writer.calls === 0) return this.#reject(ending);
+    this.#note(ending.kind, ending.sent, "told");
+    writer.note(noteOn(ending.kind));
+    return writer.end("tool_use");
   }
 
   #watchThinkTags(): ThinkTags {
@@ -225,84 +234,7 @@ export class RepairStage implements ReplyWriter {
     if (!this.#options.summary) this.#calls.releaseWhole();
   }
 
-  /** Takes calls from the markup that the reply ends with, or else lets it out as text. Returns whether it held calls. */
-  #settleText(normal: boolean): boolean {
-    const text = this.#text;
-    const held = text.takeMarkup();
-    const inThought = this.#takesTextCalls && text.said.trim() === "" && normal;
-    const markup = inThought ? fromFirstMarkup(text.thought) : held;
-    const mayCall = markup !== "" && this.#calls.started === 0 && (normal || this.#reason === "max_tokens");
-    const verdict = mayCall ? judgeMarkup(markup) : undefined;
-    const sources = verdict?.kind === "sound" ? verdict.calls.map(({ source }) => source) : [markup];
-    const isText =
-      !verdict ||
-      verdict.kind === "prose" ||
-      this.#request.stop_sequences?.some((stop) => markup.includes(stop)) ||
-      (!this.#options.summary && sources.some((source) => isQuoted(source, this.#request.messages)));
-    if (isText) {
-      this.#writer.text(held);
-      return false;
-    }
-    if (verdict.kind === "sound" && !inThought) {
-      this.#writer.thinking(verdict.thinking);
-      this.#writer.text(verdict.text);
-      if (verdict.calls.length === 0) {
-        text.said = text.said.slice(0, -held.length) + verdict.text;
-        this.#note("template_tags", markup);
-      }
-    }
-    if (verdict.kind === "sound" && verdict.calls.length === 0) return false;
-    if (this.#options.summary) this.#checkSummary(markup);
-    if (this.#options.summary || !normal) return true;
-    const calls =
-      verdict.kind === "sound" ? verdict.calls.map((call) => [call, this.#tools.find(call.name)] as const) : [];
-    if (calls.length === 0 || calls.some(([, tool]) => !tool))
-      this.#mistake = { kind: "unreadable_call", sent: markup };
-    else this.#note("text_call", markup);
-    for (const [call, tool] of calls) {
-      if (!tool || this.#mistake) break;
-      this.#callWriter.release({ id: undefined, name: tool.name }, inputOf(call, tool), undefined, true);
-    }
-    return true;
-  }
-
-  /** Returns whether a call was cut, and so left out. */
-  #settleCalls(stoppedShort: boolean): boolean {
-    if (this.#options.summary) {
-      if (this.#calls.started > 0) this.#checkSummary("");
-      return false;
-    }
-    const [call] = this.#calls.settle(stoppedShort);
-    if (!call || stoppedShort) return call !== undefined;
-    this.#mistake ??= {
-      kind: call.name ? "broken_json" : "nameless_call",
-      sent: `${call.name} ${call.arguments}`.trim(),
-    };
-    return false;
-  }
-
-  /** A call has no place in a summary. It is left out where the summary before it is whole. */
-  #checkSummary(sent: string): void {
-    if (this.#text.said.includes("</summary>")) this.#note("bad_summary", sent);
-    else this.#mistake = { kind: "bad_summary", sent };
-  }
-
-  /** A reply that ends as usual must hold a call or an answer. */
-  #checkAnswer(reason: StopReason): void {
-    if (this.#mistake || this.#writer.calls > 0 || this.#hasOtherContent) return;
-    const { said, thought } = this.#text;
-    const { stop_sequences, messages, output_config } = this.#request;
-    const bare = this.#takesTextCalls && !output_config?.format ? bareCallIn(said) : undefined;
-    if (reason === "tool_use" && this.#tools.any && !this.#options.summary) {
-      this.#mistake = { kind: "dropped_call", sent: said };
-    } else if (bare && this.#tools.find(bare) && !someInput(messages, (input) => input.includes(said.trim()))) {
-      this.#mistake = { kind: "unreadable_call", sent: said };
-    } else if (said.trim() === "" && !stop_sequences?.length && messages.at(-1)?.role !== "assistant") {
-      this.#mistake = { kind: "blank_reply", sent: thought };
-    }
-  }
-
-  #reject({ kind, sent, reported }: Omit<Mistake, "said">): string {
+  #reject({ kind, sent, reported }: Fault): string {
     const { said } = this.#text;
     const isCall = kind === "broken_json" || kind === "nameless_call" || (kind === "unreadable_call" && said === "");
     const shown = kind === "repetition" && said !== "" ? said : sent;
