@@ -19,7 +19,7 @@ export const FAULTS = {
   no_finish_reason: "did not say why its reply ended",
   think_tag: "left its reasoning in the answer",
   template_tags: "left its template's tags in the answer",
-  bad_summary: "made a tool call in place of a summary",
+  bad_summary: "gave no summary when asked for one",
 } as const;
 export type FaultKind = keyof typeof FAULTS;
 

@@ -1,6 +1,6 @@
 import type { ErrorInfo } from "../contracts/errors.ts";
 
-/** The gateway refuses most such replies first. This holds for what it relays unread, and where there is no route. */
+/** The gateway refuses such a reply first. This holds for any that it lets pass, and where there is no route. */
 export const NO_ANSWER: ErrorInfo = {
   code: "upstream",
   reason: "no_answer",

@@ -3,9 +3,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { engineNameSchema } from "../../src/contracts/sessions.ts";
+import { buildProviderEnv } from "../../src/index.ts";
 import type { Script, ScriptedReply } from "../../src/testing/index.ts";
 import { runCli } from "../support/cli.ts";
-import { byTag, calls, collect, lastRequest, ofType, startWorld } from "../support/host.ts";
+import { byTag, calls, collect, lastRequest, MODEL, ofType, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 const GO = "func a() {\r\n\tif x {\r\n\t\ty()\r\n\t}\r\n}\r\n";
@@ -17,6 +18,9 @@ const NO_SUMMARIES: ScriptedReply[] = [
   { error: "invalid_request", message: "Not today" },
   { text: " " },
   calls("Bash", { command: "ls" }),
+  { text: 'Let me look.\n<tool_call>\n{"name":"Bash","arguments":{"command":"ls"}}\n</tool_call>' },
+  { text: "<analysis>Two words.</analysis>\n<summary>\n</summary>" },
+  { text: "<analysis>First, the user", stop: "max_tokens" },
 ];
 
 describe.each(engineNameSchema.options)("%s", (engine) => {
@@ -104,14 +108,16 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
   });
 
   test("a turn with no answer and no action is not ok, unless it is a command", async () => {
-    const { world, host } = await setUp(byTag({ mute: () => ({ thinking: "Hm.", text: " " }) }));
-    const mock = { ...world.config.providers.mock, format: "anthropic", baseUrl: world.provider.baseUrl("anthropic") };
-    host.config.edit([{ path: ["providers", "relay"], value: mock }]);
-    const session = await host.sessions.create({ cwd: world.project, engine, model: "relay/claude-sonnet-4-6" });
+    const { world, host } = await setUp(byTag({ mute: () => ({ thinking: "Hm." }) }));
+    // The gateway would refuse the reply first, so the engine goes straight to the provider.
+    const baseUrl = world.provider.baseUrl("anthropic");
+    const { env, route } = await buildProviderEnv(host.gateway, { model: MODEL, token: "another-made-up-key" });
+    const providerEnv = { env: { ...env, ANTHROPIC_BASE_URL: baseUrl }, route: { ...route, baseUrl } };
+    const session = await host.sessions.create({ cwd: world.project, engine, providerEnv });
     expect(await session.send("/compact").result()).toMatchObject({ ok: true });
     expect(await session.send("#mute").result()).toMatchObject({
       ok: false,
-      text: expect.stringContaining("no answer"),
+      error: { reason: "no_answer" },
     });
     expect(await session.send("/clear").result()).toMatchObject({ ok: true, text: "" });
   });

@@ -96,6 +96,13 @@ describe.each([true, false])("with stream: %s", (stream) => {
     ]);
   });
 
+  test("a summary is asked for again if only its analysis came", async () => {
+    const whole = "<analysis>Hm.<summary>The gist.</summary>";
+    const { ask } = await startGateway([{ text: "<analysis>Hm.</analysis>" }, { text: whole }]);
+    const answer = await ask({ stream }, { "x-claude-code-request-class": "compaction" });
+    expect(messageOf(answer).content).toEqual([{ type: "text", text: whole }]);
+  });
+
   test("no part of a bad summary reaches the client", async () => {
     const { ask } = await startGateway([
       { text: `Let me look.\n${WRITERS.hermes(LS.name, LS.input)}`, paceMs: 1 },

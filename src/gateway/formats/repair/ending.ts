@@ -6,6 +6,7 @@ import type { CallWriter } from "./call-writer.ts";
 import { fromFirstMarkup } from "./markup-scanner.ts";
 import { inputOf, type OfferedTools } from "./offered-tools.ts";
 import type { WrittenCall } from "./read-markup.ts";
+import { holdsSummary } from "./summary.ts";
 import { bareCallIn, isQuoted, judgeMarkup, someInput } from "./text-calls.ts";
 import type { TextFilter } from "./text-filter.ts";
 
@@ -105,13 +106,14 @@ function settleMarkup({ reason, atCap, tools, callWriter }: FinishedReply, { sou
 /** A call is no summary. After a whole summary it does no harm, and is only left out. */
 function settleSummary(reply: FinishedReply): Ending {
   const { text, writer } = reply;
-  if (text.said.includes("</summary>")) {
+  if (text.said.includes("</summary>") && holdsSummary(text.said)) {
     writer.text(text.takeMarkup());
     return undefined;
   }
   const markup = takeMarkup(reply);
   if (markup || reply.calls.started > 0) return { kind: "bad_summary", sent: text.said };
-  return text.said.trim() === "" && isNormal(reply.reason) ? { kind: "blank_reply", sent: text.thought } : undefined;
+  if (text.said.trim() === "") return isNormal(reply.reason) ? { kind: "blank_reply", sent: text.thought } : undefined;
+  return holdsSummary(text.said) ? undefined : { kind: "bad_summary", sent: text.said };
 }
 
 /** A reply that ends as usual must hold a call or an answer. */
