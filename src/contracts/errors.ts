@@ -1,6 +1,7 @@
-// Every command and the store's thread load this file first, so it imports only types: zod is slow to load.
+// Every command and the store's thread load this file first, so it imports only the types of zod, which is slow to load.
 import type { z } from "zod";
 import type { ErrorCode, ErrorInfo } from "./error-info.ts";
+import { sizeOf } from "./size.ts";
 
 export type { ErrorCode, ErrorInfo };
 
@@ -46,9 +47,16 @@ export function hasErrorCode(error: unknown, code: ErrorCode): error is Roundhou
   return error instanceof RoundhouseError && error.code === code;
 }
 
+const FULLY_CHECKED_SIZE = 100_000;
+
+/** For `safeParse`. A large input stops at its first fault, since describing millions of them takes minutes. */
+export function checkingOf(input: unknown): z.core.ParseContextInternal<z.core.$ZodIssue> | undefined {
+  return sizeOf(input, FULLY_CHECKED_SIZE) > FULLY_CHECKED_SIZE ? { abortEarly: true } : undefined;
+}
+
 /** Validates a caller's input, naming each bad field. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
-  const parsed = schema.safeParse(input);
+  const parsed = schema.safeParse(input, checkingOf(input));
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues
     .slice(0, 5)

@@ -23,7 +23,7 @@ const EVENT_TYPES = {
   session_updated: { readers: ["search"], outdates: STATUS },
   session_deleted: { readers: [], outdates: ["agent:listSessions", "agent:listDialogs", "agent:search"] },
   user_message: { readers: ["search"], outdates: QUEUE },
-  message_withdrawn: { readers: [] },
+  message_withdrawn: { readers: [], outdates: ["agent:search"] },
   rewound: { readers: [], outdates: [OVERVIEW, "agent:search"] },
   turn_started: { readers: [], outdates: QUEUE },
   text: { readers: ALL },

@@ -184,8 +184,7 @@ export class Session {
       const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
       await this.#deps.tools.presented.forget(this.id);
-      await store.sessions.delete(this.id);
-      feed.publishLive(this.id, { type: "session_deleted" }, 0);
+      await store.sessions.delete(this.id, () => feed.publishLive(this.id, { type: "session_deleted" }, 0));
     });
   }
 

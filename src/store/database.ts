@@ -10,6 +10,8 @@ export type Queries = Kysely<Tables>;
 export interface Dialect {
   /** The database's clock. */
   now: Expression<number>;
+  /** The column that says where a row of any table lies. */
+  rowAddress: Expression<unknown>;
   /** Keeps other writers off the selected rows until the transaction ends. */
   locked<Table extends keyof Tables, Row>(
     query: SelectQueryBuilder<Tables, Table, Row>,

@@ -1,9 +1,14 @@
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
+import { RoundhouseError } from "../contracts/errors.ts";
 import { prepareDataFolder } from "./data-folder.ts";
+import { SlicedWork } from "./sliced-work.ts";
+import type { StepTables } from "./steps.ts";
 import type { Store } from "./store.ts";
 import { WorkerClient } from "./worker-client.ts";
-import type { MethodNames } from "./worker-protocol.ts";
+import type { MethodNames, StoreLocation } from "./worker-protocol.ts";
+
+const SWEEP_MS = 60_000;
 
 export interface StoreOptions {
   /** The data folder. It is created if it is missing. */
@@ -12,11 +17,67 @@ export interface StoreOptions {
   databaseUrl?: string | undefined;
 }
 
+interface Thread {
+  client: WorkerClient;
+  tables: StepTables;
+}
+
 /** Opens the store on a thread of its own, so that no lock is ever held across the caller's event loop. */
 export async function openStore({ home, databaseUrl }: StoreOptions): Promise<Store> {
   const location = prepareDataFolder(home, databaseUrl);
-  const client = new WorkerClient(startWorker());
-  const methods = await client.request<MethodNames>({ type: "open", location }).catch(async (error: unknown) => {
+  const { client, tables } = await startThread(location, true);
+  const work = new SlicedWork(tables);
+  // A sweep that fails is made good by the next one.
+  const sweep = (): void => void work.sweep().catch(() => {});
+  const sweeper = setInterval(sweep, SWEEP_MS).unref();
+  sweep();
+
+  let scanner: Promise<Thread> | undefined;
+  let closed = false;
+  /** A read that grows with the whole store runs on a second thread, once the calls before it are done. */
+  async function scan<Result>(read: (tables: StepTables) => Promise<Result>): Promise<Result> {
+    if (closed) throw new RoundhouseError("closed", "The store is closed.");
+    scanner ??= startThread(location, false).catch((error: unknown) => {
+      scanner = undefined;
+      throw error;
+    });
+    const [thread] = await Promise.all([scanner, client.request({ type: "wait" })]);
+    return read(thread.tables);
+  }
+
+  return {
+    ...tables,
+    sessions: {
+      ...tables.sessions,
+      create: (snapshot) => work.create(snapshot),
+      delete: (sessionId, onGone) => work.delete(sessionId, onGone),
+    },
+    transcripts: {
+      ...tables.transcripts,
+      load: (key) => work.load(key),
+      appendInSlices: (key, entries, lease) => work.appendInSlices(key, entries, lease),
+    },
+    events: { ...tables.events, search: (...args) => scan(({ events }) => events.search(...args)) },
+    ledger: {
+      ...tables.ledger,
+      totals: (filter) =>
+        filter.sessionId ? tables.ledger.totals(filter) : scan(({ ledger }) => ledger.totals(filter)),
+      summarize: (...args) => scan(({ ledger }) => ledger.summarize(...args)),
+    },
+    watch: (listener) => client.watch(listener),
+    async close() {
+      closed = true;
+      clearInterval(sweeper);
+      await client.close().finally(async () => (await scanner?.catch(() => {}))?.client.close());
+    },
+  };
+}
+
+async function startThread(location: StoreLocation, watch: boolean): Promise<Thread> {
+  // The host's flags (--input-type, loaders) and NODE_OPTIONS are meant for its own entry point.
+  const script = createRequire(import.meta.url).resolve("#dist/store/worker.js");
+  const client = new WorkerClient(new Worker(script, { execArgv: [], env: {} }));
+  const methods = await client.request<MethodNames>({ type: "open", location, watch }).catch(async (error: unknown) => {
     await client.close();
     throw error;
   });
@@ -26,14 +87,5 @@ export async function openStore({ home, databaseUrl }: StoreOptions): Promise<St
       names.map((method) => [method, (...args: unknown[]) => client.request({ type: "call", table, method, args })]),
     ),
   ]);
-  const lifeCycle: Pick<Store, "watch" | "close"> = {
-    watch: (listener) => client.watch(listener),
-    close: () => client.close(),
-  };
-  return { ...Object.fromEntries(tables), ...lifeCycle };
-}
-
-function startWorker(): Worker {
-  // The host's flags (--input-type, loaders) and NODE_OPTIONS are meant for its own entry point.
-  return new Worker(createRequire(import.meta.url).resolve("#dist/store/worker.js"), { execArgv: [], env: {} });
+  return { client, tables: Object.fromEntries(tables) };
 }

@@ -1,6 +1,7 @@
 import type { Generated } from "kysely";
 import type { StoredEventBody } from "../contracts/events.ts";
 import type { Role } from "./assistant/assistant-store.ts";
+import type { Hidden } from "./steps.ts";
 import type { SessionRecord, TurnRecord } from "./store.ts";
 
 /**
@@ -32,6 +33,9 @@ export interface Tables {
     lease_fence: number;
     /** Once released: `UNATTENDED` if there may be work, else null. */
     lease_expires_at: number | null;
+    hidden: Hidden | null;
+    /** When a hidden session counts as abandoned. */
+    hidden_until: number | null;
   };
   events: { session_id: string; seq: number; at: number; type: StoredEventBody["type"]; body: string };
   /** The words of one event. They are cut in `search/words.ts`, so that both databases find the same things. */
@@ -58,7 +62,14 @@ export interface Tables {
     resolution: string | null;
     dialog: string;
   };
-  transcripts: { thread: string; scope: string; conversation_id: string; subpath: string; updated_at: number };
+  transcripts: {
+    thread: string;
+    scope: string;
+    conversation_id: string;
+    subpath: string;
+    updated_at: number;
+    edition: string | null;
+  };
   transcript_entries: { id: Generated<number>; thread: string; uuid: string | null; entry: string };
   rules: {
     id: Generated<number>;

@@ -7,8 +7,8 @@ import type { SearchHit, SessionInfo, SessionSettings } from "../contracts/sessi
 import type { AssistantStore, ChannelLease } from "./assistant/assistant-store.ts";
 
 /**
- * Everything Roundhouse keeps. Each method is one transaction, durable once it resolves; arguments and results are
- * plain data. A method that takes `events` numbers and appends them in that transaction, and returns them.
+ * Everything Roundhouse keeps. Each method is all or nothing, and durable once it resolves; arguments and results are
+ * plain data. A method that takes `events` numbers and appends them as part of it, and returns them.
  * A method that takes a `Lease` throws `lease_lost`, and writes nothing, once another owner has acquired the session.
  * A write to an unknown session throws `not_found`; a failure of the database throws `storage`.
  */
@@ -67,6 +67,8 @@ export interface SessionSnapshot {
   events: (StoredEventBody & { at?: number })[];
   turns?: Pick<TurnRecord, "turnId" | "cause" | "seq" | "outcome" | "checkpoint">[];
   transcripts?: { conversationId: string; subpath: string; entries: JsonObject[] }[];
+  /** The session whose file changes it gets a copy of. */
+  fileChangesOf?: string;
 }
 
 export interface SessionTable {
@@ -77,8 +79,11 @@ export interface SessionTable {
   list(filter: SessionFilter): Promise<SessionRecord[]>;
   /** Anyone may change settings; the owner passes its lease, to be fenced. */
   update(writer: string | Lease, changes: SessionChanges, events: StoredEventBody[]): Promise<StoredEvent[]>;
-  /** Removes its events, turns, dialogs, transcripts and lease. Its ledger rows stay, without the session's id. */
-  delete(sessionId: string): Promise<boolean>;
+  /**
+   * The session is gone at once, which `onGone` hears. Its rows are then removed a slice at a time, and a later sweep
+   * goes on if the process ends first. Its ledger rows stay, without the session's id.
+   */
+  delete(sessionId: string, onGone?: () => void): Promise<boolean>;
   /** Those with an open turn or an unspent dialog, whose lease is not held or has an owner that starts with this. */
   withOpenWork(ownerPrefix: string): Promise<{ sessionId: string; holder: LeaseHolder | undefined }[]>;
 }
@@ -126,7 +131,10 @@ export interface EventRange {
 export interface EventTable {
   append(lease: Lease, events: StoredEventBody[]): Promise<StoredEvent[]>;
   read(sessionId: string, range: EventRange): Promise<StoredEvent[]>;
-  /** Events that hold all the words, newest first. The query is plain text in any script, never search syntax. */
+  /**
+   * Events that hold all the words, newest first, but for those withdrawn or edited away. The sessions share the limit
+   * evenly. The query is plain text in any script, never search syntax.
+   */
   search(query: string, filter: { cwd?: string; sessionId?: string; limit: number }): Promise<SearchHit[]>;
 }
 
@@ -224,6 +232,8 @@ export interface TranscriptKey {
 export interface TranscriptTable {
   /** An entry whose `uuid` is already under this key is skipped. Entries without one are always kept. */
   append(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
+  /** For a long thread that nothing refers to yet: a failure may leave its first part. */
+  appendInSlices(key: TranscriptKey, entries: JsonObject[], lease: Lease): Promise<void>;
   replace(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
   load(key: TranscriptKey): Promise<JsonObject[] | null>;
   /** Deleting the main thread deletes its subpaths too. */
@@ -334,5 +344,4 @@ export interface FileChangeTable {
   /** `earlierDigest` is that of `change.earlier`, which is kept only if it is the turn's first. */
   add(sessionId: string, turnId: string, change: FileChange, earlierDigest: string): Promise<void>;
   list(sessionId: string, turnId: string): Promise<FileChange[]>;
-  copy(fromSessionId: string, toSessionId: string): Promise<void>;
 }

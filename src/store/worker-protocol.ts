@@ -13,7 +13,12 @@ export interface TableCall {
   args: unknown[];
 }
 
-export type WorkerRequest = { type: "open"; location: StoreLocation } | TableCall | { type: "close" };
+export type WorkerRequest =
+  | { type: "open"; location: StoreLocation; watch: boolean }
+  | TableCall
+  /** Is answered once the calls made so far are done. */
+  | { type: "wait" }
+  | { type: "close" };
 
 /** Sent as JSON text, which the host parses faster than a structured clone, and at any depth. */
 export type WorkerMessage = { id: number; value?: unknown; error?: ErrorInfo } | { changes: StoreChange[] };

@@ -15,12 +15,12 @@ function send(message: WorkerMessage): void {
   parentPort?.postMessage(JSON.stringify(message));
 }
 
-async function open(location: StoreLocation): Promise<MethodNames> {
+async function open(location: StoreLocation, watch: boolean): Promise<MethodNames> {
   database =
     "file" in location
       ? await (await import("./sqlite/open-sqlite.ts")).openSqlite(location.file)
       : await (await import("./postgres/open-postgres.ts")).openPostgres(location.databaseUrl);
-  await database.watch((changes) => send({ changes }));
+  if (watch) await database.watch((changes) => send({ changes }));
   tables = createTables(database) as unknown as Record<string, Methods>;
   return Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, Object.keys(table)]));
 }
@@ -38,7 +38,8 @@ async function close(): Promise<void> {
 
 function answer(request: WorkerRequest): Promise<unknown> {
   if (request.type === "call") return call(request);
-  return request.type === "open" ? open(request.location) : close();
+  if (request.type === "wait") return queues.drained();
+  return request.type === "open" ? open(request.location, request.watch) : close();
 }
 
 parentPort?.on("message", async ({ id, request }: { id: number; request: WorkerRequest }) => {

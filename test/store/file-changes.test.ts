@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
-import { onBothDatabases, open, owned } from "./support.ts";
+import { newSession, onBothDatabases, open, owned } from "./support.ts";
 
 onBothDatabases((place) => {
   test("a turn keeps a file's first contents, notices another's write, and loses them with its session", async (context) => {
     const store = await open(await place(context));
     const { fileChanges } = store;
-    for (const sessionId of ["s", "fork"]) await owned(store, sessionId);
+    await owned(store);
     await fileChanges.add("s", "t", { path: "/a", earlier: "one", laterDigest: "2" }, "1");
     await fileChanges.add("s", "t", { path: "/a", earlier: "two", laterDigest: "3" }, "2");
-    await fileChanges.copy("s", "fork");
+    await store.sessions.create({ session: newSession("fork"), events: [], fileChangesOf: "s" });
     await fileChanges.add("s", "t", { path: "/a", earlier: "four", laterDigest: "5" }, "4");
     expect(await fileChanges.list("s", "t")).toEqual([{ path: "/a", earlier: "one", laterDigest: "" }]);
 

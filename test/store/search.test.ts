@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Store } from "../../src/store/store.ts";
-import { newSession, onBothDatabases, open, owned, say } from "./support.ts";
+import { COMPLETED, newSession, onBothDatabases, open, owned, say, turn } from "./support.ts";
 
 const found = async (store: Store, query: string, filter = {}) =>
   (await store.events.search(query, { limit: 50, ...filter })).map(({ seq }) => seq);
@@ -120,6 +120,57 @@ onBothDatabases((place) => {
         at: 30,
         snippet: expect.stringMatching(/^….{50,70}Needle is here.{100,140}…$/),
       },
+    ]);
+  });
+
+  test("a talkative session leaves room for the others", async (context) => {
+    const store = await open(await place(context));
+    for (const [at, [id, length]] of Object.entries({ old: 1, quiet: 3, talkative: 120 }).entries()) {
+      const events = Array.from({ length }, () => ({ ...say("needle"), at }));
+      await store.sessions.create({ session: newSession(id), events });
+    }
+    const hits = async (limit: number) =>
+      (await store.events.search("needle", { limit })).map(({ sessionId, seq }) => `${sessionId} ${seq}`);
+    expect(await hits(2)).toEqual(["talkative 120", "quiet 3"]);
+    expect(await hits(5)).toEqual(["talkative 120", "talkative 119", "quiet 3", "quiet 2", "old 1"]);
+    expect(await hits(50)).toHaveLength(50);
+  });
+
+  test("passes over what was withdrawn or edited away, and nothing else", async (context) => {
+    const store = await open(await place(context));
+    const lease = await owned(store);
+    const message = (messageId: string) =>
+      ({ type: "user_message", messageId, text: `needle ${messageId}`, attachments: [], origin: "app" }) as const;
+    const send = (id: string) => store.turns.enqueue("s", turn(id), [message(id)]);
+    const start = (turnId: string) =>
+      store.turns.start(lease, turnId, [
+        { type: "turn_started", turnId, cause: "message", model: "m", permissionMode: "default" },
+      ]);
+    const reply = (id: string) => store.turns.finish(lease, id, COMPLETED, [say(`needle reply to ${id}`)]);
+
+    await send("first");
+    await start("first");
+    const [edited] = await send("edited");
+    await send("withdrawn");
+    await store.turns.withdraw("s", "withdrawn", [{ type: "message_withdrawn", messageId: "withdrawn" }]);
+    await reply("first");
+    await start("edited");
+    await store.sessions.update("s", {}, [{ type: "session_updated", changes: { title: "needle title" } }]);
+    await reply("edited");
+    const to = { fromSeq: edited.seq, conversationId: null };
+    await store.turns.rewind(lease, to, turn("edit"), [{ type: "rewound", messageId: "edited" }, message("edit")]);
+    await start("edit");
+    await send("queued");
+    await reply("edit");
+
+    const hits = await store.events.search("needle", { limit: 50 });
+    expect(hits.map(({ snippet }) => snippet.replace("needle ", "")).reverse()).toEqual([
+      "first",
+      "reply to first",
+      "title",
+      "edit",
+      "queued",
+      "reply to edit",
     ]);
   });
 

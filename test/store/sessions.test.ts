@@ -45,7 +45,7 @@ onBothDatabases((place) => {
       ...session,
       status: "idle",
       lastSeq: 1202,
-      updatedAt: events[1]?.at,
+      updatedAt: events.at(-1)?.at,
     });
     expect(await store.turns.get("s", "t")).toMatchObject({ state: "done", startSeq: 2, checkpoint: "mark" });
     expect(await store.transcripts.load({ scope: "s", conversationId: "c", subpath: "" })).toEqual([{ uuid: "u" }]);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { checkingOf } from "../../contracts/errors.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import type { TranscriptKey, TranscriptTable } from "../../store/store.ts";
 import type { Engine } from "../engine.ts";
@@ -49,7 +50,7 @@ export function newEntry(role: Entry["role"], content: string | RequestBlock[], 
 async function load(table: TranscriptTable, scope: string, conversationId: string): Promise<Entry[]> {
   const stored = await table.load({ scope, conversationId, subpath: "" });
   // As they were stored: parsing would reorder their fields, and a provider caches bytes.
-  return z.array(entrySchema).safeParse(stored).success ? (stored as Entry[]) : [];
+  return z.array(entrySchema).safeParse(stored, checkingOf(stored)).success ? (stored as Entry[]) : [];
 }
 
 /**

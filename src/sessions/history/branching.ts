@@ -67,8 +67,7 @@ export async function forkSession(deps: BranchDeps, sourceId: string, messageId?
   );
   await deps.tools.presented.copy(sourceId, sessionId);
   const transcripts = await deps.engines.get(session.engine).copyFiles(session, sessionId, branch?.transcripts ?? []);
-  deps.feed.publish(await deps.store.sessions.create({ ...snapshot, transcripts }));
-  await deps.store.fileChanges.copy(sourceId, sessionId);
+  deps.feed.publish(await deps.store.sessions.create({ ...snapshot, transcripts, fileChangesOf: sourceId }));
   return sessionId;
 }
 
@@ -84,7 +83,7 @@ export async function rewindSession(
   const index = indexOfMessage(history.turns, messageId);
   const branch = await branchAfter(deps, history, index);
   for (const { conversationId, subpath, entries } of branch?.transcripts ?? []) {
-    await store.transcripts.replace({ scope: lease.sessionId, conversationId, subpath }, entries, lease);
+    await store.transcripts.appendInSlices({ scope: lease.sessionId, conversationId, subpath }, entries, lease);
   }
   const to = { fromSeq: history.turns[index]?.message?.seq ?? 0, conversationId: branch?.conversationId ?? null };
   await log.commit(() => store.turns.rewind(lease, to, next.turn, [{ type: "rewound", messageId }, next.event]));

@@ -9,6 +9,7 @@ import type { EventTable, StoreChange } from "../../store/store.ts";
 import { type FeedItem, Follower } from "./follower.ts";
 
 const EVERY_SESSION = Symbol("every session");
+const PAST_HANDED_OVER = 200;
 type Topic = string | typeof EVERY_SESSION;
 
 /** Hands events to this process's readers. */
@@ -33,6 +34,11 @@ export class EventFeed {
   publish(events: StoredEvent[] | undefined): void {
     const isPast = events?.[0]?.type === "session_created";
     for (const event of events ?? []) {
+      // A long past would overrun every reader's backlog, so they read it from the store at their own pace.
+      if (isPast && event.seq > PAST_HANDED_OVER) {
+        this.#deliver(event.sessionId, { kind: "written", sessionId: event.sessionId, fromSeq: event.seq });
+        return;
+      }
       if (!isPast || event.seq === 1) for (const listener of this.#taps) listener(event);
       if (endsBlock(event) && !("parentToolUseId" in event && event.parentToolUseId)) {
         this.#openBlocks.delete(event.sessionId);

@@ -1,5 +1,6 @@
 import { type ParseError, parse } from "jsonc-parser";
 import { z } from "zod";
+import { checkingOf } from "../../contracts/errors.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import type { Attachment } from "../../contracts/sessions.ts";
 
@@ -29,7 +30,8 @@ export function entriesOn(lines: string[]): JsonObject[] {
 }
 
 export function blocksOf({ message }: JsonObject): Block[] {
-  return contentSchema.safeParse(isJsonObject(message) ? message.content : undefined).data ?? [];
+  const content = isJsonObject(message) ? message.content : undefined;
+  return contentSchema.safeParse(content, checkingOf(content)).data ?? [];
 }
 
 export function textOf(entry: JsonObject): string {

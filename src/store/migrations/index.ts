@@ -1,4 +1,5 @@
 import * as firstSchema from "./0001-first-schema.ts";
+import * as hiddenSessions from "./0002-hidden-sessions.ts";
 
 /** What a migration's file exports. It imports nothing, so that no later change can alter what it does. */
 export interface Migration {
@@ -10,4 +11,4 @@ export interface Migration {
 }
 
 /** A database's version is the number of these that it has had. Add to the end, and never change a released one. */
-export const MIGRATIONS: Migration[] = [firstSchema];
+export const MIGRATIONS: Migration[] = [firstSchema, hiddenSessions];

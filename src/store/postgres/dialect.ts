@@ -6,6 +6,7 @@ export const SCHEMA = "roundhouse";
 
 export const postgresDialect: Dialect = {
   now: sql`round(date_part('epoch', clock_timestamp()) * 1000)`,
+  rowAddress: sql`ctid`,
   locked: (query) => query.forUpdate(),
 
   async hasTable(db, name) {

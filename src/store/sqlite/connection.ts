@@ -4,6 +4,7 @@ import type { Queries } from "../database.ts";
 import { createQueries } from "../queries.ts";
 
 const BUSY_TIMEOUT_MS = 15_000;
+const EMPTY_LOG_WAIT_MS = 40;
 const CACHED_STATEMENTS = 200;
 
 const SETTINGS = `
@@ -42,4 +43,14 @@ export function connect(file: string): { connection: DatabaseSyncInstance; db: Q
     return { rows: [], numAffectedRows: BigInt(prepared.statement.run(...parameters).changes) };
   });
   return { connection, db };
+}
+
+/** Every writer is kept out while this waits for the readers, so a long read leaves the log for a later write to reuse. */
+export function emptyLog(connection: DatabaseSyncInstance): void {
+  connection.exec(`pragma busy_timeout = ${EMPTY_LOG_WAIT_MS}`);
+  try {
+    connection.exec("pragma wal_checkpoint(truncate)");
+  } finally {
+    connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  }
 }

@@ -4,6 +4,7 @@ import type { Dialect } from "../database.ts";
 /** A write transaction holds the whole database, so rows need no locks of their own. */
 export const sqliteDialect: Dialect = {
   now: sql`round(unixepoch('subsec') * 1000)`,
+  rowAddress: sql`rowid`,
   locked: (query) => query,
   async hasTable(db, name) {
     const { rows } = await sql`select 1 from sqlite_schema where type = 'table' and name = ${name}`.execute(db);

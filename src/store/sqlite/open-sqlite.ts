@@ -4,7 +4,7 @@ import type { Database, Queries } from "../database.ts";
 import { KeyedQueue } from "../keyed-queue.ts";
 import { migrate } from "../migrate.ts";
 import { ChangeLog } from "../tables/changes.ts";
-import { connect } from "./connection.ts";
+import { connect, emptyLog } from "./connection.ts";
 import { sqliteDialect } from "./dialect.ts";
 import { explainSqliteError, sqliteCode } from "./errors.ts";
 import { sqliteMigrator } from "./migrator.ts";
@@ -66,7 +66,7 @@ function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Quer
         }
       }),
 
-    purgeDeleted: () => read(async () => connection.exec("pragma wal_checkpoint(truncate)")),
+    purgeDeleted: () => read(async () => emptyLog(connection)),
 
     async watch(listener) {
       // This number moves only when another connection commits, and costs no disk access to read.

@@ -7,7 +7,7 @@ import type { Tables } from "../schema.ts";
 import type { DialogRecord, DialogTable } from "../store.ts";
 import { appendEvents } from "./events.ts";
 import { saveRule } from "./rules.ts";
-import { lockSession } from "./session-row.ts";
+import { isShown, lockSession } from "./session-row.ts";
 
 /** A query must repeat this word for word to use the index of unspent dialogs. */
 export const IS_UNSPENT = sql<boolean>`spent = 0`;
@@ -83,7 +83,12 @@ export function dialogTable({ read, write }: Database): DialogTable {
 
     get: (requestId) =>
       read(async (db) => {
-        const row = await db.selectFrom("dialogs").selectAll().where("request_id", "=", requestId).executeTakeFirst();
+        const row = await db
+          .selectFrom("dialogs")
+          .selectAll()
+          .where("request_id", "=", requestId)
+          .where(isShown(sql`dialogs.session_id`))
+          .executeTakeFirst();
         return row && toRecord(row);
       }),
 

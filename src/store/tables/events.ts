@@ -6,7 +6,7 @@ import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { EventTable } from "../store.ts";
 import { indexEvents, searchEvents } from "./search-entries.ts";
-import { type LockedSession, lockSession } from "./session-row.ts";
+import { isShown, type LockedSession, lockSession } from "./session-row.ts";
 
 export function eventTable({ read, write, dialect }: Database): EventTable {
   return {
@@ -16,7 +16,11 @@ export function eventTable({ read, write, dialect }: Database): EventTable {
     read: (sessionId, { after, before, types, mentioning, limit, from }) =>
       read(async (db) => {
         if (types?.length === 0) return [];
-        let query = db.selectFrom("events").select(["seq", "at", "body"]).where("session_id", "=", sessionId);
+        let query = db
+          .selectFrom("events")
+          .select(["seq", "at", "body"])
+          .where("session_id", "=", sessionId)
+          .where(isShown(sessionId));
         if (after !== undefined) query = query.where("seq", ">", toInteger(after));
         if (before !== undefined) query = query.where("seq", "<", toInteger(before));
         if (types) query = query.where("type", "in", types);

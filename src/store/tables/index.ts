@@ -5,7 +5,7 @@ import { outboxTable } from "../assistant/outbox.ts";
 import { roleTable } from "../assistant/roles.ts";
 import { taskTable } from "../assistant/tasks.ts";
 import type { Database } from "../database.ts";
-import type { Store } from "../store.ts";
+import type { StepTables } from "../steps.ts";
 import { dialogTable } from "./dialogs.ts";
 import { eventTable } from "./events.ts";
 import { fileChangeTable } from "./file-changes.ts";
@@ -21,7 +21,7 @@ import { transcriptTable } from "./transcripts.ts";
 import { trustTable } from "./trust.ts";
 import { turnTable } from "./turns.ts";
 
-export function createTables(database: Database): Omit<Store, "watch" | "close"> {
+export function createTables(database: Database): StepTables {
   return {
     sessions: sessionTable(database),
     ...leaseTables(database),

@@ -1,4 +1,4 @@
-import type { Insertable, Selectable, SelectQueryBuilder } from "kysely";
+import type { Expression, Insertable, Selectable, SelectQueryBuilder } from "kysely";
 import type { LedgerEntry } from "../../contracts/ledger.ts";
 import type { Database, Queries } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
@@ -40,16 +40,17 @@ export function ledgerTable({ read, write }: Database): LedgerTable {
 }
 
 /** What was spent outlives its session, but nothing that the model wrote does. */
-export async function detachLedgerRows(db: Queries, sessionId: string): Promise<void> {
-  const rows = await matching(db, { sessionId })
-    .select(["id", "details"])
-    .where("details", "like", '%"sent":%')
+export async function detachLedgerRows(db: Queries, chosen: Expression<boolean>): Promise<void> {
+  const rows = await db
+    .updateTable("ledger")
+    .set({ session_id: null })
+    .where(chosen)
+    .returning(["id", "details"])
     .execute();
-  for (const { id, details } of rows) {
+  for (const { id, details } of rows.filter((row) => row.details.includes('"sent":'))) {
     const erased = JSON.stringify(JSON.parse(details, (name, value) => (name === "sent" ? "" : value)));
     await db.updateTable("ledger").set({ details: erased }).where("id", "=", id).execute();
   }
-  await db.updateTable("ledger").set({ session_id: null }).where("session_id", "=", sessionId).execute();
 }
 
 function matching(

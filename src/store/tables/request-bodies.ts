@@ -1,5 +1,7 @@
+import { sql } from "kysely";
 import type { Database } from "../database.ts";
 import type { RequestBodyTable } from "../store.ts";
+import { isShown } from "./session-row.ts";
 
 const KEPT = 200;
 
@@ -7,7 +9,7 @@ export function requestBodyTable({ read, write }: Database): RequestBodyTable {
   return {
     add: (sessionId, bodiesId, bodies) =>
       write(async ({ db, dialect }) => {
-        const session = dialect.locked(db.selectFrom("sessions").select("session_id"));
+        const session = dialect.locked(db.selectFrom("sessions").select("session_id").where("hidden", "is", null));
         if (!(await session.where("session_id", "=", sessionId).executeTakeFirst())) return;
         await db
           .insertInto("request_bodies")
@@ -23,6 +25,7 @@ export function requestBodyTable({ read, write }: Database): RequestBodyTable {
           .selectFrom("request_bodies")
           .select(["request", "reply"])
           .where("bodies_id", "=", bodiesId)
+          .where(isShown(sql`request_bodies.session_id`))
           .executeTakeFirst(),
       ),
   };

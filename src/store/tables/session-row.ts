@@ -1,4 +1,4 @@
-import type { Selectable, Updateable } from "kysely";
+import { type RawBuilder, type Selectable, sql, type Updateable } from "kysely";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Transaction } from "../database.ts";
 import type { Tables } from "../schema.ts";
@@ -10,12 +10,18 @@ export const UNATTENDED = 0;
 /** Proof that the transaction holds the session's lock. */
 export type LockedSession = Pick<Selectable<Tables["sessions"]>, "session_id" | "last_seq" | "cwd">;
 
+/** For a read of a session's rows: it is neither half made nor half deleted. */
+export function isShown(sessionId: string | RawBuilder<unknown>): RawBuilder<boolean> {
+  return sql`(select hidden from sessions where sessions.session_id = ${sessionId}) is null`;
+}
+
 /** Every write to a session starts here. That puts writers in turn, and fences off a former owner. */
 export async function lockSession({ db, dialect }: Transaction, writer: string | Lease): Promise<LockedSession> {
   const sessionId = typeof writer === "string" ? writer : writer.sessionId;
   const session = await dialect
     .locked(db.selectFrom("sessions").select(["session_id", "last_seq", "cwd", "lease_fence"]))
     .where("session_id", "=", sessionId)
+    .where("hidden", "is", null)
     .executeTakeFirst();
   if (!session) throw new RoundhouseError("not_found", `There is no session ${sessionId}.`);
   if (typeof writer !== "string" && writer.fence !== session.lease_fence) {

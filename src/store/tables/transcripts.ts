@@ -1,11 +1,15 @@
+import { randomUUID } from "node:crypto";
+import { sql } from "kysely";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { Database, Queries, Transaction } from "../database.ts";
 import { batches } from "../queries.ts";
-import type { TranscriptKey, TranscriptTable } from "../store.ts";
+import { firstSlice, PLAIN_SLICE } from "../slices.ts";
+import type { StepTables, TranscriptPage } from "../steps.ts";
+import type { TranscriptKey } from "../store.ts";
 import { derivedId } from "./derived-id.ts";
 import { lockSession } from "./session-row.ts";
 
-export function transcriptTable({ read, write }: Database): TranscriptTable {
+export function transcriptTable({ read, write }: Database): StepTables["transcripts"] {
   return {
     append: (key, entries, lease) =>
       write(async (transaction) => {
@@ -21,15 +25,29 @@ export function transcriptTable({ read, write }: Database): TranscriptTable {
         await appendEntries(transaction, key, entries);
       }),
 
-    load: (key) =>
+    page: (key, after) =>
       read(async (db) => {
-        const rows = await db
+        const thread = threadOf(key);
+        const editionNow = async (): Promise<TranscriptPage["edition"]> =>
+          (await db.selectFrom("transcripts").select("edition").where("thread", "=", thread).executeTakeFirst())
+            ?.edition;
+        const left = db
           .selectFrom("transcript_entries")
-          .select("entry")
-          .where("thread", "=", threadOf(key))
-          .orderBy("id")
-          .execute();
-        return rows.length === 0 ? null : rows.map(({ entry }) => JSON.parse(entry));
+          .where("thread", "=", thread)
+          .where("id", ">", after)
+          .orderBy("id");
+        for (;;) {
+          const edition = await editionNow();
+          const sizes = await left
+            .select(["id", sql<number>`octet_length(entry)`.as("size")])
+            .limit(PLAIN_SLICE.rows + 1)
+            .execute();
+          const last = firstSlice(sizes, PLAIN_SLICE).at(-1);
+          const rows = last ? await left.select("entry").where("id", "<=", last.id).execute() : [];
+          if (edition !== (await editionNow())) continue;
+          const next = last === sizes.at(-1) ? undefined : last?.id;
+          return { entries: rows.map(({ entry }) => JSON.parse(entry)), edition, next };
+        }
       }),
 
     delete: ({ scope, conversationId, subpath }) =>
@@ -110,17 +128,20 @@ export async function appendEntries({ db }: Transaction, key: TranscriptKey, ent
   }
 }
 
-export async function deleteScope(db: Queries, scope: string): Promise<void> {
-  await db.deleteFrom("transcripts").where("scope", "=", scope).execute();
-}
-
 /** Creates or touches the thread's row, which keeps two writers' batches from mixing. */
 async function lockThread(db: Queries, key: TranscriptKey): Promise<string> {
   const thread = threadOf(key);
   const touched = { updated_at: Date.now() };
   await db
     .insertInto("transcripts")
-    .values({ thread, scope: key.scope, conversation_id: key.conversationId, subpath: key.subpath, ...touched })
+    .values({
+      thread,
+      scope: key.scope,
+      conversation_id: key.conversationId,
+      subpath: key.subpath,
+      edition: randomUUID(),
+      ...touched,
+    })
     .onConflict((conflict) => conflict.column("thread").doUpdateSet(touched))
     .execute();
   return thread;

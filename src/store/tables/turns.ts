@@ -4,9 +4,10 @@ import type { StoredEvent, StoredEventBody } from "../../contracts/events.ts";
 import type { Database, Queries, Transaction } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
-import type { Lease, NewTurn, SessionSnapshot, TurnRecord, TurnTable } from "../store.ts";
+import type { SessionPast } from "../steps.ts";
+import type { Lease, NewTurn, TurnRecord, TurnTable } from "../store.ts";
 import { appendEvents } from "./events.ts";
-import { changeSession, type LockedSession, lockSession, UNATTENDED } from "./session-row.ts";
+import { changeSession, isShown, type LockedSession, lockSession, UNATTENDED } from "./session-row.ts";
 
 /** A query must repeat this word for word to use the index of open turns. */
 export const IS_OPEN = sql<boolean>`state <> 'done'`;
@@ -107,18 +108,16 @@ export function turnTable({ read, write }: Database): TurnTable {
 export async function insertFinishedTurns(
   { db }: Transaction,
   session: LockedSession,
-  turns: NonNullable<SessionSnapshot["turns"]>,
-  events: StoredEvent[],
+  turns: NonNullable<SessionPast["turns"]>,
 ): Promise<void> {
-  const starts = new Map(events.flatMap((event) => (event.type === "turn_started" ? [[event.turnId, event.seq]] : [])));
-  const rows = turns.map(({ turnId, cause, seq, outcome, checkpoint }) => ({
+  const rows = turns.map(({ turnId, cause, seq, outcome, checkpoint, startSeq }) => ({
     session_id: session.session_id,
     turn_id: turnId,
     cause,
     seq,
     state: "done" as const,
     outcome: outcome ?? "interrupted",
-    start_seq: starts.get(turnId) ?? null,
+    start_seq: startSeq,
     checkpoint,
   }));
   for (const batch of batches(rows)) await db.insertInto("turns").values(batch).execute();
@@ -153,7 +152,7 @@ async function enqueue(
 }
 
 function selectTurns(db: Queries, sessionId: string): SelectQueryBuilder<Tables, "turns", Selectable<Tables["turns"]>> {
-  return db.selectFrom("turns").selectAll().where("session_id", "=", sessionId);
+  return db.selectFrom("turns").selectAll().where("session_id", "=", sessionId).where(isShown(sessionId));
 }
 
 function toRecord(row: Selectable<Tables["turns"]>): TurnRecord {
