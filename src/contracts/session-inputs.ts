@@ -1,6 +1,12 @@
 import { z } from "zod";
 import { effortSchema } from "./models.ts";
-import { attachmentSchema, engineNameSchema, messageOriginSchema, permissionModeSchema } from "./sessions.ts";
+import {
+  attachmentSchema,
+  attachmentSize,
+  engineNameSchema,
+  messageOriginSchema,
+  permissionModeSchema,
+} from "./sessions.ts";
 
 export const MAX_TEXT_CHARACTERS = 4_000_000;
 export const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
@@ -48,7 +54,7 @@ export const messageInputSchema = z.strictObject({
   attachments: z
     .array(attachmentSchema)
     .max(20)
-    .refine((files) => files.reduce((sum, { data }) => sum + data.length * 0.75, 0) <= MAX_ATTACHMENT_BYTES, {
+    .refine((files) => files.reduce((sum, file) => sum + attachmentSize(file), 0) <= MAX_ATTACHMENT_BYTES, {
       error: "the attachments of one message may take 20 MB in all",
     })
     .optional(),

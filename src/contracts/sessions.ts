@@ -43,12 +43,21 @@ export const sessionInfoSchema = sessionSettingsSchema.extend({
 });
 export type SessionInfo = z.infer<typeof sessionInfoSchema>;
 
-export const attachmentSchema = z.object({
-  name: z.string().max(1024),
-  mediaType: z.string().max(255),
-  data: z.base64(),
-});
+const attached = { name: z.string().max(1024), mediaType: z.string().max(255) };
+
+export const attachmentSchema = z.union([
+  z.object({ ...attached, data: z.base64() }),
+  z.object({ ...attached, fileId: z.string().max(200), size: z.int().min(0) }),
+]);
+/** A file's bytes in base64, or the id of one that the session has stored. In an event, one over 32 KB is the latter. */
 export type Attachment = z.infer<typeof attachmentSchema>;
+
+/** In bytes. */
+export function attachmentSize(attachment: Attachment): number {
+  if (!("data" in attachment)) return attachment.size;
+  const { data } = attachment;
+  return data.length * 0.75 - (data.endsWith("==") ? 2 : Number(data.endsWith("=")));
+}
 
 /**
  * Who wrote a message. `local`: the user of this machine, who may inline files with `@path`. `app`: a program, which may

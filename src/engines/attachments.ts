@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { Attachment, UserMessage } from "../contracts/sessions.ts";
 import { clip } from "./clip.ts";
+import type { SavedFiles } from "./saved-files.ts";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 
@@ -16,8 +17,7 @@ export interface MessageLimits {
   /** A longer message is saved too, and the model is shown `excerptBytes` of it. */
   maxTextBytes: number;
   excerptBytes: number;
-  /** Returns the saved file's path. */
-  save(name: string, bytes: Buffer): Promise<string>;
+  files: SavedFiles;
   warn(code: string, text: string): void;
 }
 
@@ -34,23 +34,28 @@ export async function messageBlocks(
   return [
     ...blocks,
     { type: "text", text: clip(text, limits.excerptBytes) },
-    { type: "text", text: `The whole message is in ${await limits.save("message.txt", Buffer.from(text))}` },
+    { type: "text", text: `The whole message is in ${await limits.files.save("message.txt", Buffer.from(text))}` },
   ];
 }
 
 /** An attachment as the model can take it: an image, a PDF, text, or else the path of a copy. */
 async function attachmentBlock(file: Attachment, limits: MessageLimits): Promise<MessageBlock> {
-  const { name, mediaType, data } = file;
+  const { name, mediaType } = file;
+  const bytes = await limits.files.readAttachment(file);
   const imageType = IMAGE_TYPES.find((type) => type === mediaType);
-  if (imageType) return { type: "image", source: { type: "base64", media_type: imageType, data } };
+  if (imageType)
+    return { type: "image", source: { type: "base64", media_type: imageType, data: bytes.toString("base64") } };
   const isPdf = mediaType === "application/pdf";
   if (isPdf && limits.pdf) {
-    return { type: "document", title: name, source: { type: "base64", media_type: mediaType, data } };
+    return {
+      type: "document",
+      title: name,
+      source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },
+    };
   }
-  const bytes = Buffer.from(data, "base64");
   const opening = `<attached-file name=${JSON.stringify(name)}`;
   if (!isPdf && bytes.length <= limits.maxInlineBytes && isUtf8(bytes) && !bytes.includes(0)) {
     return { type: "text", text: `${opening}>\n${new TextDecoder().decode(bytes)}\n</attached-file>` };
   }
-  return { type: "text", text: `${opening} saved-at=${JSON.stringify(await limits.save(name, bytes))} />` };
+  return { type: "text", text: `${opening} saved-at=${JSON.stringify(await limits.files.save(name, bytes))} />` };
 }

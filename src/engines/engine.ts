@@ -123,8 +123,10 @@ export interface Engine {
     source: { sessionId: string; cwd: string; conversationId: string },
     checkpoint?: string,
   ): Promise<{ conversationId: string; transcripts: Transcripts } | undefined>;
-  /** Gives a fork its own copies of the files that were saved for the model, and transcripts that name those. */
-  copyFiles(source: { sessionId: string; cwd: string }, forkId: string, transcripts: Transcripts): Promise<Transcripts>;
+  /** Makes sure that the store has all the files that were saved for the model on this machine. */
+  storeFiles(session: { sessionId: string; cwd: string }): Promise<void>;
+  /** Gives a fork its own copies of the files that the model may change, and transcripts that name those. */
+  copyPlans?(transcripts: Transcripts): Promise<Transcripts>;
   /** Removes the files that it keeps for a session outside the store. */
   forget(sessionId: string, conversationId: string | null): Promise<void>;
   /** Ends what it holds for no session. */

@@ -11,7 +11,7 @@ import type { McpProviderRegistry } from "../tools/registry.ts";
 export interface EngineServices {
   gateway: RouteOpener;
   providers: ProviderRegistry;
-  store: Pick<Store, "transcripts">;
+  store: Pick<Store, "transcripts" | "files" | "events">;
   config: Pick<ConfigSource, "current">;
   tools: McpProviderRegistry;
   reaper: Reaper;

@@ -2,6 +2,8 @@ import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { RoundhouseError } from "../contracts/errors.ts";
 
+export const PROJECT_MOVED = "If the project has moved, give the session its new folder.";
+
 /** The real path of a folder to work in. */
 export async function projectFolder(
   path: string,

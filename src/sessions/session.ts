@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import { hasErrorCode, parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent, StoredEvent } from "../contracts/events.ts";
 import type { Overview } from "../contracts/overview.ts";
 import {
@@ -9,8 +9,10 @@ import {
   type SessionChangesInput,
   sessionChangesInputSchema,
 } from "../contracts/session-inputs.ts";
-import type { SessionInfo, SlashCommand, UserMessage } from "../contracts/sessions.ts";
+import type { Attachment, SessionInfo, SlashCommand, UserMessage } from "../contracts/sessions.ts";
 import type { ExportFormat } from "../contracts/transfer.ts";
+import { removeUnused } from "../store/files/contents.ts";
+import { SessionFiles } from "../store/files/session-files.ts";
 import type { SessionRecord } from "../store/store.ts";
 import { projectFolder } from "./folders.ts";
 import { type BranchDeps, forkSession, rewindSession } from "./history/branching.ts";
@@ -23,7 +25,7 @@ import type { SessionRunners } from "./runner/session-runners.ts";
 import { messageOf } from "./runner/turn-input.ts";
 import { changeSettings, toSessionInfo } from "./session-record.ts";
 import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
-import { exportSession } from "./transfer/export.ts";
+import { exportPieces, exportSession } from "./transfer/export.ts";
 import { Turn } from "./turn.ts";
 
 export type SessionDeps = BranchDeps & { runners: SessionRunners; launcher: AgentLauncher };
@@ -138,6 +140,16 @@ export class Session {
     return exportSession(this.#deps, this.id, format);
   }
 
+  /** The same text in pieces, for a session whose files would not fit in one string. */
+  exportStream(format: ExportFormat): AsyncGenerator<string> {
+    return exportPieces(this.#deps, this.id, format);
+  }
+
+  /** The bytes of an attachment of one of this session's messages. */
+  readAttachment(attachment: Attachment): Promise<Buffer> {
+    return new SessionFiles(this.#deps.store, this.id).readAttachment(attachment);
+  }
+
   /** The newest stored events, or those before a number. */
   async history(input: HistoryInput = {}): Promise<HistoryPage> {
     const { before, limit } = parseInput(historyInputSchema, input, "page");
@@ -183,8 +195,11 @@ export class Session {
       await this.#deps.runners.stop(this.id);
       const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
-      await this.#deps.tools.presented.forget(this.id);
+      const files = await store.files.list(this.id);
       await store.sessions.delete(this.id, () => feed.publishLive(this.id, { type: "session_deleted" }, 0));
+      await removeUnused(store.files, files).catch((error: unknown) => {
+        if (!hasErrorCode(error, "closed")) throw error;
+      });
     });
   }
 
@@ -203,7 +218,8 @@ export class Session {
       const message = prepareMessage(session, { ...options, text, messageId });
       await this.#deps.launcher.check({ ...session, ...message.turn.changes });
       if (options.permissionMode) await refuseWiderMode(this.#deps.reader, session, options.permissionMode);
-      await storeMessage(message, session);
+      const attachments = await new SessionFiles(this.#deps.store, this.id).attach(message.event.attachments);
+      await storeMessage({ ...message, event: { ...message.event, attachments } }, session);
     });
     const turn = new Turn(this.#deps, this.id, messageId, accepted);
     if (signal) this.#stopOnAbort(turn, signal);

@@ -21,6 +21,7 @@ import { Session, type SessionDeps } from "./session.ts";
 import { toModelSettings, toSessionInfo } from "./session-record.ts";
 import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
 import { importSession, readImport } from "./transfer/import.ts";
+import { ImportedFiles } from "./transfer/imported-files.ts";
 import type { PortableSession } from "./transfer/portable-session.ts";
 
 type Deps = SessionDeps & { config: ConfigSource; providers: ProviderRegistry; claudeCode: ClaudeCodeSessions };
@@ -99,8 +100,8 @@ export class Sessions {
   }
 
   /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
-  async import(text: string, options: ImportOptions = {}): Promise<Session> {
-    return this.#adopt(readImport(text), options);
+  async import(text: string | AsyncIterable<string>, options: ImportOptions = {}): Promise<Session> {
+    return this.#adopt(async (files) => readImport(await files.takeFrom(text)), options);
   }
 
   /** The user's own Claude Code sessions, the most recently updated first. */
@@ -110,7 +111,7 @@ export class Sessions {
 
   /** A copy of one of those. The original is only read. */
   async importClaudeCode(id: string, options: ImportOptions = {}): Promise<Session> {
-    return this.#adopt(await this.#deps.claudeCode.read(id), options);
+    return this.#adopt(() => this.#deps.claudeCode.read(id), options);
   }
 
   /** The events of every session, from the first read on. It throws `conflict` at a reader that falls far behind. */
@@ -129,11 +130,17 @@ export class Sessions {
   }
 
   /** An export's own model is not checked, so that its history can be read where that model is not set up. */
-  async #adopt(imported: PortableSession, options: ImportOptions): Promise<Session> {
+  async #adopt(read: (files: ImportedFiles) => Promise<PortableSession>, options: ImportOptions): Promise<Session> {
     const { cwd, model: chosen } = parseInput(importOptionsSchema, options, "import options");
-    if (chosen !== undefined) await this.#deps.engines.get(imported.engine).check(chosen, {});
-    const model = chosen ?? imported.model ?? this.#requireDefaultModel();
-    return new Session(this.#deps, await importSession(this.#deps, imported, { cwd, model }));
+    const files = new ImportedFiles(this.#deps.store.files);
+    try {
+      const imported = await read(files);
+      if (chosen !== undefined) await this.#deps.engines.get(imported.engine).check(chosen, {});
+      const model = chosen ?? imported.model ?? this.#requireDefaultModel();
+      return new Session(this.#deps, await importSession(this.#deps, imported, { cwd, model }, files));
+    } finally {
+      await files.tidy();
+    }
   }
 
   #requireDefaultModel(): string {

@@ -28,6 +28,8 @@ const COPIED: Record<DataTable, true> = {
   spending: true,
   media_jobs: true,
   file_changes: true,
+  files: true,
+  file_parts: true,
   roles: true,
   current_conversation: true,
   last_assistant_model: true,

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { Database, Queries } from "./database.ts";
-import { MIGRATIONS, type Migration } from "./migrations/index.ts";
+import { MIGRATIONS, type Migration, type Query } from "./migrations/index.ts";
 import { isAnyLeaseHeld } from "./tables/leases.ts";
 
 const READS_RECHECK_MS = 1000;
@@ -64,6 +64,11 @@ export async function migrate(database: Database, migrator: Migrator): Promise<D
   };
 }
 
-export async function runStatements(db: Queries, statements: string[]): Promise<void> {
-  for (const statement of statements) await sql.raw(statement).execute(db);
+export async function runMigrations(db: Queries, migrations: Migration[], kind: "sqlite" | "postgres"): Promise<void> {
+  const query: Query = async <Row>(statement: TemplateStringsArray, ...values: unknown[]) =>
+    (await sql<Row>(statement, ...values).execute(db)).rows;
+  for (const migration of migrations) {
+    for (const statement of migration[kind]) await sql.raw(statement).execute(db);
+    await migration.moveRows?.(query);
+  }
 }

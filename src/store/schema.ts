@@ -105,7 +105,17 @@ export interface Tables {
     cost_usd: number;
   };
   media_jobs: { session_id: string; job_id: string; at: number; job: string };
-  file_changes: { session_id: string; turn_id: string; path: string; earlier: string | null; later_digest: string };
+  file_changes: {
+    session_id: string;
+    turn_id: string;
+    path: string;
+    earlier: string | null;
+    later_digest: string;
+    cwd: string | null;
+  };
+  files: { session_id: string; file_id: string; content_id: string; digest: string; size: number };
+  /** The bytes of files, which a session shares with its forks. */
+  file_parts: { content_id: string; part: number; at: number; bytes: Uint8Array };
   request_bodies: { id: Generated<number>; bodies_id: string; session_id: string; request: string; reply: string };
   roles: { session_id: string; role: Role };
   /** At most one row. */

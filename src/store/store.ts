@@ -27,6 +27,7 @@ export interface Store extends AssistantStore {
   readonly ledger: LedgerTable;
   readonly mediaJobs: MediaJobTable;
   readonly fileChanges: FileChangeTable;
+  readonly files: FileTable;
   readonly requestBodies: RequestBodyTable;
   /**
    * Calls back soon after another process has written. It is only a wake-up, and may be spurious or merged with others:
@@ -69,6 +70,8 @@ export interface SessionSnapshot {
   transcripts?: { conversationId: string; subpath: string; entries: JsonObject[] }[];
   /** The session whose file changes it gets a copy of. */
   fileChangesOf?: string;
+  /** Their contents are stored already. */
+  files?: StoredFile[];
 }
 
 export interface SessionTable {
@@ -334,6 +337,8 @@ export interface MediaJobTable {
 /** What one turn's file tools did to one file. */
 export interface FileChange {
   path: string;
+  /** The project's folder at that time, where it is known. */
+  cwd: string | null;
   /** The contents before the turn's first change, in base64. Null for a file that the turn made. */
   earlier: string | null;
   /** The digest of the contents after its last change. Empty where something else wrote between two of them. */
@@ -344,4 +349,30 @@ export interface FileChangeTable {
   /** `earlierDigest` is that of `change.earlier`, which is kept only if it is the turn's first. */
   add(sessionId: string, turnId: string, change: FileChange, earlierDigest: string): Promise<void>;
   list(sessionId: string, turnId: string): Promise<FileChange[]>;
+}
+
+export interface FileContent {
+  contentId: string;
+  /** SHA-256, in hex. */
+  digest: string;
+  size: number;
+}
+
+export interface StoredFile extends FileContent {
+  /** Its name in its session. */
+  fileId: string;
+}
+
+/** The rows behind `SessionFiles`. Parts go in and out in base64. */
+export interface FileTable {
+  /** Does nothing if the session has a file of that id. */
+  add(sessionId: string, file: StoredFile): Promise<void>;
+  get(sessionId: string, fileId: string): Promise<StoredFile | undefined>;
+  list(sessionId: string): Promise<StoredFile[]>;
+  addPart(contentId: string, part: number, data: string): Promise<void>;
+  readPart(contentId: string, part: number): Promise<string | undefined>;
+  /** The contents that no file names, and that are among `suspects` or were abandoned long ago. */
+  unused(suspects: string[]): Promise<string[]>;
+  /** False once none is left. */
+  removePart(contentId: string): Promise<boolean>;
 }

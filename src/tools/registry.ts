@@ -36,7 +36,7 @@ export class McpProviderRegistry {
     // An app's toolkit comes later, and takes the place of a built-in one of its name.
     this.#toolkits = [...new Map(toolkits.map((toolkit) => [toolkit.name, toolkit])).values()];
     this.servers = new UserServers(services);
-    this.presented = new PresentedFiles(services.home);
+    this.presented = new PresentedFiles(services.store);
     this.#builtIn = [
       historyProvider(services.reader),
       presentProvider(services, this.presented),

@@ -10,7 +10,7 @@ import type { Store } from "../store/store.ts";
 /** What the tools need of their host. */
 export interface ToolServices {
   config: ConfigSource;
-  store: Pick<Store, "ledger" | "quotas">;
+  store: Pick<Store, "files" | "ledger" | "quotas">;
   reader: SessionReader;
   providers: ProviderRegistry;
   upstream: UpstreamClient;

@@ -7,6 +7,7 @@ import { Gateway, type GatewayOptions } from "../gateway/gateway.ts";
 import { KeyPool } from "../providers/key-pool.ts";
 import { type BuiltInProviders, ProviderRegistry } from "../providers/registry.ts";
 import { UpstreamClient } from "../providers/upstream.ts";
+import { adoptPresentedFiles } from "../store/files/adopt-presented.ts";
 import { openStore } from "../store/open-store.ts";
 import { SessionReader } from "../store/session-reader.ts";
 import type { Store } from "../store/store.ts";
@@ -50,6 +51,8 @@ export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProvi
     const config = own(ConfigSource.load({ home, config: options.config, logger }));
     config.watch();
     const store = own(await openStore({ home, databaseUrl: env.ROUNDHOUSE_DATABASE_URL || undefined }));
+    // Until this succeeds the files stay where they are, and the next start tries again.
+    await adoptPresentedFiles(store, home).catch((err) => logger.warn({ err }, "presented files were not moved"));
     const upstream = own(new UpstreamClient({ env }));
     const providers = new ProviderRegistry({ config, env, upstream, home, builtIn });
     const keyPool = own(new KeyPool({ states: store.keys, watch: store.watch, logger }));

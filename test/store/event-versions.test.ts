@@ -1,3 +1,4 @@
+import { text as textOf } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readExportFile, writeExportFile } from "../../src/sessions/transfer/export-file.ts";
 import { databaseFile } from "../../src/store/data-folder.ts";
@@ -49,8 +50,8 @@ onBothDatabases((place) => {
   });
 });
 
-test("an old export is upgraded by the same step, and a new one is not", () => {
+test("an old export is upgraded by the same step, and a new one is not", async () => {
   const once = readExportFile(recorded("schema-1", "export-light.json"));
   expect(once.turns[0].events.find(({ type }) => type === "text")).toMatchObject({ text: GREETING });
-  expect(readExportFile(writeExportFile(once)).turns).toEqual(once.turns);
+  expect(readExportFile(await textOf(writeExportFile(once, []))).turns).toEqual(once.turns);
 });

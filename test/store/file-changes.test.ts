@@ -6,14 +6,14 @@ onBothDatabases((place) => {
     const store = await open(await place(context));
     const { fileChanges } = store;
     await owned(store);
-    await fileChanges.add("s", "t", { path: "/a", earlier: "one", laterDigest: "2" }, "1");
-    await fileChanges.add("s", "t", { path: "/a", earlier: "two", laterDigest: "3" }, "2");
+    await fileChanges.add("s", "t", { path: "/a", cwd: "/", earlier: "one", laterDigest: "2" }, "1");
+    await fileChanges.add("s", "t", { path: "/a", cwd: "/", earlier: "two", laterDigest: "3" }, "2");
     await store.sessions.create({ session: newSession("fork"), events: [], fileChangesOf: "s" });
-    await fileChanges.add("s", "t", { path: "/a", earlier: "four", laterDigest: "5" }, "4");
-    expect(await fileChanges.list("s", "t")).toEqual([{ path: "/a", earlier: "one", laterDigest: "" }]);
+    await fileChanges.add("s", "t", { path: "/a", cwd: "/", earlier: "four", laterDigest: "5" }, "4");
+    expect(await fileChanges.list("s", "t")).toEqual([{ path: "/a", cwd: "/", earlier: "one", laterDigest: "" }]);
 
     await store.sessions.delete("s");
     expect(await fileChanges.list("s", "t")).toEqual([]);
-    expect(await fileChanges.list("fork", "t")).toEqual([{ path: "/a", earlier: "one", laterDigest: "3" }]);
+    expect(await fileChanges.list("fork", "t")).toEqual([{ path: "/a", cwd: "/", earlier: "one", laterDigest: "3" }]);
   });
 });

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Router } from "../../src/api/router.ts";
@@ -43,7 +43,7 @@ test("present keeps a copy that only its session and that session's forks can re
 
   const fork = await session.fork();
   await session.delete();
-  expect(readdirSync(join(world.home, "presented"))).toEqual([fork.id]);
+  await expect(read(session.id)).rejects.toMatchObject({ code: "not_found" });
   expect((await read(fork.id)).equals(bytes)).toBe(true);
 });
 

@@ -25,6 +25,11 @@ async function readParts({ sessionId, fileId }: FileAddress, signal?: AbortSigna
   return parts;
 }
 
+/** Every part but the last is a multiple of three bytes, so their base64 can be joined. */
+export async function readBase64(file: FileAddress, signal: AbortSignal): Promise<string> {
+  return (await readParts(file, signal)).join("");
+}
+
 function blobUrl(parts: string[], type: string): string {
   const bytes = parts.map((part) => {
     const text = atob(part);

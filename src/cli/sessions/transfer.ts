@@ -1,13 +1,13 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { exactLine } from "../../contracts/exact-text.ts";
 import { type ExportFormat, exportFormatSchema, type ImportOptions } from "../../contracts/transfer.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import { checkImportSize } from "../../sessions/transfer/portable-session.ts";
 import { plainText } from "../plain-text.ts";
 import { describeSession, findSession, howToGoOn, matchId, SESSION_ID } from "../terminal/find-session.ts";
 import { escapeControls, printJson } from "../terminal/json-line.ts";
@@ -31,9 +31,9 @@ export function registerTransfer(sessions: Command): void {
     .action((id: string, { output, force, format: chosen }: ExportOptions) =>
       withHost(async (host) => {
         const format = chosen ?? (/\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "json");
-        const exported = await (await findSession(host.sessions, id)).export(format);
-        const text = format === "json" ? escapeControls(exported) : plainText(exported);
-        if (output === undefined) process.stdout.write(text);
+        const pieces = (await findSession(host.sessions, id)).exportStream(format);
+        const text = Readable.from(pieces).map(format === "json" ? escapeControls : plainText);
+        if (output === undefined) await pipeline(text, process.stdout, { end: false });
         else await save(output, text, force);
       }),
     );
@@ -51,7 +51,7 @@ export function registerTransfer(sessions: Command): void {
         withHost(async (host) => {
           const session = claudeCode
             ? await importFromClaudeCode(host.sessions, source, target)
-            : await host.sessions.import(await readSource(source), target);
+            : await host.sessions.import(readSource(source), target);
           const info = await session.info();
           if (json) return printJson(info);
           console.log(`Imported as ${describeSession(info)}, on ${exactLine(`${info.model} in ${info.cwd}`)}.`);
@@ -60,7 +60,7 @@ export function registerTransfer(sessions: Command): void {
     );
 }
 
-async function save(path: string, text: string, replace = false): Promise<void> {
+async function save(path: string, text: AsyncIterable<string>, replace = false): Promise<void> {
   try {
     await writeFile(path, text, { flag: replace ? "w" : "wx", mode: 0o600 });
   } catch (cause) {
@@ -78,21 +78,19 @@ async function importFromClaudeCode(sessions: Sessions, typed: string, target: I
   return sessions.importClaudeCode(id, target);
 }
 
-async function readSource(path: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
+async function* readSource(path: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
   try {
     for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-      size += chunk.length;
-      checkImportSize(size);
-      chunks.push(chunk);
+      yield decoder.decode(chunk, { stream: true });
     }
+    yield decoder.decode();
   } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA") {
+      throw new RoundhouseError("invalid_input", `${path} is not UTF-8 text`, {
+        remedy: "Save it as UTF-8. The > of Windows PowerShell writes UTF-16, so export with -o FILE there.",
+      });
+    }
     throw new RoundhouseError("invalid_input", `${path} cannot be read: ${toErrorInfo(cause).message}`, { cause });
   }
-  const bytes = Buffer.concat(chunks);
-  if (isUtf8(bytes)) return bytes.toString();
-  throw new RoundhouseError("invalid_input", `${path} is not UTF-8 text`, {
-    remedy: "Save it as UTF-8. The > of Windows PowerShell writes UTF-16, so export with -o FILE there.",
-  });
 }

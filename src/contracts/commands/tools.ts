@@ -25,7 +25,7 @@ export const toolCommands = {
     serverStatusSchema,
   ),
   "tools:readFile": command(
-    "A part of a file that was presented in a session, in base64. Ask again from `next` until it is null.",
+    "A part of a file that was presented or attached in a session, in base64. Ask again from `next` until it is null.",
     z.strictObject({ ...inSession, fileId: z.string().max(200), offset: z.int().min(0).default(0) }),
     z.object({ data: z.string(), next: z.number().nullable() }),
   ),

@@ -1,11 +1,12 @@
 import type { SlashCommand } from "../../contracts/sessions.ts";
-import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
+import type { Agent, Engine, EngineExtras, EngineLaunch, Transcripts } from "../engine.ts";
 import { findGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
 import { buildProviderEnv } from "./provider-env.ts";
 import { Spares } from "./spares.ts";
 import { type ConversationKey, Conversations } from "./transcript/conversations.ts";
 import { TranscriptFiles } from "./transcript/files.ts";
+import { copyPlans } from "./transcript/plans.ts";
 import { checkWindow } from "./window.ts";
 
 /** Runs sessions on the real Claude Agent SDK, one subprocess each. */
@@ -17,7 +18,7 @@ export class ClaudeSdkEngine implements Engine {
 
   constructor(services: EngineServices) {
     this.#services = services;
-    this.#conversations = new Conversations(services.store.transcripts, new TranscriptFiles(services.env));
+    this.#conversations = new Conversations(services.store, new TranscriptFiles(services.env));
     this.#spares = new Spares(services);
   }
 
@@ -64,8 +65,12 @@ export class ClaudeSdkEngine implements Engine {
     return this.#conversations.branch(source, checkpoint);
   }
 
-  copyFiles(...[source, , transcripts]: Parameters<Engine["copyFiles"]>): ReturnType<Engine["copyFiles"]> {
-    return this.#conversations.copyFiles(source, transcripts);
+  storeFiles(session: { sessionId: string; cwd: string }): Promise<void> {
+    return this.#conversations.storeFiles(session);
+  }
+
+  copyPlans(transcripts: Transcripts): Promise<Transcripts> {
+    return copyPlans(this.#conversations.files.configFolder, transcripts);
   }
 
   forget(sessionId: string, conversationId: string | null): Promise<void> {

@@ -2,6 +2,7 @@ import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import { READING_KINDS, toolsOfKind } from "../../contracts/tool-calls.ts";
 import type { Route } from "../../gateway/route.ts";
+import { projectGone } from "../../tools/files/paths.ts";
 import { mayGlobUpwards } from "./confinement.ts";
 import { editRepair } from "./edit-repair.ts";
 import type { Translator } from "./translator.ts";
@@ -28,6 +29,12 @@ export function withHostHooks(
   const fence: HookCallback = async (input, toolUseId) => {
     if (toolUseId) await translator.callReported(toolUseId);
     await context.recorded();
+    const permissionDecisionReason = projectGone(context.cwd);
+    if (permissionDecisionReason) {
+      return {
+        hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason },
+      };
+    }
     return mayGlobUpwards(input) ? ASK_ABOUT_GLOB : {};
   };
   const own = { matcher: TOOLS_WITH_EFFECTS, hooks: [fence], timeout: PATIENCE_SECONDS, onFailure: "block" as const };

@@ -4,14 +4,14 @@ import type { UserMessage } from "../../contracts/sessions.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { MessageLimits } from "../attachments.ts";
 import type { TurnInput } from "../engine.ts";
-import { asContext, type Prompt, promptId, recapPrompt, toPrompt } from "./prompts.ts";
+import { asContext, type Prompt, promptId, promptIds, recapPrompt, toPrompt } from "./prompts.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { PROMPT_TOKENS } from "./window.ts";
 
 /** Works out what a turn must tell the SDK: its message, after whatever the transcript lacks of the chat before. */
 export class Prompter {
   readonly #mirror: Mirror;
-  readonly #limits: Omit<MessageLimits, "warn">;
+  readonly #limits: Omit<MessageLimits, "warn" | "files">;
   readonly #recap: Prompt | undefined;
 
   /** `recap`: the chat so far, for a conversation that starts without its transcript. */
@@ -24,7 +24,6 @@ export class Prompter {
       maxInlineBytes: contextWindow,
       maxTextBytes: Math.max((contextWindow - PROMPT_TOKENS.stock) * 4, contextWindow),
       excerptBytes: contextWindow / 2,
-      save: (name, bytes) => mirror.saveAttachment(name, bytes),
     };
   }
 
@@ -34,6 +33,7 @@ export class Prompter {
   ): Promise<{ context: Prompt[]; prompt: Prompt }> {
     const limits: MessageLimits = {
       ...this.#limits,
+      files: await this.#mirror.savedFiles(),
       warn: (code, text) => emit(notice(code, text)),
     };
     const context = this.#recap && !this.#mirror.holdsPrompt(this.#recap.uuid) ? [this.#recap] : [];
@@ -44,6 +44,6 @@ export class Prompter {
   }
 
   #isMissing({ messageId }: UserMessage): boolean {
-    return !(["first", "again"] as const).some((giving) => this.#mirror.holdsPrompt(promptId(messageId, giving)));
+    return !promptIds(messageId).some((uuid) => this.#mirror.holdsPrompt(uuid));
   }
 }

@@ -11,6 +11,10 @@ export function promptId(messageId: string, giving: "first" | "again"): UUID {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 
+export function promptIds(messageId: string): UUID[] {
+  return [promptId(messageId, "first"), promptId(messageId, "again")];
+}
+
 /** The SDK inlines the file behind an `@path` unasked. Sending verbatim stops that, and slash commands with it. */
 function isVerbatim({ origin, text }: UserMessage): boolean {
   return origin === "remote" || text.trim() === "" || (origin === "app" && text.includes("@"));

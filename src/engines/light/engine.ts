@@ -1,12 +1,11 @@
 import { rm } from "node:fs/promises";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SlashCommand } from "../../contracts/sessions.ts";
-import type { Agent, Engine, EngineExtras, EngineLaunch, Transcripts } from "../engine.ts";
+import type { Agent, Engine, EngineExtras, EngineLaunch } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
-import { copySavedFiles } from "../saved-files.ts";
 import type { EngineServices } from "../services.ts";
 import { SLASH_COMMANDS } from "./commands.ts";
-import { attachmentFolder } from "./files/project.ts";
+import { attachmentFolder, savedFilesOf } from "./files/project.ts";
 import { checkModel, checkOptions } from "./requirements.ts";
 import { branchTranscript } from "./transcript.ts";
 
@@ -58,9 +57,8 @@ export class LightEngine implements Engine {
     return branchTranscript(this.#services.store.transcripts, source, checkpoint);
   }
 
-  copyFiles({ sessionId }: { sessionId: string }, forkId: string, transcripts: Transcripts): Promise<Transcripts> {
-    const { home } = this.#services;
-    return copySavedFiles(transcripts, attachmentFolder(home, sessionId), attachmentFolder(home, forkId));
+  storeFiles({ sessionId }: { sessionId: string }): Promise<void> {
+    return savedFilesOf(this.#services, sessionId).store();
   }
 
   forget(sessionId: string): Promise<void> {

@@ -5,6 +5,7 @@ import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import type { TranscriptKey, TranscriptTable } from "../../store/store.ts";
 import type { Engine } from "../engine.ts";
 import { fileReadSchema } from "./files/file-reads.ts";
+import { savedFilesOf } from "./files/project.ts";
 import type { AgentState } from "./setup.ts";
 
 const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
@@ -46,6 +47,10 @@ export function newEntry(role: Entry["role"], content: string | RequestBlock[], 
   return { uuid: randomUUID(), role, content: blocks, ...rest };
 }
 
+function holdsMessage({ messageIds }: Entry, messageId: string): boolean {
+  return messageIds?.includes(messageId) ?? false;
+}
+
 /** An imported transcript can hold anything. One that is not this engine's counts as lost. */
 async function load(table: TranscriptTable, scope: string, conversationId: string): Promise<Entry[]> {
   const stored = await table.load({ scope, conversationId, subpath: "" });
@@ -72,14 +77,12 @@ export class Transcript {
   static async open(state: AgentState): Promise<Transcript> {
     const { services, launch, conversationId } = state;
     const { sessionId } = launch.context;
-    return new Transcript(
-      state,
-      conversationId ? await load(services.store.transcripts, sessionId, conversationId) : [],
-    );
+    const stored = conversationId ? await load(services.store.transcripts, sessionId, conversationId) : [];
+    return new Transcript(state, await savedFilesOf(services, sessionId).restore(stored, holdsMessage));
   }
 
   holds(messageId: string): boolean {
-    return this.entries.some(({ messageIds }) => messageIds?.includes(messageId));
+    return this.entries.some((entry) => holdsMessage(entry, messageId));
   }
 
   async add(...entries: Entry[]): Promise<void> {

@@ -1,8 +1,7 @@
 import type { UserMessage } from "../../contracts/sessions.ts";
 import { messageBlocks } from "../attachments.ts";
-import { saveFile } from "../saved-files.ts";
 import { commandIn } from "./commands.ts";
-import { attachmentFolder } from "./files/project.ts";
+import { savedFilesOf } from "./files/project.ts";
 import type { AgentState } from "./setup.ts";
 import { type Entry, newEntry, type Transcript } from "./transcript.ts";
 
@@ -21,13 +20,12 @@ export async function missingEntries(
 }
 
 async function toEntry(state: AgentState, message: UserMessage, room: number): Promise<Entry> {
-  const folder = attachmentFolder(state.services.home, state.launch.context.sessionId);
   const content = await messageBlocks(message, {
     pdf: state.route.routing.model.pdf,
     maxInlineBytes: room,
     maxTextBytes: room * 2,
     excerptBytes: room * 2,
-    save: (name, bytes) => saveFile(folder, name, bytes),
+    files: savedFilesOf(state.services, state.launch.context.sessionId),
     warn: (code, text) => state.warn(code, text),
   });
   return newEntry("user", content, { messageIds: [message.messageId] });

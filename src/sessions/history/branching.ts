@@ -4,14 +4,14 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { Engine } from "../../engines/engine.ts";
 import type { SessionRecord, TurnRecord } from "../../store/store.ts";
-import type { McpProviderRegistry } from "../../tools/registry.ts";
 import { readAllEvents } from "../log/read-events.ts";
 import type { PreparedMessage } from "../messages.ts";
 import type { OwnedSession } from "../runner/owned-session.ts";
 import type { SessionStorage } from "../session-record.ts";
+import { filesInUse } from "./files-in-use.ts";
 import { snapshotOf } from "./snapshot.ts";
 
-export type BranchDeps = SessionStorage & { engines: EngineDispatcher; tools: McpProviderRegistry };
+export type BranchDeps = SessionStorage & { engines: EngineDispatcher };
 
 interface SessionHistory {
   session: SessionRecord;
@@ -65,9 +65,10 @@ export async function forkSession(deps: BranchDeps, sourceId: string, messageId?
     kept,
     (turnId) => records.get(turnId)?.checkpoint ?? null,
   );
-  await deps.tools.presented.copy(sourceId, sessionId);
-  const transcripts = await deps.engines.get(session.engine).copyFiles(session, sessionId, branch?.transcripts ?? []);
-  deps.feed.publish(await deps.store.sessions.create({ ...snapshot, transcripts, fileChangesOf: sourceId }));
+  const threads = branch?.transcripts ?? [];
+  const files = await filesInUse(deps, session, kept, threads);
+  const transcripts = (await deps.engines.get(session.engine).copyPlans?.(threads)) ?? threads;
+  deps.feed.publish(await deps.store.sessions.create({ ...snapshot, transcripts, files, fileChangesOf: sourceId }));
   return sessionId;
 }
 

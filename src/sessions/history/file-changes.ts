@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { BodyOf } from "../../contracts/events.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import { decodeText, readPlainFile, replaceContents } from "../../engines/text-file.ts";
 import type { FileChange, Store } from "../../store/store.ts";
-import { realTarget } from "../../tools/files/paths.ts";
+import { contains, realTarget } from "../../tools/files/paths.ts";
+import { PROJECT_MOVED, projectFolder } from "../folders.ts";
 import type { SessionStorage } from "../session-record.ts";
 
 const DIFF_TIMEOUT_MS = 500;
@@ -37,7 +39,7 @@ async function describe(earlier: Contents, later: Contents): Promise<Pick<BodyOf
 /** Reads a file that is about to be written. What it returns stores the change, and gives its event if there was one. */
 export async function watchFile(
   { store, logger }: { store: Store; logger: Logger },
-  sessionId: string,
+  { sessionId, cwd }: { sessionId: string; cwd: string },
   turnId: string,
   file: string,
 ) {
@@ -50,7 +52,7 @@ export async function watchFile(
     const [earlierDigest, laterDigest] = [digestOf(earlier), digestOf(later)];
     if (earlierDigest === laterDigest) return undefined;
     await store.fileChanges
-      .add(sessionId, turnId, { path, earlier: earlier?.toString("base64") ?? null, laterDigest }, earlierDigest)
+      .add(sessionId, turnId, { path, cwd, earlier: earlier?.toString("base64") ?? null, laterDigest }, earlierDigest)
       .catch((err: unknown) => logger.warn({ err, sessionId }, "a file's earlier contents were not saved"));
     return { ...event, ...(await describe(earlier, later)) };
   };
@@ -58,6 +60,11 @@ export async function watchFile(
 
 function earlierOf({ earlier }: FileChange): Contents {
   return earlier === null ? undefined : Buffer.from(earlier, "base64");
+}
+
+/** Where a changed file is now: one of the project goes along when the session is given another folder. */
+function pathIn(project: string, { path, cwd }: FileChange): string {
+  return cwd !== null && contains(cwd, path) ? join(project, relative(cwd, path)) : path;
 }
 
 async function isUntouched(change: FileChange): Promise<boolean> {
@@ -74,7 +81,7 @@ async function restore(change: FileChange): Promise<void> {
 
 /** Puts files back as they were before a turn. If any has been changed since, none is touched. */
 export async function undoFiles(
-  { store, feed }: SessionStorage,
+  { store, reader, feed }: SessionStorage,
   sessionId: string,
   turnId: string,
   only?: string[],
@@ -84,8 +91,12 @@ export async function undoFiles(
       remedy: "Stop it, or wait until it has finished.",
     });
   }
-  const changes = (await store.fileChanges.list(sessionId, turnId)).filter(({ path }) => only?.includes(path) ?? true);
-  const missing = only?.filter((path) => !changes.some((change) => change.path === path)) ?? [];
+  const cwd = await projectFolder((await reader.get(sessionId)).cwd, PROJECT_MOVED);
+  const changes = (await store.fileChanges.list(sessionId, turnId))
+    .map((change) => ({ ...change, recorded: change.path, path: pathIn(cwd, change) }))
+    .filter(({ recorded, path }) => only?.some((each) => each === recorded || each === path) ?? true);
+  const found = new Set(changes.flatMap(({ recorded, path }) => [recorded, path]));
+  const missing = only?.filter((path) => !found.has(path)) ?? [];
   if (missing.length > 0) {
     throw new RoundhouseError("not_found", `Nothing was undone: there is no earlier copy of ${missing.join(", ")}`, {
       remedy: "Copies are kept of files up to 16 MB, and do not travel with an export.",
@@ -106,7 +117,7 @@ export async function undoFiles(
   try {
     for (const change of changes) {
       await restore(change);
-      paths.push(change.path);
+      paths.push(change.recorded);
     }
   } finally {
     if (paths.length > 0)

@@ -3,9 +3,10 @@ import type { Logger } from "../../contracts/logger.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { EngineExtras, EngineLaunch } from "../../engines/engine.ts";
 import type { SessionRecord } from "../../store/store.ts";
+import { projectGone } from "../../tools/files/paths.ts";
 import type { McpProviderRegistry } from "../../tools/registry.ts";
 import type { PermissionChecker } from "../dialogs/permission-checker.ts";
-import { projectFolder } from "../folders.ts";
+import { PROJECT_MOVED, projectFolder } from "../folders.ts";
 import { watchFile } from "../history/file-changes.ts";
 import { recap } from "../history/recap.ts";
 import { isTrusted } from "../lineage.ts";
@@ -75,7 +76,7 @@ export class AgentLauncher {
     const deps = this.#deps;
     const { sessionId, conversationId } = session;
     const { log, mode, permissions, emit, latestTurnId, ...forEngine } = owner;
-    const cwd = await projectFolder(session.cwd, "If the project has moved, give the session its new folder.");
+    const cwd = await projectFolder(session.cwd, PROJECT_MOVED);
     const [trusted] = await Promise.all([isTrusted(deps, { ...session, cwd }), deps.tools.refresh(sessionId)]);
     return {
       ...this.extrasOf(sessionId),
@@ -92,10 +93,14 @@ export class AgentLauncher {
         emit,
         permissionMode: mode.current,
         recorded: () => log.flush(),
-        authorize: (query, signal) => permissions.authorize(query, signal),
+        authorize: async (query, signal) => {
+          const decision = await permissions.authorize(query, signal);
+          const message = decision.allowed && projectGone(cwd);
+          return message ? { allowed: false, message } : decision;
+        },
         ask: (call, questions, signal) => permissions.ask(call, questions, signal),
         watchFile: async (path) => {
-          const changed = await watchFile(deps, sessionId, latestTurnId(), path);
+          const changed = await watchFile(deps, { sessionId, cwd }, latestTurnId(), path);
           return (toolUseId) => changed(toolUseId).then((event) => event && emit(event));
         },
       },

@@ -42,6 +42,8 @@ export function readClaudeCodeTranscript(text: string, subagents: Thread[] = [])
     turns,
     checkpoints: new Map([...history.checkpoints].map(([turnId, uuid]) => [turnId, newIds.get(uuid) ?? uuid])),
     threads: [{ subpath: "", entries: entries.map(renamed) }, ...subagents],
+    files: [],
+    contents: [],
   };
 }
 

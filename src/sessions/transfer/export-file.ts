@@ -10,8 +10,10 @@ import { EVENT_VERSION, upgradeEvent } from "../../store/event-versions.ts";
 import type { PortableSession } from "./portable-session.ts";
 
 const FORMAT = "roundhouse-session";
-const EXPORT_AGAIN = "Export the session again, with `roundhouse sessions export ID -o FILE.json`.";
+export const EXPORT_AGAIN = "Export the session again, with `roundhouse sessions export ID -o FILE.json`.";
 const LATEST_DATE = 8.64e15;
+/** A part of a file as it is written, on a line of its own, so that an import need not hold it in memory. */
+export const PART_LINE = /^\{"digest":"([0-9a-f]{64})","data":"([^"\n]*)"\},?/gm;
 
 const fileSchema = z.object({
   format: z.literal(FORMAT),
@@ -27,9 +29,14 @@ const fileSchema = z.object({
   events: z.array(storedEventSchema.and(z.object({ at: z.int().min(0).max(LATEST_DATE) }))),
   checkpoints: z.record(z.string(), z.string()),
   transcripts: z.array(z.object({ subpath: z.string(), entries: z.array(z.record(z.string(), z.unknown())) })),
+  files: z.array(z.object({ fileId: z.string().max(300), digest: z.hash("sha256") })).default([]),
+  contents: z.array(z.object({ digest: z.hash("sha256"), data: z.string() })).default([]),
 });
 
-export function writeExportFile({ turns, checkpoints, threads, ...session }: PortableSession): string {
+export async function* writeExportFile(
+  { turns, checkpoints, threads, files, ...session }: Omit<PortableSession, "contents">,
+  contents: AsyncIterable<PortableSession["contents"][number]> | [],
+): AsyncGenerator<string> {
   const file: z.input<typeof fileSchema> = {
     format: FORMAT,
     version: EVENT_VERSION,
@@ -37,12 +44,23 @@ export function writeExportFile({ turns, checkpoints, threads, ...session }: Por
     events: turns.flatMap(({ message, events }) => (message ? [message, ...events] : events)),
     checkpoints: Object.fromEntries(checkpoints),
     transcripts: threads,
+    files,
   };
-  return `${JSON.stringify(file, null, 2)}\n`;
+  yield `${JSON.stringify(file, null, 2).slice(0, -2)},\n  "contents": [`;
+  let separator = "";
+  for await (const { digest, data } of contents) {
+    yield `${separator}\n${JSON.stringify({ digest, data })}`;
+    separator = ",";
+  }
+  yield "\n  ]\n}\n";
 }
 
 export function readExportFile(text: string): PortableSession {
-  const { session, events, checkpoints, transcripts } = parseInput(fileSchema, upgraded(readJson(text)), "export");
+  const { session, events, checkpoints, transcripts, files, contents } = parseInput(
+    fileSchema,
+    upgraded(readJson(text)),
+    "export",
+  );
   const { turns } = conversationOf(events.filter(({ type }) => type !== "session_created"));
   const seen = new Set<string>();
   for (const { turnId, message, events } of turns) {
@@ -54,7 +72,16 @@ export function readExportFile(text: string): PortableSession {
     seen.add(turnId);
   }
   const { cwd, model } = session;
-  return { ...session, cwd, model, turns, checkpoints: new Map(Object.entries(checkpoints)), threads: transcripts };
+  return {
+    ...session,
+    cwd,
+    model,
+    turns,
+    checkpoints: new Map(Object.entries(checkpoints)),
+    threads: transcripts,
+    files,
+    contents,
+  };
 }
 
 /** What is malformed is left for the schema to name. */

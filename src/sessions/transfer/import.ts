@@ -8,6 +8,7 @@ import { type SessionStorage, toModelSettings } from "../session-record.ts";
 import { entryOn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
 import { readExportFile } from "./export-file.ts";
+import type { ImportedFiles } from "./imported-files.ts";
 import { portable } from "./portable.ts";
 import { checkImportSize, type PortableSession } from "./portable-session.ts";
 
@@ -36,6 +37,7 @@ export async function importSession(
   { store, feed, engines }: SessionStorage & { engines: EngineDispatcher },
   imported: PortableSession,
   target: { cwd: string | undefined; model: string },
+  importedFiles: ImportedFiles,
 ): Promise<string> {
   const { name: engine } = engines.get(imported.engine);
   const [remedy, reason] = ["Name the project's folder on this machine (-C).", "no_import_folder"];
@@ -43,7 +45,8 @@ export async function importSession(
   if (folder === undefined)
     throw new RoundhouseError("invalid_input", "The file names no project folder", { remedy, reason });
   const [sessionId, conversationId] = [randomUUID(), randomUUID()];
-  const transcripts = portable(engine, imported.threads).map(({ subpath, entries }) => ({
+  const { turns, threads, files } = await importedFiles.settle(imported);
+  const transcripts = portable(engine, threads).map(({ subpath, entries }) => ({
     conversationId,
     subpath,
     entries: entries.map((entry) => ("sessionId" in entry ? { ...entry, sessionId: conversationId } : entry)),
@@ -62,9 +65,9 @@ export async function importSession(
       archived: false,
       conversationId: transcripts.length > 0 ? conversationId : null,
     },
-    imported.turns,
+    turns,
     (turnId) => imported.checkpoints.get(turnId) ?? null,
   );
-  feed.publish(await store.sessions.create({ ...snapshot, transcripts }));
+  feed.publish(await store.sessions.create({ ...snapshot, transcripts, files }));
   return sessionId;
 }

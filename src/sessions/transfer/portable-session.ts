@@ -18,6 +18,9 @@ export interface PortableSession extends Pick<SessionSettings, "title" | "effort
   checkpoints: Map<string, string>;
   /** The model's side. */
   threads: Thread[];
+  files: { fileId: string; digest: string }[];
+  /** The files' bytes in base64: each one's parts in order. */
+  contents: { digest: string; data: string }[];
 }
 
 /** `size` is in bytes or characters. */

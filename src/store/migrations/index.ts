@@ -1,14 +1,20 @@
 import * as firstSchema from "./0001-first-schema.ts";
 import * as hiddenSessions from "./0002-hidden-sessions.ts";
+import * as files from "./0003-files.ts";
+
+/** Runs one statement, written as a template, and gives its rows. */
+export type Query = <Row>(statement: TemplateStringsArray, ...values: unknown[]) => Promise<Row[]>;
 
 /** What a migration's file exports. It imports nothing, so that no later change can alter what it does. */
 export interface Migration {
   /** One statement each. */
   sqlite: string[];
   postgres: string[];
+  /** After the statements: what SQL alone cannot do to the rows. */
+  moveRows?(query: Query): Promise<void>;
   /** Gives an event of the shape before this migration its new one. Dialogs and old exports go through it too. */
   upgradeEvent?(event: Record<string, unknown>): Record<string, unknown>;
 }
 
 /** A database's version is the number of these that it has had. Add to the end, and never change a released one. */
-export const MIGRATIONS: Migration[] = [firstSchema, hiddenSessions];
+export const MIGRATIONS: Migration[] = [firstSchema, hiddenSessions, files];

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { Queries } from "../database.ts";
-import { type Migrator, runStatements } from "../migrate.ts";
+import { type Migrator, runMigrations } from "../migrate.ts";
 import { postgresDialect, SCHEMA } from "./dialect.ts";
 
 const MIGRATION_LOCK = 0x726f756e;
@@ -9,9 +9,7 @@ export function postgresMigrator(transact: Migrator["exclusively"]): Migrator {
   return {
     exclusively: (work) => transact((db) => lock(db).then(() => work(db))),
 
-    async apply(db, migrations) {
-      for (const { postgres } of migrations) await runStatements(db, postgres);
-    },
+    apply: (db, migrations) => runMigrations(db, migrations, "postgres"),
   };
 }
 

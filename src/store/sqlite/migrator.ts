@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Database } from "../database.ts";
-import { type Migrator, runStatements } from "../migrate.ts";
+import { type Migrator, runMigrations } from "../migrate.ts";
 import { connect } from "./connection.ts";
 
 export function sqliteMigrator({ name: file, write }: Database, connection: DatabaseSyncInstance): Migrator {
@@ -19,7 +19,7 @@ export function sqliteMigrator({ name: file, write }: Database, connection: Data
       if (fromVersion > 0) copy(file, `${file}.schema-${fromVersion}`);
       // Those that an edit by hand has left must not bar every upgrade.
       const orphansBefore = orphans();
-      for (const { sqlite } of migrations) await runStatements(db, sqlite);
+      await runMigrations(db, migrations, "sqlite");
       if (orphans() <= orphansBefore) return;
       throw new RoundhouseError("storage", `An upgrade of ${file} would have left rows that refer to nothing.`, {
         remedy: "It was undone. Go on with the older Roundhouse, and report this.",

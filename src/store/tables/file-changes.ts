@@ -6,12 +6,12 @@ import type { FileChangeTable } from "../store.ts";
 
 export function fileChangeTable({ read, write }: Database): FileChangeTable {
   return {
-    add: (sessionId, turnId, { path, earlier, laterDigest }, earlierDigest) =>
+    add: (sessionId, turnId, { path, cwd, earlier, laterDigest }, earlierDigest) =>
       write(async ({ db }) => {
         const digest = sql<string>`case when file_changes.later_digest = ${earlierDigest} then ${laterDigest} else '' end`;
         await db
           .insertInto("file_changes")
-          .values({ session_id: sessionId, turn_id: turnId, path, earlier, later_digest: laterDigest })
+          .values({ session_id: sessionId, turn_id: turnId, path, cwd, earlier, later_digest: laterDigest })
           .onConflict((conflict) =>
             conflict.columns(["session_id", "turn_id", "path"]).doUpdateSet({ later_digest: digest }),
           )
@@ -22,7 +22,7 @@ export function fileChangeTable({ read, write }: Database): FileChangeTable {
       read((db) =>
         db
           .selectFrom("file_changes")
-          .select(["path", "earlier", "later_digest as laterDigest"])
+          .select(["path", "cwd", "earlier", "later_digest as laterDigest"])
           .where("session_id", "=", sessionId)
           .where("turn_id", "=", turnId)
           .execute(),
@@ -47,7 +47,7 @@ export async function copyFileChanges(
     .execute();
   const last = firstSlice(rows, PLAIN_SLICE).at(-1);
   if (!last) return undefined;
-  const columns = ["turn_id", "path", "earlier", "later_digest"] as const;
+  const columns = ["turn_id", "path", "cwd", "earlier", "later_digest"] as const;
   const slice = left.where(sql<boolean>`(turn_id, path) <= (${last.turnId}, ${last.path})`);
   await db
     .insertInto("file_changes")

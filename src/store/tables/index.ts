@@ -9,6 +9,7 @@ import type { StepTables } from "../steps.ts";
 import { dialogTable } from "./dialogs.ts";
 import { eventTable } from "./events.ts";
 import { fileChangeTable } from "./file-changes.ts";
+import { fileTable } from "./files.ts";
 import { keyStateTable } from "./key-states.ts";
 import { leaseTables } from "./leases.ts";
 import { ledgerTable } from "./ledger.ts";
@@ -36,6 +37,7 @@ export function createTables(database: Database): StepTables {
     ledger: ledgerTable(database),
     mediaJobs: mediaJobTable(database),
     fileChanges: fileChangeTable(database),
+    files: fileTable(database),
     requestBodies: requestBodyTable(database),
     roles: roleTable(database),
     jobs: jobTable(database),

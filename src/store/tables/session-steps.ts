@@ -8,6 +8,7 @@ import { IS_UNSPENT } from "./dialogs.ts";
 import { eraseSlice } from "./erase.ts";
 import { appendEvents } from "./events.ts";
 import { copyFileChanges } from "./file-changes.ts";
+import { insertFiles } from "./files.ts";
 import { type LockedSession, lockSession } from "./session-row.ts";
 import { appendEntries } from "./transcripts.ts";
 import { IS_OPEN, insertFinishedTurns } from "./turns.ts";
@@ -42,9 +43,10 @@ export function sessionSteps({ read, write, dialect, purgeDeleted }: Database): 
   }
 
   return {
-    insert: ({ session }, past) =>
+    insert: ({ session, files = [] }, past) =>
       write(async (transaction) => {
         const row = await insertRow(transaction, session, past ? null : attended);
+        await insertFiles(transaction.db, session.sessionId, files);
         return past ? addPast(transaction, row, past) : [];
       }),
 

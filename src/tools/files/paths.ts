@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readlink, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { RoundhouseError } from "../../contracts/errors.ts";
@@ -28,4 +29,10 @@ export async function realTarget(path: string, links = 0): Promise<string> {
 export function runsCode(cwd: string, path: string, real: string): boolean {
   const parts = [resolve(cwd, path), real].flatMap((each) => relative(cwd, each).split(sep));
   return parts.some((part) => RUNS_CODE.test(part));
+}
+
+/** Why no tool may act, if the project has gone in mid-turn: a write would make its folder again. */
+export function projectGone(cwd: string): string | undefined {
+  if (existsSync(cwd)) return undefined;
+  return `The project folder ${cwd} was moved or deleted. Stop, and ask the user to give the session its new folder.`;
 }

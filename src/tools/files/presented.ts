@@ -1,19 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { constants, existsSync } from "node:fs";
-import { copyFile, cp, mkdir, open, rm, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { stat } from "node:fs/promises";
+import { basename } from "node:path";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
+import { SessionFiles } from "../../store/files/session-files.ts";
+import type { Store } from "../../store/store.ts";
 
 const MAX_MEGABYTES = 200;
-const PART_BYTES = 3 * 2 ** 20;
-const ID = /^[\w-]+$/;
 
 /** Copies of the files that were shown in a chat. The chat keeps showing what was presented, and can reach nothing else. */
 export class PresentedFiles {
-  readonly #home: string;
-  constructor(home: string) {
-    this.#home = home;
+  readonly #store: Pick<Store, "files">;
+  constructor(store: Pick<Store, "files">) {
+    this.#store = store;
   }
 
   /** `path` is absolute, and the session may read it. */
@@ -29,10 +28,7 @@ export class PresentedFiles {
       });
     }
     const fileId = randomUUID();
-    const copy = this.#path(sessionId, fileId);
-    await mkdir(this.#path(sessionId), { recursive: true, mode: 0o700 });
-    await copyFile(path, copy, constants.COPYFILE_FICLONE);
-    const { size } = await stat(copy);
+    const { size } = await new SessionFiles(this.#store, sessionId).addFromDisk(fileId, path);
     const { default: mime } = await import("mime");
     // The table takes TypeScript for a video stream.
     const mediaType = /\.m?ts$/i.test(path) ? "text/plain" : (mime.getType(path) ?? "application/octet-stream");
@@ -40,32 +36,7 @@ export class PresentedFiles {
   }
 
   /** `next` is the offset of the part after this one. */
-  async read(sessionId: string, fileId: string, offset = 0): Promise<{ bytes: Buffer; next: number | null }> {
-    const file = await open(this.#path(sessionId, fileId)).catch((cause: unknown) => {
-      throw new RoundhouseError("not_found", "This file's copy is not in this data folder", { cause });
-    });
-    try {
-      const { size } = await file.stat();
-      const length = Math.max(0, Math.min(PART_BYTES, size - offset));
-      const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, offset);
-      return { bytes: buffer.subarray(0, bytesRead), next: offset + bytesRead < size ? offset + bytesRead : null };
-    } finally {
-      await file.close();
-    }
-  }
-
-  async copy(sessionId: string, toSessionId: string): Promise<void> {
-    const folder = this.#path(sessionId);
-    if (existsSync(folder))
-      await cp(folder, this.#path(toSessionId), { recursive: true, mode: constants.COPYFILE_FICLONE });
-  }
-
-  forget(sessionId: string): Promise<void> {
-    return rm(this.#path(sessionId), { recursive: true, force: true });
-  }
-
-  #path(...ids: string[]): string {
-    if (!ids.every((id) => ID.test(id))) throw new RoundhouseError("not_found", "No such file was presented");
-    return join(this.#home, "presented", ...ids);
+  read(sessionId: string, fileId: string, offset = 0): Promise<{ bytes: Buffer; next: number | null }> {
+    return new SessionFiles(this.#store, sessionId).readPart(fileId, offset);
   }
 }

@@ -113,6 +113,7 @@ export function Composer({
       >
         <div className="px-3 pt-3 empty:hidden">
           <AttachmentList
+            sessionId={draftName}
             attachments={attachments}
             onRemove={(file) => changeDraft(draftName, { attachments: attachments.filter((each) => each !== file) })}
           />

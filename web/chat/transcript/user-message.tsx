@@ -72,7 +72,7 @@ export function UserMessage({ message }: { message: Message }): ReactNode {
   const Bubble = long ? Scroller : "div";
   return (
     <div data-seq={message.seq} className="group/message mb-3 flex flex-col items-end gap-1.5">
-      <AttachmentList attachments={message.attachments} />
+      <AttachmentList sessionId={message.sessionId} attachments={message.attachments} />
       <div className="flex max-w-full items-end gap-1">
         <div className="flex pointer-fine:opacity-0 focus-within:opacity-100 group-hover/message:opacity-100">
           <CopyButton text={message.text} label="Copy the message" />

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { TranscriptTable } from "../../../store/store.ts";
-import type { Engine, Transcripts } from "../../engine.ts";
-import { copySavedFiles } from "../../saved-files.ts";
+import type { Engine } from "../../engine.ts";
+import { SavedFiles, type SavedFilesStore } from "../../saved-files.ts";
+import type { EngineServices } from "../../services.ts";
 import { savedFilesOf, type TranscriptFiles } from "./files.ts";
 import { isResumable, mergeThread } from "./merge.ts";
+import { removePlans } from "./plans.ts";
 
 export interface ConversationKey {
   sessionId: string;
@@ -22,10 +24,16 @@ export interface Thread {
 
 /** The SDK's conversations, from the store and the SDK's own files together. */
 export class Conversations {
+  readonly #store: SavedFilesStore;
+  readonly table: TranscriptTable;
+
   constructor(
-    readonly table: TranscriptTable,
+    store: EngineServices["store"],
     readonly files: TranscriptFiles,
-  ) {}
+  ) {
+    this.#store = store;
+    this.table = store.transcripts;
+  }
 
   /** No threads where neither source can be resumed. */
   async read({ sessionId: scope, cwd, conversationId }: ConversationKey): Promise<Thread[]> {
@@ -61,22 +69,24 @@ export class Conversations {
     return undefined;
   }
 
-  /** An edited conversation still names the files of those that it was branched from. */
-  async copyFiles(
-    { sessionId, cwd }: Omit<ConversationKey, "conversationId">,
-    branch: Transcripts,
-  ): Promise<Transcripts> {
-    const folderOf = async (id: string): Promise<string> => savedFilesOf(await this.files.locate(id, cwd));
-    if (!branch[0]) return branch;
-    const own = await folderOf(branch[0].conversationId);
-    let transcripts = branch;
-    for (const id of await this.#idsOf(sessionId))
-      transcripts = await copySavedFiles(transcripts, await folderOf(id), own);
-    return transcripts;
+  /** `base` is where the conversation's files are on this machine. */
+  savedFiles(sessionId: string, base: string): SavedFiles {
+    return new SavedFiles(this.#store, sessionId, savedFilesOf(base));
+  }
+
+  async storeFiles({ sessionId, cwd }: Omit<ConversationKey, "conversationId">): Promise<void> {
+    for (const id of await this.#idsOf(sessionId)) {
+      await this.savedFiles(sessionId, await this.files.locate(id, cwd)).store();
+    }
   }
 
   async removeFiles(sessionId: string, current: string | null): Promise<void> {
-    for (const id of new Set([...(await this.#idsOf(sessionId)), current])) if (id) await this.files.remove(id);
+    for (const conversationId of new Set([...(await this.#idsOf(sessionId)), current])) {
+      if (!conversationId) continue;
+      const [main] = await this.read({ sessionId, cwd: "", conversationId });
+      await removePlans(this.files.configFolder, main?.entries ?? []);
+      await this.files.remove(conversationId);
+    }
   }
 
   async #idsOf(sessionId: string): Promise<string[]> {

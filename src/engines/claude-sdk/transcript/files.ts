@@ -7,7 +7,6 @@ import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
 import { claudeFolder } from "../../claude-folder.ts";
-import { saveFile } from "../../saved-files.ts";
 import { isResumable } from "./merge.ts";
 
 /** The SDK mirrors a subagent's `.meta.json` as an entry of this type. */
@@ -38,6 +37,15 @@ export async function hasResumableSdkJsonl(cwd: string, conversationId: string, 
 }
 
 export const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+
+/** A line's entry, or none: a crash tears the last line. */
+function entriesOn(line: string): JsonObject[] {
+  try {
+    return [JSON.parse(line) ?? []].flat();
+  } catch {
+    return [];
+  }
+}
 
 function safe(path: string): string {
   if (SAFE_PATH.test(path)) return path;
@@ -75,14 +83,7 @@ export class TranscriptFiles {
 
   async read(base: string, subpath: string): Promise<JsonObject[]> {
     const text = await readFile(`${this.#threadAt(base, subpath)}.jsonl`, "utf8").catch(() => "");
-    return text.split("\n").flatMap((line) => {
-      try {
-        return JSON.parse(line) ?? [];
-      } catch {
-        // A crash tears the last line.
-        return [];
-      }
-    });
+    return text.split("\n").flatMap(entriesOn);
   }
 
   async write(base: string, subpath: string, entries: JsonObject[]): Promise<void> {
@@ -101,10 +102,6 @@ export class TranscriptFiles {
       await rename(from, to);
     }
     await rm(`${from}.jsonl`, { force: true });
-  }
-
-  saveAttachment(base: string, name: string, bytes: Buffer): Promise<string> {
-    return saveFile(savedFilesOf(base), name, bytes);
   }
 
   async remove(conversationId: string): Promise<void> {

@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { Options, SessionKey } from "@anthropic-ai/claude-agent-sdk";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { EngineLaunch } from "../../engine.ts";
+import type { SavedFiles } from "../../saved-files.ts";
+import { promptIds } from "../prompts.ts";
 import type { Conversations, Thread } from "./conversations.ts";
 
 type Launch = Pick<EngineLaunch, "context" | "lease" | "conversationId" | "saveConversationId">;
@@ -22,6 +24,8 @@ export class Mirror {
   readonly #prompts = new Set<unknown>();
   #writing: Promise<unknown> = Promise.resolve();
   #mayLackEntries = false;
+  /** The SDK may have saved a long output since the last `settle`. */
+  #toolsRan = false;
 
   constructor(conversations: Conversations, launch: Launch) {
     this.#conversations = conversations;
@@ -69,14 +73,17 @@ export class Mirror {
   /** Resolves once the store holds all that the SDK has written. */
   async settle(): Promise<void> {
     await this.#writing;
+    if (this.#toolsRan) await (await this.savedFiles()).store();
+    this.#toolsRan = false;
     if (!this.#mayLackEntries) return;
     await this.#reconcile();
     this.#mayLackEntries = false;
   }
 
-  async saveAttachment(name: string, bytes: Buffer): Promise<string> {
-    const { files } = this.#conversations;
-    return files.saveAttachment(await files.locate(this.#conversationId, this.#launch.context.cwd), name, bytes);
+  async savedFiles(): Promise<SavedFiles> {
+    const { sessionId, cwd } = this.#launch.context;
+    const base = await this.#conversations.files.locate(this.#conversationId, cwd);
+    return this.#conversations.savedFiles(sessionId, base);
   }
 
   async #reconcile(): Promise<Thread[]> {
@@ -93,6 +100,7 @@ export class Mirror {
   async #append({ sessionId: conversationId, subpath = "" }: SessionKey, entries: JsonObject[]): Promise<void> {
     const { context, lease } = this.#launch;
     if (subpath === "" && conversationId === this.#conversationId) this.#note(entries);
+    this.#toolsRan ||= entries.some((entry) => "sourceToolAssistantUUID" in entry);
     const key = { scope: context.sessionId, conversationId, subpath };
     const written = this.#conversations.table.append(key, entries, lease);
     this.#writing = Promise.allSettled([this.#writing, written]).then(() => {});
@@ -107,7 +115,11 @@ export class Mirror {
     const { files } = this.#conversations;
     const base = files.baseIn(projectKey, conversationId);
     await files.move(await files.locate(conversationId, this.#launch.context.cwd), base);
-    for (const { subpath, entries } of this.#threads.splice(0)) await files.write(base, subpath, entries);
+    const saved = this.#conversations.savedFiles(this.#launch.context.sessionId, base);
+    for (const { subpath, entries } of this.#threads.splice(0)) {
+      const here = await saved.restore(entries, ({ uuid }, id) => promptIds(id).some((each) => each === uuid));
+      await files.write(base, subpath, here);
+    }
     return null;
   }
 

@@ -2,10 +2,16 @@ import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { contains, realTarget } from "../../../tools/files/paths.ts";
+import { SavedFiles } from "../../saved-files.ts";
+import type { EngineServices } from "../../services.ts";
 
 /** Holds copies of what the user attached and the model could not take inline. */
 export function attachmentFolder(home: string, sessionId: string): string {
   return join(home, "attachments", encodeURIComponent(sessionId));
+}
+
+export function savedFilesOf({ store, home }: EngineServices, sessionId: string): SavedFiles {
+  return new SavedFiles(store, sessionId, attachmentFolder(home, sessionId));
 }
 
 /** The part of the disk that the file tools may use. */

@@ -4,6 +4,7 @@ import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
 import { argumentsAsMeant } from "../../../gateway/formats/repair/arguments.ts";
+import { projectGone } from "../../../tools/files/paths.ts";
 import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
 import type { FileRead } from "../files/file-reads.ts";
@@ -128,6 +129,8 @@ export class Toolbox {
     // No call acts before the log has it, so an owner that was replaced does nothing.
     await state.launch.context.recorded();
     signal.throwIfAborted();
+    const gone = projectGone(project.cwd);
+    if (gone) return textResult(gone, true);
     return tool.run(input, { state, project, toolUseId, signal, maxBytes, seen, preApproved, authorize });
   }
 }

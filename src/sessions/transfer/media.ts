@@ -1,0 +1,38 @@
+import type { ConversationTurn } from "../../contracts/conversation.ts";
+import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import type { Thread } from "./portable-session.ts";
+
+/** The threads with the `source` of each image and PDF that a message gave the model replaced. */
+export async function withMediaSources(
+  threads: Thread[],
+  replace: (source: JsonObject) => JsonObject | Promise<JsonObject>,
+): Promise<Thread[]> {
+  async function inEntry(entry: JsonObject): Promise<JsonObject> {
+    if (isJsonObject(entry.message)) return { ...entry, message: await inEntry(entry.message) };
+    if (!Array.isArray(entry.content)) return entry;
+    const content: unknown[] = [];
+    for (const block of entry.content) {
+      const source = isJsonObject(block) && block.source;
+      content.push(isJsonObject(source) ? { ...block, source: await replace(source) } : block);
+    }
+    return { ...entry, content };
+  }
+  const replaced: Thread[] = [];
+  for (const { subpath, entries } of threads) {
+    replaced.push({ subpath, entries: await Promise.all(entries.map(inEntry)) });
+  }
+  return replaced;
+}
+
+/** A transcript in an export may name a file by its digest, in place of its data, as often as it was attached. */
+export function mediaAllowance(turns: ConversationTurn[]): (digest: string) => boolean {
+  const left = new Map<string, number>();
+  for (const each of turns.flatMap(({ message }) => message?.attachments ?? [])) {
+    if ("fileId" in each) left.set(each.fileId, (left.get(each.fileId) ?? 0) + 1);
+  }
+  return (digest) => {
+    const count = left.get(digest) ?? 0;
+    left.set(digest, count - 1);
+    return count > 0;
+  };
+}
