@@ -1,5 +1,5 @@
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
-import type { JsonObject } from "../../contracts/json.ts";
+import { type JsonObject, tryParseJson } from "../../contracts/json.ts";
 import type { FormatName } from "../../contracts/models.ts";
 import { signRequest } from "../credentials.ts";
 import type { Discovery } from "../presets.ts";
@@ -120,12 +120,8 @@ export class ServerModels {
       const Refusal = status === 401 ? KeyRefused : RoundhouseError;
       throw new Refusal("upstream", `The server of provider "${provider.id}" at ${origin} ${problem}`, { remedy });
     }
-    try {
-      return status === 200 ? JSON.parse(Buffer.concat(chunks).toString()) : undefined;
-    } catch {
-      // Servers with a web page answer any path with it.
-      return undefined;
-    }
+    // Servers with a web page answer any path with it.
+    return status === 200 ? tryParseJson(Buffer.concat(chunks).toString()) : undefined;
   }
 }
 

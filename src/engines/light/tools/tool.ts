@@ -1,7 +1,7 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { parseInput } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
-import type { ToolResult } from "../../../tools/provider.ts";
+import { jsonSchemaOf, type ToolResult } from "../../../tools/provider.ts";
 import type { FileRead } from "../files/file-reads.ts";
 import type { ProjectFiles } from "../files/project.ts";
 import type { AgentState } from "../setup.ts";
@@ -41,11 +41,10 @@ export function lightTool<Input extends z.ZodObject>(
   input: Input,
   run: (input: z.output<Input>, scope: CallScope) => Promise<CallResult>,
 ): LightTool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
   return {
     name,
     description,
-    inputSchema,
+    inputSchema: jsonSchemaOf(input),
     accept: (given) => parseInput(input, given, "arguments"),
     run: (accepted, scope) => run(accepted as z.output<Input>, scope),
   };

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../../contracts/json.ts";
 import type { Quirks } from "../../../contracts/quirks.ts";
 import type { AssistantTurn, Drop } from "../format.ts";
 
@@ -62,12 +62,8 @@ export function replayReasoning(turn: AssistantTurn, replay: Quirks["reasoningRe
 
 function readCarried(signature: string): Carried {
   if (signature === "") return {};
-  try {
-    return JSON.parse(signature) ?? {};
-  } catch {
-    // A damaged transcript costs the reasoning, not the session.
-    return {};
-  }
+  // A damaged transcript costs the reasoning, not the session.
+  return tryParseJson(signature) ?? {};
 }
 
 /** Claude refuses thinking that was cut before its signature. */

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../../contracts/json.ts";
+import { isJsonObject, tryParseJson } from "../../../contracts/json.ts";
 import type { AssistantBlock } from "../format.ts";
 
 /** What a thinking block's signature keeps for the next request, since the provider is asked to store nothing. */
@@ -30,12 +30,8 @@ export function writeCarried(carried: Carried): string {
 }
 
 function readCarried(signature: string): Carried {
-  try {
-    const carried: unknown = JSON.parse(signature);
-    return isJsonObject(carried) ? carried : {};
-  } catch {
-    return {};
-  }
+  const carried = tryParseJson(signature);
+  return isJsonObject(carried) ? carried : {};
 }
 
 /** What each block of a turn carries, with encrypted content that came late put back in its place. */

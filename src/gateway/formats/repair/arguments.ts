@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../../contracts/json.ts";
 
 /** A JSON Schema, as a tool gives it. */
 export type Schema = z.core.JSONSchema.JSONSchema;
@@ -38,11 +38,7 @@ export function takesOnlyText({ type }: Schema): boolean {
 }
 
 function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text.replace(/^(true|false)$/i, (word) => word.toLowerCase()));
-  } catch {
-    return undefined;
-  }
+  return tryParseJson(text.replace(/^(true|false)$/i, (word) => word.toLowerCase()));
 }
 
 function unquoted(text: string, schema: Schema): unknown {

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../../contracts/json.ts";
 import { bracketsEnd, checkNesting } from "../json-depth.ts";
 
 /** Well below a request's limit, since the call comes back inside the next request. */
@@ -7,18 +7,10 @@ const STRING_OR_LAST_COMMA = /"[^"\\]*(?:\\.[^"\\]*)*"|,(?=\s*[}\]])/gs;
 /** What servers leave around the arguments: a code fence, the template's tags, a bracket too many. */
 const LEFTOVERS = /^(?:\s|```(?:json)?|<[^<>\n]{1,40}>|[}\],])*/;
 
-function parse(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The arguments of a call, if they are whole and valid as they stand. */
 export function wholeObject(json: string): JsonObject | undefined {
   if (!json.trimEnd().endsWith("}") || checkNesting(json, MAX_DEPTH) !== "closed") return undefined;
-  const value = parse(json);
+  const value = tryParseJson(json);
   return isJsonObject(value) ? value : undefined;
 }
 
@@ -27,14 +19,17 @@ export function readJson(json: string): unknown {
   if (checkNesting(json, MAX_DEPTH) !== "closed") return undefined;
   const escapeControls = (text: string): string =>
     text.replace(/[\n\r\t]/g, (char) => JSON.stringify(char).slice(1, -1));
-  return parse(json) ?? parse(json.replace(STRING_OR_LAST_COMMA, (part) => (part === "," ? "" : escapeControls(part))));
+  return (
+    tryParseJson(json) ??
+    tryParseJson(json.replace(STRING_OR_LAST_COMMA, (part) => (part === "," ? "" : escapeControls(part))))
+  );
 }
 
 /** The whole objects at the start of a call's arguments, and what follows them. Nothing is ever completed. */
 export function splitObjects(json: string): { objects: JsonObject[]; rest: string } {
   const objects: JsonObject[] = [];
   let rest = json.trim();
-  for (let inner = parse(rest); typeof inner === "string"; inner = parse(rest)) rest = inner.trim();
+  for (let inner = tryParseJson(rest); typeof inner === "string"; inner = tryParseJson(rest)) rest = inner.trim();
   for (;;) {
     rest = rest.replace(LEFTOVERS, "");
     const end = bracketsEnd(rest, 0);
