@@ -99,6 +99,7 @@ const storedEvents = [
     by: z.enum(["bypass", "rule"]),
     rule: ruleSchema.optional(),
   }),
+  /** `attempt` is the one that failed, counted from 1. `maxAttempts` counts the first too. */
   event("retry", { attempt: z.number(), maxAttempts: z.number(), delayMs: z.number(), error: z.string() }),
   /** The request moved on from one model to the next, or passed over one (`skipped`). */
   event("fallback", { from: z.string(), to: z.string(), reason: z.string(), skipped: z.boolean() }),

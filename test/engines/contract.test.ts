@@ -242,11 +242,14 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
       cut: () => ({ text: "A whole reply.", fault: asked++ === 1 ? undefined : "reset" }),
     });
     const events = await collect(session.send("#cut"));
-    expect(ofType(events, "retry")).toMatchObject([{ error: expect.stringContaining("connection broke") }]);
+    expect(ofType(events, "retry")).toMatchObject([
+      { attempt: 1, maxAttempts: 3, error: expect.stringContaining("connection broke") },
+    ]);
     expect(ofType(events, "text")).toMatchObject([{ text: "A whole reply." }]);
     expect(events.at(-1)).toMatchObject({ ok: true });
 
     expect(await session.send("#cut").result()).toMatchObject({ ok: false, text: expect.stringContaining("broke") });
+    // As many as `maxAttempts` said.
     expect(asked).toBe(2 + 3);
   });
 

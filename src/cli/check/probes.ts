@@ -130,7 +130,7 @@ async function reasoningReplay(trial: Trial): Promise<Outcome> {
 async function caching(trial: Trial): Promise<Outcome> {
   const { model } = trial;
   if (model.contextWindow < 16_384) return skip("the window is too small for this test");
-  const { cacheRead } = await trial.repeat();
+  const cacheRead = (await trial.repeat()).usage.cache_read_input_tokens ?? 0;
   if (cacheRead > 0)
     return pass(`${cacheRead.toLocaleString("en-US")} tokens of a repeated prompt came from the cache`);
   const markers = model.quirks.cacheMarkers

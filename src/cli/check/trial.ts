@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../contracts/json.ts";
-import type { Ask, AskResult, Block } from "../../gateway/ask-through.ts";
+import type { Ask, AskResult } from "../../gateway/ask-through.ts";
+import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 
 /** Green on the left and yellow on the right, 128 pixels square. */
@@ -75,10 +76,10 @@ export class Trial {
   }
 }
 
-export function callsIn({ content }: AskResult): Block[] {
+export function callsIn({ content }: AskResult): RequestBlock[] {
   return content.filter(({ type }) => type === "tool_use");
 }
 
-function user(text: string, before: Block[] = []): JsonObject {
+function user(text: string, before: RequestBlock[] = []): JsonObject {
   return { role: "user", content: [...before, { type: "text", text }] };
 }

@@ -78,7 +78,7 @@ export class TurnView {
       case "retry": {
         const { attempt, maxAttempts, delayMs, error } = event;
         this.#streamed = "";
-        this.#note("yellow", `Retrying in ${seconds(delayMs)} (${attempt} of ${maxAttempts}): ${error}`);
+        this.#note("yellow", `Retrying in ${seconds(delayMs)} (${attempt + 1} of ${maxAttempts}): ${error}`);
         break;
       }
       case "fallback":

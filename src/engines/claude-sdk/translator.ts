@@ -123,9 +123,15 @@ export class Translator {
         break;
       }
       case "api_retry": {
-        const { attempt, max_retries: maxAttempts, retry_delay_ms, error_status: status } = message;
+        const { attempt, max_retries, retry_delay_ms, error_status: status } = message;
         const error = this.#lastRefusal()?.message ?? `The request failed (${status ?? "no answer"}).`;
-        this.#emit({ type: "retry", attempt, maxAttempts, delayMs: Math.round(retry_delay_ms), error });
+        this.#emit({
+          type: "retry",
+          attempt,
+          maxAttempts: max_retries + 1,
+          delayMs: Math.round(retry_delay_ms),
+          error,
+        });
         break;
       }
       case "local_command_output":

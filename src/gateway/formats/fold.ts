@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
-import type { JsonObject } from "../../contracts/json.ts";
+import { type JsonObject, tryParseJson } from "../../contracts/json.ts";
 
-interface StreamEvent extends JsonObject {
+export interface StreamEvent extends JsonObject {
   type: string;
   index: number;
   message: JsonObject;
@@ -12,6 +12,16 @@ interface StreamEvent extends JsonObject {
 
 /** The message that a complete stream from a `ReplyReader` adds up to. */
 export function foldStream(sseText: string): JsonObject {
+  const fold = createFold();
+  fold.feed(sseText);
+  return fold.message();
+}
+
+/** Adds up a Messages stream as it arrives. `onEvent` sees each event after that, with the newest block so far. */
+export function createFold(onEvent?: (event: StreamEvent, block: JsonObject) => void): {
+  feed(sseText: string): void;
+  message(): JsonObject;
+} {
   let message: JsonObject = {};
   const content: JsonObject[] = [];
   let block: JsonObject = {};
@@ -28,15 +38,22 @@ export function foldStream(sseText: string): JsonObject {
       if (event.delta.type === "input_json_delta") json += event.delta.partial_json;
       else applyDelta(block, event.delta);
     } else if (type === "content_block_stop") {
-      if (json !== "") block.input = parseInput(json) ?? block.input;
+      // The writer passes on only whole calls, but a hosted tool's input can be cut.
+      if (json !== "") block.input = tryParseJson(json) ?? block.input;
     } else if (type === "message_delta") {
       const { delta, usage, ...rest } = event;
       message = { ...message, ...rest, ...delta, usage: { ...(message.usage as JsonObject), ...usage } };
     }
   }
 
-  createParser({ onEvent: ({ data }) => fold(JSON.parse(data)) }).feed(sseText);
-  return { ...message, content };
+  const { feed } = createParser({
+    onEvent({ data }) {
+      const event = JSON.parse(data);
+      fold(event);
+      onEvent?.(event, block);
+    },
+  });
+  return { feed, message: () => ({ ...message, content }) };
 }
 
 function applyDelta(block: JsonObject, { type, ...fields }: JsonObject): void {
@@ -47,14 +64,5 @@ function applyDelta(block: JsonObject, { type, ...fields }: JsonObject): void {
   for (const [name, value] of Object.entries(fields)) {
     const before = block[name];
     block[name] = typeof before === "string" && typeof value === "string" ? before + value : value;
-  }
-}
-
-/** The writer passes on only whole calls, but a hosted tool's input can be cut. */
-function parseInput(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
   }
 }

@@ -15,7 +15,7 @@ function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event:
       <RefreshCw className="mt-0.5 text-warning" />
       <div className="wrap-anywhere min-w-0">
         <p className="font-medium tabular-nums">
-          {left > 0 ? `Retrying in ${formatDuration(left)}` : "Retrying now"} ({attempt} of {maxAttempts})
+          {left > 0 ? `Retrying in ${formatDuration(left)}` : "Retrying now"} ({attempt + 1} of {maxAttempts})
         </p>
         <p role="status">{error}</p>
       </div>
