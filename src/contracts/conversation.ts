@@ -1,3 +1,4 @@
+import { isFor } from "./event-types.ts";
 import type { EventOf, StoredEvent } from "./events.ts";
 
 export interface ConversationTurn {
@@ -23,6 +24,10 @@ export function conversationOf(events: Iterable<StoredEvent>): Conversation {
   const queued = new Map<string, EventOf<"user_message">>();
   for (const event of events) {
     const current = turns.at(-1);
+    if (!isFor("order", event)) {
+      current?.events.push(event);
+      continue;
+    }
     switch (event.type) {
       case "user_message":
         queued.set(event.messageId, event);
@@ -47,7 +52,7 @@ export function conversationOf(events: Iterable<StoredEvent>): Conversation {
         current.result = event;
         break;
       default:
-        current?.events.push(event);
+        event satisfies never;
     }
   }
   return { turns, queued: [...queued.values()] };

@@ -1,8 +1,11 @@
 import type { CommandName } from "./commands/index.ts";
 import type { Channel, DialogRequest, EventBody } from "./events.ts";
 
-/** `terminal`, `web`: shown in the turn. `markdown`: exported. `search`: indexed. */
-type Reader = "terminal" | "web" | "markdown" | "search";
+/**
+ * `terminal`, `web`: shown in the turn. `markdown`: exported. `search`: indexed. `recap`: told to a model whose transcript
+ * is lost. `order`: decides which turns there are. `summary`: opens or closes something in a turn, or adds to its cost.
+ */
+type Reader = "terminal" | "web" | "markdown" | "search" | "recap" | "order" | "summary";
 
 interface EventType {
   /** The compiler asks each of these for a case. */
@@ -11,7 +14,7 @@ interface EventType {
   outdates?: readonly CommandName[];
 }
 
-const ALL = ["terminal", "web", "markdown", "search"] as const;
+const SHOWN = ["terminal", "web", "markdown", "search"] as const;
 const STATUS = ["agent:listSessions", "agent:getSession"] as const;
 const QUEUE = [...STATUS, "agent:listQueued"] as const;
 const DIALOGS = [...STATUS, "agent:listDialogs"] as const;
@@ -22,32 +25,32 @@ const EVENT_TYPES = {
   session_created: { readers: ["search"], outdates: STATUS },
   session_updated: { readers: ["search"], outdates: STATUS },
   session_deleted: { readers: [], outdates: ["agent:listSessions", "agent:listDialogs", "agent:search"] },
-  user_message: { readers: ["search"], outdates: QUEUE },
-  message_withdrawn: { readers: [], outdates: ["agent:search"] },
-  rewound: { readers: [], outdates: [OVERVIEW, "agent:search"] },
-  turn_started: { readers: [], outdates: QUEUE },
-  text: { readers: ALL },
+  user_message: { readers: ["search", "order"], outdates: QUEUE },
+  message_withdrawn: { readers: ["order"], outdates: ["agent:search"] },
+  rewound: { readers: ["order"], outdates: [OVERVIEW, "agent:search"] },
+  turn_started: { readers: ["order", "summary"], outdates: QUEUE },
+  text: { readers: [...SHOWN, "recap"] },
   text_delta: { readers: ["terminal"] },
   thinking: { readers: ["web"] },
   thinking_delta: { readers: [] },
-  tool_call: { readers: ALL },
-  tool_result: { readers: ALL, outdates: [OVERVIEW] },
+  tool_call: { readers: [...SHOWN, "recap", "summary"] },
+  tool_result: { readers: [...SHOWN, "recap", "summary"], outdates: [OVERVIEW] },
   file_presented: { readers: ["terminal", "web", "markdown"] },
   file_changed: { readers: ["web"] },
   files_restored: { readers: [], outdates: ["agent:getFileEvents"] },
-  task_started: { readers: ["terminal", "web"] },
-  task_finished: { readers: ["terminal", "web"] },
-  command_output: { readers: ALL },
+  task_started: { readers: ["terminal", "web", "summary"] },
+  task_finished: { readers: ["terminal", "web", "summary"] },
+  command_output: { readers: SHOWN },
   compaction: { readers: ["terminal", "web", "markdown"], outdates: [OVERVIEW] },
   dialog_renewed: { readers: [], outdates: DIALOGS },
   dialog_resolved: { readers: ["terminal", "web"], outdates: [...DIALOGS, "rules:list"] },
   permission_granted: { readers: [] },
   retry: { readers: ["terminal", "web"] },
   fallback: { readers: ["terminal", "web"] },
-  usage: { readers: ["terminal"], outdates: ["usage:totals", OVERVIEW] },
+  usage: { readers: ["terminal", "summary"], outdates: ["usage:totals", OVERVIEW] },
   quota: { readers: [], outdates: ["quota:list"] },
   notice: { readers: ["terminal", "web", "markdown"] },
-  result: { readers: ["terminal", "markdown"], outdates: [...QUEUE, "usage:totals", "quota:list", OVERVIEW] },
+  result: { readers: ["terminal", "markdown", "order"], outdates: [...QUEUE, "usage:totals", "quota:list", OVERVIEW] },
 } as const satisfies Record<Exclude<EventBody, DialogRequest>["type"], EventType>;
 
 type Rows = typeof EVENT_TYPES;

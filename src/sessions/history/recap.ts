@@ -1,6 +1,6 @@
 import { conversationOf } from "../../contracts/conversation.ts";
-import type { StoredEvent } from "../../contracts/events.ts";
-import { outputText } from "../../contracts/events.ts";
+import { isFor } from "../../contracts/event-types.ts";
+import { outputText, type StoredEvent } from "../../contracts/events.ts";
 import { shorten, wellFormed } from "../../contracts/text.ts";
 import type { Store } from "../../store/store.ts";
 import { readAllEvents } from "../log/read-events.ts";
@@ -10,13 +10,15 @@ const MAX_CHARACTERS = 60_000;
 const MAX_TOOL_CHARACTERS = 500;
 
 function lineFor(event: StoredEvent): string[] {
-  if ("parentToolUseId" in event && event.parentToolUseId) return [];
-  if (event.type === "text") return [`Assistant: ${event.text}`];
-  if (event.type === "tool_call")
-    return [`Assistant called ${event.toolName}: ${shorten(JSON.stringify(event.input), MAX_TOOL_CHARACTERS)}`];
-  if (event.type !== "tool_result") return [];
-  const output = outputText(event);
-  return [`Result: ${shorten(output, MAX_TOOL_CHARACTERS)}`];
+  if (!isFor("recap", event) || event.parentToolUseId) return [];
+  switch (event.type) {
+    case "text":
+      return [`Assistant: ${event.text}`];
+    case "tool_call":
+      return [`Assistant called ${event.toolName}: ${shorten(JSON.stringify(event.input), MAX_TOOL_CHARACTERS)}`];
+    case "tool_result":
+      return [`Result: ${shorten(outputText(event), MAX_TOOL_CHARACTERS)}`];
+  }
 }
 
 /** The finished turns since the last `/clear` as text, for a model whose own transcript is lost. A long chat keeps its end. */

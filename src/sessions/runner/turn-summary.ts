@@ -1,4 +1,5 @@
 import { describeError } from "../../contracts/errors.ts";
+import { isFor } from "../../contracts/event-types.ts";
 import type { EventBody, StoredEventBody } from "../../contracts/events.ts";
 import { addTokens, NO_TOKENS, type TokenUsage } from "../../contracts/models.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
@@ -36,6 +37,7 @@ export class TurnSummary {
 
   observe(event: EventBody, at = Date.now()): void {
     this.#lastEventAt = at;
+    if (!isFor("summary", event)) return;
     switch (event.type) {
       case "turn_started":
         this.#tokens = { ...NO_TOKENS };
@@ -59,6 +61,8 @@ export class TurnSummary {
       case "task_finished":
         this.#openTasks.delete(event.taskId);
         break;
+      default:
+        event satisfies never;
     }
   }
 
