@@ -7,7 +7,7 @@ import { build } from "vite";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 const BUNDLES = [
-  { name: "store", entry: "store/worker", packages: ["kysely", "zod"] },
+  { name: "store", entry: "store/worker", packages: ["kysely", "zod", "p-limit", "yocto-queue"] },
   {
     name: "gateway",
     entry: "cli/commands/gateway",

@@ -1,18 +1,22 @@
+import pLimit, { type LimitFunction } from "p-limit";
+
 /** Runs the jobs of one queue in turn, and different queues side by side. */
 export class KeyedQueue {
-  readonly #tails = new Map<string, Promise<unknown>>();
+  readonly #queues = new Map<string, LimitFunction>();
 
-  run<Result>(queue: string, job: () => Promise<Result>): Promise<Result> {
-    const result = (this.#tails.get(queue) ?? Promise.resolve()).then(job);
-    const leave = (): void => {
-      if (this.#tails.get(queue) === tail) this.#tails.delete(queue);
-    };
-    const tail = result.then(leave, leave);
-    this.#tails.set(queue, tail);
-    return result;
+  run<Result>(name: string, job: () => Promise<Result>): Promise<Result> {
+    const queue = this.#queues.get(name) ?? pLimit(1);
+    this.#queues.set(name, queue);
+    return queue(async () => {
+      try {
+        return await job();
+      } finally {
+        if (queue.pendingCount === 0) this.#queues.delete(name);
+      }
+    });
   }
 
   async drained(): Promise<void> {
-    await Promise.all(this.#tails.values());
+    await Promise.all([...this.#queues.keys()].map((name) => this.run(name, async () => {})));
   }
 }

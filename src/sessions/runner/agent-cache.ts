@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { ConfigSource } from "../../config/config-source.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
@@ -27,7 +28,7 @@ export class AgentCache implements SlotHolder {
   readonly #deps: AgentCacheDeps;
   readonly #onChange: () => void;
   #live: Live | undefined;
-  #closing: Promise<void> = Promise.resolve();
+  readonly #closings = pLimit(1);
   #agentsClosing = 0;
   #inTurn = false;
   #missedMode = false;
@@ -150,13 +151,12 @@ export class AgentCache implements SlotHolder {
     const live = this.#live;
     this.#live = undefined;
     clearTimeout(this.#idleTimer);
-    if (!live) return this.#closing;
+    if (!live) return this.#closings(() => {});
     this.#agentsClosing++;
-    this.#closing = this.#closing.then(async () => {
+    return this.#closings(async () => {
       await this.#runAll([() => live.agent.close(), ...live.cleanUps]);
       this.#agentsClosing--;
     });
-    return this.#closing;
   }
 
   async #runAll(cleanUps: Live["cleanUps"]): Promise<void> {

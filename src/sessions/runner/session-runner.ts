@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import type { AgentCache } from "./agent-cache.ts";
 import type { Leases } from "./leases.ts";
@@ -24,7 +25,7 @@ export class SessionRunner {
   readonly #sessionId: string;
   readonly #hooks: RunnerHooks;
   #owned: OwnedSession | undefined;
-  #steps: Promise<unknown> = Promise.resolve();
+  readonly #steps = pLimit(1);
   #pendingSteps = 0;
   #runPending = false;
   #retryTimer: NodeJS.Timeout | undefined;
@@ -110,8 +111,8 @@ export class SessionRunner {
 
   #step<T>(run: () => Promise<T>): Promise<T> {
     this.#pendingSteps++;
-    const result = this.#steps.then(run);
-    this.#steps = result
+    const result = this.#steps(run);
+    void result
       .catch(() => {})
       .then(() => {
         const hasAgent = this.#owned && !this.#owned.agents.isEmpty;

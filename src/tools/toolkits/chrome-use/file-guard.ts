@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import pLimit from "p-limit";
 import type { BrowserContext } from "playwright-core";
 import { RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
 import { contains } from "../../files/paths.ts";
@@ -20,7 +21,7 @@ export class FileGuard {
   readonly #note: (text: string) => void;
   readonly #waiting: (() => Promise<unknown>)[] = [];
   #watch: Watch | undefined;
-  #deciding: Promise<void> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(cwd: string, note: (text: string) => void) {
     this.#cwd = cwd;
@@ -65,19 +66,19 @@ export class FileGuard {
     this.#watch = { files, allowed: new Set(), refused: false };
     this.#decide();
     try {
-      await this.#deciding;
+      await this.#inTurn(() => {});
       return await work();
     } finally {
-      await this.#deciding;
+      await this.#inTurn(() => {});
       this.#watch = undefined;
       // A request that came during that wait may have opened a dialog, which must end within its call.
-      await this.#deciding;
+      await this.#inTurn(() => {});
     }
   }
 
   /** One at a time, since each may open a dialog. */
   #decide(): void {
-    this.#deciding = this.#deciding.then(async () => {
+    void this.#inTurn(async () => {
       for (let left = this.#waiting.length; left > 0 && this.#watch; left--) {
         // It fails only if the page has gone.
         await this.#waiting
