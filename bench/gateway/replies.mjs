@@ -1,6 +1,9 @@
 // The mock's reply in each format, by the end of its path: some text deltas, then one tool call.
 import { TOOL_NAME } from "./workload.mjs";
 
+/** No less than any request holds. A low count would set off the search for a cut prompt, which a true one does not. */
+const INPUT_TOKENS = 5_000_000;
+
 const data = (payload) => `data: ${JSON.stringify(payload)}\n\n`;
 const event = (type, fields) => `event: ${type}\n${data({ type, ...fields })}`;
 
@@ -23,7 +26,10 @@ const chat = {
     }),
     choice({ tool_calls: [{ index: 0, function: { arguments: json } }] }),
     choice({}, "tool_calls"),
-    chunk({ choices: [], usage: { prompt_tokens: 1000, completion_tokens: 500, total_tokens: 1500 } }),
+    chunk({
+      choices: [],
+      usage: { prompt_tokens: INPUT_TOKENS, completion_tokens: 500, total_tokens: INPUT_TOKENS + 500 },
+    }),
     "data: [DONE]\n\n",
   ],
 };
@@ -44,14 +50,16 @@ const responses = {
   end: (json) => [
     event("response.output_item.added", { output_index: 1, item: { ...CALL, arguments: "" } }),
     event("response.output_item.done", { output_index: 1, item: { ...CALL, arguments: json } }),
-    event("response.completed", { response: { output: [], usage: { input_tokens: 1000, output_tokens: 500 } } }),
+    event("response.completed", {
+      response: { output: [], usage: { input_tokens: INPUT_TOKENS, output_tokens: 500 } },
+    }),
   ],
 };
 
 const candidate = (part, candidatesTokenCount, finishReason) =>
   data({
     candidates: [{ content: { role: "model", parts: [part] }, finishReason, index: 0 }],
-    usageMetadata: { promptTokenCount: 1000, candidatesTokenCount },
+    usageMetadata: { promptTokenCount: INPUT_TOKENS, candidatesTokenCount },
     modelVersion: "mock-model",
   });
 
@@ -63,7 +71,7 @@ const gemini = {
 
 const anthropic = {
   start: () => [
-    event("message_start", { message: { ...MESSAGE, model: "mock-model", usage: { input_tokens: 1000 } } }),
+    event("message_start", { message: { ...MESSAGE, model: "mock-model", usage: { input_tokens: INPUT_TOKENS } } }),
     event("content_block_start", { index: 0, content_block: { type: "text", text: "" } }),
   ],
   delta: (text) => event("content_block_delta", { index: 0, delta: { type: "text_delta", text } }),

@@ -10,7 +10,6 @@ import type { Exchange } from "./formats/exchange.ts";
 import { reportedMistake, toFailure } from "./formats/repair/mistakes.ts";
 import { readShortBody } from "./http.ts";
 import type { Meter } from "./meter.ts";
-import { readBatches } from "./read-batches.ts";
 import type { ReplySink } from "./reply.ts";
 
 /** A call on its way to a model, with the places where the outcome goes. */
@@ -101,7 +100,8 @@ async function relay(
   };
   let linger: NodeJS.Timeout | undefined;
   try {
-    await readBatches(body, (bytes) => {
+    // Each piece is all that has arrived since the last, so it leaves in one write.
+    for await (const bytes of body) {
       meter.noteReply(bytes);
       const events = reader.push(bytes);
       if (!hasContent && (events !== "" || (reader.began && !reader.failure))) {
@@ -112,11 +112,11 @@ async function relay(
       if (reader.failure || reader.abandoned) {
         // No more content follows, so it no longer matters whether the client catches up.
         drained?.catch(() => {});
-        return "stop";
+        break;
       }
       if (reader.done) linger ??= setTimeout(() => body.destroy(new Error("it was left open")), LINGER_MS);
-      return drained;
-    });
+      await drained;
+    }
     return reader.failure ?? end();
   } catch (error) {
     if (signal.aborted || error !== body.errored) throw error;

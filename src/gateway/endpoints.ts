@@ -28,13 +28,13 @@ export async function serveRoute(
     if (!response.writableEnded) abort.abort(new RoundhouseError("closed", CLIENT_GONE));
   });
   const readCall = async (): Promise<Call> => {
-    const chunks = await readBody(incoming);
+    const bytes = await readBody(incoming);
     signal.throwIfAborted();
     const sessionId = route.sessionId ?? headerOf(incoming, "x-claude-code-session-id")?.slice(0, MAX_SESSION_ID_CHARS);
     const requestClass = classOf(incoming);
     const agentId = headerOf(incoming, "x-claude-code-agent-id")?.slice(0, MAX_SESSION_ID_CHARS);
     const thread = `${sessionId} ${agentId} ${requestClass === "auxiliary"}`;
-    const { request, serialize } = services.lastRequests.read(route.id, thread, chunks);
+    const { request, serialize } = services.lastRequests.read(route.id, thread, bytes);
     return { services, route, request, serialize, sessionId, signal, headers: incoming.headers, requestClass };
   };
 

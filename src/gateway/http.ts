@@ -14,7 +14,7 @@ function tooLarge(): RoundhouseError {
 }
 
 /** The rest of a refused body is discarded, not cut off, so that a client still sending it can read the refusal. */
-export function readBody(request: IncomingMessage): Promise<Buffer[]> {
+export function readBody(request: IncomingMessage): Promise<Buffer> {
   if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return Promise.reject(tooLarge());
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
@@ -27,7 +27,7 @@ export function readBody(request: IncomingMessage): Promise<Buffer[]> {
       chunks.length = 0;
       reject(tooLarge());
     });
-    request.on("end", () => resolve(chunks.splice(0)));
+    request.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
     request.on("error", reject);
   });
 }

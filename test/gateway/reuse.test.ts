@@ -102,9 +102,8 @@ test("whatever came before it, a request gives the same bytes or the same error 
       for (const { edit, spelling, marked, fields, otherModel, thread, cut } of steps) {
         messages = edit(messages);
         const bytes = spelling(bytesOf(marked ? markLast(messages) : messages, fields ?? { tools: TOOLS }));
-        const chunks = [bytes.subarray(0, cut), bytes.subarray(cut)];
         const model = cut % 3 === 0 ? (otherModel ?? usualModel) : usualModel;
-        const fast = outcome(() => kept.read("route", thread, chunks), model, watches[0]);
+        const fast = outcome(() => kept.read("route", thread, bytes), model, watches[0]);
         expect(fast).toEqual(outcome(() => plainRead(bytes), model, watches[1]));
         expect(kept.weight).toBeLessThanOrEqual(limit ?? Infinity);
       }
@@ -149,7 +148,7 @@ test("rewriting gives the bytes of JSON.stringify, and never changes pieces that
 const history = [user("x".repeat(70_000)), { role: "assistant", content: "Yes" }, user("More")];
 
 function send(kept, route, thread, messages = history) {
-  const { request, serialize } = kept.read(route, thread, [bytesOf(messages)]);
+  const { request, serialize } = kept.read(route, thread, bytesOf(messages));
   return { parsed: request.messages[0], written: serialize?.(request)[1] };
 }
 
@@ -189,7 +188,10 @@ test("a thread is kept from its second request on, and first requests do not pil
 });
 
 test("an idle thread is forgotten", () => {
-  vi.useFakeTimers();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  // The cache holds on to the real `performance`, which fake timers would only replace.
+  const clock = vi.spyOn(performance, "now").mockImplementation(Date.now);
+  onTestFinished(() => clock.mockRestore());
   onTestFinished(() => void vi.useRealTimers());
   const kept = new LastRequests();
   send(kept, "a", "main");
@@ -197,7 +199,7 @@ test("an idle thread is forgotten", () => {
   send(kept, "a", "main");
   vi.advanceTimersByTime(4 * 60_000);
   expect(kept.weight).toBeGreaterThan(200_000);
-  vi.advanceTimersByTime(60_000);
+  vi.advanceTimersByTime(61_000);
   expect(kept.weight).toBe(0);
 });
 
@@ -211,7 +213,7 @@ test("an app's format that changes what it is given spoils no later request", ()
     },
   };
   for (const _ of [1, 2]) {
-    const { request, serialize } = kept.read("a", "main", [bytesOf([{ role: "user", content: "Hi" }])]);
+    const { request, serialize } = kept.read("a", "main", bytesOf([{ role: "user", content: "Hi" }]));
     const { body } = createExchange(request, modelOf("x-own"), { serialize }, { "x-own": format });
     expect(JSON.parse(Buffer.concat(body)).messages[0].content).toBe("Hi!");
   }

@@ -1,5 +1,5 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
-import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../contracts/json.ts";
 import type { BuiltInFormatName, CustomFormatName, Dropped, FormatName } from "../../contracts/models.ts";
 import { wellFormedJson } from "../../contracts/text.ts";
 import type { ResolvedModel, ResolvedProvider } from "../../providers/resolved.ts";
@@ -17,7 +17,7 @@ import { omitFields } from "./omit-fields.ts";
 import { openaiChat } from "./openai-chat/index.ts";
 import { openaiResponses } from "./openai-responses/index.ts";
 import { RepairStage } from "./repair/stage.ts";
-import { EventParser } from "./reply/event-parser.ts";
+import { asObject } from "./reply/lenient.ts";
 import { MessageWriter } from "./reply/message-writer.ts";
 import { StreamReader } from "./reply/reader.ts";
 
@@ -49,7 +49,7 @@ export function createExchange(
 ): Exchange {
   const { provider } = model;
   const format = formatOf(provider, custom);
-  // The fast paths share values between requests and between events, and an app's format might change them.
+  // Requests share the values that they repeat, and an app's format might change them.
   const isBuiltIn = provider.format in FORMATS;
   const request = isBuiltIn ? original : structuredClone(original);
   const serialize = isBuiltIn ? options.serialize : undefined;
@@ -68,7 +68,7 @@ export function createExchange(
       const writer = new MessageWriter(target, conversation, options.estimatedInputTokens, readOptions.resumeAt);
       const stage = new RepairStage(writer, target, conversation, readOptions);
       const decoder = format.createDecoder(stage, model, conversation);
-      return new StreamReader(isBuiltIn ? new EventParser() : JSON, decoder, stage, writer);
+      return new StreamReader(decoder, stage, writer);
     },
     classifyError: target.relay ? classifyRelayedError : classifyHttpError,
   };
@@ -99,10 +99,6 @@ function classifyRelayedError(status: number, headers: HeaderMap, body: string):
 }
 
 function isAnthropicError(body: string): boolean {
-  try {
-    const { type, error } = JSON.parse(body);
-    return type === "error" && typeof error.type === "string" && typeof error.message === "string";
-  } catch {
-    return false;
-  }
+  const { type, error } = asObject(tryParseJson(body));
+  return type === "error" && isJsonObject(error) && typeof error.type === "string" && typeof error.message === "string";
 }

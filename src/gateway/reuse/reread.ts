@@ -47,7 +47,14 @@ export function reread(bytes: Buffer, before: Lists): Reading | undefined {
 }
 
 function scan(bytes: Buffer, before: Lists): Reading | undefined {
-  const outline = new Outline(bytes);
+  // The request's text with `{"item":N}` in place of each item. It is valid JSON only if the request is.
+  let outline = "";
+  let outlined = 0;
+  const values: object[] = [];
+  const cutOut = (start: number, item: Item): void => {
+    outline += `${bytes.toString("utf8", outlined, start)}{"item":${values.push(item.value) - 1}}`;
+    outlined = start + item.bytes.length;
+  };
   const lists: Item[][] = [];
   let list: Item[] | undefined;
   let depth = 0;
@@ -62,10 +69,10 @@ function scan(bytes: Buffer, before: Lists): Reading | undefined {
       weight += WEIGHTS.value;
     } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
       if (list && depth === ITEM_DEPTH && byte === OPEN_BRACE) {
-        if (outline.items >= MAX_ITEMS) return undefined;
+        if (values.length >= MAX_ITEMS) return undefined;
         const known = before[lists.length - 1]?.[list.length];
         if (known && startsWith(bytes, at, known.bytes)) {
-          outline.cutOut(at, known);
+          cutOut(at, known);
           list.push(known);
           weight += known.weight;
           at += known.bytes.length - 1;
@@ -82,12 +89,17 @@ function scan(bytes: Buffer, before: Lists): Reading | undefined {
       if (--depth !== ITEM_DEPTH || !list || itemStart === 0) continue;
       weight += WEIGHTS.item;
       const item = readItem(bytes, itemStart, at + 1, weight - weightAtStart);
-      outline.cutOut(itemStart, item);
+      cutOut(itemStart, item);
       list.push(item);
       itemStart = 0;
     }
   }
-  return { body: outline.parse(), lists, weight: weight + bytes.length * WEIGHTS.byte };
+  const body = parseRequestJson(outline + bytes.toString("utf8", outlined));
+  if (!isJsonObject(body)) return undefined;
+  for (const entries of Object.values(body).filter(Array.isArray)) {
+    for (const [at, entry] of entries.entries()) if (isJsonObject(entry)) entries[at] = values[entry.item as number];
+  }
+  return { body, lists, weight: weight + bytes.length * WEIGHTS.byte };
 }
 
 function closingQuote(bytes: Buffer, opening: number): number {
@@ -110,40 +122,4 @@ function readItem(text: Buffer, start: number, end: number, weight: number): Ite
   const bytes = Buffer.allocUnsafeSlow(end - start);
   text.copy(bytes, 0, start, end);
   return { bytes, value: JSON.parse(bytes.toString()), weight };
-}
-
-/** The request's text with `{"run":N}` in place of each run of items. It is valid JSON only if the request is. */
-class Outline {
-  items = 0;
-  readonly #bytes: Buffer;
-  readonly #runs: object[][] = [];
-  #text = "";
-  #end = 0;
-
-  constructor(bytes: Buffer) {
-    this.#bytes = bytes;
-  }
-
-  cutOut(start: number, { bytes, value }: Item): void {
-    const run = this.#runs.at(-1);
-    if (run && start === this.#end + 1 && this.#bytes[this.#end] === COMMA) {
-      run.push(value);
-    } else {
-      this.#text += `${this.#bytes.toString("utf8", this.#end, start)}{"run":${this.#runs.length}}`;
-      this.#runs.push([value]);
-    }
-    this.#end = start + bytes.length;
-    this.items++;
-  }
-
-  parse(): unknown {
-    const body = parseRequestJson(this.#text + this.#bytes.toString("utf8", this.#end));
-    if (!isJsonObject(body)) return undefined;
-    for (const list of Object.values(body).filter(Array.isArray)) {
-      for (const entry of list.splice(0)) {
-        for (const value of isJsonObject(entry) ? (this.#runs[entry.run as number] ?? []) : [entry]) list.push(value);
-      }
-    }
-    return body;
-  }
 }

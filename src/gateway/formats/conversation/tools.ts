@@ -1,7 +1,6 @@
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { Conversation, FunctionTool } from "../format.ts";
 import type { MessagesRequest, RequestTool, ToolChoice } from "../messages.ts";
-import { oncePerSchema } from "./once-per-schema.ts";
 import { fitSchema, toObjectSchema } from "./schema.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
@@ -39,17 +38,12 @@ function runsHostedTool({ type }: RequestTool, { model, relay, betas, drop }: Ta
 function fitFunction(tool: FunctionTool, { model, betas, origin, toolNames, drop }: Target): FunctionTool {
   const fitted = { ...tool, name: toolNames.toUpstream(tool.name) };
   if (!betas) fitted.defer_loading = undefined;
-  fitted.input_schema = origin.native
-    ? toObjectSchema(tool.input_schema, drop)
-    : fitArguments(tool.input_schema, model.quirks.schemaDialect, drop);
+  fitted.input_schema = toObjectSchema(tool.input_schema, drop);
+  if (origin.native) return fitted;
+  fitted.input_schema = fitSchema(fitted.input_schema, model.quirks.schemaDialect, drop);
+  fitted.input_schema.properties ??= {};
   return fitted;
 }
-
-const fitArguments = oncePerSchema((schema, dialect, drop) => {
-  const fitted = fitSchema(toObjectSchema(schema, drop), dialect, drop);
-  fitted.properties ??= {};
-  return fitted;
-});
 
 function fitChoice(choice: ToolChoice | undefined, offered: RequestTool[], target: Target): ToolChoice | undefined {
   if (choice?.type !== "tool") return offered.length > 0 ? choice : undefined;

@@ -34,10 +34,8 @@ export class BlockEvents {
     this.event({ type: "content_block_start", index: ++this.#index, content_block: block });
   }
 
-  /** The hot path: a template costs far less than building and serialising an object. */
   delta(type: keyof typeof DELTA_FIELDS, value: string): void {
-    this.hasContent = true;
-    this.#text += `event: content_block_delta\ndata: {"type":"content_block_delta","index":${this.#index},"delta":{"type":"${type}","${DELTA_FIELDS[type]}":${JSON.stringify(value)}}}\n\n`;
+    this.otherDelta({ type, [DELTA_FIELDS[type]]: value });
   }
 
   otherDelta(delta: JsonObject): void {

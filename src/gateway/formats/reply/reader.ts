@@ -10,10 +10,6 @@ import type { RepairStage } from "../repair/stage.ts";
 import { asObject } from "./lenient.ts";
 import type { MessageWriter } from "./message-writer.ts";
 
-interface JsonParser {
-  parse(text: string): unknown;
-}
-
 const MAX_EVENT_CHARS = 16 * 2 ** 20;
 const TOO_LONG = "it holds a line or event longer than 16 MB";
 const QUOTED_CHARS = 200;
@@ -25,7 +21,6 @@ export class StreamReader implements ReplyReader {
   readonly #stage: RepairStage;
   readonly #writer: MessageWriter;
   readonly #decoder: Decoder;
-  readonly #events: JsonParser;
   readonly #utf8 = new StringDecoder();
   readonly #parser = createParser({
     maxBufferSize: MAX_EVENT_CHARS,
@@ -42,11 +37,10 @@ export class StreamReader implements ReplyReader {
   #body = "";
   #sawEvent = false;
 
-  constructor(events: JsonParser, decoder: Decoder, stage: RepairStage, writer: MessageWriter) {
+  constructor(decoder: Decoder, stage: RepairStage, writer: MessageWriter) {
     this.#stage = stage;
     this.#writer = writer;
     this.#decoder = decoder;
-    this.#events = events;
   }
 
   get failure(): UpstreamFailure | undefined {
@@ -138,7 +132,7 @@ export class StreamReader implements ReplyReader {
       this.#stage.fail(classifyStreamError({ error: { message: data } }));
       return;
     }
-    const payload = parseJson(data, this.#events);
+    const payload = parseJson(data);
     if (!isJsonObject(payload)) {
       if (Array.isArray(payload) && isJsonObject(payload[0])) this.#failsWith(payload[0]);
       return;
@@ -174,9 +168,9 @@ function quote(text: string): string {
   return text.length <= QUOTED_CHARS ? text : text.slice(0, QUOTED_CHARS).replace(/[^\s"',:]*$/, "…");
 }
 
-function parseJson(text: string, parser: JsonParser = JSON): unknown {
+function parseJson(text: string): unknown {
   try {
-    return parser.parse(text);
+    return JSON.parse(text);
   } catch {
     throw new Error(`it holds broken or cut JSON: ${quote(text)}`);
   }
