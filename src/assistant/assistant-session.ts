@@ -42,10 +42,7 @@ export async function createInProfile(
   options: CreateSessionOptions,
 ): Promise<Session> {
   const { tools } = PROFILES[config.current.assistant.profile];
-  const session = await sessions.create({ ...options, sdkOptions: { tools } });
-  // This forgets the options: each turn is given the profile as it is then.
-  await session.close();
-  return session;
+  return sessions.create(options, { tools });
 }
 
 /** The session in which the assistant is talking now. */

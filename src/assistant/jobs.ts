@@ -1,6 +1,7 @@
 import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
 import type { Logger } from "../contracts/logger.ts";
+import { startedByPerson } from "../sessions/dialogs/deadlines.ts";
 import type { Delivery, Job } from "../store/assistant/assistant-store.ts";
 import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
 import { isCutOff, positionOf, replyTargetOf } from "./session-tree.ts";
@@ -70,8 +71,12 @@ export class Jobs {
     return open.length > 0;
   }
 
-  async #send({ sessionId, messageId, text }: Job): Promise<void> {
-    await (await this.#deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote" }).accepted;
+  async #send({ sessionId, messageId, text, replyTo }: Job): Promise<void> {
+    const fromPerson =
+      replyTo.kind === "parent"
+        ? await startedByPerson(this.#deps.reader, replyTo.sessionId)
+        : replyTo.kind === "channel";
+    await (await this.#deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote", fromPerson }).accepted;
   }
 
   async #settle(job: Job): Promise<void> {

@@ -139,7 +139,7 @@ export const configSchema = z.strictObject({
     .strictObject({
       maxLive: z.int().positive().default(8),
       idleTimeout: seconds.default(600),
-      dialogTimeout: seconds.default(300),
+      dialogTimeout: seconds.optional(),
     })
     .prefault({}),
   inspector: z.strictObject({ keepBodies: z.boolean().default(false) }).prefault({}),

@@ -17,7 +17,8 @@ export interface Conversation {
 
 /**
  * A session's log as the conversation stands now. The log is in order of arrival, where a queued message lies inside
- * the turn before it; here each message opens its own turn, and what was withdrawn or edited away is left out.
+ * the turn before it; here each message opens its own turn, each call has the input that it ran with, and what was
+ * withdrawn or edited away is left out.
  */
 export function conversationOf(events: Iterable<StoredEvent>): Conversation {
   const turns: ConversationTurn[] = [];
@@ -46,6 +47,10 @@ export function conversationOf(events: Iterable<StoredEvent>): Conversation {
         turns.push({ turnId: event.turnId, message: queued.get(event.turnId), events: [event] });
         queued.delete(event.turnId);
         break;
+      case "tool_call_updated":
+        applyUpdate(turns, event);
+        current?.events.push(event);
+        break;
       case "result":
         if (current?.turnId !== event.turnId) break;
         current.events.push(event);
@@ -56,4 +61,13 @@ export function conversationOf(events: Iterable<StoredEvent>): Conversation {
     }
   }
   return { turns, queued: [...queued.values()] };
+}
+
+/** The call may be an earlier turn's, if its dialog outlived that. */
+function applyUpdate(turns: ConversationTurn[], { toolUseId, input }: EventOf<"tool_call_updated">): void {
+  const isCall = (event: StoredEvent): event is EventOf<"tool_call"> =>
+    event.type === "tool_call" && event.toolUseId === toolUseId;
+  const events = turns.findLast((turn) => turn.events.findLast(isCall))?.events ?? [];
+  const call = events.findLast(isCall);
+  if (call) events[events.lastIndexOf(call)] = { ...call, input };
 }

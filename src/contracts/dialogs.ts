@@ -30,6 +30,8 @@ export const permissionQuerySchema = toolCallSchema.extend({
   blockedPath: z.string().optional(),
   /** What the call acts on where its input does not say, such as the site of a click. A rule holds for it alone. */
   scope: z.string().optional(),
+  /** An approval may give `updatedInput`. */
+  editable: z.boolean().optional(),
   /** Where a tool asks about one of its steps: the model's own call, and the steps of it that are allowed already. */
   via: stepSchema.extend({ allowed: z.array(stepSchema) }).optional(),
 });
@@ -50,7 +52,12 @@ export const answersSchema = z.record(z.string(), z.array(z.string()));
 /** For each question's text, the chosen labels or free text. */
 export type Answers = z.infer<typeof answersSchema>;
 
-const dialogFields = { requestId: z.string(), sessionId: z.string(), deadline: z.number() };
+const dialogFields = {
+  requestId: z.string(),
+  sessionId: z.string(),
+  /** Null where it stays open until it is answered. */
+  deadline: z.number().nullable(),
+};
 
 const permissionDialogSchema = permissionQuerySchema.extend({
   ...dialogFields,
@@ -58,6 +65,8 @@ const permissionDialogSchema = permissionQuerySchema.extend({
   command: z.string().optional(),
   /** A unified diff of the change that a file tool would make. */
   diff: z.string().optional(),
+  /** Of the file as it was then. If that has changed by the time of an approval, the user is asked again. */
+  fileVersion: z.string().optional(),
   /** The rule that `remember` would save. Absent where none is offered. */
   rule: ruleSchema.optional(),
 });
@@ -89,6 +98,10 @@ export const permissionAnswerSchema = z.object({
   behavior: z.enum(["allow", "deny"]),
   /** With `deny`: told to the model. */
   message: z.string().optional(),
+  /** With `deny`: also stop the turn. */
+  interrupt: z.boolean().optional(),
+  /** With `allow`, where the dialog is `editable`: the call runs with this input instead. */
+  updatedInput: toolCallSchema.shape.input.optional(),
   /** With `allow`: save the dialog's `rule`. */
   remember: z.boolean().optional(),
   /** With `allow` on a plan: the mode to go on in. Default: `default`. */
@@ -107,6 +120,8 @@ export const dialogResolutionSchema = z.object({
   outcome: z.enum(["allowed", "denied", "answered", "cancelled", "timed_out", "abandoned"]),
   message: z.string().optional(),
   answers: answersSchema.optional(),
+  interrupt: z.boolean().optional(),
+  updatedInput: toolCallSchema.shape.input.optional(),
   permissionMode: permissionModeSchema.optional(),
 });
 export type DialogResolution = z.infer<typeof dialogResolutionSchema>;

@@ -34,6 +34,7 @@ const EVENT_TYPES = {
   thinking: { readers: ["web"] },
   thinking_delta: { readers: [] },
   tool_call: { readers: [...SHOWN, "recap", "summary"] },
+  tool_call_updated: { readers: ["terminal", "search", "order"] },
   tool_result: { readers: [...SHOWN, "recap", "summary"], outdates: [OVERVIEW] },
   file_presented: { readers: ["terminal", "web", "markdown"] },
   file_changed: { readers: ["web"] },

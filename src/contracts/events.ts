@@ -54,6 +54,8 @@ const storedEvents = [
   event("text", { ...nesting, text: z.string() }),
   event("thinking", { ...nesting, text: z.string() }),
   event("tool_call", { ...nesting, ...toolCallSchema.shape }),
+  /** A hook or an approval replaced the input of a call. This is what it runs with. */
+  event("tool_call_updated", toolCallSchema.omit({ toolName: true }).shape),
   event("tool_result", {
     ...nesting,
     toolUseId: z.string(),
@@ -91,12 +93,12 @@ const storedEvents = [
   event("compaction", { trigger: z.enum(["auto", "manual"]), tokensBefore: z.number().optional() }),
   ...dialogRequests,
   /** A dialog outlived a restart and has a fresh deadline. */
-  event("dialog_renewed", { requestId: z.string(), deadline: z.number() }),
+  event("dialog_renewed", { requestId: z.string(), deadline: z.number().nullable() }),
   event("dialog_resolved", { requestId: z.string(), ...dialogResolutionSchema.shape }),
   /** A call was allowed without a dialog. */
   event("permission_granted", {
-    ...permissionQuerySchema.omit({ input: true, via: true }).shape,
-    by: z.enum(["bypass", "rule"]),
+    ...permissionQuerySchema.omit({ input: true, via: true, editable: true }).shape,
+    by: z.enum(["bypass", "rule", "app"]),
     rule: ruleSchema.optional(),
   }),
   /** `attempt` is the one that failed, counted from 1. `maxAttempts` counts the first too. */

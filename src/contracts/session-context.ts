@@ -3,8 +3,9 @@ import type { EventBody } from "./events.ts";
 import type { PermissionMode } from "./sessions.ts";
 
 export type PermissionDecision =
-  /** `permissionMode` is set when the answer approved a plan. */
-  { allowed: true; permissionMode?: PermissionMode } | { allowed: false; message: string };
+  /** `permissionMode` is set when the answer approved a plan, and `updatedInput` only for an `editable` query. */
+  | { allowed: true; permissionMode?: PermissionMode; updatedInput?: ToolCall["input"] }
+  | { allowed: false; message: string };
 
 export type QuestionOutcome = { answered: true; answers: Answers } | { answered: false; message: string };
 

@@ -60,6 +60,8 @@ export const messageInputSchema = z.strictObject({
     .optional(),
   /** Default: `app`. */
   origin: messageOriginSchema.optional(),
+  /** Its dialogs wait without a deadline. Default: whether `origin` is `local`. */
+  fromPerson: z.boolean().optional(),
 });
 export type MessageInput = z.input<typeof messageInputSchema>;
 

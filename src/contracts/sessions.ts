@@ -70,6 +70,8 @@ export const userMessageSchema = z.object({
   text: z.string(),
   attachments: z.array(attachmentSchema),
   origin: messageOriginSchema,
+  /** A person is behind it, so its dialogs wait for them. Default: whether `origin` is `local`. */
+  fromPerson: z.boolean().optional(),
 });
 export type UserMessage = z.infer<typeof userMessageSchema>;
 

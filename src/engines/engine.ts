@@ -1,4 +1,3 @@
-import type { Options as SdkOptions } from "@anthropic-ai/claude-agent-sdk";
 import type { ToolCall } from "../contracts/dialogs.ts";
 import type { ErrorInfo } from "../contracts/errors.ts";
 import type { Effort } from "../contracts/models.ts";
@@ -7,24 +6,9 @@ import type { EngineName, PermissionMode, SlashCommand, UserMessage } from "../c
 import type { Route } from "../gateway/route.ts";
 import type { Lease, SessionSnapshot } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
+import type { SessionSdkOptions } from "./sdk-options.ts";
 
-/** What an app may set of the SDK's options. Routing, permissions and persistence stay with the host. */
-export type SessionSdkOptions = Pick<
-  SdkOptions,
-  | "systemPrompt"
-  | "tools"
-  | "allowedTools"
-  | "disallowedTools"
-  | "mcpServers"
-  | "strictMcpConfig"
-  | "hooks"
-  | "agents"
-  | "plugins"
-  | "additionalDirectories"
-  | "maxTurns"
-  | "outputFormat"
-  | "env"
->;
+export type { SessionSdkOptions };
 
 /** What `buildProviderEnv` returns. */
 export interface ProviderEnv {
@@ -38,7 +22,7 @@ export interface ProviderEnv {
   route?: Route;
 }
 
-/** What an app gives a session in code. None of it is stored. */
+/** What an app gives a session in code. */
 export interface EngineExtras {
   sdkOptions?: SessionSdkOptions;
   /** The pre-built route: used in place of one that the engine would open. The session's end closes it, not the engine's. */
@@ -46,7 +30,14 @@ export interface EngineExtras {
   mcpProviders?: McpProvider[];
 }
 
+/** Running commands that pass from one agent to the next. */
+export interface Commands {
+  end(): Promise<unknown>;
+}
+
 export interface EngineLaunch extends EngineExtras {
+  /** From the `handOver` of the agent before. */
+  commands?: Commands;
   context: SessionContext;
   /** Fences the transcript. */
   lease: Lease;
@@ -61,6 +52,8 @@ export interface EngineLaunch extends EngineExtras {
   recap(): Promise<string>;
   /** Background work woke the agent between turns. Called before the turn's first event. */
   onUnpromptedTurn(end: Promise<TurnEnd>): void;
+  /** Runs a callback in the async context of the turn's sender. `runTurn` is called in it already. */
+  asCaller<T>(work: () => T): T;
   /** `hasBackgroundWork` or `alive` has changed. */
   onStateChange(): void;
 }
@@ -99,6 +92,10 @@ export interface Agent {
   interrupt(): void;
   /** For an agent whose process cannot ask `context.permissionMode` itself. */
   setPermissionMode?(mode: PermissionMode): Promise<void>;
+  /** Between turns, for an agent whose background work would end with it. False if it cannot. */
+  switchModel?(target: Pick<EngineLaunch, "model" | "effort">): Promise<boolean>;
+  /** Gives up what its commands have left running, for the agent that replaces it. `close` then spares that. */
+  handOver?(): Commands;
   slashCommands(): Promise<SlashCommand[]>;
   /** Ends its processes and its own route. A running turn ends as `interrupted`. */
   close(): Promise<void>;

@@ -15,6 +15,7 @@ import { PrefixWatch } from "./prefix-watch.ts";
 import { DEFAULT_RETRY_POLICY, type RetryPolicy } from "./retry-policy.ts";
 import { LastRequests } from "./reuse/last-requests.ts";
 import type { Route, RouteOpener, RouteOptions, SharedRouteOptions } from "./route.ts";
+import { RouteModels } from "./route-models.ts";
 
 export interface GatewayOptions extends Pick<Services, "config" | "providers" | "keyPool" | "upstream"> {
   store: Pick<Store, "ledger" | "requestBodies" | "quotas">;
@@ -67,7 +68,7 @@ export class Gateway implements RouteOpener {
     const route = new LiveRoute(this.#services, { model, background, fallback, effort, sessionId, onEvent, token });
     const opening = await route.models.routingFor(model);
     const { keyPool, getAccessToken, formats } = this.#services;
-    const { provider } = opening.model;
+    let { provider } = opening.model;
     // A missing format fails here, before any agent starts.
     formatOf(provider, formats);
     const suppliesLogin = provider.auth.holder === "client" && Boolean(await getAccessToken?.());
@@ -82,6 +83,16 @@ export class Gateway implements RouteOpener {
       },
       get routing() {
         return route.models.latest ?? opening;
+      },
+      switchTo: async (target) => {
+        const models = new RouteModels(this.#services, { model: target.model, background, fallback });
+        const next = (await models.routingFor(target.model)).model.provider;
+        formatOf(next, formats);
+        if (next.auth.holder !== provider.auth.holder) return false;
+        provider = next;
+        route.models = models;
+        route.effort = target.effort;
+        return true;
       },
       beginTurn: () => route.beginTurn(),
       noteRepair: (repair) => route.agentRepairs.push(repair),

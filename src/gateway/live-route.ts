@@ -23,8 +23,8 @@ export class LiveRoute {
   readonly id = randomUUID();
   readonly token: string;
   readonly sessionId: string | undefined;
-  readonly effort: Effort | undefined;
-  readonly models: RouteModels;
+  effort: Effort | undefined;
+  models: RouteModels;
   /** Providers that rejected a key, or found it spent, since the turn began. */
   readonly refusedThisTurn = new Set<string>();
   /** Models that were given up on, and have not answered since. */

@@ -36,6 +36,11 @@ export interface Route {
   readonly routing: Routing;
   /** `getAccessToken` has a login for this pass-through route, so its client needs none. */
   readonly suppliesLogin: boolean;
+  /**
+   * Serves another model under the same token, from the next request on. False, with nothing changed, where its client
+   * would need other credentials.
+   */
+  switchTo(target: Pick<RouteOptions, "model" | "effort">): Promise<boolean>;
   /** Lets keys that were set aside be tried again, if no other works. */
   beginTurn(): void;
   /** Answers the next main request with these calls, without asking the model. */

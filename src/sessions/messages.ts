@@ -29,13 +29,20 @@ export function titleFrom(text: string): string | undefined {
 
 export function prepareMessage(session: SessionRecord, input: MessageInput): PreparedMessage {
   const parsed = parseInput(messageInputSchema, input, "message");
-  const { text, attachments = [], origin = "app", messageId = randomUUID(), ...settings } = parsed;
+  const { text, attachments = [], origin = "app", fromPerson, messageId = randomUUID(), ...settings } = parsed;
   if (text.trim() === "" && attachments.length === 0) {
     throw new RoundhouseError("invalid_input", "The message is empty", { remedy: "Give it text or an attachment." });
   }
   const changes = toSettings({ ...settings, ...(session.archived && { archived: false }) });
   return {
     turn: { turnId: messageId, cause: "message", changes: Object.keys(changes).length > 0 ? changes : null },
-    event: { type: "user_message", messageId, text, attachments, origin },
+    event: {
+      type: "user_message",
+      messageId,
+      text,
+      attachments,
+      origin,
+      ...(fromPerson !== undefined && { fromPerson }),
+    },
   };
 }

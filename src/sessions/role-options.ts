@@ -1,4 +1,5 @@
 import type { EngineExtras, ProviderEnv } from "../engines/engine.ts";
+import { layered } from "../engines/sdk-options.ts";
 import type { SessionRecord } from "../store/store.ts";
 
 /** What a session is given for what it is, in whichever process takes it up. It is laid over what an app gave. */
@@ -16,7 +17,7 @@ export function withRoleOptions(extras: EngineExtras, roleOptions: RoleOptions |
   if (!roleOptions) return extras;
   return {
     providerEnv: extras.providerEnv,
-    sdkOptions: { ...extras.sdkOptions, ...roleOptions.sdkOptions },
+    sdkOptions: layered(extras.sdkOptions, roleOptions.sdkOptions),
     mcpProviders: [...(extras.mcpProviders ?? []), ...(roleOptions.mcpProviders ?? [])],
   };
 }

@@ -15,7 +15,7 @@ export async function changeSettings(
   feed.publish(await store.sessions.update(sessionId, changes, [{ type: "session_updated", changes }]));
 }
 
-export function toSessionInfo({ conversationId: _private, ...info }: SessionRecord): SessionInfo {
+export function toSessionInfo({ conversationId: _private, options: _options, ...info }: SessionRecord): SessionInfo {
   return info;
 }
 

@@ -130,8 +130,7 @@ export class Session {
   /** A new session with this one's finished turns, up to and including that of `messageId`. */
   async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
     const forkId = await forkSession(this.#deps, this.id, messageId);
-    // A pre-built route belongs to one session.
-    this.#deps.launcher.attach(forkId, { ...this.#deps.launcher.extrasOf(this.id), providerEnv: undefined });
+    await this.#deps.launcher.options.copy(await this.#record(), forkId);
     return new Session(this.#deps, forkId);
   }
 
@@ -183,7 +182,7 @@ export class Session {
     return this.#deps.runners.find(this.id)?.agents?.whileWaiting(wait) ?? wait;
   }
 
-  /** Ends its subprocess and its pre-built route, and forgets what it was given in code. What is stored stays. */
+  /** Ends its subprocess and its pre-built route, and forgets the options that are not stored. The rest stays. */
   close(): Promise<void> {
     return this.#deps.runners.closeSession(this.id);
   }
@@ -212,7 +211,7 @@ export class Session {
     { signal, messageId = randomUUID(), ...options }: SendOptions,
     storeMessage: (message: PreparedMessage, session: SessionRecord) => Promise<void>,
   ): Turn {
-    const accepted = this.#deps.runners.inOrder(this.id, async () => {
+    const accept = async (): Promise<void> => {
       signal?.throwIfAborted();
       const session = await this.#record();
       const message = prepareMessage(session, { ...options, text, messageId });
@@ -220,7 +219,9 @@ export class Session {
       if (options.permissionMode) await refuseWiderMode(this.#deps.reader, session, options.permissionMode);
       const attachments = await new SessionFiles(this.#deps.store, this.id).attach(message.event.attachments);
       await storeMessage({ ...message, event: { ...message.event, attachments } }, session);
-    });
+    };
+    const { launcher, runners } = this.#deps;
+    const accepted = launcher.callers.note(this.id, messageId, () => runners.inOrder(this.id, accept));
     const turn = new Turn(this.#deps, this.id, messageId, accepted);
     if (signal) this.#stopOnAbort(turn, signal);
     return turn;

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { ConfigSource } from "../config/config-source.ts";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
@@ -12,8 +13,9 @@ import {
 } from "../contracts/session-inputs.ts";
 import type { SearchHit, SessionInfo } from "../contracts/sessions.ts";
 import { type ClaudeCodeSession, type ImportOptions, importOptionsSchema } from "../contracts/transfer.ts";
-import type { EngineExtras } from "../engines/engine.ts";
+import { layered, type SessionSdkOptions } from "../engines/sdk-options.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
+import { type GivenOptions, storedAfter } from "./app-options.ts";
 import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
 import { narrower, serversWithin, widestMode } from "./lineage.ts";
@@ -26,7 +28,7 @@ import type { PortableSession } from "./transfer/portable-session.ts";
 
 type Deps = SessionDeps & { config: ConfigSource; providers: ProviderRegistry; claudeCode: ClaudeCodeSessions };
 
-export interface CreateSessionOptions extends CreateSessionInput, EngineExtras {
+export interface CreateSessionOptions extends CreateSessionInput, GivenOptions {
   /** The session that hands this one its work. It never has a wider mode, trust or rules than that one. */
   parentId?: string;
 }
@@ -39,9 +41,12 @@ export class Sessions {
     this.#deps = deps;
   }
 
-  /** Starts no subprocess yet, but fails now for what would stop one, such as a missing key. */
-  async create(options: CreateSessionOptions): Promise<Session> {
-    const { store, reader, feed, engines, config } = this.#deps;
+  /**
+   * Starts no subprocess yet, but fails now for what would stop one, such as a missing key. `ofRole` is only for that
+   * check: the options that the session's role will add to each turn.
+   */
+  async create(options: CreateSessionOptions, ofRole?: SessionSdkOptions): Promise<Session> {
+    const { store, reader, feed, engines, config, launcher } = this.#deps;
     const { sdkOptions, providerEnv, mcpProviders, parentId = null, ...input } = options;
     const extras = { sdkOptions, providerEnv, mcpProviders };
     const { engine = "claude-sdk", ...given } = parseInput(createSessionInputSchema, input, "session");
@@ -62,10 +67,12 @@ export class Sessions {
       allowedServers: await serversWithin(reader, parentId, given.allowedServers),
       archived: false,
       conversationId: null,
+      options: sdkOptions && storedAfter(undefined, sdkOptions),
     });
-    await engines.get(engine).check(model, extras);
+    const checked = await launcher.options.after(snapshot.session, extras);
+    await engines.get(engine).check(model, { ...checked, sdkOptions: layered(checked.sdkOptions, ofRole) });
     feed.publish(await store.sessions.create(snapshot));
-    this.#deps.launcher.attach(sessionId, extras);
+    launcher.options.attach(sessionId, extras);
     return new Session(this.#deps, sessionId);
   }
 
@@ -76,14 +83,21 @@ export class Sessions {
   }
 
   /**
-   * Takes a stored session up again, with what the app gives it in code, which is never stored. Work that a crash left
-   * goes on: its dialogs are offered again and its queued messages run.
+   * Takes a stored session up again, with what the app gives it in code. An option that is not named stays as it is.
+   * Work that a crash left goes on: its dialogs are offered again and its queued messages run.
    */
-  async open(sessionId: string, extras: EngineExtras = {}): Promise<Session> {
-    const session = await this.get(sessionId);
-    this.#deps.launcher.attach(sessionId, extras);
-    await this.#deps.runners.of(sessionId).recover();
-    return session;
+  async open(sessionId: string, given: GivenOptions = {}): Promise<Session> {
+    const { store, reader, launcher, runners } = this.#deps;
+    await launcher.callers.note(sessionId, undefined, async () => {
+      await runners.inOrder(sessionId, async () => {
+        const before = (await reader.get(sessionId)).options;
+        const options = given.sdkOptions && storedAfter(before, given.sdkOptions);
+        launcher.options.attach(sessionId, given);
+        if (options && !isDeepStrictEqual(options, before)) await store.sessions.update(sessionId, { options }, []);
+      });
+      await runners.of(sessionId).recover();
+    });
+    return new Session(this.#deps, sessionId);
   }
 
   /** The most recently updated first. */

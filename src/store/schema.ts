@@ -25,6 +25,8 @@ export interface Tables {
     archived: number;
     /** A JSON list. */
     allowed_servers: string | null;
+    /** `StoredOptions`, as JSON. */
+    options: string | null;
     conversation_id: string | null;
     created_at: number;
     updated_at: number;
@@ -58,6 +60,7 @@ export interface Tables {
     request_id: string;
     session_id: string;
     spent: number;
+    /** 0 for none. */
     deadline: number;
     resolution: string | null;
     dialog: string;

@@ -44,13 +44,21 @@ export type StoreChange =
   | { kind: "keys" };
 
 /** `status` is derived: `waiting` with a pending dialog, else `running` or `queued` by its turns, else `idle`. */
+/** What is kept of the SDK options that an app gave a session. */
+export interface StoredOptions {
+  values: Record<string, unknown>;
+  /** The names of those that cannot be kept, and that it must not run without. */
+  guards: string[];
+}
+
 export interface SessionRecord extends SessionInfo {
+  options?: StoredOptions;
   /** The engine's name for the model's side of the session. Null until the engine has started one. */
   conversationId: string | null;
 }
 
 export type NewSession = Omit<SessionRecord, "status" | "updatedAt" | "lastSeq">;
-export type SessionChanges = Partial<SessionSettings & Pick<SessionRecord, "conversationId">>;
+export type SessionChanges = Partial<SessionSettings & Pick<SessionRecord, "conversationId" | "options">>;
 
 export interface SessionFilter {
   cwd?: string;
@@ -213,7 +221,7 @@ export interface DialogTable {
   renew(
     lease: Lease,
     requestId: string,
-    deadline: number,
+    deadline: number | null,
     events: StoredEventBody[],
   ): Promise<StoredEvent[] | undefined>;
   /** True for only the first call on a resolved dialog: what makes an approved call run at most once. */

@@ -34,6 +34,9 @@ export class Assembly {
     this.#services = services;
     this.context = {
       ...context,
+      get model() {
+        return context.model;
+      },
       emit: (event) => {
         if (!this.#ended) context.emit(event);
       },

@@ -42,6 +42,7 @@ export type FileRule = (use: "read" | "write", path: string) => Promise<"deny" |
 export interface ToolContext extends SessionContext {
   /** What the rules of the engine's own file tools say of an absolute path. */
   readonly fileRule?: FileRule;
+  /** As it is now: an agent with background commands is kept across a change of model. */
   readonly model: ResolvedModel;
   /** The servers are out of date: the agent is given new ones before its next turn. */
   invalidate(): void;

@@ -156,6 +156,7 @@ test("a dialog outlives a reload and a killed server, in ten tabs, and runs once
   await button(inbox, "Allow").click();
   for (const tab of tabs) {
     await tab.getByRole("region", { name: "Transcript" }).getByText("Done.").waitFor();
+    expect(await tab.getByText(/Paused until you answer|Stopped\./).count()).toBe(0);
     await expect.poll(() => tab.title()).toBe("Note it #log · Roundhouse");
   }
   await inbox.getByText("Nothing needs you").waitFor();

@@ -20,7 +20,7 @@ interface FrameProps extends CardProps, Omit<ComponentProps<"section">, "title">
   footer: ReactNode;
 }
 
-function Deadline({ dialog: { deadline } }: CardProps): ReactNode {
+function Deadline({ deadline }: { deadline: number }): ReactNode {
   const left = deadline - useNow();
   return (
     <time
@@ -55,7 +55,7 @@ export function Frame({
       <div className="grid grid-cols-[auto_minmax(0,1fr)_auto] gap-x-2.5 px-3.5 pt-3 pb-2.5">
         <Icon className="mt-0.5 text-warning" />
         <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
-        <Deadline dialog={dialog} />
+        {dialog.deadline !== null && <Deadline deadline={dialog.deadline} />}
         <div className="col-span-2 col-start-2 flex items-start justify-between gap-2">
           <p className="wrap-anywhere text-muted text-xs">
             Asked by {agent ? `the subagent ${agent.name}` : "the main agent"}

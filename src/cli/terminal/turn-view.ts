@@ -53,6 +53,13 @@ export class TurnView {
       case "tool_call":
         this.#showCall(event);
         break;
+      case "tool_call_updated": {
+        const call = this.#calls.get(event.toolUseId);
+        if (!call) break;
+        this.#note("dim", "The call was changed to:");
+        this.#showCall({ ...call, input: event.input });
+        break;
+      }
       case "tool_result":
         this.#showOutput(event);
         break;

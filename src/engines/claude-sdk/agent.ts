@@ -1,16 +1,20 @@
-import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { Options, SDKMessage, Settings } from "@anthropic-ai/claude-agent-sdk";
 import { describeError, toErrorInfo } from "../../contracts/errors.ts";
 import { notice } from "../../contracts/notices.ts";
 import type { PermissionMode, SlashCommand } from "../../contracts/sessions.ts";
 import type { Route } from "../../gateway/route.ts";
 import type { ToolServer } from "../../tools/provider.ts";
 import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
+import { routingNotices } from "../routing-notices.ts";
+import { calledAsCaller } from "./as-caller.ts";
 import { type Connection, connect, type Source } from "./connection.ts";
 import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
+import { InputWatch } from "./input-watch.ts";
 import { permissionCallback, sdkMode } from "./permissions.ts";
 import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
+import { modelVariables, providerSettings } from "./provider-env.ts";
 import { offeredCommands, replacementFor } from "./slash-commands.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { Translator } from "./translator.ts";
@@ -80,15 +84,18 @@ export class SdkAgent implements Agent {
     const { launch, source, servers, mirror, route } = this.#setup;
     const { context } = launch;
     const files = new FileWatch(context);
+    const inputs = new InputWatch(context);
+    const appHooks = this.#setup.options.hooks;
+    const hooks = files.addTo(withHostHooks(appHooks, context, this.#translator, route));
     const options: Options = {
       ...this.#setup.options,
-      canUseTool: permissionCallback(files, servers, this.#translator),
-      hooks: files.addTo(withHostHooks(this.#setup.options.hooks, context, this.#translator, route)),
+      canUseTool: permissionCallback(files, servers, this.#translator, inputs),
+      hooks: inputs.addTo(hooks, appHooks !== undefined),
       includePartialMessages: true,
       forwardSubagentText: true,
     };
     const session = { cwd: context.cwd, permissionMode: sdkMode(context.permissionMode()) };
-    this.#sdk = await connect(source, { options, servers }, session, mirror);
+    this.#sdk = await connect(source, calledAsCaller({ options, servers }, launch.asCaller), session, mirror);
     this.#sdk.subprocess.onExit = () => this.#markGone();
     this.#reading = this.#read();
   }
@@ -129,6 +136,17 @@ export class SdkAgent implements Agent {
 
   async setPermissionMode(mode: PermissionMode): Promise<void> {
     await this.#sdk.query.setPermissionMode(sdkMode(mode));
+  }
+
+  async switchModel(target: Pick<EngineLaunch, "model" | "effort">): Promise<boolean> {
+    const { route, options, launch } = this.#setup;
+    if (!route || !(await route.switchTo(target))) return false;
+    const variables = modelVariables(route.routing);
+    const env = { ...(options.settings as Settings).env, ...variables };
+    const { skipWebFetchPreflight = false } = providerSettings(route.routing.model) ?? {};
+    await this.#sdk.query.applyFlagSettings({ env, skipWebFetchPreflight, model: variables.ANTHROPIC_MODEL });
+    for (const warning of routingNotices(route.routing)) launch.context.emit(warning);
+    return true;
   }
 
   async slashCommands(): Promise<SlashCommand[]> {

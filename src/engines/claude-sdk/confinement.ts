@@ -15,6 +15,8 @@ export interface ConfinementContext {
   home: string;
   sandbox: boolean;
   env: Environment;
+  /** Default: all of them. */
+  settingSources?: Options["settingSources"];
 }
 
 type Confinement = Omit<Options, "settings"> & { settings: Settings };
@@ -58,6 +60,7 @@ export async function confinement({
   home,
   sandbox,
   env,
+  settingSources = ["user", "project", "local"],
 }: ConfinementContext): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
@@ -67,13 +70,15 @@ export async function confinement({
   const reachesSecrets = open.some((folder) => [dataFolder, "/proc"].some((secret) => contains(folder, secret)));
   const settings: Settings = {
     crossSessionInbound: "refuse",
+    // The SDK reads the notes in the user's folder whatever the sources are.
+    ...(!settingSources.includes("user") && { autoMemoryEnabled: false }),
     permissions: {
       deny: [
         ...closed.flatMap((folder) => ["Read", "Edit"].map((tool) => `${tool}(${everythingUnder(folder)})`)),
         // The sandbox would turn the pattern into one mount for each process, and fail once any of those has ended.
         sandbox ? "Read(//proc/**)" : "Read(//proc/**/environ)",
       ],
-      allow: trusted ? await checkedInAllowRules(cwd) : [],
+      allow: trusted && settingSources.includes("project") ? await checkedInAllowRules(cwd) : [],
       // Left to the SDK, a worktree and its branch are made unasked, in plan mode too.
       ask: ["EnterWorktree", ...(trusted && !reachesSecrets ? [] : SHELL_TOOLS)],
       // Otherwise a CLAUDE.md that is a link would send any file of the user's to the model.
@@ -83,7 +88,7 @@ export async function confinement({
   const options: Confinement = {
     settings,
     settingsDelivery: "initialize",
-    settingSources: ["user", "project", "local"],
+    settingSources,
     ...(sandbox && {
       sandbox: { enabled: true, failIfUnavailable: true, filesystem: { denyRead: closed, denyWrite: closed } },
     }),

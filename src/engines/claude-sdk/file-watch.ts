@@ -21,7 +21,10 @@ export class FileWatch {
   readonly authorize: SessionContext["authorize"] = async (query, signal) => {
     const call = this.#take(query.toolUseId);
     const decision = await this.#context.authorize(query, signal);
-    if (call && decision.allowed) await this.#watch(query.toolUseId, call.path);
+    if (!call || !decision.allowed) return decision;
+    // A hook or the answer may have named another file.
+    const { subject } = describeCall({ ...query, input: decision.updatedInput ?? query.input });
+    await this.#watch(query.toolUseId, resolve(this.#context.cwd, subject?.text ?? call.path));
     return decision;
   };
 

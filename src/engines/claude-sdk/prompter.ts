@@ -11,28 +11,27 @@ import { PROMPT_TOKENS } from "./window.ts";
 /** Works out what a turn must tell the SDK: its message, after whatever the transcript lacks of the chat before. */
 export class Prompter {
   readonly #mirror: Mirror;
-  readonly #limits: Omit<MessageLimits, "warn" | "files">;
+  readonly #model: () => ResolvedModel;
   readonly #recap: Prompt | undefined;
 
   /** `recap`: the chat so far, for a conversation that starts without its transcript. */
-  constructor(mirror: Mirror, { pdf, contextWindow }: ResolvedModel, recap: string) {
+  constructor(mirror: Mirror, model: () => ResolvedModel, recap: string) {
     this.#mirror = mirror;
+    this.#model = model;
     this.#recap = recap ? recapPrompt(recap) : undefined;
-    this.#limits = {
-      pdf,
-      // At about four bytes a token, these are a quarter of the window, all that the prompt leaves, and an eighth.
-      maxInlineBytes: contextWindow,
-      maxTextBytes: Math.max((contextWindow - PROMPT_TOKENS.stock) * 4, contextWindow),
-      excerptBytes: contextWindow / 2,
-    };
   }
 
   async promptsFor(
     { message, unconfirmed }: TurnInput,
     emit: SessionContext["emit"],
   ): Promise<{ context: Prompt[]; prompt: Prompt }> {
+    const { pdf, contextWindow } = this.#model();
     const limits: MessageLimits = {
-      ...this.#limits,
+      pdf,
+      // At about four bytes a token, these are a quarter of the window, all that the prompt leaves, and an eighth.
+      maxInlineBytes: contextWindow,
+      maxTextBytes: Math.max((contextWindow - PROMPT_TOKENS.stock) * 4, contextWindow),
+      excerptBytes: contextWindow / 2,
       files: await this.#mirror.savedFiles(),
       warn: (code, text) => emit(notice(code, text)),
     };

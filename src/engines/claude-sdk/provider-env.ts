@@ -51,7 +51,7 @@ async function directEnv(route: Route): Promise<ProviderEnv> {
 }
 
 /** WebFetch asks Anthropic about each domain, which must not learn of a conversation that is held elsewhere. */
-function providerSettings({ provider }: ResolvedModel): ProviderEnv["settings"] {
+export function providerSettings({ provider }: ResolvedModel): ProviderEnv["settings"] {
   const atAnthropic = provider.auth.holder === "client" || new URL(provider.baseUrl).hostname === OFFICIAL_HOST;
   return atAnthropic ? {} : { skipWebFetchPreflight: true };
 }
@@ -79,7 +79,7 @@ function routeVariables({ baseUrl, token, routing, suppliesLogin }: Route): Reco
   };
 }
 
-function modelVariables({ model, background }: Routing): Record<string, string> {
+export function modelVariables({ model, background }: Routing): Record<string, string> {
   // The SDK suits its requests to a Claude model that it knows. The gateway puts a deployment's name back.
   const name = sdkModelName(model.claude ? { ...model, id: model.baseId } : model);
   const common = {

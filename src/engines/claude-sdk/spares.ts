@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { EngineServices } from "../services.ts";
 import type { Spare } from "./spare.ts";
 
@@ -7,6 +8,8 @@ const REFILL_AFTER_MS = 400;
 /** Keeps at most one subprocess ready for the next new session, set up as the latest session's was. */
 export class Spares {
   readonly #services: Pick<EngineServices, "config" | "keepWarm">;
+  /** A spare is no caller's, and must keep nothing of the one before. */
+  readonly #asHost = AsyncLocalStorage.snapshot();
   #wanted: boolean | undefined;
   #start: (() => Spare) | undefined;
   #spare: Spare | undefined;
@@ -56,7 +59,7 @@ export class Spares {
       const idleMs = this.#services.config.current.sessions.idleTimeout * 1000;
       this.#setTimer(setTimeout(() => this.discard(this.take()), idleMs));
     };
-    this.#setTimer(setTimeout(park, REFILL_AFTER_MS));
+    this.#setTimer(this.#asHost(() => setTimeout(park, REFILL_AFTER_MS)));
   }
 
   #setTimer(timer: NodeJS.Timeout | undefined): void {

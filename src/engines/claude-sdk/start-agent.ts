@@ -1,4 +1,5 @@
 import { notice } from "../../contracts/notices.ts";
+import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { EngineLaunch, ProviderEnv } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
@@ -32,6 +33,7 @@ export async function startAgent(
   const { configFolder } = conversations.files;
   const { sandbox } = config.current;
   const model = route?.routing.model ?? (await providers.resolveModel(launch.model));
+  const currentModel = (): ResolvedModel => route?.routing.model ?? model;
   const mirror = new Mirror(conversations, launch);
   const { disallowedTools } = sdkOptions;
   const fileRule = fileRules({ cwd, trusted, env: services.env, disallowedTools });
@@ -49,8 +51,19 @@ export async function startAgent(
       home,
       sandbox,
       additionalDirectories: sdkOptions.additionalDirectories ?? [],
+      settingSources: sdkOptions.settingSources,
     }),
-    tools.assembleMcpForSession({ ...context, model, invalidate, fileRule }, launch.mcpProviders),
+    tools.assembleMcpForSession(
+      {
+        ...context,
+        invalidate,
+        fileRule,
+        get model() {
+          return currentModel();
+        },
+      },
+      launch.mcpProviders,
+    ),
     // Where it is sure to be needed, it is read first, and so does not wait for the new conversation to be stored.
     launch.conversationId ? undefined : launch.recap(),
     mirror.open(spare?.conversationId),
@@ -94,7 +107,7 @@ export async function startAgent(
     },
     servers,
     mirror,
-    prompter: new Prompter(mirror, model, mirror.naming.resume ? "" : (recap ?? (await launch.recap()))),
+    prompter: new Prompter(mirror, currentModel, mirror.naming.resume ? "" : (recap ?? (await launch.recap()))),
     route,
     isOutdated: () => outdated || sandbox !== config.current.sandbox,
     leaveRoute,

@@ -13,16 +13,17 @@ export class LightAgent implements Agent {
   readonly #state: AgentState;
   #turn: { stop: AbortController; end: Promise<TurnEnd> } | undefined;
   #closed = false;
+  #handedOver = false;
 
   constructor(setup: AgentSetup, isOutdated: () => boolean) {
     this.#isOutdated = isOutdated;
-    const { context, conversationId, sdkOptions } = setup.launch;
+    const { context, conversationId, sdkOptions, commands } = setup.launch;
     const warned = new Set<string>();
     const warn = (code: string, text: string): void => {
       if (!warned.has(text)) context.emit(notice(code, text));
       warned.add(text);
     };
-    const shell = new Shell(setup.services, context.cwd, sdkOptions?.env);
+    const shell = commands instanceof Shell ? commands : new Shell(setup.services, context.cwd, sdkOptions?.env);
     this.#state = { ...setup, conversationId, shell, warn };
   }
 
@@ -43,6 +44,11 @@ export class LightAgent implements Agent {
     this.#turn?.stop.abort();
   }
 
+  handOver(): Shell {
+    this.#handedOver = true;
+    return this.#state.shell;
+  }
+
   async slashCommands(): Promise<SlashCommand[]> {
     return SLASH_COMMANDS;
   }
@@ -50,6 +56,6 @@ export class LightAgent implements Agent {
   async close(): Promise<void> {
     this.#closed = true;
     this.interrupt();
-    await Promise.all([this.#turn?.end, this.#state.shell.end()]);
+    await Promise.all([this.#turn?.end, this.#handedOver || this.#state.shell.end()]);
   }
 }

@@ -15,7 +15,12 @@ const BASE =
   "change it. Never guess a tool's result. If a call is denied, do not try another way to do the same.";
 const PLANNING =
   "Plan mode is on: read and search, but change nothing. When you have a plan, call ExitPlanMode with it.";
-const INSTRUCTION_FILES = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+/** Each with the source that `settingSources` must name for it. */
+const INSTRUCTION_FILES = [
+  ["CLAUDE.md", "project"],
+  [".claude/CLAUDE.md", "project"],
+  ["CLAUDE.local.md", "local"],
+] as const;
 
 function opening(given: SessionSdkOptions["systemPrompt"]): (string | undefined)[] {
   if (typeof given === "string" || Array.isArray(given)) return [given].flat();
@@ -40,7 +45,8 @@ export async function instructions(state: AgentState, project: ProjectFiles, max
   const parts: string[] = [];
   let left = maxTokens;
   // The project's have the first claim on the room, and the last word.
-  for (const name of [...INSTRUCTION_FILES, usersOwn]) {
+  for (const [name, source] of [...INSTRUCTION_FILES, [usersOwn, "user"] as const]) {
+    if (state.launch.sdkOptions?.settingSources?.includes(source) === false) continue;
     const isOwn = name === usersOwn;
     const path = isOwn ? name : join(project.cwd, name);
     if (!existsSync(path) || (!isOwn && path === usersOwn)) continue;

@@ -1,9 +1,9 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { SessionSdkOptions } from "../engine.ts";
+import { isEmpty, placed } from "../sdk-options.ts";
 
 const SMALLEST_WINDOW = 4096;
-const SDK_ONLY_OPTIONS = ["hooks", "mcpServers", "agents", "plugins", "outputFormat"] as const;
 
 export const WIDEN_THE_WINDOW =
   "Give the model a larger window (llama-server -c, OLLAMA_CONTEXT_LENGTH, or its contextWindow in config.json).";
@@ -23,7 +23,7 @@ export function checkModel({ reference, provider, contextWindow }: ResolvedModel
 
 /** A hook or a rule that was quietly ignored would leave an app believing in a guard that is not there. */
 export function checkOptions(options: SessionSdkOptions): void {
-  const given = SDK_ONLY_OPTIONS.filter((name) => Object.keys(options[name] ?? {}).length > 0);
+  const given = placed(options).flatMap(({ name, value, sdkOnly }) => (sdkOnly && !isEmpty(value) ? name : []));
   const patterns = options.disallowedTools?.filter((rule) => rule.includes("(")) ?? [];
   const refused = [...given, ...patterns.map((rule) => `the rule ${rule}`)];
   if (refused.length === 0) return;

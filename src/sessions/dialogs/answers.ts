@@ -1,7 +1,9 @@
-import { kindOf } from "../../contracts/dialog-kinds.ts";
+import { isDeepStrictEqual } from "node:util";
+import { DIALOG_KINDS } from "../../contracts/dialog-kinds.ts";
 import {
   type Dialog,
   type DialogResolution,
+  type PermissionQuery,
   permissionAnswerSchema,
   questionAnswerSchema,
   type Rule,
@@ -31,16 +33,31 @@ export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
     });
     return { resolution: { outcome: "answered", answers: Object.fromEntries(entries) } };
   }
-  const { behavior, message, remember, permissionMode } = parseInput(permissionAnswerSchema, input, "answer");
-  if (behavior === "deny") return { resolution: { outcome: "denied", message } };
-  if (kindOf(dialog).setsMode) return { resolution: { outcome: "allowed", permissionMode } };
-  const rule = remember && "rule" in dialog ? dialog.rule : undefined;
-  if (remember && !rule) {
-    throw new RoundhouseError("invalid_input", "No rule can be remembered for this call", {
-      remedy: "Allow it once.",
-    });
+  return readApproval(dialog, input);
+}
+
+type Approvable = PermissionQuery & { kind: "permission" | "plan"; rule?: Rule };
+
+/** What cannot be honoured is refused, so that nothing runs other than as the answer meant. */
+export function readApproval(asked: Approvable, input: unknown): ResolvedAnswer {
+  const answer = parseInput(permissionAnswerSchema.strict(), input, "answer");
+  const { behavior, message, remember, permissionMode, interrupt } = answer;
+  if (behavior === "deny") return { resolution: { outcome: "denied", message, ...(interrupt && { interrupt }) } };
+  const { setsMode } = DIALOG_KINDS[asked.kind];
+  const updatedInput = isDeepStrictEqual(answer.updatedInput, asked.input) ? undefined : answer.updatedInput;
+  if (interrupt) throw refused("interrupt goes only with deny", "Deny the call, or interrupt the session afterwards.");
+  if (updatedInput && (setsMode || !asked.editable)) {
+    throw refused("This call cannot take updatedInput", "Allow it as it is, or deny it and say what to change.");
   }
-  return { resolution: { outcome: "allowed" }, remember: rule };
+  if (setsMode) return { resolution: { outcome: "allowed", permissionMode } };
+  // The rule would allow the input that was not approved.
+  const rule = remember && !updatedInput ? asked.rule : undefined;
+  if (remember && !rule) throw refused("No rule can be remembered for this call", "Allow it once.");
+  return { resolution: { outcome: "allowed", ...(updatedInput && { updatedInput }) }, remember: rule };
+}
+
+function refused(problem: string, remedy: string): RoundhouseError {
+  return new RoundhouseError("invalid_input", problem, { remedy });
 }
 
 /** False if another answer came first. */

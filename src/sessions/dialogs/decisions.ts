@@ -14,7 +14,7 @@ export function toDecision(kind: Dialog["kind"], resolution: DialogResolution): 
   if (resolution.outcome !== "allowed") return { allowed: false, message: refusalText(kind, resolution) };
   return DIALOG_KINDS[kind].setsMode
     ? { allowed: true, permissionMode: resolution.permissionMode ?? "default" }
-    : { allowed: true };
+    : { allowed: true, updatedInput: resolution.updatedInput };
 }
 
 export function toQuestionOutcome(resolution: DialogResolution): QuestionOutcome {

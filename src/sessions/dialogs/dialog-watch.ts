@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Dialog, DialogResolution } from "../../contracts/dialogs.ts";
 import type { SessionStorage } from "../session-record.ts";
 import { ABANDONED, type ResolvedAnswer, settle } from "./answers.ts";
@@ -6,8 +7,9 @@ import type { Responders } from "./responders.ts";
 export type DialogWatchDeps = SessionStorage & { responders: Responders };
 
 interface Watched {
+  dialog: Dialog;
   over: AbortController;
-  timer: NodeJS.Timeout;
+  timer: NodeJS.Timeout | undefined;
   resolve(resolution: DialogResolution): void;
 }
 
@@ -26,12 +28,22 @@ export class DialogWatch {
     return this.#watched.has(requestId);
   }
 
+  get pending(): Dialog[] {
+    return [...this.#watched.values()].map(({ dialog }) => dialog);
+  }
+
+  /** Resolves once each that is pending now has been answered or let go. */
+  async allOver(): Promise<void> {
+    await Promise.all([...this.#watched.values()].map(({ over }) => once(over.signal, "abort")));
+  }
+
   wait(dialog: Dialog): Promise<DialogResolution> {
-    const { requestId } = dialog;
+    const { requestId, deadline } = dialog;
     const over = new AbortController();
     return new Promise((resolve) => {
       const timeOut = (): void => this.settle(dialog, { resolution: { outcome: "timed_out" } });
-      this.#watched.set(requestId, { over, resolve, timer: setTimeout(timeOut, dialog.deadline - Date.now()) });
+      const timer = deadline === null ? undefined : setTimeout(timeOut, deadline - Date.now());
+      this.#watched.set(requestId, { dialog, over, resolve, timer });
       void this.#deps.responders.offer(dialog, over.signal).then((settlement) => {
         if (settlement && !over.signal.aborted) this.settle(dialog, settlement);
       });

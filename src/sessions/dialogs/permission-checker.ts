@@ -1,29 +1,37 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk";
 import type { ConfigSource } from "../../config/config-source.ts";
-import type { Dialog, DialogResolution, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
+import type { Dialog, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
 import type { DialogRequest } from "../../contracts/events.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import { describeCall } from "../../contracts/tool-calls.ts";
 import type { Lease } from "../../store/store.ts";
 import { narrower, projectsOfLine, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { AgentCache } from "../runner/agent-cache.ts";
-import type { Continuation } from "../runner/continuation.ts";
+import type { Answer, Continuation } from "../runner/continuation.ts";
 import type { SessionMode } from "../runner/session-mode.ts";
 import type { TurnSummary } from "../runner/turn-summary.ts";
 import type { SessionStorage } from "../session-record.ts";
 import { ABANDONED } from "./answers.ts";
+import { askCanUseTool } from "./can-use-tool.ts";
+import { deadlineFromNow, startedByPerson, subprocessWaitMs } from "./deadlines.ts";
 import { toDecision, toQuestionOutcome } from "./decisions.ts";
 import type { DialogWatch } from "./dialog-watch.ts";
 import { diffPreview } from "./diff-preview.ts";
+import { fileVersion } from "./file-version.ts";
+import type { Responders } from "./responders.ts";
 import { ruleFor } from "./rules.ts";
 
 const PARENT_IS_PLANNING = "The session that started this one is in plan mode. Give the plan as your reply.";
+const FILE_CHANGED = "The file has changed since you were asked, so that approval does not count.";
 
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
 
-type Deps = SessionStorage & { config: ConfigSource };
+type Deps = SessionStorage & { config: ConfigSource; responders: Responders };
 
 export interface CheckedSession {
   lease: Lease;
@@ -33,6 +41,11 @@ export interface CheckedSession {
   mode: SessionMode;
   /** `continuation` holds the stored answers, while calls are being replayed. */
   turn(): { summary: TurnSummary; continuation?: Continuation } | undefined;
+  canUseTool(): CanUseTool | undefined;
+  /** An answer has asked for the turn to end. */
+  stop(): void;
+  /** A dialog has waited long, so the subprocess may go if nothing else lives in it. */
+  onLongWait(): void;
 }
 
 /** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
@@ -51,9 +64,16 @@ export class PermissionChecker {
     const query = { agent: summary?.subagentOf(asked.toolUseId), ...asked };
     const kind = describeCall(query).kind === "exit_plan" ? "plan" : "permission";
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
-    const resolution =
-      continuation?.takeResolution(query) ?? (await this.#decide(kind, { ...query, toolUseId }, signal));
-    const decision = toDecision(kind, resolution);
+    let answer = continuation?.takeAnswer(query);
+    while (!answer || (await this.#isOutdated(answer)))
+      answer = await this.#decide(kind, { ...query, toolUseId }, signal);
+    const decision = toDecision(kind, answer.resolution);
+    if (!decision.allowed && answer.resolution.interrupt) {
+      summary?.noteRefusal(toolUseId, decision.message);
+      this.#session.stop();
+    }
+    // A replayed call has the approved input already.
+    if (decision.allowed && isDeepStrictEqual(decision.updatedInput, query.input)) decision.updatedInput = undefined;
     if (decision.allowed && decision.permissionMode) {
       const { reader } = this.#deps;
       const widest = await widestMode(reader, await reader.get(lease.sessionId));
@@ -67,24 +87,42 @@ export class PermissionChecker {
   }
 
   async ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome> {
-    return toQuestionOutcome(
-      this.#session.turn()?.continuation?.takeResolution(call) ??
-        (await this.#hold({ ...call, ...this.#dialogFields(), kind: "question", questions }, signal)),
-    );
+    const { resolution } =
+      this.#session.turn()?.continuation?.takeAnswer(call) ??
+      (await this.#hold({ ...call, ...(await this.#dialogFields()), kind: "question", questions }, signal));
+    return toQuestionOutcome(resolution);
   }
 
-  async #decide(kind: "permission" | "plan", query: PermissionQuery, signal?: AbortSignal): Promise<DialogResolution> {
-    const { log, mode } = this.#session;
-    const { input, via: _, ...diagnostics } = query;
+  /** Whether it approves a change to a file that is no longer as the dialog showed it. */
+  async #isOutdated({ dialog, resolution }: Answer): Promise<boolean> {
+    if (resolution.outcome !== "allowed" || dialog?.kind !== "permission" || !dialog.fileVersion) return false;
+    const { reader, responders } = this.#deps;
+    const { cwd } = await reader.get(dialog.sessionId);
+    if (dialog.fileVersion === (await fileVersion(dialog, cwd))) return false;
+    // A program's handler may change the file itself, each time that it is asked.
+    if (responders.handlesPermissions && !(await startedByPerson(reader, dialog.sessionId))) return false;
+    this.#session.log.emit(notice("file_changed_meanwhile", FILE_CHANGED, { level: "info" }));
+    return true;
+  }
+
+  async #decide(kind: "permission" | "plan", query: PermissionQuery, signal?: AbortSignal): Promise<Answer> {
+    const { log, mode, agents } = this.#session;
+    const { input, via: _via, editable: _editable, ...diagnostics } = query;
+    // First, since neither a mode nor a saved rule may get a call past the app's guard.
+    const canUseTool = this.#session.canUseTool();
+    const ofApp = canUseTool && (await agents.whileWaiting(askCanUseTool(canUseTool, kind, query, signal)));
+    if (signal?.aborted) return ABANDONED;
+    if (ofApp?.outcome === "allowed") log.emit({ type: "permission_granted", ...diagnostics, by: "app" });
+    if (ofApp) return { resolution: ofApp };
     const session = await mode.refresh();
     const { cwd, permissionMode } = session;
     if (permissionMode === "bypassPermissions") {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
-      return { outcome: "allowed", permissionMode };
+      return { resolution: { outcome: "allowed", permissionMode } };
     }
     if (kind === "plan") {
       const plan = typeof input.plan === "string" ? input.plan : "";
-      return this.#hold({ ...query, ...this.#dialogFields(), kind, plan }, signal);
+      return this.#hold({ ...query, ...(await this.#dialogFields()), kind, plan }, signal);
     }
     const rule = await ruleFor(query, cwd, permissionMode);
     const projects = await projectsOfLine(this.#deps, session);
@@ -93,29 +131,27 @@ export class PermissionChecker {
       toolName === rule?.toolName && subject === rule.subject;
     if (saved.every((rules) => rules.some(isThisRule))) {
       log.emit({ type: "permission_granted", ...diagnostics, by: "rule", rule });
-      return { outcome: "allowed" };
+      return { resolution: { outcome: "allowed" } };
     }
     const { command } = describeCall(query);
+    const shown = { ...(await this.#dialogFields()), fileVersion: await fileVersion(query, cwd) };
     const diff = await diffPreview(query, cwd);
     // A rule is saved for one project, and would have no effect here unless those above have it too.
     const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
-    return this.#hold({ ...query, ...this.#dialogFields(), kind, command, diff, rule: offered }, signal);
+    return this.#hold({ ...query, ...shown, kind, command, diff, rule: offered }, signal);
   }
 
-  #dialogFields(): Pick<Dialog, "requestId" | "sessionId" | "deadline"> {
-    return {
-      requestId: randomUUID(),
-      sessionId: this.#session.lease.sessionId,
-      deadline: deadlineFromNow(this.#deps.config),
-    };
+  async #dialogFields(): Promise<Pick<Dialog, "requestId" | "sessionId" | "deadline">> {
+    const { sessionId } = this.#session.lease;
+    return { requestId: randomUUID(), sessionId, deadline: await deadlineFromNow(this.#deps, sessionId) };
   }
 
-  async #hold(dialog: Dialog, signal?: AbortSignal): Promise<DialogResolution> {
+  async #hold(dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
     const { dialogs } = this.#deps.store;
     const { lease, log, watch, agents } = this.#session;
     const { agent } = agents;
     const stillAsking = (): boolean => agent !== undefined && agent === agents.agent && agent.alive;
-    if (signal?.aborted) return ABANDONED.resolution;
+    if (signal?.aborted) return ABANDONED;
     const request = { type: `${dialog.kind}_request`, ...dialog } as DialogRequest;
     await log.commit(() => dialogs.open(lease, dialog, [request]));
 
@@ -125,16 +161,15 @@ export class PermissionChecker {
     };
     if (signal?.aborted) abandon();
     signal?.addEventListener("abort", abandon);
+    const longWait =
+      dialog.deadline === null ? setInterval(this.#session.onLongWait, subprocessWaitMs(this.#deps.config)) : undefined;
     const resolution = await agents.whileWaiting(watch.wait(dialog));
+    clearInterval(longWait);
     signal?.removeEventListener("abort", abandon);
     clearTimeout(timer);
 
     // An answer that its agent can no longer take stays unspent, for the next one.
     const mine = stillAsking() && !signal?.aborted && (await dialogs.spend(lease, dialog.requestId));
-    return mine ? resolution : ABANDONED.resolution;
+    return mine ? { dialog, resolution } : ABANDONED;
   }
-}
-
-export function deadlineFromNow(config: ConfigSource): number {
-  return Date.now() + Math.round(config.current.sessions.dialogTimeout * 1000);
 }

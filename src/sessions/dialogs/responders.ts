@@ -26,6 +26,10 @@ export class Responders {
     this.#handlers = handlers;
   }
 
+  get handlesPermissions(): boolean {
+    return this.#handlers.onPermission !== undefined;
+  }
+
   /** Until the returned function is called, dialogs wait for an answer even where no handler is set. */
   attend(): () => void {
     let attending = true;
@@ -43,12 +47,19 @@ export class Responders {
       return this.#attendants > 0 ? undefined : refusal("nobody is attached to this session who could answer.");
     }
     try {
-      const answer = await (dialog.kind === "question" ? onQuestion?.(dialog, signal) : onPermission?.(dialog, signal));
+      // A copy, so that an input which is changed in place and returned is seen to differ.
+      const answer = await (dialog.kind === "question"
+        ? onQuestion?.(dialog, signal)
+        : onPermission?.(structuredClone(dialog), signal));
       return readAnswer(dialog, typeof answer === "boolean" ? { behavior: answer ? "allow" : "deny" } : answer);
     } catch (error) {
-      return refusal(`the app's handler failed: ${toErrorInfo(error).message}`);
+      return handlerFailed(error);
     }
   }
+}
+
+export function handlerFailed(error: unknown): ResolvedAnswer {
+  return refusal(`the app's handler failed: ${toErrorInfo(error).message}`);
 }
 
 function refusal(message: string): ResolvedAnswer {

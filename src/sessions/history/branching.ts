@@ -4,6 +4,7 @@ import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { Engine } from "../../engines/engine.ts";
 import type { SessionRecord, TurnRecord } from "../../store/store.ts";
+import { standaloneOptions } from "../app-options.ts";
 import { readAllEvents } from "../log/read-events.ts";
 import type { PreparedMessage } from "../messages.ts";
 import type { OwnedSession } from "../runner/owned-session.ts";
@@ -58,6 +59,7 @@ export async function forkSession(deps: BranchDeps, sourceId: string, messageId?
       ...session,
       sessionId,
       parentId: null,
+      options: await standaloneOptions(deps.reader, session),
       archived: false,
       title: session.title && `${session.title} (fork)`,
       conversationId: branch?.conversationId ?? null,

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import type { ConfigSource } from "../../config/config-source.ts";
 import type { Logger } from "../../contracts/logger.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
 import type { Agent, Engine, EngineLaunch } from "../../engines/engine.ts";
@@ -17,11 +19,31 @@ export type AgentCacheDeps = { limiter: ProcessLimiter; config: ConfigSource; lo
 interface Live {
   agent: Agent;
   launch: Launch;
+  /** Its tools were chosen for another model, so it is replaced once nothing runs in it. */
+  switched?: boolean;
   cleanUps: (() => void | Promise<void>)[];
 }
 
-/** The settings that a running agent cannot change. */
-const FIXED_AT_LAUNCH = ["model", "effort", "sdkOptions", "providerEnv", "mcpProviders"] as const;
+const BACKGROUND_STOPPED =
+  "The session's background commands were stopped, since its new settings need a new agent. Ask to start them again.";
+
+/** Whether what one launch has started may go on running under the other. */
+function sameLimits(a: Launch, b: Launch): boolean {
+  return (
+    a.context.cwd === b.context.cwd &&
+    a.context.trusted === b.context.trusted &&
+    isDeepStrictEqual(a.sdkOptions, b.sdkOptions)
+  );
+}
+
+function sameTools(a: Launch, b: Launch): boolean {
+  return a.roleOptions?.version === b.roleOptions?.version && a.mcpProviders === b.mcpProviders;
+}
+
+/** An app's pre-built route has its own. */
+function sameModel(a: Launch, b: Launch): boolean {
+  return b.providerEnv !== undefined || (a.model === b.model && a.effort === b.effort);
+}
 
 /** Keeps a session's agent between turns: starts it on demand, and closes it when idle or out of date. */
 export class AgentCache implements SlotHolder {
@@ -85,13 +107,10 @@ export class AgentCache implements SlotHolder {
 
   async agentFor(engine: Engine, launch: Launch): Promise<Agent> {
     const live = this.#live;
-    const fits =
-      live?.agent.alive &&
-      live.launch.context.cwd === launch.context.cwd &&
-      live.launch.context.trusted === launch.context.trusted &&
-      live.launch.roleOptions?.version === launch.roleOptions?.version &&
-      FIXED_AT_LAUNCH.every((setting) => live.launch[setting] === launch[setting]);
-    if (live && fits) return live.agent;
+    if (live && (await this.#adapt(live, launch))) return live.agent;
+    if (live?.agent.hasBackgroundWork) launch.context.emit(notice("background_stopped", BACKGROUND_STOPPED));
+    const commands =
+      live && live === this.#live && sameLimits(live.launch, launch) ? live.agent.handOver?.() : undefined;
     await this.#closeAgent();
     const cleanUps: Live["cleanUps"] = [];
     this.#missedMode = false;
@@ -102,6 +121,7 @@ export class AgentCache implements SlotHolder {
         ...launch,
         ...withRoleOptions(launch, launch.roleOptions),
         ...(providerEnv && { providerEnv }),
+        commands,
         context: { ...launch.context, onEnd: (cleanUp) => void cleanUps.push(cleanUp) },
         onStateChange: () => {
           this.#review();
@@ -112,7 +132,7 @@ export class AgentCache implements SlotHolder {
       if (this.#missedMode) await this.tellMode(launch.context.permissionMode());
       return agent;
     } catch (error) {
-      await this.#runAll(cleanUps);
+      await this.#runAll([...cleanUps, async () => void (await commands?.end())]);
       throw error;
     }
   }
@@ -127,6 +147,21 @@ export class AgentCache implements SlotHolder {
   async close(): Promise<void> {
     await this.#closeAgent();
     this.#deps.limiter.leave(this);
+  }
+
+  /** False if the agent cannot serve this launch. One with background work changes its model, and is not replaced. */
+  async #adapt(live: Live, launch: Launch): Promise<boolean> {
+    const { agent, launch: before } = live;
+    if (!agent.alive || !sameLimits(before, launch) || !sameTools(before, launch)) return false;
+    if (before.providerEnv !== launch.providerEnv) return false;
+    if (!agent.hasBackgroundWork) return !live.switched && sameModel(before, launch);
+    if (sameModel(before, launch)) return true;
+    live.switched = true;
+    const switched = await agent.switchModel?.(launch).catch((err: unknown) => {
+      this.#deps.logger.warn({ err }, "an agent could not change its model");
+    });
+    if (switched) live.launch = launch;
+    return switched === true;
   }
 
   #review(): void {

@@ -1,10 +1,11 @@
 import type { EventBody } from "../../contracts/events.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
-import type { EngineExtras, EngineLaunch } from "../../engines/engine.ts";
+import type { EngineLaunch } from "../../engines/engine.ts";
 import type { SessionRecord } from "../../store/store.ts";
 import { projectGone } from "../../tools/files/paths.ts";
 import type { McpProviderRegistry } from "../../tools/registry.ts";
+import { AppOptions } from "../app-options.ts";
 import type { PermissionChecker } from "../dialogs/permission-checker.ts";
 import { PROJECT_MOVED, projectFolder } from "../folders.ts";
 import { watchFile } from "../history/file-changes.ts";
@@ -14,12 +15,14 @@ import type { OwnerLog } from "../log/owner-log.ts";
 import { type RoleOptionsSource, withRoleOptions } from "../role-options.ts";
 import { modelReferenceOf, type SessionStorage } from "../session-record.ts";
 import type { Launch } from "./agent-cache.ts";
+import { Callers } from "./callers.ts";
 import type { SessionMode } from "./session-mode.ts";
 
 type Deps = SessionStorage & { engines: EngineDispatcher; tools: McpProviderRegistry; logger: Logger };
 
 /** What a session's owner offers its agents. */
-export interface AgentOwner extends Pick<EngineLaunch, "lease" | "saveConversationId" | "onUnpromptedTurn"> {
+export interface AgentOwner
+  extends Pick<EngineLaunch, "lease" | "saveConversationId" | "onUnpromptedTurn" | "asCaller"> {
   log: OwnerLog;
   mode: SessionMode;
   permissions: PermissionChecker;
@@ -31,11 +34,13 @@ export interface AgentOwner extends Pick<EngineLaunch, "lease" | "saveConversati
 /** Works out how a session's agent is started: from its settings, its role, and what the app has given it in code. */
 export class AgentLauncher {
   readonly #deps: Deps;
-  readonly #extras = new Map<string, EngineExtras>();
+  readonly options: AppOptions;
+  readonly callers = new Callers();
   #roleOptionsOf: RoleOptionsSource | undefined;
 
   constructor(deps: Deps) {
     this.#deps = deps;
+    this.options = new AppOptions(deps.reader);
   }
 
   /** For the layer that gives some sessions a role. */
@@ -43,32 +48,9 @@ export class AgentLauncher {
     this.#roleOptionsOf = source;
   }
 
-  attach(sessionId: string, extras: EngineExtras): void {
-    const given = Object.entries(extras).filter(([, value]) => value !== undefined);
-    if (given.length === 0) return;
-    const earlier = this.extrasOf(sessionId);
-    if (extras.providerEnv && extras.providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
-    this.#extras.set(sessionId, { ...earlier, ...Object.fromEntries(given) });
-  }
-
-  /** Forgets what the app gave, and ends its pre-built route. */
-  detach(sessionId: string): void {
-    const { providerEnv } = this.extrasOf(sessionId);
-    this.#extras.delete(sessionId);
-    providerEnv?.onSessionEnd?.();
-  }
-
-  attached(): Iterable<string> {
-    return this.#extras.keys();
-  }
-
-  extrasOf(sessionId: string): EngineExtras {
-    return this.#extras.get(sessionId) ?? {};
-  }
-
   /** Throws what would stop the session's agent from starting. */
   async check(session: SessionRecord): Promise<void> {
-    const extras = withRoleOptions(this.extrasOf(session.sessionId), await this.#roleOptionsOf?.(session));
+    const extras = withRoleOptions(await this.options.of(session), await this.#roleOptionsOf?.(session));
     await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
   }
 
@@ -79,7 +61,7 @@ export class AgentLauncher {
     const cwd = await projectFolder(session.cwd, PROJECT_MOVED);
     const [trusted] = await Promise.all([isTrusted(deps, { ...session, cwd }), deps.tools.refresh(sessionId)]);
     return {
-      ...this.extrasOf(sessionId),
+      ...(await this.options.of(session)),
       ...forEngine,
       roleOptions: await this.#roleOptionsOf?.(session),
       model: modelReferenceOf(session),

@@ -11,6 +11,12 @@ const CALL_BYTES = 500;
 
 export type ResolvedDialog = DialogRecord & { resolution: DialogResolution };
 
+/** How a request was decided, with its dialog if it had one. */
+export interface Answer {
+  dialog?: Dialog;
+  resolution: DialogResolution;
+}
+
 /** Carries on the work of dialogs that were answered after the agent that asked had gone. */
 export class Continuation {
   /** The approved calls under fresh ids, since the transcript has closed the old ones. */
@@ -27,7 +33,7 @@ export class Continuation {
         const toolUseId = `toolu_${randomUUID().replaceAll("-", "")}`;
         this.#byFreshId.set(toolUseId, record);
         const { toolName, input } = viaOf(dialog) ?? dialog;
-        this.replay.push({ toolUseId, toolName, input });
+        this.replay.push({ toolUseId, toolName, input: resolution.updatedInput ?? input });
       } else {
         // Several calls of one tool may have waited, and the model never saw a subagent's.
         const call = `${dialog.toolName} call ${clip(JSON.stringify(dialog.input), CALL_BYTES)}`;
@@ -43,31 +49,38 @@ export class Continuation {
   }
 
   /** The stored answer for a replayed call, once. An answer about one step of a call holds for that step alone. */
-  takeResolution({ toolUseId, toolName, input }: ToolCall): DialogResolution | undefined {
+  takeAnswer({ toolUseId, toolName, input }: ToolCall): Answer | undefined {
     const record = this.#byFreshId.get(toolUseId);
     if (!record || record.spent) return undefined;
     const via = viaOf(record.dialog);
     const isThis = (step: Omit<ToolCall, "toolUseId">): boolean =>
       step.toolName === toolName && isDeepStrictEqual(step.input, input);
-    if (via && !isThis(record.dialog)) return via.allowed.some(isThis) ? { outcome: "allowed" } : undefined;
+    if (via && !isThis(record.dialog))
+      return via.allowed.some(isThis) ? { resolution: { outcome: "allowed" } } : undefined;
     record.spent = true;
-    return record.resolution;
+    return record;
   }
 
   /** People see one call with one result, under the id that the dialog named. */
   relabel(event: EventBody, summary: TurnSummary): EventBody | undefined {
-    if (event.type === "file_changed") return { ...event, toolUseId: this.originalId(event.toolUseId) };
+    if (event.type === "file_changed" || event.type === "tool_call_updated")
+      return { ...event, toolUseId: this.originalId(event.toolUseId) };
     if (event.type !== "tool_call" && event.type !== "tool_result") return event;
-    const toolUseId = this.#byFreshId.get(event.toolUseId)?.dialog.toolUseId;
-    if (toolUseId === undefined) return event;
-    return event.type === "tool_call"
-      ? undefined
-      : { ...event, toolUseId, parentToolUseId: summary.parentOf(toolUseId) };
+    const record = this.#byFreshId.get(event.toolUseId);
+    if (!record) return event;
+    const { toolUseId } = record.dialog;
+    if (event.type === "tool_result") return { ...event, toolUseId, parentToolUseId: summary.parentOf(toolUseId) };
+    return record.resolution.updatedInput && { type: "tool_call_updated", toolUseId, input: event.input };
   }
 }
 
 function viaOf(dialog: Dialog): PermissionQuery["via"] {
   return "via" in dialog ? dialog.via : undefined;
+}
+
+/** Whether the work is to go no further. */
+export function stops({ outcome, interrupt }: DialogResolution): boolean {
+  return outcome === "abandoned" || interrupt === true;
 }
 
 export function isGranted({ outcome }: DialogResolution): boolean {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk";
 import { toErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, StoredEventBody } from "../../contracts/events.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
@@ -9,10 +10,11 @@ import { PermissionChecker } from "../dialogs/permission-checker.ts";
 import { OwnerLog } from "../log/owner-log.ts";
 import { AgentCache, type AgentCacheDeps } from "./agent-cache.ts";
 import type { AgentLauncher } from "./agent-launcher.ts";
+import type { AsCaller } from "./callers.ts";
 import type { Continuation } from "./continuation.ts";
 import { SessionMode } from "./session-mode.ts";
 import { messageOf, unconfirmedMessages } from "./turn-input.ts";
-import { TurnRecovery } from "./turn-recovery.ts";
+import { type NextWork, TurnRecovery } from "./turn-recovery.ts";
 import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
 
 export type OwnedSessionDeps = DialogWatchDeps &
@@ -23,6 +25,8 @@ interface ActiveTurn {
   summary: TurnSummary;
   continuation?: Continuation;
   stopRequested: boolean;
+  /** Its subprocess was freed while its dialogs wait. */
+  paused?: boolean;
 }
 
 export interface OwnedSessionHooks {
@@ -50,6 +54,9 @@ export class OwnedSession {
   #unprompted: Promise<unknown> | undefined;
   #latestTurnId = "";
   #ending = false;
+  #canUseTool: CanUseTool | undefined;
+  /** The sender of the latest message to have run. */
+  #asCaller: AsCaller;
 
   constructor(
     deps: OwnedSessionDeps,
@@ -60,6 +67,7 @@ export class OwnedSession {
     this.#deps = deps;
     this.#session = session;
     this.#hooks = hooks;
+    this.#asCaller = deps.launcher.callers.take(session.sessionId);
     const log = new OwnerLog(deps, lease, session.lastSeq, hooks.fail);
     const agents = new AgentCache(deps, hooks.wake);
     const watch = new DialogWatch(deps, hooks.fail);
@@ -69,25 +77,50 @@ export class OwnedSession {
     this.#watch = watch;
     this.recovery = new TurnRecovery(deps, { lease, log, watch }, hooks.wake);
     this.#mode = mode;
-    this.#permissions = new PermissionChecker(deps, { lease, log, watch, agents, mode, turn: () => this.#turn });
+    this.#permissions = new PermissionChecker(deps, {
+      lease,
+      log,
+      watch,
+      agents,
+      mode,
+      turn: () => this.#turn,
+      canUseTool: () => this.#canUseTool,
+      stop: () => this.#turn && this.#stop(this.#turn),
+      onLongWait: () => this.#freeSubprocess(),
+    });
   }
 
   get inTurn(): boolean {
     return this.#turn !== undefined;
   }
 
-  /** Does all that can be done now. True if the session must stay held: a dialog waits, or background work runs. */
-  async work(): Promise<boolean> {
+  /**
+   * Does all that can be done now. `held`: a dialog waits, or background work runs. `unguarded`: the rest is for a
+   * process that has the session's guards.
+   */
+  async work(): Promise<"done" | "held" | "unguarded"> {
     while (!this.#ending) {
       await this.#unprompted;
-      const open = await this.#deps.store.turns.list(this.lease.sessionId, "open");
-      if (this.#unprompted) continue;
-      const next = await this.recovery.next(open);
-      if (next === "waiting") return true;
-      if (!next) return this.agents.agent?.hasBackgroundWork ?? false;
+      const next = await this.next();
+      if (next === "busy") continue;
+      if (next === "unguarded") return next;
+      if (next === "waiting") return "held";
+      if (!next) return this.agents.agent?.hasBackgroundWork ? "held" : "done";
       await this.#run(next.turn, next.continuation);
     }
-    return false;
+    return "done";
+  }
+
+  /** Deals with what earlier turns have left, and says what is to be done now. */
+  async next(): Promise<NextWork | "busy" | "unguarded"> {
+    const { store, reader, launcher } = this.#deps;
+    const { sessionId } = this.lease;
+    const hasGuards = await launcher.options.hasGuards(await reader.get(sessionId));
+    const open = await store.turns.list(sessionId, "open");
+    if (this.#unprompted) return "busy";
+    if (hasGuards) return this.#asCaller(() => this.recovery.next(open));
+    await this.recovery.closeLeftOver(open);
+    return "unguarded";
   }
 
   /** Takes up what others have stored meanwhile: answers, a request to stop, a change of mode. */
@@ -95,10 +128,7 @@ export class OwnedSession {
     const turn = this.#turn;
     await this.#watch.refresh();
     const stored = turn && (await this.#deps.reader.turn(this.lease.sessionId, turn.turnId));
-    if (turn && stored?.stopRequested && !turn.stopRequested) {
-      turn.stopRequested = true;
-      if (this.#turn === turn) this.agents.agent?.interrupt();
-    }
+    if (turn && stored?.stopRequested) this.#stop(turn);
     if (turn || this.agents.agent?.hasBackgroundWork) await this.#mode.refresh();
   }
 
@@ -128,7 +158,11 @@ export class OwnedSession {
       this.#turn = turn;
       if (!(await this.#start(turn, record))) return;
       if (record.changes?.permissionMode) this.#hooks.onModeChange();
-      const end = await this.#prompt(turn, record).catch(
+      if (record.cause === "message")
+        this.#asCaller = this.#deps.launcher.callers.take(record.sessionId, record.turnId);
+      const end = await this.#asCaller(async () =>
+        this.#resumed(turn, await this.#prompt(turn, continuation ?? record)),
+      ).catch(
         (error: unknown): TurnEnd => ({ outcome: "failed", text: "", error: toErrorInfo(error), checkpoint: null }),
       );
       await this.#finish(turn, end);
@@ -148,13 +182,51 @@ export class OwnedSession {
     return this.log.commit(() => this.#deps.store.turns.start(this.lease, turnId, events));
   }
 
-  async #prompt(turn: ActiveTurn, record: TurnRecord): Promise<TurnEnd> {
+  #stop(turn: ActiveTurn): void {
+    if (turn.stopRequested) return;
+    turn.stopRequested = true;
+    if (this.#turn !== turn) return;
+    this.agents.agent?.interrupt();
+    if (turn.paused) this.#watch.detach();
+  }
+
+  /** Only where a new subprocess can take up every open call, so that nothing is lost. */
+  #freeSubprocess(): void {
+    const turn = this.#turn;
+    const { agent } = this.agents;
+    const { inProcess } = this.#deps.engines.get(this.#session.engine);
+    if (!turn || this.#unprompted || inProcess || !agent || agent.hasBackgroundWork) return;
+    // A step within a call needs what the steps before it have opened.
+    const waiting = this.#watch.pending.filter((dialog) => !("via" in dialog && dialog.via));
+    if (!turn.summary.openCalls.every((id) => waiting.some(({ toolUseId }) => toolUseId === id))) return;
+    turn.paused = true;
+    void this.agents.close();
+  }
+
+  /** The end of a turn, across as many subprocesses as its dialogs outlast. */
+  async #resumed(turn: ActiveTurn, end: TurnEnd): Promise<TurnEnd> {
+    if (!turn.paused || turn.stopRequested || this.#ending) return end;
+    await this.#watch.allOver();
+    const continuation = await this.recovery.continuation();
+    if (turn.stopRequested || this.#ending) return end;
+    if (!continuation) {
+      turn.stopRequested = true;
+      return end;
+    }
+    Object.assign(turn, { continuation, paused: false });
+    await this.agents.beginTurn(this.#deps.engines.get(this.#session.engine));
+    const next = await this.#prompt(turn, continuation);
+    return this.#resumed(turn, { ...next, checkpoint: next.checkpoint ?? end.checkpoint });
+  }
+
+  async #prompt(turn: ActiveTurn, from: TurnRecord | Continuation): Promise<TurnEnd> {
     const { store } = this.#deps;
     const { continuation } = turn;
-    const [agent, unconfirmed] = await Promise.all([this.#agent(), unconfirmedMessages(store, record.sessionId)]);
-    const message: TurnInput["message"] = continuation
-      ? { messageId: turn.turnId, text: continuation.text, attachments: [], origin: "remote" }
-      : await messageOf(store, record);
+    const [agent, unconfirmed] = await Promise.all([this.#agent(), unconfirmedMessages(store, this.lease.sessionId)]);
+    const message: TurnInput["message"] =
+      "replay" in from
+        ? { messageId: randomUUID(), text: from.text, attachments: [], origin: "remote" }
+        : await messageOf(store, from);
     await this.#unprompted;
     if (this.#ending) await this.agents.close();
     if (this.#ending || turn.stopRequested) return CUT_SHORT;
@@ -178,13 +250,16 @@ export class OwnedSession {
       permissions: this.#permissions,
       emit: (event) => this.#emit(event),
       latestTurnId: () => this.#latestTurnId,
+      asCaller: (work) => this.#asCaller(work),
       onUnpromptedTurn: (end) => this.#adopt(end),
       saveConversationId: async (conversationId) => {
         await log.commit(() => store.sessions.update(lease, { conversationId }, []));
         this.#session = { ...this.#session, conversationId };
       },
     });
-    return this.agents.agentFor(engines.get(this.#session.engine), launch);
+    const { canUseTool, ...sdkOptions } = launch.sdkOptions ?? {};
+    this.#canUseTool = canUseTool;
+    return this.agents.agentFor(engines.get(this.#session.engine), { ...launch, sdkOptions });
   }
 
   #emit(original: EventBody): void {

@@ -60,7 +60,7 @@ export class SessionRunner {
     if (this.#pendingSteps > 0 || this.#owned?.inTurn) return;
     await this.#step(async () => {
       const owned = await this.#own();
-      await owned?.recovery.next(await this.#deps.store.turns.list(this.#sessionId, "open"));
+      await owned?.next();
     }).catch((error: unknown) => this.#giveUp(error));
     this.wake();
   }
@@ -138,9 +138,10 @@ export class SessionRunner {
     do {
       if (this.#supersededFrom !== undefined) owned.recovery.supersedeFrom(this.#supersededFrom);
       this.#supersededFrom = undefined;
-      const keepHolding = await owned.work();
+      const state = await owned.work();
       this.#throwIfFailed();
-      if (keepHolding || this.#closed) return;
+      if (state === "unguarded") return this.#resign();
+      if (state === "held" || this.#closed) return;
     } while (!(await this.#deps.leases.release(this.#sessionId, owned.lease, true)));
   }
 

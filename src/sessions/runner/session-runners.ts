@@ -33,7 +33,11 @@ export class SessionRunners {
             this.#deps.logger.warn({ sessionId, err }, "a change of mode could not be passed down"),
           ),
         wakeSuccessor: (messageSeq) => this.wake(sessionId, messageSeq),
-        onRest: () => this.#runners.get(sessionId) === runner && this.#runners.delete(sessionId),
+        onRest: () => {
+          if (this.#runners.get(sessionId) !== runner) return;
+          this.#runners.delete(sessionId);
+          this.#deps.launcher.callers.forget(sessionId);
+        },
       });
     this.#runners.set(sessionId, runner);
     return runner;
@@ -64,7 +68,8 @@ export class SessionRunners {
     // A session must be ownerless twice running: one whose message was just stored is about to be taken by its sender.
     const sweep = async (): Promise<void> => {
       const orphans = await this.orphans();
-      for (const sessionId of orphans) if (suspects.has(sessionId)) this.wake(sessionId);
+      for (const sessionId of orphans)
+        if (suspects.has(sessionId) && (await this.#canRun(sessionId))) this.wake(sessionId);
       suspects = new Set(orphans);
     };
     this.#sweeper = setInterval(() => {
@@ -90,14 +95,15 @@ export class SessionRunners {
   async stop(sessionId: string): Promise<void> {
     await this.#runners.get(sessionId)?.close();
     this.#runners.delete(sessionId);
-    this.#deps.launcher.detach(sessionId);
+    this.#deps.launcher.options.detach(sessionId);
+    this.#deps.launcher.callers.forget(sessionId);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#sweeper);
     this.#stopWatching();
-    const sessionIds = new Set([...this.#runners.keys(), ...this.#deps.launcher.attached()]);
+    const sessionIds = new Set([...this.#runners.keys(), ...this.#deps.launcher.options.attached()]);
     const stops = [...sessionIds].map((sessionId) => this.stop(sessionId));
     // One that fails must not let the store close under the others.
     await Promise.allSettled(stops);
@@ -108,6 +114,11 @@ export class SessionRunners {
     const { store, leases } = this.#deps;
     const sessions = await store.sessions.withOpenWork(leases.neighbourPrefix);
     return sessions.filter(({ holder }) => leases.isFree(holder)).map(({ sessionId }) => sessionId);
+  }
+
+  async #canRun(sessionId: string): Promise<boolean> {
+    const session = await this.#deps.reader.find(sessionId);
+    return session !== undefined && this.#deps.launcher.options.hasGuards(session);
   }
 
   #onChange(change: StoreChange): void {

@@ -4,12 +4,12 @@ import type { Logger } from "../../contracts/logger.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
 import type { DialogRecord, Lease, TurnRecord } from "../../store/store.ts";
 import { ABANDONED, settle } from "../dialogs/answers.ts";
+import { deadlineFromNow } from "../dialogs/deadlines.ts";
 import { refusalText } from "../dialogs/decisions.ts";
 import type { DialogWatch } from "../dialogs/dialog-watch.ts";
-import { deadlineFromNow } from "../dialogs/permission-checker.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
 import type { SessionStorage } from "../session-record.ts";
-import { Continuation, isGranted, type ResolvedDialog } from "./continuation.ts";
+import { Continuation, isGranted, type ResolvedDialog, stops } from "./continuation.ts";
 import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
 
 type Deps = SessionStorage & { config: ConfigSource; logger: Logger };
@@ -41,21 +41,33 @@ export class TurnRecovery {
   async next(open: TurnRecord[]): Promise<NextWork> {
     const { store } = this.#deps;
     const { sessionId } = this.#owner.lease;
-    for (const turn of open) {
-      if (turn.state === "running") await this.#recover(turn);
-      else if (turn.cause !== "message") await store.turns.withdraw(sessionId, turn.turnId, []);
-    }
+    await this.closeLeftOver(open);
     const queued = open.filter(({ state, cause }) => state === "queued" && cause === "message");
     const dialogs = await store.dialogs.unspent(sessionId);
     const givenUp =
       queued.some(({ seq }) => seq >= this.#supersededFrom) ||
-      dialogs.some(({ resolution }) => resolution?.outcome === "abandoned") ||
+      dialogs.some(({ resolution }) => resolution && stops(resolution)) ||
       dialogs.every(({ resolution }) => resolution?.outcome === "timed_out");
     const carriesOn = !givenUp || dialogs.every(({ resolution }) => resolution && isGranted(resolution));
     if (dialogs.length > 0 && carriesOn) return this.#carryOn(dialogs);
     if (dialogs.length > 0) await this.#discard(dialogs, await TurnSummary.load(store.events, sessionId));
     this.#supersededFrom = Number.POSITIVE_INFINITY;
     return queued[0] && { turn: queued[0] };
+  }
+
+  /** Closes the turns that a former owner left. Messages stay queued. */
+  async closeLeftOver(open: TurnRecord[]): Promise<void> {
+    for (const turn of open) {
+      if (turn.state === "running") await this.#recover(turn);
+      else if (turn.cause !== "message") await this.#deps.store.turns.withdraw(turn.sessionId, turn.turnId, []);
+    }
+  }
+
+  /** For a turn whose subprocess was freed. Undefined unless all its dialogs are answered, and none stops it. */
+  async continuation(): Promise<Continuation | undefined> {
+    const dialogs = await this.#deps.store.dialogs.unspent(this.#owner.lease.sessionId);
+    const goesOn = dialogs.every(isResolved) && !dialogs.some(({ resolution }) => stops(resolution));
+    return goesOn ? new Continuation(dialogs) : undefined;
   }
 
   /** Marks the answers as used before any call runs, so that a crash from here on never runs one twice. */
@@ -125,7 +137,7 @@ export class TurnRecovery {
     const { lease, log, watch } = this.#owner;
     const { requestId } = dialog;
     if (watch.has(requestId)) return;
-    const deadline = deadlineFromNow(this.#deps.config);
+    const deadline = await deadlineFromNow(this.#deps, lease.sessionId);
     const [renewed] =
       (await log.commit(() =>
         this.#deps.store.dialogs.renew(lease, requestId, deadline, [{ type: "dialog_renewed", requestId, deadline }]),

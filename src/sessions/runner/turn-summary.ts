@@ -15,6 +15,7 @@ export class TurnSummary {
   readonly #openTasks = new Map<string, "subagent" | "command">();
   /** By the call that started each. */
   readonly #subagents = new Map<string, { id: string; name: string }>();
+  readonly #refusals = new Map<string, string>();
   #tokens: TokenUsage = { ...NO_TOKENS };
   #costUsd: number | null = 0;
   #startedAt = Date.now();
@@ -75,6 +76,15 @@ export class TurnSummary {
     return this.#subagents.get(this.parentOf(toolUseId) ?? "");
   }
 
+  get openCalls(): string[] {
+    return [...this.#openCalls.keys()];
+  }
+
+  /** Should the turn end before the call's result, the call is still known not to have run. */
+  noteRefusal(toolUseId: string, text: string): void {
+    this.#refusals.set(toolUseId, text);
+  }
+
   /** Ends a call that is known not to have run. Nothing if it has a result already. */
   refuseCall(toolUseId: string, text: string): StoredEventBody[] {
     return this.#openCalls.has(toolUseId) ? [this.#closeCall(toolUseId, text, false)] : [];
@@ -84,7 +94,10 @@ export class TurnSummary {
   closingEvents(turnId: string, end: TurnEnd, keptCalls: Set<string>, agentAlive: boolean): StoredEventBody[] {
     const calls = [...this.#openCalls.keys()]
       .filter((toolUseId) => !keptCalls.has(toolUseId))
-      .map((toolUseId) => this.#closeCall(toolUseId, "The call was cut short; its outcome is unknown.", true));
+      .map((toolUseId) => {
+        const refusal = this.#refusals.get(toolUseId);
+        return this.#closeCall(toolUseId, refusal ?? "The call was cut short; its outcome is unknown.", !refusal);
+      });
     const tasks = [...this.#openTasks]
       .filter(([, kind]) => kind === "subagent" || !agentAlive)
       .map(([taskId]): StoredEventBody => ({ type: "task_finished", taskId, status: "stopped", summary: "" }));

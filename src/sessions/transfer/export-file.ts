@@ -25,6 +25,7 @@ const fileSchema = z.object({
     effort: effortSchema.nullable(),
     engine: engineNameSchema,
     planning: z.boolean(),
+    options: z.object({ values: z.record(z.string(), z.unknown()), guards: z.array(z.string()) }).optional(),
   }),
   events: z.array(storedEventSchema.and(z.object({ at: z.int().min(0).max(LATEST_DATE) }))),
   checkpoints: z.record(z.string(), z.string()),

@@ -6,6 +6,7 @@ import { type ExportFormat, exportFormatSchema } from "../../contracts/transfer.
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import { digestOf, partsOf } from "../../store/files/contents.ts";
 import type { FileTable, StoredFile } from "../../store/store.ts";
+import { exportable, standaloneOptions } from "../app-options.ts";
 import { filesInUse } from "../history/files-in-use.ts";
 import { readAllEvents } from "../log/read-events.ts";
 import { modelReferenceOf, type SessionStorage } from "../session-record.ts";
@@ -58,6 +59,7 @@ export async function* exportPieces(deps: Deps, sessionId: string, format: Expor
       effort,
       engine,
       planning: session.permissionMode === "plan",
+      options: exportable(await standaloneOptions(reader, session)),
       turns,
       checkpoints: new Map(records.flatMap(({ turnId, checkpoint }) => (checkpoint ? [[turnId, checkpoint]] : []))),
       threads: await withMediaSources(threads, byDigest),

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
+import { exportable } from "../app-options.ts";
 import { projectFolder } from "../folders.ts";
 import { snapshotOf } from "../history/snapshot.ts";
 import { titleFrom } from "../messages.ts";
@@ -63,6 +64,7 @@ export async function importSession(
       permissionMode: imported.planning ? "plan" : "default",
       title: (title.length > MAX_TITLE_LENGTH ? titleFrom(title) : title) || null,
       archived: false,
+      options: exportable(imported.options),
       conversationId: transcripts.length > 0 ? conversationId : null,
     },
     turns,

@@ -2,6 +2,7 @@ import type { ConversationTurn } from "../../contracts/conversation.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EngineName, SessionSettings } from "../../contracts/sessions.ts";
 import type { Transcripts } from "../../engines/engine.ts";
+import type { StoredOptions } from "../../store/store.ts";
 
 const MAX_IMPORT_MB = 256;
 
@@ -13,6 +14,8 @@ export interface PortableSession extends Pick<SessionSettings, "title" | "effort
   cwd: string | undefined;
   model: string | undefined;
   planning: boolean;
+  /** The restrictions that an app gave it. */
+  options?: StoredOptions;
   turns: ConversationTurn[];
   /** By turn id. */
   checkpoints: Map<string, string>;

@@ -14,6 +14,8 @@ export function searchableText(event: StoredEventBody): string {
       return bothEnds(event.text, MESSAGE_CHARACTERS);
     case "tool_call":
       return bothEnds([event.toolName, ...valuesIn(event.input)].join("\n"), TOOL_CHARACTERS);
+    case "tool_call_updated":
+      return bothEnds(valuesIn(event.input).join("\n"), TOOL_CHARACTERS);
     case "tool_result":
       return bothEnds(event.content.map((part) => (part.type === "text" ? part.text : "")).join("\n"), TOOL_CHARACTERS);
     case "command_output":

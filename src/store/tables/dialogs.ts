@@ -24,7 +24,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
             request_id: requestId,
             session_id: lease.sessionId,
             spent: 0,
-            deadline,
+            deadline: deadline ?? 0,
             dialog: encodeVersioned(dialog),
           })
           .onConflict((conflict) => conflict.doNothing())
@@ -59,7 +59,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
         const session = await lockSession(transaction, lease);
         const { numUpdatedRows } = await transaction.db
           .updateTable("dialogs")
-          .set({ deadline })
+          .set({ deadline: deadline ?? 0 })
           .where("request_id", "=", requestId)
           .where("session_id", "=", lease.sessionId)
           .where("resolution", "is", null)
@@ -104,7 +104,7 @@ export function dialogTable({ read, write }: Database): DialogTable {
 
 function toRecord({ dialog, deadline, resolution, spent }: Selectable<Tables["dialogs"]>): DialogRecord {
   return {
-    dialog: { ...decodeDialog<Dialog>(dialog), deadline },
+    dialog: { ...decodeDialog<Dialog>(dialog), deadline: deadline || null },
     resolution: resolution === null ? null : decodeDialog(resolution),
     spent: spent === 1,
   };

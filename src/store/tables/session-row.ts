@@ -45,6 +45,7 @@ export async function changeSession(
     title: changes.title,
     archived: flag(changes.archived),
     allowed_servers: changes.allowedServers && JSON.stringify(changes.allowedServers),
+    options: changes.options && JSON.stringify(changes.options),
     conversation_id: changes.conversationId,
   };
   if (Object.values(columns).every((value) => value === undefined)) return;

@@ -126,6 +126,7 @@ async function insertRow(
       title: session.title,
       archived: Number(session.archived),
       allowed_servers: session.allowedServers ? JSON.stringify(session.allowedServers) : null,
+      options: session.options ? JSON.stringify(session.options) : null,
       conversation_id: session.conversationId,
       created_at: session.createdAt,
       updated_at: session.createdAt,

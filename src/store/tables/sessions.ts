@@ -84,6 +84,7 @@ function toRecord(row: RowWithStatus): SessionRecord {
     title: row.title,
     archived: row.archived === 1,
     ...(row.allowed_servers !== null && { allowedServers: JSON.parse(row.allowed_servers) }),
+    ...(row.options !== null && { options: JSON.parse(row.options) }),
     conversationId: row.conversation_id,
     status: row.status,
     createdAt: row.created_at,

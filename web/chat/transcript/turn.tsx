@@ -82,21 +82,34 @@ function Footer({ turn: { message }, result, latest }: TurnProps & { result: Eve
   );
 }
 
+function callsIn(items: Turn["items"]): Call[] {
+  const calls = items.flatMap((item) => (item.type === "calls" ? item.calls : []));
+  return calls.flatMap((call) => [call, ...callsIn(call.items)]);
+}
+
+/** A restart ends the turn but keeps its dialog. The answer starts the next turn, and then nothing is left to say. */
+function interruptionOf(items: Turn["items"], result: EventOf<"result">): string | undefined {
+  const calls = callsIn(items);
+  if (calls.some(({ waiting }) => waiting)) return "Paused until you answer.";
+  const wentOn = ({ resolution: answer }: Call): boolean =>
+    answer !== undefined &&
+    answer.seq > result.seq &&
+    !answer.interrupt &&
+    !["abandoned", "timed_out"].includes(answer.outcome);
+  return calls.some(wentOn) ? undefined : "Stopped.";
+}
+
 /** `children` is what a running turn is doing now. */
 function TurnView({ turn, latest, children }: TurnProps & { children?: ReactNode }): ReactNode {
   const { message, items, result } = turn;
   const retrying = !result && items.at(-1)?.type === "retry";
-  // A restart ends the turn but keeps its dialog, and the answer starts the next one.
-  const outlived = ({ waiting, resolution }: Call): boolean => waiting || (resolution?.seq ?? 0) > (result?.seq ?? 0);
-  const paused = items.some((item) => item.type === "calls" && item.calls.some(outlived));
+  const ending = result?.outcome === "interrupted" && interruptionOf(items, result);
   return (
     <article className="group/turn">
       {message && <UserMessage message={message} />}
       <Items items={retrying ? items.slice(0, -1) : items} />
       {children}
-      {result?.outcome === "interrupted" && (
-        <Note icon={CircleStop}>{paused ? "Paused until you answer." : "Stopped."}</Note>
-      )}
+      {ending && <Note icon={CircleStop}>{ending}</Note>}
       {result?.outcome === "failed" && <Failure turn={turn} result={result} latest={latest} />}
       {result && <ChangedFiles turn={turn} />}
       {result && <Footer turn={turn} result={result} latest={latest} />}

@@ -32,6 +32,11 @@ const exitPlanMode = lightTool(
   },
 );
 
+/** An approval gave other arguments, so the call starts again with those, through all of its tool's checks. */
+class InputReplaced {
+  constructor(readonly input: ToolCall["input"]) {}
+}
+
 function fromServer(server: ToolServer, tool: HostTool): LightTool {
   return {
     name: qualifiedName(server, tool),
@@ -106,7 +111,7 @@ export class Toolbox {
     return { content: [...(text ? textResult(clip(text, maxBytes)).content : []), ...images], ...rest };
   }
 
-  async #make(call: ToolCall, maxBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
+  async #make(call: ToolCall, maxBytes: number, seen: readonly FileRead[], approved = false): Promise<CallResult> {
     const state = this.#state;
     const project = this.#project;
     const signal = this.#signal;
@@ -118,12 +123,14 @@ export class Toolbox {
     }
     const input = tool.accept(argumentsAsMeant(call.input, tool.inputSchema));
     const authorize: CallScope["authorize"] = async (reason, corrected) => {
+      if (approved) return;
       const decision = await state.launch.context.authorize(
-        { ...call, input: { ...input, ...corrected }, reason },
+        { ...call, input: { ...input, ...corrected }, reason, editable: true },
         signal,
       );
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
+      if (decision.updatedInput) throw new InputReplaced(decision.updatedInput);
     };
     const preApproved = isListed(state.launch.sdkOptions?.allowedTools, toolName);
     // No call acts before the log has it, so an owner that was replaced does nothing.
@@ -131,6 +138,12 @@ export class Toolbox {
     signal.throwIfAborted();
     const gone = projectGone(project.cwd);
     if (gone) return textResult(gone, true);
-    return tool.run(input, { state, project, toolUseId, signal, maxBytes, seen, preApproved, authorize });
+    try {
+      return await tool.run(input, { state, project, toolUseId, signal, maxBytes, seen, preApproved, authorize });
+    } catch (error) {
+      if (!(error instanceof InputReplaced)) throw error;
+      state.launch.context.emit({ type: "tool_call_updated", toolUseId, input: error.input });
+      return this.#make({ ...call, input: error.input }, maxBytes, seen, true);
+    }
   }
 }

@@ -1,0 +1,156 @@
+import { RoundhouseError } from "../contracts/errors.ts";
+import type { EngineExtras } from "../engines/engine.ts";
+import {
+  isEmpty,
+  layered,
+  placed,
+  type SdkOptionChanges,
+  type SessionSdkOptions,
+  toOptions,
+} from "../engines/sdk-options.ts";
+import type { SessionReader } from "../store/session-reader.ts";
+import type { SessionRecord, StoredOptions } from "../store/store.ts";
+
+/** What an app gives a session in code, as changes to what it has. */
+export interface GivenOptions extends Omit<EngineExtras, "sdkOptions"> {
+  sdkOptions?: SdkOptionChanges;
+}
+
+type Subject = Pick<SessionRecord, "sessionId" | "parentId" | "options">;
+
+const NONE: StoredOptions = { values: {}, guards: [] };
+
+/** What is stored of a session's options after these changes. */
+export function storedAfter(before: StoredOptions | undefined, changes: SdkOptionChanges | undefined): StoredOptions {
+  const given = placed(changes);
+  const isKept = (name: string): boolean => !given.some((option) => option.name === name);
+  const kept = Object.entries(before?.values ?? {}).filter(([name]) => isKept(name));
+  const guards = given.filter(
+    ({ place, value, guards }) => place === "guard" && value !== null && (guards?.(value) ?? !isEmpty(value)),
+  );
+  return {
+    values: { ...Object.fromEntries(kept), ...toOptions(given.filter(({ place }) => place === "stored")) },
+    guards: [...(before?.guards ?? []).filter(isKept), ...guards.map(({ name }) => name)],
+  };
+}
+
+/** For a copy, which has no parent: the session's stored options, with the restrictions of those above it. */
+export async function standaloneOptions(reader: SessionReader, session: Subject): Promise<StoredOptions> {
+  const line = [session, ...(await reader.ancestorsOf(session))].map(({ options }) => options ?? NONE);
+  const guards = line.flatMap(({ guards }, index) => guards.filter((name) => index === 0 || isRestriction(name)));
+  return { values: heldTogether(line.map(({ values }) => values)), guards: [...new Set(guards)] };
+}
+
+function changed(options: SdkOptionChanges = {}, changes: SdkOptionChanges = {}): SdkOptionChanges {
+  return { ...options, ...Object.fromEntries(placed(changes).map(({ name, value }) => [name, value])) };
+}
+
+function isRestriction(name: string): boolean {
+  return placed({ [name]: null }).some(({ narrow }) => narrow);
+}
+
+/** A session's options, and then those of the sessions above it, of which only the restrictions count. */
+function heldTogether([own, ...above]: SdkOptionChanges[]): SessionSdkOptions {
+  const restrictions = above.map((options) => toOptions(placed(options).filter(({ narrow }) => narrow)));
+  return restrictions.reduce(layered, toOptions(placed(own)));
+}
+
+/** What may go into an export, or come out of one: nothing that could allow more. */
+export function exportable({ values, guards }: StoredOptions = NONE): StoredOptions | undefined {
+  const options = placed(values);
+  const named = options.filter(({ exported }) => exported === "name").map(({ name }) => name);
+  // A guard that no session takes could never be given.
+  placed(Object.fromEntries(guards.map((name) => [name, null])));
+  const kept = {
+    values: toOptions(options.filter(({ exported }) => exported === "value")),
+    guards: [...guards, ...named],
+  };
+  return isEmpty(kept.values) && isEmpty(kept.guards) ? undefined : kept;
+}
+
+/** Holds the part of each session's options that cannot be stored, and joins it with the part that is. */
+export class AppOptions {
+  readonly #reader: SessionReader;
+  readonly #live = new Map<string, EngineExtras>();
+
+  constructor(reader: SessionReader) {
+    this.#reader = reader;
+  }
+
+  attach(sessionId: string, given: GivenOptions): void {
+    const earlier = this.liveOf(sessionId);
+    const { providerEnv = earlier.providerEnv, mcpProviders = earlier.mcpProviders } = given;
+    const sdkOptions = toOptions(
+      placed(changed(earlier.sdkOptions, given.sdkOptions)).filter(({ place }) => place !== "stored"),
+    );
+    if (providerEnv !== earlier.providerEnv) earlier.providerEnv?.onSessionEnd?.();
+    if (providerEnv || mcpProviders || !isEmpty(sdkOptions))
+      this.#live.set(sessionId, { providerEnv, mcpProviders, sdkOptions });
+    else this.#live.delete(sessionId);
+  }
+
+  /** Forgets what is not stored, and ends a pre-built route. */
+  detach(sessionId: string): void {
+    const { providerEnv } = this.liveOf(sessionId);
+    this.#live.delete(sessionId);
+    providerEnv?.onSessionEnd?.();
+  }
+
+  attached(): Iterable<string> {
+    return this.#live.keys();
+  }
+
+  liveOf(sessionId: string): EngineExtras {
+    return this.#live.get(sessionId) ?? {};
+  }
+
+  /** False where only another process can run the session. */
+  async hasGuards(session: Subject): Promise<boolean> {
+    return (await this.#lineOf(session)).every((each) => this.#missing(each).length === 0);
+  }
+
+  /** All of a session's options, with the restrictions of the sessions above it. Throws if a guard is not here. */
+  async of(session: Subject): Promise<EngineExtras> {
+    const line = await this.#lineOf(session);
+    for (const each of line) this.#requireGuards(each);
+    return { ...this.liveOf(session.sessionId), sdkOptions: heldTogether(line.map((each) => this.#ownOf(each))) };
+  }
+
+  /** What they would be after these changes. */
+  async after(session: Subject, given: GivenOptions): Promise<EngineExtras> {
+    const [own, ...above] = (await this.#lineOf(session)).map((each) => this.#ownOf(each));
+    const providerEnv = given.providerEnv ?? this.liveOf(session.sessionId).providerEnv;
+    return { providerEnv, sdkOptions: heldTogether([changed(own, given.sdkOptions), ...above]) };
+  }
+
+  /** Gives a fork what its source has here. A pre-built route belongs to one session. */
+  async copy(source: Subject, forkId: string): Promise<void> {
+    const line = (await this.#lineOf(source)).map(({ sessionId }) => this.liveOf(sessionId).sdkOptions ?? {});
+    this.attach(forkId, { mcpProviders: this.liveOf(source.sessionId).mcpProviders, sdkOptions: heldTogether(line) });
+  }
+
+  #ownOf({ sessionId, options }: Subject): SessionSdkOptions {
+    return { ...options?.values, ...this.liveOf(sessionId).sdkOptions };
+  }
+
+  async #lineOf(session: Subject): Promise<Subject[]> {
+    return [session, ...(await this.#reader.ancestorsOf(session))];
+  }
+
+  #missing({ sessionId, options }: Subject): string[] {
+    const { sdkOptions = {} } = this.liveOf(sessionId);
+    const here = storedAfter(undefined, sdkOptions).guards;
+    return options?.guards.filter((name) => !here.includes(name)) ?? [];
+  }
+
+  #requireGuards(session: Subject): void {
+    const missing = this.#missing(session).map((name) => `sdkOptions.${name}`);
+    if (missing.length === 0) return;
+    const problem = `Session ${session.sessionId} is guarded by ${missing.join(" and ")}, which this process was not given`;
+    throw new RoundhouseError("forbidden", problem, {
+      reason: "missing_guards",
+      remedy:
+        "Go on in the app that made it. There, sessions.open(id, {sdkOptions}) gives a guard again, or null lifts it.",
+    });
+  }
+}
