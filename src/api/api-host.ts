@@ -22,7 +22,7 @@ export interface ApiHost {
   readonly tools: Pick<McpProviderRegistry, "servers" | "presented" | "overview">;
   readonly config: ConfigSource;
   readonly setup: ProviderSetup;
-  readonly ledger: Omit<LedgerTable, "add">;
+  readonly ledger: Pick<LedgerTable, "list" | "totals" | "cost" | "summarize">;
   readonly quotas: Pick<QuotaTable, "list">;
   readonly requestBodies: Pick<Store["requestBodies"], "get">;
   /** Returns the id of a session on the scripted model. */

@@ -1,5 +1,6 @@
 import type { ConfigSource } from "../config/config-source.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
+import { formatUsd } from "../contracts/money.ts";
 import type { LedgerTable } from "../store/store.ts";
 import { positionOf, type TreeDeps, treeOf } from "./session-tree.ts";
 
@@ -35,7 +36,11 @@ async function checkSpending(deps: CapDeps, parentId: string, capUsd: number): P
   const position = await positionOf(deps, await deps.reader.get(parentId));
   const [root] = await treeOf(deps, position?.rootId ?? parentId);
   if ((root?.totalUsage.costUsd ?? 0) < capUsd) return;
-  throw new RoundhouseError("spending_cap", `This conversation and its sessions have reached the cap of $${capUsd}`, {
-    remedy: "The user can raise caps.sessionUsd, or start a new conversation.",
-  });
+  throw new RoundhouseError(
+    "spending_cap",
+    `This conversation and its sessions have reached the cap of ${formatUsd(capUsd)}`,
+    {
+      remedy: "The user can raise caps.sessionUsd, or start a new conversation.",
+    },
+  );
 }

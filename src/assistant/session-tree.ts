@@ -54,16 +54,15 @@ export async function treeOf(
   sessionId: string,
 ): Promise<DelegatedSession[]> {
   async function branch(session: SessionInfo, depth: number): Promise<DelegatedSession[]> {
-    const [usage, children] = await Promise.all([
+    const [usage, deleted, children] = await Promise.all([
       ledger.totals({ sessionId: session.sessionId }),
+      ledger.totals({ ancestorId: session.sessionId }),
       reader.list({ parentId: session.sessionId }),
     ]);
     children.sort((a, b) => b.createdAt - a.createdAt);
     const below = (await Promise.all(children.map((child) => branch(toSessionInfo(child), depth + 1)))).flat();
-    return [
-      { ...session, depth, usage, totalUsage: below.map((each) => each.usage).reduce(addUsage, usage) },
-      ...below,
-    ];
+    const ofChildren = below.filter((each) => each.depth === depth + 1).map((each) => each.totalUsage);
+    return [{ ...session, depth, usage, totalUsage: [usage, deleted, ...ofChildren].reduce(addUsage) }, ...below];
   }
   return branch(toSessionInfo(await reader.get(sessionId)), 0);
 }

@@ -5,7 +5,7 @@ import { repairSchema } from "./repairs.ts";
 /** Whether a request extends the one before it in its thread, and if not, the first part that differs. */
 const cachedPrefixSchema = z.union([
   z.object({ broke: z.literal(false) }),
-  z.object({ broke: z.literal(true), at: z.enum(["model", "tools", "system"]) }),
+  z.object({ broke: z.literal(true), at: z.enum(["model", "key", "tools", "system"]) }),
   /** `message` counts from 1. */
   z.object({ broke: z.literal(true), at: z.literal("message"), message: z.number() }),
 ]);
@@ -26,6 +26,8 @@ export const ledgerEntrySchema = z.object({
   tokens: tokenUsageSchema,
   /** Null where the price is unknown. */
   costUsd: z.number().nullable(),
+  /** Absent where the cost is the provider's counts at the model's price. */
+  costFrom: z.enum(["provider", "estimate"]).optional(),
   latencyMs: z.number(),
   firstContentMs: z.number().nullable(),
   attempts: z.number(),

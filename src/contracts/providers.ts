@@ -41,6 +41,8 @@ export const keyHealthSchema = z.object({
   weight: z.number(),
   condition: z.enum(["healthy", "cooling", "rejected", "spent"]),
   reason: z.string().optional(),
+  /** The one model that `reason` and `until` are about. A healthy key may be out of credit for one. */
+  model: z.string().optional(),
   /** When it will be tried again. */
   until: z.number().optional(),
 });

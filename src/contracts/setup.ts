@@ -41,5 +41,7 @@ export const trialSchema = z.object({
   answered: z.boolean(),
   /** Why it gave no answer. Another model may still do. */
   problem: errorInfoSchema.optional(),
+  /** Each key is tried. These failed where another worked. */
+  failedKeys: z.array(z.object({ label: z.string(), problem: errorInfoSchema })).optional(),
 });
 export type Trial = z.infer<typeof trialSchema>;

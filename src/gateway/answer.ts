@@ -35,8 +35,8 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
   // A client of the gateway alone has no other way to say that a turn begins.
   if (route.refusedThisTurn.size > 0 && requestClass === "main" && !continuesTurn(request)) route.beginTurn();
 
-  const meter = new Meter(call);
   const estimatedInputTokens = roughInputTokens(request);
+  const meter = new Meter(call, estimatedInputTokens);
   try {
     const [failure, ...later] = await deliverUnlessLooping({ ...call, reply, meter, estimatedInputTokens }, plan);
     meter.record(failure ? describeFailure(later.at(-1) ?? failure) : null);

@@ -1,10 +1,13 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { type ErrorCode, RoundhouseError } from "../contracts/errors.ts";
+import { THREAD_UNSUPPORTED } from "./server-state.ts";
 
 /** An error as the client receives it. */
 export interface ApiError {
   status: number;
   message: string;
+  /** One of Anthropic's, for a client that acts on it. */
+  errorCode?: string;
   headers?: OutgoingHttpHeaders;
   /** An Anthropic-format provider's own body, sent in place of one made from `message`. */
   body?: string;
@@ -37,12 +40,15 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
 };
 
 export function toApiError(error: unknown): ApiError {
-  if (error instanceof RoundhouseError) return { status: STATUSES[error.code] ?? 500, message: error.message };
+  if (error instanceof RoundhouseError) {
+    const errorCode = error.reason === THREAD_UNSUPPORTED ? error.reason : undefined;
+    return { status: STATUSES[error.code] ?? 500, message: error.message, errorCode };
+  }
   return { status: 500, message: `The gateway failed: ${error instanceof Error ? error.message : String(error)}` };
 }
 
 /** The error in Anthropic's shape, on one line. */
-export function errorJson({ status, message }: ApiError): string {
+export function errorJson({ status, message, errorCode }: ApiError): string {
   const type = ERROR_TYPES[status] ?? (status < 500 ? "invalid_request_error" : "api_error");
-  return JSON.stringify({ type: "error", error: { type, message } });
+  return JSON.stringify({ type: "error", error: { type, message, details: errorCode && { error_code: errorCode } } });
 }

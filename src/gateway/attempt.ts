@@ -2,14 +2,14 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import { hasErrorCode, toErrorInfo } from "../contracts/errors.ts";
 import { readQuotaWindows } from "../providers/quota-windows.ts";
 import type { ProviderKey, ResolvedModel, ResolvedProvider } from "../providers/resolved.ts";
-import { NO_CONNECTION, type UpstreamResponse } from "../providers/upstream.ts";
+import { NO_CONNECTION, SILENT, type UpstreamResponse } from "../providers/upstream.ts";
 import type { Call } from "./call.ts";
 import { authorize, redact } from "./credentials.ts";
 import type { Failure } from "./failure.ts";
 import type { Exchange } from "./formats/exchange.ts";
 import { reportedMistake, toFailure } from "./formats/repair/mistakes.ts";
 import { readShortBody } from "./http.ts";
-import type { Meter } from "./meter.ts";
+import type { Meter, Usage } from "./meter.ts";
 import type { ReplySink } from "./reply.ts";
 
 /** A call on its way to a model, with the places where the outcome goes. */
@@ -57,11 +57,17 @@ async function send(
   headers: Record<string, string>,
 ): Promise<RawFailure | undefined> {
   const { provider } = model;
-  const { services, signal } = delivery;
+  const { services, meter, signal } = delivery;
   const { url, body } = exchange;
   const { idleTimeoutMs } = provider;
   try {
-    const response = await services.upstream.request({ url, method: "POST", headers, body, signal, idleTimeoutMs });
+    signal.throwIfAborted();
+    const response = await services.upstream
+      .request({ url, method: "POST", headers, body, signal, idleTimeoutMs })
+      .catch((error: unknown) => {
+        if (signal.aborted || (hasErrorCode(error, "upstream") && error.reason === SILENT)) meter.noteAbandoned();
+        throw error;
+      });
     if (provider.format === "anthropic") await noteQuota(delivery, provider, response.headers);
     if (response.status >= 300) return await readRefusal(delivery, provider, exchange, response);
     delivery.reply.begin(relayedHeaders(provider, response.headers));
@@ -87,9 +93,17 @@ async function relay(
     startsInThought,
   });
   let hasContent = false;
+  let isWhole = false;
+  const usage = (): Usage => {
+    const { costUsd } = reader;
+    const estimated = !(isWhole || reader.done) || reader.abandoned;
+    return { tokens: estimated ? reader.tokensSoFar : reader.tokens, costUsd, estimated };
+  };
+  meter.noteReplyStart(usage);
   const end = (): RawFailure | undefined => {
     const events = reader.end();
     const { failure, blocksSent, repairs } = reader;
+    isWhole = !failure || failure.mistake !== undefined;
     if (failure?.mistake && blocksSent !== undefined) reply.pause(events, blocksSent);
     if (failure) return failure;
     if (!hasContent) meter.noteContent();
@@ -125,9 +139,9 @@ async function relay(
     return end();
   } finally {
     clearTimeout(linger);
-    // A provider charges nothing for a reply that failed before it began, but it does for one that was abandoned.
-    const { failure, costUsd } = reader;
-    if (hasContent || !failure || failure.mistake || costUsd) meter.noteUsage(reader.tokens, reader.costUsd);
+    // A provider charges nothing for a reply that failed before it began, unless it says what that used.
+    const { failure, began, isCounted } = reader;
+    meter.noteUsage(hasContent || !failure || failure.mistake || began || isCounted ? usage() : undefined);
   }
 }
 

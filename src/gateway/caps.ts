@@ -1,62 +1,129 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ConfigSource } from "../config/config-source.ts";
+import type { Config } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-import type { ResolvedModel } from "../providers/resolved.ts";
-import type { Call } from "./call.ts";
+import type { LedgerEntry } from "../contracts/ledger.ts";
+import { formatUsd } from "../contracts/money.ts";
+import type { LedgerFilter, SpendingLimit } from "../store/store.ts";
 import type { Ledger } from "./ledger.ts";
 
-/**
- * Throws if a spending cap forbids a request to this model. The ledger is the only count, so a cap holds across
- * processes and restarts. Requests already in flight finish, and may pass the cap by their own cost.
- */
-export async function checkCaps({ services, sessionId }: Call, model: ResolvedModel): Promise<void> {
-  const { config, providers, ledger } = services;
-  const { dayUsd } = config.current.caps;
-  const sessionUsd = sessionId === undefined ? undefined : config.current.caps.sessionUsd;
-  if (sessionUsd === undefined && dayUsd === undefined) return;
-  const file = config.file ?? "the config";
-
-  if (!providers.hasPrice(model)) {
-    if (model.provider.local || !model.provider.auth.billedByToken) return;
-    throw new RoundhouseError("spending_cap", `A spending cap is set, but ${model.reference} has no known price.`, {
-      reason: "unknown_price",
-      params: { model: model.reference },
-      remedy:
-        `Give the model a "price" in ${file}, in dollars per million tokens, or remove "caps". ` +
-        "For a new model, `roundhouse models --refresh` may bring its price.",
-    });
-  }
-  await checkSpending(config, ledger, sessionId);
+/** Who a request is made for. */
+interface Spender {
+  sessionId: string | undefined;
 }
 
-/** Throws if a cap is reached. */
-export async function checkSpending(
-  config: ConfigSource,
-  ledger: Pick<Ledger, "spent">,
-  sessionId: string | undefined,
-): Promise<void> {
-  const { sessionUsd, dayUsd } = config.current.caps;
-  const file = config.file ?? "the config";
-  if (sessionUsd !== undefined && sessionId !== undefined) {
-    const remedy = `Raise caps.sessionUsd in ${file}, or start a new session.`;
-    check("session", sessionUsd, await ledger.spent({ sessionId }), remedy);
-  }
-  if (dayUsd !== undefined) {
-    const remedy = `Raise caps.dayUsd in ${file}, or wait until midnight.`;
-    check("day", dayUsd, await ledger.spent({ since: new Date().setHours(0, 0, 0, 0) }), remedy);
-  }
+interface Cap {
+  whose: string;
+  reason: string;
+  /** What can be done besides raising it. */
+  otherwise: string;
+  /** The requests that count with this one. Undefined where the cap does not apply. */
+  filter(spender: Spender): LedgerFilter | undefined;
 }
 
-function check(cap: "session" | "day", capUsd: number, spentUsd: number, remedy: string): void {
-  if (spentUsd < capUsd) return;
-  const whose = cap === "day" ? "Today's" : "This session's";
-  const problem = `${whose} spending cap of ${dollars(capUsd)} is reached: ${dollars(spentUsd)} is spent.`;
-  throw new RoundhouseError("spending_cap", problem, {
-    remedy,
-    reason: `${cap}_cap_reached`,
-    params: { capUsd, spentUsd },
+const CAPS: Record<keyof Config["caps"], Cap> = {
+  sessionUsd: {
+    whose: "This session's",
+    reason: "session_cap_reached",
+    otherwise: "start a new session",
+    filter: ({ sessionId }) => (sessionId === undefined ? undefined : { sessionId }),
+  },
+  dayUsd: {
+    whose: "Today's",
+    reason: "day_cap_reached",
+    otherwise: "wait until midnight",
+    filter: () => ({ since: new Date().setHours(0, 0, 0, 0) }),
+  },
+};
+
+const REPLIES_TO_GO_BY = 20;
+const RECHECK_MS = 200;
+
+/** A request that is about to be sent. */
+export interface PlannedRequest extends Spender {
+  providerId: string;
+  model: string;
+  /** The most that it can cost at the model's price. Null where only the reply will tell, if anything does. */
+  mostUsd: number | null;
+  /** Thrown under a cap, unless the provider has been reporting this model's costs. */
+  uncountable?(): RoundhouseError;
+  signal: AbortSignal;
+  /** Its row, should the process die. */
+  entry(): LedgerEntry;
+  onWait?(): void;
+}
+
+export interface Admission {
+  /** For `Ledger.add` or `Ledger.release`, one of which must follow. */
+  reservationId: string;
+  /** The model's last replies whose cost its provider reported. Read only under a cap. */
+  reported: LedgerEntry[];
+}
+
+type Limit = SpendingLimit & Omit<Cap, "filter"> & { setting: string };
+
+/** The caps that are set, and that hold for this spender. */
+export function limitsOn(config: ConfigSource, spender: Spender): Limit[] {
+  return Object.entries(CAPS).flatMap(([name, cap]) => {
+    const usd = config.current.caps[name as keyof typeof CAPS];
+    const filter = usd === undefined ? undefined : cap.filter(spender);
+    return usd === undefined || !filter ? [] : [{ ...cap, setting: `caps.${name}`, usd, filter }];
   });
 }
 
-function dollars(amount: number): string {
-  return amount.toLocaleString("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
+/**
+ * Reserves what a request may cost. Throws if a cap is reached, and waits while the requests in flight, of any process,
+ * could reach one. With no cap, it does not wait for the database.
+ */
+export async function admit(config: ConfigSource, ledger: Ledger, planned: PlannedRequest): Promise<Admission> {
+  const { providerId, model, mostUsd, signal, entry } = planned;
+  const reservationId = randomUUID();
+  const lastReplies = async (): Promise<LedgerEntry[]> =>
+    (await ledger.upToDate()).lastReplies(providerId, model, REPLIES_TO_GO_BY);
+  for (let isFirstTry = true; ; isFirstTry = false) {
+    const limits = limitsOn(config, planned);
+    const replies = limits.length > 0 ? await lastReplies() : [];
+    const reported = replies.filter(({ costFrom }) => costFrom === "provider");
+    if (limits.length > 0 && planned.uncountable && reported.length === 0) throw planned.uncountable();
+
+    // A price that has since been set to nothing must not outlive itself in the model's old rows.
+    const usd = Math.max(mostUsd ?? 0, ...(mostUsd ? replies : reported).map(({ costUsd }) => costUsd ?? 0));
+    // Until one whole reply has shown whether a model costs anything, its requests go one at a time.
+    const exclusive = mostUsd === null && usd === 0 && !replies.some(({ error }) => error === null);
+    const request = { reservationId, usd, exclusive, entry };
+    if (limits.length === 0 || (usd === 0 && !exclusive)) {
+      ledger.open(request);
+      return { reservationId, reported };
+    }
+    const binding = usd > 0 ? limits : [];
+    const { granted, spentUsd } = await ledger.reserve(
+      request,
+      binding.map(({ filter, usd }) => ({ filter, usd })),
+    );
+    if (granted) {
+      // The request before it may have ended, and shown the cost, since the replies were read.
+      const newest = exclusive ? await lastReplies().catch(() => replies) : replies;
+      if (newest[0]?.at === replies[0]?.at) return { reservationId, reported };
+      ledger.release(reservationId);
+      continue;
+    }
+    for (const [place, limit] of binding.entries()) check(config, limit, spentUsd[place] ?? 0);
+    if (isFirstTry && binding.length > 0) planned.onWait?.();
+    await sleep(RECHECK_MS, undefined, { signal });
+  }
+}
+
+function check(config: ConfigSource, { whose, setting, otherwise, reason, usd }: Limit, spentUsd: number): void {
+  if (spentUsd < usd) return;
+  const problem = `${whose} spending cap of ${exactly(usd)} is reached: ${exactly(spentUsd)} is spent.`;
+  throw new RoundhouseError("spending_cap", problem, {
+    remedy: `Raise ${setting} in ${config.file ?? "the config"}, or ${otherwise}.`,
+    reason,
+    params: { capUsd: usd, spentUsd },
+  });
+}
+
+function exactly(usd: number): string {
+  return formatUsd(usd, 6).replace(/(\.\d{2,}?)0+$/, "$1");
 }

@@ -7,6 +7,7 @@ import type { Call, Services } from "./call.ts";
 import { countTokens } from "./count-tokens.ts";
 import { headerOf, readBody, sendError, sendJson } from "./http.ts";
 import type { LiveRoute } from "./live-route.ts";
+import { refuseThread } from "./server-state.ts";
 
 const MAX_SESSION_ID_CHARS = 128;
 const CLIENT_GONE = "The client hung up.";
@@ -35,6 +36,7 @@ export async function serveRoute(
     const agentId = headerOf(incoming, "x-claude-code-agent-id")?.slice(0, MAX_SESSION_ID_CHARS);
     const thread = `${sessionId} ${agentId} ${requestClass === "auxiliary"}`;
     const { request, serialize } = services.lastRequests.read(route.id, thread, bytes);
+    refuseThread(request);
     return { services, route, request, serialize, sessionId, signal, headers: incoming.headers, requestClass };
   };
 
@@ -53,10 +55,10 @@ export async function serveRoute(
         });
     }
   } catch (error) {
-    const { status, message } = toApiError(signal.reason ?? error);
+    const { status, message, errorCode } = toApiError(signal.reason ?? error);
     const redacted = services.providers.redact(message);
     if (status >= 500 && !incoming.errored) services.logger.error({ error: redacted }, "The gateway failed a request");
-    sendError(response, { status, message: redacted });
+    sendError(response, { status, message: redacted, errorCode });
   }
 }
 

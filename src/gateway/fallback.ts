@@ -1,7 +1,6 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import type { Delivery } from "./attempt.ts";
-import { checkCaps } from "./caps.ts";
 import { describeFailure, type Failure, isRequestFault } from "./failure.ts";
 import { estimateInputTokens } from "./formats/token-estimate.ts";
 import type { ModelPlan } from "./model-choice.ts";
@@ -15,12 +14,17 @@ export async function deliver(delivery: Delivery, { own, models }: ModelPlan): P
     const previous = failures.at(-1);
     const move = { type: "fallback", from: (previous?.model ?? own).reference, to: model.reference } as const;
     let attempts: ModelAttempts;
+    if (previous) meter.leave(describeFailure(previous));
     try {
       if (model !== own) checkWindow(delivery, model);
-      await checkCaps(delivery, model);
       attempts = new ModelAttempts(delivery, model);
+      await meter.admit(model);
     } catch (error) {
-      if (model === own || !(error instanceof RoundhouseError)) throw error;
+      if (model === own || !(error instanceof RoundhouseError)) {
+        // A request that was never sent has its row too.
+        meter.moveTo(model, previous && describeFailure(previous));
+        throw error;
+      }
       route.emit({ ...move, reason: error.problem, skipped: true });
       continue;
     }

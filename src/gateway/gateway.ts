@@ -9,6 +9,7 @@ import { presentedTokens } from "./credentials.ts";
 import { serveRoute } from "./endpoints.ts";
 import { type CustomFormats, formatOf } from "./formats/index.ts";
 import { sendError, sendJson } from "./http.ts";
+import { recallKeys } from "./key-rotation.ts";
 import { Ledger } from "./ledger.ts";
 import { LiveRoute } from "./live-route.ts";
 import { PrefixWatch } from "./prefix-watch.ts";
@@ -78,7 +79,13 @@ export class Gateway implements RouteOpener {
       listen: (listener) => route.listen(listener),
       lastRefusal: () => route.lastRefusal,
       pickKey: async () => {
-        const { key } = await keyPool.pick(provider, { affinity: sessionId, exclude: new Set(), retrySetAside: true });
+        await recallKeys(this.#services, provider, sessionId);
+        const { key } = await keyPool.pick(provider, {
+          affinity: sessionId,
+          model: opening.model.id,
+          exclude: new Set(),
+          retrySetAside: true,
+        });
         return (key ?? provider.keys[0])?.secret;
       },
       get routing() {

@@ -1,6 +1,6 @@
-import type { ProviderKey, ResolvedModel } from "../providers/resolved.ts";
+import type { ProviderKey, ResolvedModel, ResolvedProvider } from "../providers/resolved.ts";
 import type { KeyState } from "../store/store.ts";
-import { type Call, conversationKeyOf } from "./call.ts";
+import { type Call, conversationKeyOf, type Services } from "./call.ts";
 import type { Failure } from "./failure.ts";
 import type { FailureKind } from "./formats/exchange.ts";
 
@@ -24,6 +24,26 @@ const KINDS: Readonly<Record<Condition, FailureKind>> = { cooling: "rate_limit",
 /** Undefined where the key is not to blame. A 503 is the whole service's trouble. */
 export function keyConditionAfter({ kind, status }: Pick<Failure, "kind" | "status">): Condition | undefined {
   return status === 503 ? undefined : CONDITIONS[kind];
+}
+
+const ROWS_TO_RECALL = 100;
+
+/** Puts a session back on the keys that last served it, in whichever agent or process that was. */
+export async function recallKeys(
+  { keyPool, ledger }: Pick<Services, "keyPool" | "ledger">,
+  { id, keys }: ResolvedProvider,
+  sessionId: string | undefined,
+): Promise<void> {
+  if (keys.length < 2 || sessionId === undefined || keyPool.isBound(sessionId, id)) return;
+  const rows = await ledger
+    .upToDate()
+    .then((table) => table.list({ sessionId, limit: ROWS_TO_RECALL }))
+    // A failing store costs only the cache.
+    .catch(() => []);
+  for (const { providerId, model, keyLabel, tokens } of rows.toReversed()) {
+    const key = providerId === id && tokens.output > 0 && keys.find(({ label }) => label === keyLabel);
+    if (key) keyPool.bind(sessionId, id, model, key);
+  }
 }
 
 /** One request's view of a provider's keys. */
@@ -61,7 +81,8 @@ export class KeyRotation {
       reason: failure.message,
       retryAfterMs: failure.retryAfterMs,
       // Vendors count rates and allowances by model, so the same key may still serve a fallback.
-      model: condition === "cooling" || failure.status === 429 ? this.#model.id : undefined,
+      model: condition === "rejected" ? undefined : this.#model.id,
+      mayBeGeneral: condition === "spent" && failure.status !== 429,
     });
     this.#failed.add(key.fingerprint);
     if (condition === "cooling") return;
@@ -72,6 +93,7 @@ export class KeyRotation {
   async #pick(exclude: ReadonlySet<string>): Promise<KeyChoice> {
     const { provider, id: model } = this.#model;
     if (provider.keys.length === 0) return {};
+    await recallKeys(this.#call.services, provider, this.#call.sessionId);
     const options = { affinity: conversationKeyOf(this.#call), model, exclude, retrySetAside: this.#retrySetAside };
     const pick = await this.#call.services.keyPool.pick(provider, options);
     if (pick.key) return pick;

@@ -1,13 +1,28 @@
 import type { LedgerEntry } from "../contracts/ledger.ts";
 import { addTokens, type BilledUsage, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import { notice } from "../contracts/notices.ts";
 import type { Repair } from "../contracts/repairs.ts";
 import { tierOf } from "../providers/pricing.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { BodyCapture } from "./body-capture.ts";
 import { type Call, conversationKeyOf } from "./call.ts";
+import { type Admission, admit, limitsOn } from "./caps.ts";
 import { redact } from "./credentials.ts";
 import type { Exchange } from "./formats/exchange.ts";
+import { CUT_BY_CRASH } from "./ledger.ts";
 import { priceTierNotice } from "./price-notice.ts";
+import { boundCost, costLike } from "./request-cost.ts";
+
+/** What one attempt has used. */
+export interface Usage {
+  tokens: BilledUsage;
+  /** Where the provider reported it. */
+  costUsd?: number;
+  /** The attempt ended before its provider had counted it all. */
+  estimated: boolean;
+}
+
+const WAITING = "Waiting for other requests to end, since they may use up what is left under the spending cap.";
 
 /**
  * Gathers one request's ledger row, which names the model that was asked last. A model that used tokens before the
@@ -23,19 +38,44 @@ export class Meter {
     attempts: 0,
     dropped: [],
   };
-  #used: { tokens: BilledUsage; costUsd: number | undefined }[] = [];
+  readonly #promptOnly: Usage;
+  #used: Usage[] = [];
+  /** Of the attempt in flight. */
+  #usageSoFar: (() => Usage) | undefined;
+  #admission: Admission | undefined;
   readonly #retries: LedgerEntry["retries"] = [];
   readonly #repairs: LedgerEntry["repairs"] = [];
   #capture: BodyCapture | undefined;
 
-  constructor(call: Call) {
+  constructor(call: Call, estimatedInputTokens: number) {
     this.#call = call;
+    this.#promptOnly = { tokens: { ...NO_TOKENS, input: estimatedInputTokens }, estimated: true };
+  }
+
+  /** Reserves the cost of asking a model. Throws if a cap forbids that. */
+  async admit(model: ResolvedModel): Promise<void> {
+    const { services, route, sessionId, signal } = this.#call;
+    this.#admission = await admit(services.config, services.ledger, {
+      ...boundCost(this.#call, model, this.#promptOnly.tokens.input),
+      providerId: model.provider.id,
+      model: model.id,
+      sessionId,
+      signal,
+      entry: () => this.#entry(model, [...this.#used, this.#usageSoFar?.() ?? this.#promptOnly], CUT_BY_CRASH),
+      onWait: () => route.emitIfChanged("cap", notice("waiting_for_cap", WAITING, { level: "info" })),
+    });
+  }
+
+  /** Settles with the model that failed, so that the next one is not held back by its reservation. */
+  leave(reason: string): void {
+    if (this.#used.length > 0) this.record(reason);
+    else if (this.#admission) this.#call.services.ledger.release(this.#admission.reservationId);
+    this.#admission = undefined;
   }
 
   /** `reason` is why the model before it was left. */
   moveTo(model: ResolvedModel, reason: string | undefined): void {
-    if (this.#used.length > 0) this.record(reason ?? null);
-    else if (reason) this.noteRetry(reason, 0);
+    if (this.#model && reason) this.noteRetry(reason, 0);
     this.#model = model;
     this.#row.keyLabel = null;
   }
@@ -62,9 +102,22 @@ export class Meter {
     this.#row.firstContentMs = Date.now() - this.#startedAt;
   }
 
-  noteUsage(tokens: BilledUsage, costUsd: number | undefined): void {
-    this.#used.push({ tokens, costUsd });
-    if (this.#model) this.#announceTier(this.#model, tokens);
+  /** `usageSoFar` tells what the attempt's reply has used, until `noteUsage` ends it. */
+  noteReplyStart(usageSoFar: () => Usage): void {
+    this.#usageSoFar = usageSoFar;
+  }
+
+  /** Undefined for a reply that is not billed. */
+  noteUsage(usage: Usage | undefined): void {
+    this.#usageSoFar = undefined;
+    if (!usage) return;
+    this.#used.push(usage);
+    if (this.#model) this.#announceTier(this.#model, usage.tokens);
+  }
+
+  /** The provider has the prompt, and may be working on it, though no reply has begun. */
+  noteAbandoned(): void {
+    this.noteUsage(this.#promptOnly);
   }
 
   /** The counts of the newest attempt that used any. */
@@ -76,34 +129,60 @@ export class Meter {
   record(error: string | null): void {
     const model = this.#model;
     if (!model) return;
-    const { services, route, requestClass, sessionId = null } = this.#call;
-    const at = Date.now();
+    const { services, route, requestClass, sessionId } = this.#call;
+    const { reference, contextWindow } = model;
     const used = this.#used.splice(0);
-    let tokens: TokenUsage = NO_TOKENS;
-    let costUsd = used.length > 0 || services.providers.hasPrice(model) ? 0 : null;
-    for (const part of used) {
-      const cost = part.costUsd ?? services.providers.costOf(model, part.tokens, at);
-      tokens = addTokens(tokens, part.tokens);
-      costUsd = cost === null || costUsd === null ? null : costUsd + cost;
-    }
-    const { provider, id, reference, contextWindow } = model;
-    const row = { ...this.#row, at, sessionId, providerId: provider.id, model: id, requestClass, tokens, costUsd };
+    const entry = this.#entry(model, used, error);
+    const { tokens, costUsd, keyLabel } = entry;
+    const target = { model: reference, key: keyLabel };
     services.ledger.add({
-      ...row,
-      latencyMs: at - this.#startedAt,
-      error,
+      ...entry,
+      reservationId: this.#admission?.reservationId,
       retries: this.#retries.splice(0),
       repairs: [...route.agentRepairs.splice(0), ...this.#repairs.splice(0)],
-      prefix: services.prefixes.compare(this.#call, conversationKeyOf(this.#call), reference, used.length > 0),
+      prefix:
+        entry.attempts > 0
+          ? services.prefixes.compare(this.#call, conversationKeyOf(this.#call), target, used.length > 0)
+          : null,
       bodiesId: this.#capture && sessionId ? services.ledger.addBodies(sessionId, this.#capture.read()) : null,
     });
     // Other processes enforce the caps from what is stored.
-    const { sessionUsd, dayUsd } = services.config.current.caps;
-    if ((sessionUsd ?? dayUsd) !== undefined) services.ledger.writeNow();
+    if (limitsOn(services.config, this.#call).length > 0) services.ledger.writeNow();
     if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow });
     this.#model = undefined;
+    this.#admission = undefined;
     this.#capture = undefined;
     this.#row.attempts = 0;
+  }
+
+  #entry(model: ResolvedModel, used: Usage[], error: string | null): LedgerEntry {
+    const { services, requestClass, sessionId = null } = this.#call;
+    const { providers } = services;
+    const at = Date.now();
+    const costs = used.flatMap(({ tokens, costUsd, estimated }) => {
+      const known = costUsd ?? providers.costOf(model, tokens, at);
+      return known ?? (estimated ? costLike(this.#admission?.reported ?? [], tokens) : null) ?? [];
+    });
+    const isKnown = used.length > 0 ? costs.length > 0 : providers.hasPrice(model) || this.#row.attempts === 0;
+    const isReported = used.some(({ costUsd }) => costUsd !== undefined);
+    const costFrom = isReported ? "provider" : used.some(({ estimated }) => estimated) ? "estimate" : undefined;
+    return {
+      ...this.#row,
+      at,
+      sessionId,
+      providerId: model.provider.id,
+      model: model.id,
+      requestClass,
+      tokens: used.reduce<TokenUsage>((sum, { tokens }) => addTokens(sum, tokens), NO_TOKENS),
+      costUsd: isKnown ? costs.reduce((sum, cost) => sum + cost, 0) : null,
+      costFrom,
+      latencyMs: at - this.#startedAt,
+      error,
+      retries: [],
+      repairs: [],
+      prefix: null,
+      bodiesId: null,
+    };
   }
 
   /** Once on a route for each tier: short requests on the side come between the long ones. */

@@ -11,10 +11,14 @@ import { onceEach } from "./reuse/once-each.ts";
 /** A request's parts, in the order in which providers cache them. Checksums, so that no history is held. */
 interface Outline {
   model: string;
+  /** Its label. Providers keep each account's cache apart. */
+  key: string | null;
   tools: number;
   system: number;
   messages: number[];
 }
+
+type Target = Pick<Outline, "model" | "key">;
 
 const MAX_THREADS = 1000;
 
@@ -25,28 +29,28 @@ export class PrefixWatch {
   readonly #threads = new LRUCache<string, Outline>({ max: MAX_THREADS });
 
   /** Null where there is nothing to compare with. */
-  compare(call: ComparedCall, conversationKey: string, model: string, answered: boolean): CachedPrefix | null {
+  compare(call: ComparedCall, conversationKey: string, target: Target, answered: boolean): CachedPrefix | null {
     const { request, requestClass, headers } = call;
     // Titles, summaries and the one-token probe of a model each stand alone.
     if (requestClass === "auxiliary" || request.max_tokens === 1) return null;
     const thread = `${conversationKey} ${headers["x-claude-code-agent-id"] ?? ""}`;
     const before = this.#threads.get(thread);
-    const now = outline(request, model);
+    const now = outline(request, target);
     if (answered) this.#threads.set(thread, now);
     return before ? firstChange(before, now) : null;
   }
 }
 
 function firstChange(before: Outline, now: Outline): CachedPrefix {
-  const part = (["model", "tools", "system"] as const).find((name) => before[name] !== now[name]);
+  const part = (["model", "key", "tools", "system"] as const).find((name) => before[name] !== now[name]);
   if (part) return { broke: true, at: part };
   const index = now.messages.findIndex((sum, at) => at < before.messages.length && sum !== before.messages[at]);
   return index < 0 ? { broke: false } : { broke: true, at: "message", message: index + 1 };
 }
 
-function outline({ tools = [], system = [], messages }: MessagesRequest, model: string): Outline {
+function outline({ tools = [], system = [], messages }: MessagesRequest, target: Target): Outline {
   return {
-    model,
+    ...target,
     tools: crc32(tools.map(sumOfPart).join()),
     system: crc32(asBlocks(system).map(sumOfPart).join()),
     messages: messages.map(sumOfMessage),

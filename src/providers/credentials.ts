@@ -90,7 +90,10 @@ function findKeys(
     }
     if (secret === "" || keys.has(secret)) continue;
     const fingerprint = createHash("sha256").update(`${baseUrl}\n${secret}`).digest("hex").slice(0, 32);
-    keys.set(secret, { secret, fingerprint, weight, label: label?.trim() || variableOf(key) || labelOfKey(secret) });
+    const name = label?.trim() || variableOf(key) || labelOfKey(secret);
+    // The ledger knows a key only by its label.
+    const isTaken = [...keys.values()].some((other) => other.label === name);
+    keys.set(secret, { secret, fingerprint, weight, label: isTaken ? `${name} (${keys.size + 1})` : name });
   }
   return [...keys.values()];
 }

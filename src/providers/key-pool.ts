@@ -36,6 +36,8 @@ export interface KeyFailure {
   retryAfterMs?: number;
   /** The one model that it holds for. */
   model?: string;
+  /** It holds for every model, unless the key has been working on another. */
+  mayBeGeneral?: boolean;
 }
 
 type FailingKey = { key: ProviderKey; state: KeyState };
@@ -56,7 +58,9 @@ export class KeyPool {
   readonly #unsaved = new Map<string, { state: KeyState | null }>();
   /** The running totals of smooth weighted round-robin, by fingerprint. */
   readonly #credit = new Map<string, number>();
-  /** Affinity, then provider id, to fingerprint. Bounded, since not every client says that its session is over. */
+  /** When each key last worked, by fingerprint and then by model. A failure on that model removes it. */
+  readonly #workedAt = new Map<string, Map<string | undefined, number>>();
+  /** Affinity, then provider id with or without a model, to fingerprint. Bounded, since not every client says that its session is over. */
   readonly #bindings = new LRUCache<string, Map<string, string>>({ max: MAX_AFFINITIES });
   #loaded: Promise<void> | undefined;
   readonly #storeQueue = pLimit(1);
@@ -76,25 +80,34 @@ export class KeyPool {
     const now = this.#now();
     const untried = provider.keys.filter((key) => !exclude.has(key.fingerprint));
     const healthy = untried.filter((key) => (this.#stateOf(key, model)?.until ?? 0) <= now);
-    const bound = affinity === undefined ? undefined : this.#bindings.get(affinity)?.get(provider.id);
+    const bindings = affinity === undefined ? undefined : this.#bindings.get(affinity);
+    const bound = bindings?.get(`${provider.id}/${model}`) ?? bindings?.get(provider.id);
     const key =
       healthy.find(({ fingerprint }) => fingerprint === bound) ??
       this.#nextInTurn(healthy) ??
       this.#lastResort(this.#failing(untried, model), now, retrySetAside);
     if (!key) return this.#refusal(provider, model, now);
-    if (affinity !== undefined && key.fingerprint !== bound) this.#bind(affinity, provider.id, key);
+    if (affinity !== undefined) this.bind(affinity, provider.id, model, key);
     return { key };
   }
 
   /** Reports take effect at once. Their promises tell when the store has them, and never reject. */
   async reportSuccess(key: ProviderKey, model?: string): Promise<void> {
     const failing = [...new Set([key.fingerprint, stateName(key, model)])].filter((name) => this.#state(name));
-    await Promise.all(failing.map((name) => this.#save(name, null)));
+    this.#workedAt.set(key.fingerprint, (this.#workedAt.get(key.fingerprint) ?? new Map()).set(model, this.#now()));
+    const cleared = failing.map((name) => this.#save(name, null));
+    const narrowed = this.#onModels(key)
+      .filter(({ condition, servesOthers }) => condition === "spent" && !servesOthers)
+      .map((state) => this.#save(state.fingerprint, { ...state, servesOthers: true }));
+    await Promise.all([...cleared, ...narrowed]);
   }
 
-  reportFailure(key: ProviderKey, { condition, reason, retryAfterMs, model }: KeyFailure): Promise<void> {
+  reportFailure(key: ProviderKey, { condition, reason, retryAfterMs, model, mayBeGeneral }: KeyFailure): Promise<void> {
     const now = this.#now();
-    const fingerprint = stateName(key, model);
+    const worked = this.#workedAt.get(key.fingerprint);
+    worked?.delete(model);
+    const servesOthers = [...(worked?.values() ?? [])].some((at) => now - at < LONGEST_COOLDOWN_MS) || undefined;
+    const fingerprint = stateName(key, mayBeGeneral && !servesOthers ? undefined : model);
     const previous = this.#state(fingerprint);
     const running = previous?.condition === condition && previous.until > now ? previous : undefined;
     // Requests in flight meet one limit together, so the cooldown grows only after it has been sat out.
@@ -104,7 +117,18 @@ export class KeyPool {
     const doubled = Math.min(FIRST_COOLDOWN_MS * 2 ** (failures - 1), LONGEST_COOLDOWN_MS);
     const pause = condition === "cooling" ? (retryAfterMs ?? doubled) : LONGEST_COOLDOWN_MS;
     const until = Math.max(now + Math.ceil(pause), notBefore ?? 0);
-    return this.#save(fingerprint, { fingerprint, condition, reason, until, notBefore, failures });
+    return this.#save(fingerprint, { fingerprint, condition, reason, until, notBefore, failures, servesOthers });
+  }
+
+  isBound(affinity: string, providerId: string): boolean {
+    return this.#bindings.get(affinity)?.has(providerId) ?? false;
+  }
+
+  /** Each model has a cache of its own, so one that must change key takes no other with it. */
+  bind(affinity: string, providerId: string, model: string | undefined, { fingerprint }: ProviderKey): void {
+    const bindings = this.#bindings.get(affinity) ?? new Map<string, string>();
+    if (!bindings.has(providerId)) bindings.set(providerId, fingerprint);
+    this.#bindings.set(affinity, bindings.set(`${providerId}/${model}`, fingerprint));
   }
 
   release(affinity: string): void {
@@ -115,15 +139,17 @@ export class KeyPool {
     await this.#load();
     return provider.keys.map((key) => {
       const { label, fingerprint, weight } = key;
-      const onModels = [...this.#states.values()].filter(
-        (state) => state.fingerprint.startsWith(stateName(key, "")) && state.until > this.#now(),
-      );
-      const state = onModels.reduce(longer, this.#state(fingerprint));
+      const general = this.#state(fingerprint);
       // A key that was set aside is not known to work until it has.
-      if (!state || (state.condition === "cooling" && state.until <= this.#now())) {
-        return { label, fingerprint, weight, condition: "healthy" };
-      }
-      return { label, fingerprint, weight, condition: state.condition, reason: state.reason, until: state.until };
+      const isOver = general?.condition === "cooling" && general.until <= this.#now();
+      const states = [...(general && !isOver ? [general] : []), ...this.#onModels(key)];
+      const faults = states.filter((state) => state === general || state.condition !== "spent" || !state.servesOthers);
+      const state = (faults.length > 0 ? faults : states).reduce(longer, undefined);
+      if (!state) return { label, fingerprint, weight, condition: "healthy" };
+      const { reason, until } = state;
+      const model = state === general ? undefined : state.fingerprint.slice(stateName(key, "").length);
+      const condition = faults.length > 0 ? state.condition : "healthy";
+      return { label, fingerprint, weight, condition, reason, until, model };
     });
   }
 
@@ -131,6 +157,13 @@ export class KeyPool {
   close(): Promise<void> {
     this.#unwatch?.();
     return this.#storeQueue(() => {});
+  }
+
+  /** The states that hold now for single models. */
+  #onModels(key: ProviderKey): KeyState[] {
+    return [...new Set([...this.#states.keys(), ...this.#unsaved.keys()])]
+      .flatMap((name) => (name.startsWith(stateName(key, "")) && this.#state(name)) || [])
+      .filter(({ until }) => until > this.#now());
   }
 
   #stateOf(key: ProviderKey, model: string | undefined): KeyState | undefined {
@@ -176,10 +209,6 @@ export class KeyPool {
     }
     const { reason, condition } = soonest;
     return { key: undefined, notBefore: Math.max(readyAt(soonest), now), reason, condition };
-  }
-
-  #bind(affinity: string, providerId: string, { fingerprint }: ProviderKey): void {
-    this.#bindings.set(affinity, (this.#bindings.get(affinity) ?? new Map()).set(providerId, fingerprint));
   }
 
   #load(): Promise<void> {

@@ -12,6 +12,7 @@ import { withCredentials } from "./credentials.ts";
 import { defineProvider, type ProviderDefinition, providerConfig, providerIds } from "./definition.ts";
 import type { ServerModel } from "./discovery/probe.ts";
 import { ServerModels, type ServerQuery } from "./discovery/server-models.ts";
+import type { KeyPool } from "./key-pool.ts";
 import { gatherFacts, modelConfig } from "./model-facts.ts";
 import { PRESETS } from "./presets.ts";
 import { costOf, type Pricing } from "./pricing.ts";
@@ -33,6 +34,8 @@ export interface ProviderRegistryOptions {
   builtIn?: BuiltInProviders;
   /** In place of the one in `home`. */
   catalogue?: StoredCatalogue;
+  /** Is told of keys that a server refuses when it is asked about its models. */
+  keyPool?: KeyPool;
 }
 
 /** Turns names into providers and models, by the config and the saved keys as they are at each call. */
@@ -48,13 +51,13 @@ export class ProviderRegistry {
   /** A key that has left the config may still be in use on an open route. */
   readonly #keysHandedOut = new Set<string>();
 
-  constructor({ config, env, upstream, home, builtIn, catalogue }: ProviderRegistryOptions) {
+  constructor({ config, env, upstream, home, builtIn, catalogue, keyPool }: ProviderRegistryOptions) {
     this.#builtIn = builtIn;
     this.savedKeys = new SavedKeys(home);
     this.catalogue = catalogue ?? new StoredCatalogue(home);
     this.#config = config;
     this.#env = env;
-    this.#servers = new ServerModels(upstream);
+    this.#servers = new ServerModels(upstream, keyPool);
   }
 
   provider(id: string): ResolvedProvider {

@@ -27,6 +27,8 @@ export interface UpstreamResponse {
 
 /** The `code` of an error's cause, where the address did not answer in time. */
 export const NO_CONNECTION = "ERR_CONNECT_TIMEOUT";
+/** The `reason` of the error for a server that took a request and then fell silent. */
+export const SILENT = "provider_silent";
 
 const MAX_REDIRECTS = 3;
 const CONNECT_TIMEOUT_MS = 6000;
@@ -89,6 +91,7 @@ export class UpstreamClient {
         if (reply?.complete) return;
         fail(
           new RoundhouseError("upstream", `${url.host} sent nothing for ${idleTimeoutMs / 1000} s`, {
+            reason: SILENT,
             remedy: 'If the model needs longer, raise the provider\'s "idleTimeout".',
           }),
         );

@@ -99,6 +99,12 @@ export interface Tables {
     cost_usd: number | null;
     /** The fields that are never summed or filtered on. */
     details: string;
+    /** These three are set while the request is in flight, and stay if its process dies. */
+    reservation_id: string | null;
+    reserved_usd: number | null;
+    reserved_until: number | null;
+    /** The session in whose total it still counts, once a deletion has taken it out of that session's tree. */
+    ancestor_id: string | null;
   };
   /** Running sums of the ledger's costs, so that the check of the daily cap does not read the day's requests. */
   spending: {

@@ -281,6 +281,8 @@ export interface KeyState {
   notBefore: number | null;
   /** Failures in a row. */
   failures: number;
+  /** Of a state that holds for one model: the key has been working on another. */
+  servesOthers?: boolean;
 }
 
 export interface KeyStateTable {
@@ -296,6 +298,8 @@ export interface QuotaTable {
 
 export interface LedgerFilter {
   sessionId?: string;
+  /** The requests of sessions that were below this one, until they or one between were deleted. */
+  ancestorId?: string;
   /** Inclusive. */
   since?: number;
   /** Exclusive. */
@@ -309,8 +313,37 @@ export interface RequestBodyTable {
   get(bodiesId: string): Promise<RequestBodies | undefined>;
 }
 
+/** A request in flight. Unless it is renewed in time, its `entry` counts as spent. */
+export interface Reservation {
+  reservationId: string;
+  /** What it may cost. */
+  usd: number;
+  /** It is granted only while no other request to its model is in flight. */
+  exclusive: boolean;
+  entry: LedgerEntry;
+}
+
+export interface SpendingLimit {
+  filter: LedgerFilter;
+  usd: number;
+}
+
+/** A row, and the reservation that it replaces. */
+export type FinalEntry = LedgerEntry & { reservationId?: string };
+
 export interface LedgerTable {
-  add(entries: LedgerEntry[]): Promise<void>;
+  add(entries: FinalEntry[]): Promise<void>;
+  /** Stores it if what is spent and reserved is below each limit. `spentUsd` is in the order of the limits. */
+  reserve(
+    reservation: Reservation,
+    limits: SpendingLimit[],
+    ttlMs: number,
+  ): Promise<{ granted: boolean; spentUsd: number[] }>;
+  /** Stores or updates them, whatever the limits. */
+  renew(reservations: Reservation[], ttlMs: number): Promise<void>;
+  release(reservationIds: string[]): Promise<void>;
+  /** The model's rows that have output, the newest first. */
+  lastReplies(providerId: string, model: string, limit: number): Promise<LedgerEntry[]>;
   /** The newest first. */
   list(filter: LedgerFilter & { limit: number }): Promise<LedgerEntry[]>;
   totals(filter: LedgerFilter): Promise<UsageTotals>;

@@ -54,8 +54,8 @@ export async function openCore(options: CoreOptions = {}, builtIn?: BuiltInProvi
     // Until this succeeds the files stay where they are, and the next start tries again.
     await adoptPresentedFiles(store, home).catch((err) => logger.warn({ err }, "presented files were not moved"));
     const upstream = own(new UpstreamClient({ env }));
-    const providers = new ProviderRegistry({ config, env, upstream, home, builtIn });
     const keyPool = own(new KeyPool({ states: store.keys, watch: store.watch, logger }));
+    const providers = new ProviderRegistry({ config, env, upstream, home, builtIn, keyPool });
     const parts = { logger, config, store, upstream, providers, keyPool, formats };
     const gateway = own(await Gateway.start({ ...parts, port, retryPolicy, getAccessToken }));
     let closing: Promise<void> | undefined;

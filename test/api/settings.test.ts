@@ -278,3 +278,58 @@ test("a forgotten key leaves the disk and is never sent again, and quota:list gi
     .poll(async () => (await call("quota:list", {})).quotas)
     .toMatchObject([{ providerId: "work", windows: { fiveHour: { utilization: 0.25, resetsAt: 4_102_444_800_000 } } }]);
 });
+
+test("a test tries every key, and says which one failed", async () => {
+  const vendor = await startVendor({ keys: [KEY] });
+  const sandbox = createSandbox();
+  const keys = [{ key: KEY }, { key: OTHER_KEY }];
+  sandbox.writeConfig({ providers: { work: { baseUrl: vendor.address, keys, models: { big: PRICED } } } });
+  const { call, provider } = await serve(sandbox);
+  expect(await call("providers:test", { id: "work" })).toMatchObject({
+    answered: true,
+    failedKeys: [{ label: "…cond", problem: { code: "missing_key" } }],
+  });
+  expect((await provider("work")).keys).toMatchObject([{ condition: "healthy" }, { condition: "rejected" }]);
+});
+
+test("a revoked first key does not keep a local server from listing its models, and reads as rejected", async () => {
+  const vendor = await startVendor({ keys: [OTHER_KEY] });
+  const sandbox = createSandbox();
+  sandbox.writeConfig({ providers: { work: { baseUrl: vendor.address, keys: [{ key: KEY }, { key: OTHER_KEY }] } } });
+  const { call, provider } = await serve(sandbox);
+  expect((await call("models:list", {})).providers[0].models).toHaveLength(2);
+  expect((await provider("work")).keys).toMatchObject([{ condition: "rejected" }, { condition: "healthy" }]);
+});
+
+test.each([
+  ["a server that is usually only listed", { id: "vllm", contextWindow: 99_000, model: undefined }],
+  ["a model whose window is not known", { id: "work" }],
+])("a wrong key fails its test on %s", async (_, fields) => {
+  const vendor = await startVendor({ keys: undefined, script: () => ({ error: "auth" }) });
+  const { call } = await serve(createSandbox());
+  await expect(call("providers:test", { ...fields, baseUrl: vendor.address, key: KEY })).rejects.toMatchObject({
+    code: "missing_key",
+  });
+});
+
+test("a key that is added joins the one from the environment", async () => {
+  const vendor = await startVendor();
+  const sandbox = createSandbox({ DEEPSEEK_API_KEY: KEY });
+  sandbox.writeConfig({ providers: { deepseek: { baseUrl: vendor.address, models: { big: PRICED } } } });
+  const { call, provider, configText } = await serve(sandbox);
+  await call("providers:save", { id: "deepseek", key: OTHER_KEY });
+  expect((await provider("deepseek")).keys).toMatchObject([{ source: "environment" }, { source: "saved" }]);
+  expect(configText()).not.toContain(KEY);
+});
+
+test("a mistyped model is refused as a default, background or fallback model", async () => {
+  const vendor = await startVendor();
+  const sandbox = createSandbox();
+  sandbox.writeConfig({ providers: { work: { baseUrl: vendor.address, apiKey: KEY } } });
+  const { call } = await serve(sandbox);
+  for (const agentDefaults of [{ model: "work/smal" }, { background: "work/smal" }, { fallback: ["work/smal"] }]) {
+    await expect(call("config:update", { agentDefaults })).rejects.toThrow(/no model "smal".*Did you mean "small"/s);
+  }
+  const saved = await call("config:update", { agentDefaults: { model: "work/small" } });
+  expect(saved.agentDefaults).toMatchObject({ model: "work/small", fallback: [] });
+});

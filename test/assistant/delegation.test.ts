@@ -167,9 +167,12 @@ test("the spending cap counts the sessions below", async () => {
     go: inTurn(start("#dear"), wait, start("#dear")),
     dear: [{ text: "Dear.", usage: { input: 2e6, output: 1 } }],
   });
-  const { ask, children } = await startAssistant(script, { caps: { sessionUsd: 1 } });
+  const { ask, children, host, session } = await startAssistant(script, { caps: { sessionUsd: 1 } });
   expect(await ask("#go")).toContain("have reached the cap of $1");
   expect(await children()).toHaveLength(1);
+
+  await (await host.sessions.get((await children())[0].sessionId)).delete();
+  expect((await host.assistant.tree(session.id))[0].totalUsage.costUsd).toBeGreaterThan(1);
 });
 
 test("a child's mode is never wider than its parent's, at the start or later", async () => {

@@ -32,7 +32,7 @@ test("a turn survives its key being rate-limited halfway, and the ledger shows h
   const rows = await store.ledger.list({ sessionId: session.id, limit: 9 }).finally(() => store.close());
   expect(rows.toReversed()).toMatchObject([
     { keyLabel: "first", retries: [], prefix: null },
-    { keyLabel: "second", retries: [{ waitMs: 0 }], prefix: { broke: false } },
+    { keyLabel: "second", retries: [{ waitMs: 0 }], prefix: { broke: true, at: "key" } },
     ...Array(4).fill({ keyLabel: "second", retries: [], prefix: { broke: false } }),
   ]);
 });

@@ -237,7 +237,7 @@ describe("failures", () => {
     ["call", callChunk(0, "a", "A", '{"a":"'), callChunk(0, null, null, megabyte)],
     ["reasoning detail", "", chunk({ reasoning_details: [{ type: "reasoning.encrypted", data: megabyte }] })],
   ])("an endless %s fails at 16 MB", (_, start, piece) => {
-    const reader = translate({}, chatModel()).readReply();
+    const reader = translate({}, chatModel({ maxOutput: 1_000_000 })).readReply();
     reader.push(Buffer.from(start));
     for (let sent = 0; sent < 17; sent++) reader.push(Buffer.from(piece));
     expect(reader.failure.message).toContain("16 MB");

@@ -97,7 +97,7 @@ describe("the ledger", () => {
     const add = (rows: LedgerEntry[]) => (full ? Promise.reject(new Error("disk full")) : table.add(rows));
     const ledger = new Ledger({ ...gateway.core.store, ledger: { ...table, add } }, silentLogger);
     ledger.add(row);
-    await expect(ledger.spent({})).rejects.toThrow("disk full");
+    await expect(ledger.upToDate()).rejects.toThrow("disk full");
     full = false;
     await ledger.close();
     expect((await table.totals({})).requests).toBe(2);

@@ -24,7 +24,9 @@ test.each([
   expect([(await ask()).text, (await ask()).text]).toEqual(["Hi", "Hi"]);
   // The fallback's success does not lift the other model's pause.
   expect(requests.map(({ body }) => body.model)).toEqual(["big", "small", "small"]);
-  expect(await core.keyPool.health(core.providers.provider("work"))).toMatchObject([{ condition }]);
+  expect(await core.keyPool.health(core.providers.provider("work"))).toMatchObject([
+    { condition: condition === "spent" ? "healthy" : condition, model: "big" },
+  ]);
 });
 
 test.each([

@@ -27,7 +27,12 @@ function outcome(read, model, watch) {
     const { request, serialize } = read();
     const options = { conversationKey: "key", clientHeaders: {}, estimatedInputTokens: 1, serialize };
     const { body, dropped, headers } = createExchange(deepFreeze(request), model, options);
-    const prefix = watch.compare({ request, requestClass: "main", headers: {}, sessionId: "s" }, "model", true);
+    const prefix = watch.compare(
+      { request, requestClass: "main", headers: {}, sessionId: "s" },
+      "s",
+      { model: "model", key: null },
+      true,
+    );
     return { read: JSON.stringify(request), sent: Buffer.concat(body).toString("latin1"), dropped, headers, prefix };
   } catch (error) {
     return { error: error.message };

@@ -106,7 +106,9 @@ test("9: a client that reads nothing holds the provider back, and then misses no
     for (; pulled < offered; pulled += 2 ** 16) yield piece;
     yield chatChunk({}, "stop");
   }
-  const { route } = await startGateway(() => ({ chunks: flood() }));
+  const { route } = await startGateway(() => ({ chunks: flood() }), {
+    provider: { models: { big: { contextWindow: 20_000_000, maxOutput: 8_000_000 } } },
+  });
   const outgoing = request(`${route.baseUrl}/v1/messages`, { method: "POST", headers: { "x-api-key": route.token } });
   const [incoming] = await once(outgoing.end(JSON.stringify({ ...HELLO, stream: true })), "response");
 

@@ -56,6 +56,8 @@ test("keys, models and caps are edited in place, and the file keeps its comments
 
   await button(page, "Test").click();
   await page.getByText(/Next try in 1\dm/).waitFor();
+  await page.getByRole("alert").filter({ hasText: "key team" }).waitFor();
+  await look(page, "settings-failed-key");
   await choose("Add a key");
   await page.getByLabel("API key").fill(NEW_KEY);
   await look(page, "add-key");

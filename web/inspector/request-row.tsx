@@ -9,7 +9,12 @@ import { Repairs } from "./repairs.tsx";
 const COLUMNS =
   "grid grid-cols-[1rem_minmax(0,1fr)_auto] items-center gap-x-3 px-3 @2xl:grid-cols-[1rem_5.5rem_minmax(0,1fr)_6.5rem_3.5rem_4.5rem_4rem]";
 const WIDE_ONLY = "hidden @2xl:block";
-const CHANGES = { model: "the model changed", tools: "the tools changed", system: "the system prompt changed" };
+const CHANGES = {
+  model: "the model changed",
+  key: "the key changed",
+  tools: "the tools changed",
+  system: "the system prompt changed",
+};
 
 function formatMs(ms: number): string {
   return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
@@ -46,7 +51,7 @@ export function RequestRow({ entry }: { entry: LedgerEntry }): ReactNode {
         <span className="flex flex-wrap items-center gap-x-1.5 gap-y-1 text-left">
           <span className="mr-0.5 truncate">{`${providerId}/${model}`}</span>
           {requestClass !== "main" && <Badge>{requestClass === "auxiliary" ? "background" : requestClass}</Badge>}
-          {error !== null && <Badge tone="danger">failed</Badge>}
+          {error !== null && <Badge tone="danger">{entry.attempts === 0 ? "not sent" : "failed"}</Badge>}
           {retries.length > 0 && <Badge tone="warning">{plural(retries.length, "retry", "retries")}</Badge>}
           {repairs.length > 0 && <Badge tone="warning">{plural(repairs.length, "repair", "repairs")}</Badge>}
           {prefix?.broke && <Badge tone="warning">prefix broke</Badge>}
@@ -90,7 +95,8 @@ function RequestDetails({ entry }: { entry: LedgerEntry }): ReactNode {
         <Fact name="Key">{keyLabel ?? "None"}</Fact>
         <Fact name="Tokens">
           {counts.map(([name, count]) => `${count.toLocaleString("en")} ${name}`).join(", ")}. Cost:{" "}
-          {formatCost(costUsd)}.
+          {formatCost(costUsd)}
+          {entry.costFrom === "estimate" && costUsd !== null && ", an estimate"}.
         </Fact>
         <Fact name="Cached prefix">{describePrefix(prefix)}</Fact>
         <Fact name="Retries">

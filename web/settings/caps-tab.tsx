@@ -24,7 +24,7 @@ export function CapsTab({ settings }: TabProps): ReactNode {
   return (
     <Section
       title="Spending caps"
-      description="At a cap, new requests are refused. While one is set, so is any hosted model whose price is unknown."
+      description="At a cap, requests that cost money are refused. While one is set, so is any hosted model whose price is unknown."
     >
       <SettingsForm update={canSave ? { caps } : undefined} onSaved={() => setEdits({})}>
         {field("dayUsd", "Per day, in dollars", `Spent since midnight: ${today ? describeCost(today) : "…"}.`)}

@@ -1,4 +1,4 @@
-import { CircleCheck } from "lucide-react";
+import { CircleCheck, Info } from "lucide-react";
 import { type FormEvent, type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import { providerIdSchema } from "../../src/contracts/config.ts";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
@@ -6,7 +6,7 @@ import { splitModelReference } from "../../src/contracts/model-reference.ts";
 import { SMALLEST_SDK_WINDOW } from "../../src/contracts/sessions.ts";
 import type { ProviderStatus, Trial } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
-import { Button, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
+import { Button, cn, DialogActions, ErrorNote, Field, formatCount, Input, plural } from "../ui/index.ts";
 import { formatRate, IN_A_FORM, readNumber, tokensProblem } from "./changes.ts";
 import { type Connection, connectionOf, draftOf } from "./connection.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
@@ -26,6 +26,11 @@ export function describeTrial({ answered, model, models }: Trial): string {
   return answered ? `${model} answered. ${count} available.` : `${count} available.`;
 }
 
+/** The keys that failed where another worked. */
+export function FailedKeys({ trial }: { trial: Trial | undefined }): ReactNode {
+  return trial?.failedKeys?.map(({ label, problem }) => <ErrorNote key={label} error={problem} />);
+}
+
 /** Tests a provider, offers its models, and saves it. A pasted key is tested at once. */
 export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: ConnectFormProps): ReactNode {
   const [fields, setFields] = useState(() => connectionOf(picked));
@@ -38,6 +43,7 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
   const nameProblem = save.isIdle || save.isError ? problemOfName(fields.name.trim(), taken) : undefined;
   const trial = test.data;
   const model = chosen ?? trial?.model ?? "";
+  const isProven = trial?.answered && !trial.failedKeys;
   // An unknown window is a field to fill in, not a failure.
   const needsWindow = trial?.problem?.code === "invalid_config";
   // So is a key that has not been given yet.
@@ -91,14 +97,15 @@ export function ConnectForm({ picked, providers, purpose, onSaved, onBack }: Con
         editing={purpose === "edit"}
         onChange={change}
       />
-      <p role="status" className="flex gap-2 text-success empty:hidden">
+      <p role="status" className={cn("flex gap-2 empty:hidden", isProven ? "text-success" : "text-muted")}>
         {trial && (needsWindow || !trial.problem) && !save.isError && (
           <>
-            <CircleCheck className="mt-0.5" />
+            {isProven ? <CircleCheck className="mt-0.5" /> : <Info className="mt-0.5" />}
             <span className="wrap-anywhere">{describeTrial(trial)}</span>
           </>
         )}
       </p>
+      <FailedKeys trial={trial} />
       <ErrorNote error={failure}>
         {hasErrorCode(failure, "conflict") && (
           <Button size="sm" onClick={() => change({ moveCredentials: true }, true)}>

@@ -36,7 +36,7 @@ function Cooldown({ until }: { until: number }): ReactNode {
 }
 
 export function KeyRow({ status }: { status: KeyStatus }): ReactNode {
-  const { label, source, weight, condition, reason, until, keyId } = status;
+  const { label, source, weight, condition, reason, until, model, keyId } = status;
   const [confirming, setConfirming] = useState(false);
   const remove = useAction("keys:remove", { refreshes: SETTINGS });
   const [word, tone] = CONDITIONS[condition];
@@ -58,6 +58,7 @@ export function KeyRow({ status }: { status: KeyStatus }): ReactNode {
       </div>
       {until !== undefined && (
         <p className="wrap-anywhere col-span-2 col-start-2 line-clamp-3 text-muted text-xs tabular-nums">
+          {model && `${condition === "healthy" ? "Out of credit for" : "On"} ${model}. `}
           <Cooldown until={until} />
           {reason}
         </p>
@@ -85,11 +86,10 @@ export function AddKey({
   onSaved(): void;
   onClose(): void;
 }): ReactNode {
-  const { id, name, keys, keyVariables } = provider;
+  const { id, name } = provider;
   const [key, setKey] = useState("");
   const [keyLabel, setLabel] = useState("");
   const save = useAction("providers:save", IN_A_FORM);
-  const usual = keys.find(({ source, label }) => source === "environment" && keyVariables.includes(label))?.label;
   function submit(event: FormEvent): void {
     event.preventDefault();
     save.mutate({ id, key, keyLabel }, { onSuccess: onSaved });
@@ -97,10 +97,7 @@ export function AddKey({
   return (
     <Dialog title={`Add a key to ${name}`} onClose={onClose}>
       <form onSubmit={submit} className="grid grid-cols-1 gap-4">
-        <Field
-          label="API key"
-          hint={usual && `A saved key takes the place of ${usual}, unless the config names that too.`}
-        >
+        <Field label="API key">
           <KeyInput required value={key} onChange={({ target }) => setKey(target.value)} />
         </Field>
         <Field label="Label" hint="Shown in place of its last four characters.">

@@ -5,7 +5,7 @@ import type { ProviderStatus } from "../../src/contracts/setup.ts";
 import { useAction } from "../api/queries.ts";
 import { Button, Card, Confirm, Dialog, ErrorNote, IconButton, Menu, MenuItem, toast } from "../ui/index.ts";
 import { IN_A_FORM, SETTINGS } from "./changes.ts";
-import { ConnectForm, describeTrial } from "./connect-form.tsx";
+import { ConnectForm, describeTrial, FailedKeys } from "./connect-form.tsx";
 import { FORMATS } from "./connection.ts";
 import { AddKey, KeyRow } from "./keys.tsx";
 import { Monogram } from "./provider-picker.tsx";
@@ -43,7 +43,12 @@ export function ProviderCard({
           <Button
             size="sm"
             busy={test.isPending}
-            onClick={() => test.mutate({ id }, { onSuccess: (trial) => trial.problem ?? toast(describeTrial(trial)) })}
+            onClick={() =>
+              test.mutate(
+                { id },
+                { onSuccess: (trial) => trial.problem ?? trial.failedKeys ?? toast(describeTrial(trial)) },
+              )
+            }
           >
             Test
           </Button>
@@ -68,8 +73,9 @@ export function ProviderCard({
       {[...keys.entries()].map(([place, status]) => (
         <KeyRow key={status.keyId ?? place} status={status} />
       ))}
-      {problem && (
-        <div className="p-3">
+      {(problem || test.data?.failedKeys) && (
+        <div className="grid grid-cols-1 gap-2 p-3">
+          <FailedKeys trial={test.data} />
           <ErrorNote error={problem} />
         </div>
       )}

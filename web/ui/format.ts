@@ -1,4 +1,5 @@
 import { useEffect, useState } from "react";
+import { formatUsd } from "../../src/contracts/money.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -9,8 +10,7 @@ export function formatCount(count: number): string {
 
 /** Null is a price that is not known. */
 export function formatCost(usd: number | null): string {
-  if (usd === null) return "unknown";
-  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+  return usd === null ? "unknown" : formatUsd(usd);
 }
 
 export function formatPercent(fraction: number): string {

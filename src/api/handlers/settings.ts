@@ -1,12 +1,10 @@
 import { changesAt } from "../../config/changes.ts";
 import type { CommandOutput } from "../../contracts/commands/index.ts";
 import type { settingsCommands } from "../../contracts/commands/settings.ts";
-import { splitModelReference } from "../../contracts/model-reference.ts";
-import { defineProvider } from "../../providers/definition.ts";
 import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function settingsHandlers({ config, startDemo }: ApiHost): Handlers<typeof settingsCommands> {
+export function settingsHandlers({ config, setup, startDemo }: ApiHost): Handlers<typeof settingsCommands> {
   const settings = (): CommandOutput<"config:get"> => {
     const { agentDefaults, caps, inspector } = config.current;
     return { agentDefaults, caps, inspector, file: config.file ?? null, problem: config.problem };
@@ -14,10 +12,9 @@ export function settingsHandlers({ config, startDemo }: ApiHost): Handlers<typeo
   return {
     "config:get": async () => settings(),
     "config:update": async (sections) => {
-      const { model, background, fallback } = sections.agentDefaults ?? {};
-      for (const reference of [model, background, ...(fallback ?? [])]) {
-        // Throws for a provider that is not known.
-        if (reference) defineProvider(config, splitModelReference(reference).providerId);
+      const chosen = new Set(referencesIn(config.current.agentDefaults));
+      for (const reference of referencesIn(sections.agentDefaults ?? {})) {
+        if (!chosen.has(reference)) await setup.checkModel(reference);
       }
       const names = ["agentDefaults", "caps", "inspector"] as const;
       config.edit(names.flatMap((name) => changesAt([name], sections[name], config.current[name])));
@@ -25,4 +22,12 @@ export function settingsHandlers({ config, startDemo }: ApiHost): Handlers<typeo
     },
     "demo:start": async () => ({ sessionId: await startDemo() }),
   };
+}
+
+function referencesIn(choices: {
+  model?: string | null;
+  background?: string | null;
+  fallback?: string[] | null;
+}): string[] {
+  return [choices.model, choices.background, ...(choices.fallback ?? [])].flatMap((reference) => reference || []);
 }

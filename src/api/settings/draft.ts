@@ -55,14 +55,32 @@ export function planDraft(deps: DraftDeps, draft: ProviderDraft): Plan {
       remedy: "Confirm that they may go there, or add the address as a provider of another name.",
     });
   }
+  const variable =
+    key === undefined || saved.length > 0 || origin !== originOf(id, before)
+      ? undefined
+      : variableInUse(deps.env, id, before);
+  // The usual variable counts only while there is no other key, so it is named to stay in the pool.
+  if (variable && deps.env[variable]?.trim() !== key) {
+    changes.push({ path: ["providers", id, "apiKey"], value: `$${variable}` });
+  }
   return { key, scratch, changes };
+}
+
+function variableInUse(env: Environment, id: string, config: ProviderConfig | undefined): string | undefined {
+  if (config?.apiKey !== undefined || config?.keys?.length) return undefined;
+  const { vendor } = defineProvider(ConfigSource.of({ providers: { [id]: config ?? {} } }), id);
+  return vendor?.keyVariables.find((name) => env[name]?.trim());
+}
+
+/** The same config, with these fields of the provider replaced. */
+export function withFields(scratch: ConfigSource, id: string, fields: Partial<ProviderConfig>): ConfigSource {
+  return ConfigSource.of({ providers: { [id]: { ...providerConfig(scratch, id), ...fields } } });
 }
 
 /** The same config, with more models named in it. */
 export function withModels(scratch: ConfigSource, id: string, ids: string[]): ConfigSource {
-  const provider = providerConfig(scratch, id);
-  const models = { ...Object.fromEntries(ids.map((model) => [model, {}])), ...provider?.models };
-  return ConfigSource.of({ providers: { [id]: { ...provider, models } } });
+  const models = { ...Object.fromEntries(ids.map((model) => [model, {}])), ...providerConfig(scratch, id)?.models };
+  return withFields(scratch, id, { models });
 }
 
 function originOf(id: string, config: ProviderConfig | undefined): string | undefined {

@@ -9,6 +9,7 @@ import type { KeyStatus, ProviderDraft, ProviderStatus, Trial } from "../../cont
 import { defineProvider, providerConfig } from "../../providers/definition.ts";
 import { PRESETS } from "../../providers/presets.ts";
 import { type DraftDeps, planDraft } from "./draft.ts";
+import { checkModelExists } from "./model-check.ts";
 import { runTrial, type TrialDeps } from "./trial.ts";
 
 /** Adds, changes and removes providers, models and keys. Nothing that it returns holds a secret. */
@@ -51,6 +52,10 @@ export class ProviderSetup {
 
   test(draft: ProviderDraft): Promise<Trial> {
     return this.#try(draft, draft.model !== undefined);
+  }
+
+  checkModel(reference: string): Promise<void> {
+    return checkModelExists(this.#deps, reference);
   }
 
   /** Returns the reference of the model that answered. */

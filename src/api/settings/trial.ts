@@ -11,9 +11,11 @@ import { KeyRefused, ServerModels } from "../../providers/discovery/server-model
 import { likelyModel } from "../../providers/likely-model.ts";
 import { ProviderRegistry } from "../../providers/registry.ts";
 import type { ResolvedProvider } from "../../providers/resolved.ts";
-import { withModels } from "./draft.ts";
+import { withFields, withModels } from "./draft.ts";
 
 const GREETING = { max_tokens: 256, messages: [{ role: "user", content: "Say OK." }] };
+/** Stands in for a window that is not known yet, so that the key can be tried all the same. */
+const GREETING_WINDOW = 4096;
 const PATIENCE_MS = 60_000;
 const NO_MODELS: ErrorInfo = {
   code: "invalid_input",
@@ -27,6 +29,9 @@ const REMEDIES: Record<number, string> = {
   502: "Check the address and the network, and test again.",
   529: "Wait a little and test again, or choose another model.",
 };
+
+/** The `reason` of a trial's problem where the provider does not know the model. */
+export const UNKNOWN_MODEL = "unknown_model";
 
 export type TrialDeps = GatewayOptions & { env: Environment };
 
@@ -63,14 +68,51 @@ export async function runTrial(
     return { ...unanswered, problem: NO_MODELS };
   }
   // Only Claude Code holds the subscription's login.
-  if (provider.auth.holder === "client" || (definition.preset?.selfHosted && !mayLoad)) return unanswered;
+  if (provider.auth.holder === "client") return unanswered;
+  // Nothing short of an answer proves a key, whatever it takes to load the model.
+  if (definition.preset?.selfHosted && !mayLoad && provider.keys.length === 0) return unanswered;
 
+  const noWindow = await providers.resolveModel(`${id}/${model}`).then(
+    () => undefined,
+    (error: unknown) => explain(error, provider),
+  );
+  if (noWindow && (noWindow.code !== "invalid_config" || provider.keys.length === 0)) {
+    return { ...unanswered, problem: noWindow };
+  }
+  const all = defineProvider(config, id).config.models;
+  const sized = noWindow ? { ...all, [model]: { ...all[model], contextWindow: GREETING_WINDOW } } : all;
+  const problems = await Promise.all(
+    (provider.keys.length > 0 ? provider.keys : [undefined]).map((key) => {
+      const only = key && { apiKey: undefined, keys: [{ key: key.secret, label: key.label, weight: 1 }] };
+      return ask(deps, withFields(config, id, { ...only, models: sized }), `${id}/${model}`, provider);
+    }),
+  );
+  if (problems.includes(undefined)) {
+    const failedKeys = provider.keys.flatMap(({ label }, place) => {
+      const problem = problems[place];
+      return problem ? [{ label, problem }] : [];
+    });
+    return { models, model, answered: true, problem: noWindow, ...(failedKeys.length > 0 && { failedKeys }) };
+  }
+  const problem = problems.find((each) => each?.code !== "missing_key") ?? problems[0];
+  if (problem?.code === "missing_key") throw RoundhouseError.from(problem);
+  return { ...unanswered, problem };
+}
+
+/** Undefined if the model answers. */
+async function ask(
+  deps: TrialDeps,
+  config: ConfigSource,
+  reference: string,
+  provider: ResolvedProvider,
+): Promise<ErrorInfo | undefined> {
+  const providers = registryOver(deps, config);
   const gateway = await Gateway.start({ ...deps, config, providers, retryPolicy: { maxAttempts: 1 } });
   try {
-    await greet(gateway, `${id}/${model}`);
-    return { models, model, answered: true };
+    await greet(gateway, reference);
+    return undefined;
   } catch (error) {
-    return { ...unanswered, problem: explain(error, provider) };
+    return explain(error, provider);
   } finally {
     await gateway.close();
   }
@@ -80,18 +122,18 @@ function idOf({ reference }: { reference: string }): string {
   return splitModelReference(reference).model;
 }
 
-function registryOver({ env, upstream, providers }: TrialDeps, config: ConfigSource): ProviderRegistry {
-  return new ProviderRegistry({ config, env, upstream, catalogue: providers.catalogue });
+function registryOver({ env, upstream, providers, keyPool }: TrialDeps, config: ConfigSource): ProviderRegistry {
+  return new ProviderRegistry({ config, env, upstream, keyPool, catalogue: providers.catalogue });
 }
 
 /** A key may be allowed to chat and not to list, so a refusal is not thrown here. */
-async function servedModels(
-  { upstream }: TrialDeps,
+export async function servedModels(
+  { upstream, keyPool }: TrialDeps,
   provider: ResolvedProvider,
 ): Promise<{ served: string[]; refusal?: RoundhouseError }> {
   if (provider.auth.holder === "client") return { served: [] };
   try {
-    const listing = await new ServerModels(upstream).list({ provider, hosted: false });
+    const listing = await new ServerModels(upstream, keyPool).list({ provider, hosted: false });
     return { served: [...listing].flatMap(([id, { forAgents }]) => (forAgents && isForChat(id) ? [id] : [])).sort() };
   } catch (error) {
     const { message, remedy } = toErrorInfo(error);
@@ -122,9 +164,14 @@ function explain(error: unknown, provider: ResolvedProvider): ErrorInfo {
     };
   }
   if (!(error instanceof RequestFailed)) return toErrorInfo(error);
-  if (error.status !== 401)
-    return { code: "upstream", message: error.message, remedy: REMEDIES[error.status] ?? error.remedy };
-  throw keyRefusal(error.message, provider);
+  const { status, message, remedy } = error;
+  if (status === 401) return toErrorInfo(keyRefusal(message, provider));
+  return {
+    code: "upstream",
+    message,
+    remedy: REMEDIES[status] ?? remedy,
+    ...(status === 404 && { reason: UNKNOWN_MODEL }),
+  };
 }
 
 function keyRefusal(message: string, { keys }: ResolvedProvider): RoundhouseError {

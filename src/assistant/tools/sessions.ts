@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import { formatUsd } from "../../contracts/money.ts";
 import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
 import { modelReferenceOf } from "../../sessions/session-record.ts";
@@ -105,7 +106,7 @@ function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
       const lines = children
         .slice(0, LISTED)
         .map(({ sessionId, status, model, title, totalUsage: { costUsd } }) =>
-          [sessionId, status, model, costUsd === null ? "cost unknown" : `$${costUsd.toFixed(4)}`, title].join(" | "),
+          [sessionId, status, model, costUsd === null ? "cost unknown" : formatUsd(costUsd, 4), title].join(" | "),
         );
       const { providers, agentDefaults } = deps.config.current;
       const named = Object.entries(providers).flatMap(([id, { models }]) =>

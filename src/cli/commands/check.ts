@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { addUsage, NO_USAGE, type UsageTotals } from "../../contracts/ledger.ts";
+import { formatUsd } from "../../contracts/money.ts";
 import { type EngineName, engineNameSchema, SMALLEST_SDK_WINDOW } from "../../contracts/sessions.ts";
 import { askThrough } from "../../gateway/ask-through.ts";
 import type { RouteEvent } from "../../gateway/route.ts";
@@ -122,6 +123,6 @@ function describeFinding({ name, status, detail, remedy }: Finding): string {
 
 function describeUsage({ tokens, costUsd }: UsageTotals): string {
   const total = tokens.input + tokens.cacheRead + tokens.cacheWrite + tokens.output;
-  const cost = costUsd === null ? "at an unknown price" : `and cost $${costUsd.toFixed(4)}`;
+  const cost = costUsd === null ? "at an unknown price" : `and cost ${formatUsd(costUsd, 4)}`;
   return `The check used ${total.toLocaleString("en-US")} tokens ${cost}.`;
 }

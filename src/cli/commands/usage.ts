@@ -8,6 +8,7 @@ import {
   type UsageTotals,
   usageGroupingSchema,
 } from "../../contracts/ledger.ts";
+import { formatUsd } from "../../contracts/money.ts";
 import { openStore } from "../../store/open-store.ts";
 import { SessionReader } from "../../store/session-reader.ts";
 import { plainText } from "../plain-text.ts";
@@ -96,7 +97,7 @@ function asTable(by: UsageGrouping, rows: UsageRow[], total: UsageTotals): strin
 
 function describeCost({ costUsd, unpricedRequests }: UsageTotals): string {
   if (costUsd === null) return "unknown";
-  const known = costUsd > 0 && costUsd < 0.0001 ? "<$0.0001" : `$${costUsd.toFixed(4)}`;
+  const known = formatUsd(costUsd, 4);
   return unpricedRequests > 0 ? `${known} + unknown` : known;
 }
 

@@ -1,6 +1,7 @@
 import { describeError } from "../../contracts/errors.ts";
 import { isDialogRequest, isFor } from "../../contracts/event-types.ts";
 import type { EventOf, SessionEvent } from "../../contracts/events.ts";
+import { formatUsd } from "../../contracts/money.ts";
 import { noticeText, type Remedies, remedyFrom } from "../../contracts/notices.ts";
 import { describeCall } from "../../contracts/tool-calls.ts";
 import { plainText } from "../plain-text.ts";
@@ -196,7 +197,7 @@ export class TurnView {
     const known = this.#costs.filter((cost) => cost !== null);
     if (known.length === 0) return "cost unknown";
     const sum = known.reduce((total, cost) => total + cost);
-    const usd = sum > 0 && sum < 0.0001 ? "under $0.0001" : `$${sum.toFixed(sum > 0 && sum < 1 ? 4 : 2)}`;
+    const usd = formatUsd(sum, sum > 0 && sum < 1 ? 4 : 2);
     return known.length < this.#costs.length ? `${usd} plus requests of unknown cost` : usd;
   }
 }

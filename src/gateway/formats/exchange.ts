@@ -129,6 +129,10 @@ export interface ReplyReader {
   readonly done: boolean;
   /** The counts so far; estimates where the provider gave none. */
   readonly tokens: BilledUsage;
+  /** For a reply that was cut short, whose output may have grown since the provider last counted it. */
+  readonly tokensSoFar: BilledUsage;
+  /** The provider has reported tokens or a cost. */
+  readonly isCounted: boolean;
   /** Where the provider reports it. */
   readonly costUsd: number | undefined;
 }

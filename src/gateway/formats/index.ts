@@ -68,7 +68,7 @@ export function createExchange(
       const writer = new MessageWriter(target, conversation, options.estimatedInputTokens, readOptions.resumeAt);
       const stage = new RepairStage(writer, target, conversation, readOptions);
       const decoder = format.createDecoder(stage, model, conversation);
-      return new StreamReader(decoder, stage, writer);
+      return new StreamReader(decoder, stage, writer, model.maxOutput);
     },
     classifyError: target.relay ? classifyRelayedError : classifyHttpError,
   };

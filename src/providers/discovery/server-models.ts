@@ -2,8 +2,9 @@ import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { type JsonObject, tryParseJson } from "../../contracts/json.ts";
 import type { FormatName } from "../../contracts/models.ts";
 import { signRequest } from "../credentials.ts";
+import type { KeyPool } from "../key-pool.ts";
 import type { Discovery } from "../presets.ts";
-import type { ResolvedProvider } from "../resolved.ts";
+import type { ProviderKey, ResolvedProvider } from "../resolved.ts";
 import type { UpstreamClient } from "../upstream.ts";
 import { type ListedModel, readListing } from "./listing.ts";
 import { probeLlamaCpp, probeLmStudio, probeOllama } from "./local-servers.ts";
@@ -43,17 +44,19 @@ export class KeyRefused extends RoundhouseError {}
 /** Asks servers about their models. Its methods throw `upstream` if a server does not answer or refuses the key. */
 export class ServerModels {
   readonly #upstream: UpstreamClient;
+  readonly #keyPool: Pick<KeyPool, "reportFailure"> | undefined;
   readonly #listings = new ExpiringAnswers<Map<string, ListedModel>>();
   readonly #models = new ExpiringAnswers<ServerModel | undefined>();
 
-  constructor(upstream: UpstreamClient) {
+  constructor(upstream: UpstreamClient, keyPool?: Pick<KeyPool, "reportFailure">) {
+    this.#keyPool = keyPool;
     this.#upstream = upstream;
   }
 
   list({ provider, hosted }: Pick<ServerQuery, "provider" | "hosted">): Promise<Map<string, ListedModel>> {
     const path = LISTING_PATHS[provider.format] ?? "/models";
     const url = provider.baseUrl + path + (provider.query && (path.includes("?") ? "&" : "?") + provider.query);
-    return this.#listings.get(`${url} ${provider.keys[0]?.fingerprint}`, hosted, async () =>
+    return this.#listings.get(`${url} ${fingerprintsOf(provider)}`, hosted, async () =>
       readListing(await this.#fetch(provider, url, ASK_MS)),
     );
   }
@@ -66,7 +69,7 @@ export class ServerModels {
       ask: (path, body) => this.#fetch(provider, root + path, ASK_MS, body),
       load: load ? (path, body) => this.#fetch(provider, root + path, LOAD_MS, body) : undefined,
     };
-    return this.#models.get(JSON.stringify([root, provider.keys[0]?.fingerprint, model, load]), hosted, async () => {
+    return this.#models.get(JSON.stringify([root, fingerprintsOf(provider), model, load]), hosted, async () => {
       for (const probe of PROBES[discovery]) {
         const found = await probe(server, model);
         if (found) return found;
@@ -78,13 +81,41 @@ export class ServerModels {
     });
   }
 
+  /** Tries each key in turn. A vendor may let a key chat and not list, so there only another key's success condemns it. */
   async #fetch(provider: ResolvedProvider, url: string, timeoutMs: number, body?: JsonObject): Promise<unknown> {
+    const refused = new Map<ProviderKey | undefined, KeyRefused>();
+    const report = (): void => {
+      for (const [key, { problem }] of refused) {
+        if (key) void this.#keyPool?.reportFailure(key, { condition: "rejected", reason: problem });
+      }
+    };
+    for (const key of provider.keys.length > 0 ? provider.keys : [undefined]) {
+      try {
+        const answer = await this.#fetchWith(provider, key, url, timeoutMs, body);
+        report();
+        return answer;
+      } catch (error) {
+        if (!(error instanceof KeyRefused)) throw error;
+        refused.set(key, error);
+      }
+    }
+    if (provider.local) report();
+    throw refused.get(provider.keys[0]);
+  }
+
+  async #fetchWith(
+    provider: ResolvedProvider,
+    key: ProviderKey | undefined,
+    url: string,
+    timeoutMs: number,
+    body?: JsonObject,
+  ): Promise<unknown> {
     const { origin } = new URL(url);
     const signal = AbortSignal.timeout(timeoutMs);
     const chunks: Buffer[] = [];
     let status: number;
     try {
-      const request = await signRequest(provider, provider.keys[0], {
+      const request = await signRequest(provider, key, {
         url,
         method: body ? "POST" : "GET",
         headers: {
@@ -123,6 +154,10 @@ export class ServerModels {
     // Servers with a web page answer any path with it.
     return status === 200 ? tryParseJson(Buffer.concat(chunks).toString()) : undefined;
   }
+}
+
+function fingerprintsOf({ keys }: ResolvedProvider): string {
+  return keys.map(({ fingerprint }) => fingerprint).join();
 }
 
 const REFUSALS = new Map([

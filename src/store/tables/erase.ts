@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from "kysely";
 import type { Queries, Transaction } from "../database.ts";
 import type { Tables } from "../schema.ts";
 import { firstSlice, PLAIN_SLICE, type SliceLimit } from "../slices.ts";
-import { detachLedgerRows } from "./ledger.ts";
+import { detachLedgerRows, passCostsToParent } from "./ledger.ts";
 
 /** A table in which a session can have many rows, or large ones. */
 interface Holding {
@@ -36,7 +36,8 @@ const HOLDINGS: Holding[] = [
 /** True if that was the last slice. The session's own row goes last, and takes those of all other tables with it. */
 export async function eraseSlice({ db, dialect }: Transaction, sessionId: string): Promise<boolean> {
   /** The share of a slice that is used up. */
-  let used = 0;
+  let used = (await passCostsToParent(db, sessionId, PLAIN_SLICE.rows)) / PLAIN_SLICE.rows;
+  if (used === 1) return false;
   for (const { table, size = sql`0`, limit = PLAIN_SLICE, rowsOf, detach } of HOLDINGS) {
     const [name, owned] = [sql.table(table), rowsOf?.(sessionId) ?? sql`session_id = ${sessionId}`];
     const { rows } = await sql<{ address: unknown; size: number }>`

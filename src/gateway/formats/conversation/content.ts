@@ -1,5 +1,6 @@
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { ContentBlock, RequestBlock, TextBlock } from "../messages.ts";
+import { heldByAnthropic } from "./held-state.ts";
 import { fitCacheMarker, type Target } from "./target.ts";
 
 const WAS_STRING = Symbol("was a string");
@@ -65,6 +66,13 @@ function fitOther(block: RequestBlock, target: Target): RequestBlock | RequestBl
       return [...blocksOf(describeLink(block.title, block.source)), ...blocksOf(block.content)];
     case "web_search_tool_result":
       return Array.isArray(block.content) ? describeSearch(block.content) : undefined;
+    case "container_upload":
+      throw heldByAnthropic("a file", target);
+    case "compaction":
+      // It stands for all that came before it. One with no summary is a compaction that failed.
+      if (typeof block.content === "string") return block.content;
+      if (block.encrypted_content) throw heldByAnthropic("a summary", target);
+      return undefined;
     default:
       target.drop(`${block.type} block`, "the provider does not know this type");
       return undefined;
@@ -91,7 +99,8 @@ function fitDocument(block: RequestBlock, target: Target): RequestBlock | Reques
 function fitMedia(block: RequestBlock, what: string, readable: boolean, target: Target): RequestBlock | string {
   const { type } = block.source as JsonObject;
   if (readable && (type === "base64" || type === "url" || target.betas)) return block;
-  const why = readable ? "it is stored with another provider" : `this model cannot read ${what}s`;
+  if (readable) throw heldByAnthropic("a file", target);
+  const why = `this model cannot read ${what}s`;
   target.drop(what, why);
   return `[${what} left out: ${why}]`;
 }

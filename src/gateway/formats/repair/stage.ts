@@ -19,7 +19,6 @@ import { ThinkTags } from "./think-tags.ts";
 /** Their hosts never leave a call in the text, so markup there is always meant as text. */
 const NATIVE_CALLS = /claude|gemini|(?:^|[/.:_-])(?:(?:chat)?gpt(?![-_]?oss|q)|o[134](?:$|-)|codex)/i;
 const MAX_REPAIRS = 32;
-const MAX_REPLY_CHARS = 64 * 2 ** 20;
 /** Text that is longer than this, with no closing tag yet, is no reasoning. */
 const MAX_THOUGHT_CHARS = 2 ** 20;
 /** A stream that is still repeating itself after so many rounds, and so much text besides, is dropped. */
@@ -226,7 +225,6 @@ export class RepairStage implements ReplyWriter {
 
   #beginBlock(type: "text" | "thinking", text: string): void {
     this.#writer.meter.outputChars += text.length;
-    if (this.#writer.meter.outputChars > MAX_REPLY_CHARS) throw new Error("it is longer than 64 MB");
     if (this.#calls.started > 0 && this.#writer.open !== type) this.#releaseCalls();
   }
 

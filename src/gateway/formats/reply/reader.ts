@@ -12,6 +12,9 @@ import type { MessageWriter } from "./message-writer.ts";
 
 const MAX_EVENT_CHARS = 16 * 2 ** 20;
 const TOO_LONG = "it holds a line or event longer than 16 MB";
+/** Far more than any token holds, or takes up in a stream, since some providers leave reasoning out of the cap. */
+const MOST_PER_TOKEN = { chars: 32, bytes: 1024 };
+const SPARE = { chars: 2 ** 20, bytes: 2 * MAX_EVENT_CHARS };
 const QUOTED_CHARS = 200;
 const LAST_EVENTS: ReadonlySet<unknown> = new Set(["message_stop", "response.completed", "response.incomplete"]);
 
@@ -21,6 +24,7 @@ export class StreamReader implements ReplyReader {
   readonly #stage: RepairStage;
   readonly #writer: MessageWriter;
   readonly #decoder: Decoder;
+  readonly #maxOutput: number;
   readonly #utf8 = new StringDecoder();
   readonly #parser = createParser({
     maxBufferSize: MAX_EVENT_CHARS,
@@ -36,8 +40,10 @@ export class StreamReader implements ReplyReader {
   /** A JSON body so far, or the start of a stream. */
   #body = "";
   #sawEvent = false;
+  #bytes = 0;
 
-  constructor(decoder: Decoder, stage: RepairStage, writer: MessageWriter) {
+  constructor(decoder: Decoder, stage: RepairStage, writer: MessageWriter, maxOutput: number) {
+    this.#maxOutput = maxOutput;
     this.#stage = stage;
     this.#writer = writer;
     this.#decoder = decoder;
@@ -67,6 +73,14 @@ export class StreamReader implements ReplyReader {
     return this.#writer.meter.tokens;
   }
 
+  get tokensSoFar(): BilledUsage {
+    return this.#writer.meter.tokensSoFar;
+  }
+
+  get isCounted(): boolean {
+    return this.#writer.meter.isCounted;
+  }
+
   get costUsd(): number | undefined {
     return this.#writer.meter.costUsd;
   }
@@ -74,21 +88,36 @@ export class StreamReader implements ReplyReader {
   push(bytes: Uint8Array): string {
     if (this.failure || this.abandoned) return "";
     try {
+      this.#bytes += bytes.length;
       this.#feed(this.#utf8.write(bytes as Buffer));
+      this.#checkSize();
     } catch (error) {
       this.#failWith(error);
     }
-    return this.#stage.take(this.done);
+    return this.#isTooLong ? "" : this.#stage.take(this.done);
   }
 
   end(): string {
     try {
       if (!this.failure && !this.abandoned) this.#finishInput();
+      this.#checkSize();
       if (!this.failure) return this.#stage.end(this.done && this.#decoder.endsWithDone === true);
     } catch (error) {
       this.#failWith(error);
     }
     return "";
+  }
+
+  get #isTooLong(): boolean {
+    const most = (unit: "chars" | "bytes"): number => this.#maxOutput * MOST_PER_TOKEN[unit] + SPARE[unit];
+    return this.#writer.meter.outputChars > most("chars") || this.#bytes > most("bytes");
+  }
+
+  /** As a mistake that cannot be told, it is not tried again. */
+  #checkSize(): void {
+    if (!this.#isTooLong) return;
+    const message = `The reply ran far past the model's cap of ${this.#maxOutput} tokens, so it was cut off.`;
+    this.#writer.failure ??= { kind: "mistake", message };
   }
 
   #feed(piece: string): void {
@@ -108,7 +137,10 @@ export class StreamReader implements ReplyReader {
     if (this.#shape === "unknown") throw new Error("it is empty");
     if (this.#shape === "json") {
       for (const body of [parseJson(this.#body)].flat()) {
-        if (isJsonObject(body) && !this.#failsWith(body)) this.#decoder.whole(body);
+        if (!isJsonObject(body)) continue;
+        // Also after an error, whose body may hold the usage.
+        if (this.#failsWith(body)) this.#decoder.event(body);
+        else this.#decoder.whole(body);
       }
       return;
     }

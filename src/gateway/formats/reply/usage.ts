@@ -31,6 +31,14 @@ export class UsageMeter {
       output: output || Math.ceil(this.outputChars / CHARS_PER_TOKEN),
     };
   }
+
+  get tokensSoFar(): BilledUsage {
+    return { ...this.tokens, output: Math.max(this.reported.output, Math.ceil(this.outputChars / CHARS_PER_TOKEN)) };
+  }
+
+  get isCounted(): boolean {
+    return Boolean(this.costUsd) || COUNTS.some((name) => this.reported[name]);
+  }
 }
 
 /** The uncached part of a prompt. More cached tokens than prompt tokens means that the server counts them apart. */

@@ -35,6 +35,8 @@ export class MediaClient {
   readonly refusals: string[] = [];
   /** Whether the provider may have done the work. False while every request is known to have been turned down. */
   mayHaveRun = false;
+  /** Whether the last request got any answer. */
+  answered = false;
   readonly #keys: ProviderKey[];
 
   /** `onlyKey` is a fingerprint, for a job that belongs to one key. */
@@ -62,10 +64,12 @@ export class MediaClient {
       this.key = key;
       this.attempts++;
       this.mayHaveRun = true;
+      this.answered = false;
       const answer = await this.#exchange(url, payload).catch((error: Error) => {
         this.mayHaveRun = !NOT_SENT.test((error.cause as NodeJS.ErrnoException | undefined)?.code ?? "");
         throw error;
       });
+      this.answered = true;
       if (answer.status < 300) {
         if (key) await keyPool.reportSuccess(key);
         return this.#read(read, answer);

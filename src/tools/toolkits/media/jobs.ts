@@ -68,19 +68,28 @@ function recall({ jobId, at, operation, file }: MediaJob): Outcome {
 export async function submit<Kind extends MediaKind>(
   services: MediaServices,
   call: ToolkitCall<unknown>,
-  { kind, order, subject, model: name, path, again }: Submission<Kind>,
+  submission: Submission<Kind>,
+): Promise<Outcome> {
+  const model = chooseModel(services, submission.kind, submission.model, call.session.model.provider.id);
+  const bill = new Bill(services, call.session, model, submission.order);
+  return submitTo(services, call, submission, model, bill).finally(() => bill.close());
+}
+
+async function submitTo<Kind extends MediaKind>(
+  services: MediaServices,
+  call: ToolkitCall<unknown>,
+  { kind, order, subject, path, again }: Submission<Kind>,
+  model: MediaModel,
+  bill: Bill,
 ): Promise<Outcome> {
   const { mediaJobs } = services.store;
-  const { session } = call;
-  const { sessionId } = session;
-  const model = chooseModel(services, kind, name, session.model.provider.id);
+  const { sessionId } = call.session;
   const request = requestFor(model, kind, order);
   const hash = hashOf(model, order);
   const earlier = (await mediaJobs.list(sessionId)).findLast(({ jobId }) => jobId.startsWith(hash));
   if (earlier && !again) return recall(earlier);
 
-  const bill = new Bill(services, session, model, order);
-  await bill.checkCaps(request.metered ?? false);
+  await bill.reserve(request.metered ?? false, call.signal);
   // A video is saved by get_video, which can be tried again for nothing.
   const target = kind === "video" ? "" : await destination(call, path, subject, request.extension);
   const jobId = `${hash}-${Number(earlier?.jobId.split("-")[1] ?? 0) + 1}`;
@@ -95,7 +104,11 @@ export async function submit<Kind extends MediaKind>(
     product = await client.send(request);
   } catch (cause) {
     const info = toErrorInfo(cause);
-    if (client.attempts > 0) await bill.enter(client, job.at, { error: services.providers.redact(info.message) });
+    const outcome = {
+      error: services.providers.redact(info.message),
+      unanswered: client.mayHaveRun && !client.answered,
+    };
+    if (client.attempts > 0) await bill.enter(client, job.at, outcome);
     if (client.mayHaveRun) {
       const remedy = `It may have been charged, so it was not tried again. ${AGAIN}`;
       throw new RoundhouseError("upstream", describeError(info), { remedy });

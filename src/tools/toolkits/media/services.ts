@@ -4,5 +4,5 @@ import type { ToolServices } from "../../services.ts";
 
 export interface MediaServices extends Pick<ToolServices, "config" | "providers" | "upstream" | "logger"> {
   keyPool: KeyPool;
-  store: Pick<Store, "ledger" | "mediaJobs">;
+  store: Pick<Store, "ledger" | "requestBodies" | "mediaJobs">;
 }
