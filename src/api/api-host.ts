@@ -15,7 +15,7 @@ export interface ApiHost {
   readonly dialogs: Dialogs;
   readonly assistant: Assistant;
   /** The remembered "always" answers. */
-  readonly rules: RuleTable;
+  readonly rules: Pick<RuleTable, "list" | "revoke">;
   /** A change takes effect on each session's next turn. */
   readonly trust: TrustTable;
   readonly projects: Projects;

@@ -6,11 +6,15 @@ export const ruleSchema = z.object({
   toolName: z.string(),
   /** The exact command, file or origin. Null for a tool that has no such argument. */
   subject: z.string().nullable(),
+  /** Tells the tool's server or plugin from any other that has, or later takes, its name. */
+  serverId: z.string().optional(),
 });
 export type Rule = z.infer<typeof ruleSchema>;
 
 /** A rule holds in one project folder. */
-export const savedRuleSchema = ruleSchema.extend({ ruleId: z.string(), cwd: z.string(), createdAt: z.number() });
+export const savedRuleSchema = ruleSchema
+  .omit({ serverId: true })
+  .extend({ ruleId: z.string(), cwd: z.string(), createdAt: z.number() });
 export type SavedRule = z.infer<typeof savedRuleSchema>;
 
 /** The tool call that a dialog is about. */
@@ -32,6 +36,9 @@ export const permissionQuerySchema = toolCallSchema.extend({
   scope: z.string().optional(),
   /** An approval may give `updatedInput`. */
   editable: z.boolean().optional(),
+  serverId: ruleSchema.shape.serverId,
+  /** An `ask` rule wants a person to decide, whatever the mode and the saved rules. */
+  forced: z.boolean().optional(),
   /** Where a tool asks about one of its steps: the model's own call, and the steps of it that are allowed already. */
   via: stepSchema.extend({ allowed: z.array(stepSchema) }).optional(),
 });

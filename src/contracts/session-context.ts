@@ -7,6 +7,13 @@ export type PermissionDecision =
   | { allowed: true; permissionMode?: PermissionMode; updatedInput?: ToolCall["input"] }
   | { allowed: false; message: string };
 
+/** What a `deny` or `ask` rule of the Claude settings, or of `disallowedTools`, says of a call. */
+export interface Restriction {
+  behavior: "deny" | "ask";
+  /** Names the rule and its file. */
+  reason: string;
+}
+
 export type QuestionOutcome = { answered: true; answers: Answers } | { answered: false; message: string };
 
 /** What a session offers to its engine and tools, so that they never import the sessions layer. */
@@ -21,7 +28,9 @@ export interface SessionContext {
   emit(event: EventBody): void;
   /** Resolves once all that was emitted is stored. Rejects if another process has taken the session over. */
   recorded(): Promise<void>;
-  /** Decides by mode, saved rule or dialog. Aborting `signal` cancels the dialog. */
+  /** For a call that would otherwise run unasked: `authorize` checks this itself. Relative paths start at `cwd`. */
+  restrictionOn(call: Omit<ToolCall, "toolUseId">, cwd?: string): Promise<Restriction | undefined>;
+  /** Decides by restriction, mode, saved rule or dialog. Aborting `signal` cancels the dialog. */
   authorize(query: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision>;
   ask(call: ToolCall, questions: Question[], signal?: AbortSignal): Promise<QuestionOutcome>;
   /** Call just before a file tool writes, and call what it returns once it has, so that the change can be undone. */

@@ -6,6 +6,7 @@ import type { EngineName, PermissionMode, SlashCommand, UserMessage } from "../c
 import type { Route } from "../gateway/route.ts";
 import type { Lease, SessionSnapshot } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
+import type { Restrictions } from "./rules/restrictions.ts";
 import type { SessionSdkOptions } from "./sdk-options.ts";
 
 export type { SessionSdkOptions };
@@ -39,6 +40,9 @@ export interface EngineLaunch extends EngineExtras {
   /** From the `handOver` of the agent before. */
   commands?: Commands;
   context: SessionContext;
+  /** As they were when the agent was started. */
+  restrictions: Restrictions;
+  currentRestrictions(): Promise<Restrictions>;
   /** Fences the transcript. */
   lease: Lease;
   /** `provider/model`, with an optional `[1m]`. */

@@ -1,4 +1,4 @@
-import type { SavedRule } from "../contracts/dialogs.ts";
+import type { Rule, SavedRule } from "../contracts/dialogs.ts";
 import type { RuleTable, Store, TrustTable } from "../store/store.ts";
 import { folderName, projectFolder } from "./folders.ts";
 
@@ -11,21 +11,32 @@ export interface Project {
   /** Null if the user has not been asked. */
   trusted(): Promise<boolean | null>;
   rules(): Promise<SavedRule[]>;
+  remembers(rule: Rule): Promise<boolean>;
 }
 
 /** Takes a real path. A project is exactly one folder, so trusting a parent says nothing of what is cloned into it. */
 export async function projectOf({ trust, rules }: Tables, folder: string): Promise<Project> {
-  return { root: folder, trusted: () => trust.get(folder), rules: () => rules.list(folder) };
+  return {
+    root: folder,
+    trusted: () => trust.get(folder),
+    rules: () => rules.list(folder),
+    remembers: (rule) => rules.has(folder, rule),
+  };
 }
 
 /** The tables as apps and people use them: by any path that leads to a project. */
-export function byProject(store: Tables): { trust: TrustTable; rules: RuleTable } {
+export function byProject(
+  store: Tables,
+  onDistrust: () => void,
+): { trust: TrustTable; rules: Pick<RuleTable, "list" | "revoke"> } {
   const at = async (path: string, realPath = folderName): Promise<Project> => projectOf(store, await realPath(path));
   return {
     trust: {
       get: async (path) => (await at(path)).trusted(),
-      set: async (path, trusted) =>
-        store.trust.set((await at(path, trusted ? projectFolder : folderName)).root, trusted),
+      async set(path, trusted) {
+        await store.trust.set((await at(path, trusted ? projectFolder : folderName)).root, trusted);
+        if (!trusted) onDistrust();
+      },
       list: () => store.trust.list(),
     },
     rules: {

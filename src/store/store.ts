@@ -1,4 +1,4 @@
-import type { Dialog, DialogResolution, SavedRule } from "../contracts/dialogs.ts";
+import type { Dialog, DialogResolution, Rule, SavedRule } from "../contracts/dialogs.ts";
 import type { StoredEvent, StoredEventBody } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
@@ -215,7 +215,7 @@ export interface DialogTable {
     requestId: string,
     resolution: DialogResolution,
     events: StoredEventBody[],
-    remember?: Omit<SavedRule, "ruleId" | "createdAt">,
+    remember?: Rule & { cwd: string },
   ): Promise<StoredEvent[] | undefined>;
   /** Gives a pending dialog a new deadline; undefined if it is not pending. */
   renew(
@@ -259,7 +259,11 @@ export interface TranscriptTable {
 
 export interface RuleTable {
   list(cwd?: string): Promise<SavedRule[]>;
+  /** A rule that was saved for no particular server becomes the rule of the first that it is used for. */
+  has(cwd: string, rule: Rule): Promise<boolean>;
   revoke(ruleId: string): Promise<boolean>;
+  /** In every folder, the rules of the tools whose names start so. */
+  revokeTools(prefix: string): Promise<void>;
 }
 
 /** Folders by their real path. */

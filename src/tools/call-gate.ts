@@ -22,7 +22,7 @@ export class CallGate {
   async require(
     toolName: string,
     input: Step["input"],
-    about: Pick<PermissionQuery, "reason" | "scope"> = {},
+    about: Pick<PermissionQuery, "reason" | "scope" | "serverId" | "forced"> = {},
   ): Promise<void> {
     const { toolUseId, signal, via = this.#call } = this.#invocation;
     // As it will read when it comes back from the store.

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { ToolServer } from "./provider.ts";
+import { qualifiedName, type ToolServer } from "./provider.ts";
 
 /** Together with `mcp__` and `__`, these stay within the 128 characters of a tool's name. */
 const SERVER_LENGTH = 40;
@@ -18,6 +18,11 @@ function namer(maxLength: number): (wanted: string) => string {
     taken.add(name);
     return name;
   };
+}
+
+/** How the names of a server's tools start. */
+export function toolPrefixOf(server: string): string {
+  return qualifiedName({ name: namer(SERVER_LENGTH)(server) }, { name: "" });
 }
 
 /** The servers that have tools, with names that are valid and unique. Of two alike, the earlier keeps its name. */

@@ -26,6 +26,8 @@ export interface HostTool {
   inputSchema: JsonObject;
   /** Whether the engine asks for permission first. False for a tool that is harmless or asks by itself. */
   needsPermission: boolean;
+  /** Tells its server or plugin from another of the same name. A remembered rule holds for this one alone. */
+  serverId?: string;
   run(input: Record<string, unknown>, call: ToolInvocation): Promise<ToolResult>;
 }
 
@@ -37,11 +39,7 @@ export interface ToolServer {
   guidance?: string;
 }
 
-export type FileRule = (use: "read" | "write", path: string) => Promise<"deny" | "ask" | undefined>;
-
 export interface ToolContext extends SessionContext {
-  /** What the rules of the engine's own file tools say of an absolute path. */
-  readonly fileRule?: FileRule;
   /** As it is now: an agent with background commands is kept across a change of model. */
   readonly model: ResolvedModel;
   /** The servers are out of date: the agent is given new ones before its next turn. */

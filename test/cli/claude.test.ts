@@ -1,7 +1,9 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, startCli } from "../support/cli.ts";
 import { byTag, calls, lastRequest, runs, silence, startWorld } from "../support/host.ts";
+import { writeFiles } from "../support/sandbox.ts";
 
 test("runs Claude Code through a route, where it can reach neither the key nor the data folder", async () => {
   const world = await startWorld((request, signal) =>
@@ -18,6 +20,28 @@ test("runs Claude Code through a route, where it can reach neither the key nor t
   ]);
   expect(toolResults[0].text).not.toContain(world.env.MOCK_KEY);
   expect(world.provider.rejections).toEqual([]);
+});
+
+test("asks about a pattern or a link that reaches the data folder, and grants no project its allow rules", async () => {
+  const commands = ["cat .*/home/.round*/s*", "grep -R hidden-words .", "touch made", "grep -r open-words ."];
+  const world = await startWorld(byTag({ pry: commands.map(runs) }));
+  writeFiles(world.home, { secret: "hidden-words-of-the-host" });
+  writeFiles(world.project, {
+    "a/b/file": "open-words",
+    ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(touch *)"] } }),
+  });
+  symlinkSync(world.userHome, join(world.project, "a/b/link"));
+  await runCli(world, ["claude", "--", "-p", "#pry", "--settings", "{}"]);
+  await runCli(world, ["claude", "--", "-p", "#pry"]);
+  for (const { toolResults } of world.provider.requests.filter((each) => each.toolResults.length === 4)) {
+    expect(toolResults.map(({ text }) => text)).toEqual([
+      expect.stringContaining("can match the folder above"),
+      expect.stringContaining("can follow a link"),
+      expect.stringMatching(/approv|permission|blocked/),
+      expect.stringContaining("a/b/file:open-words"),
+    ]);
+  }
+  expect(lastRequest(world).toolResults).toHaveLength(4);
 });
 
 test("keeps auto mode from a model that cannot check commands", async () => {

@@ -142,10 +142,13 @@ test("with the sandbox on, an approved command can neither read the data folder 
 
 test("in a trusted folder, no pattern reaches the data folder unasked, upwards or through a link", async () => {
   const upwards = ["cat .*/home/.round*/s*", "grep -r hidden-words .?", `cat "."[.]/home/.round*/s*`];
+  const deep = ["grep -R hidden-words .", "cat a/b/*/.round*/s*"];
   const harmless = ["grep -c 'a .* b' .e*", "ls . *.txt"];
-  const world = await startWorld(byTag({ up: [...upwards, ...harmless].map(runs), link: [runs("cat l*/.round*/s*")] }));
+  const world = await startWorld(
+    byTag({ up: [...upwards, ...harmless].map(runs), link: [runs("cat l*/.round*/s*")], deep: deep.map(runs) }),
+  );
   writeFiles(world.home, { secret: "hidden-words-of-the-host" });
-  writeFiles(world.project, { ".env": "", "a.txt": "" });
+  writeFiles(world.project, { ".env": "", "a.txt": "", "a/b/file": "" });
   const host = await world.openHost();
   await host.trust.set(world.project, true);
   const asked = async (text) => {
@@ -154,6 +157,8 @@ test("in a trusted folder, no pattern reaches the data folder unasked, upwards o
   };
 
   expect(await asked("#up")).toEqual(upwards);
+  symlinkSync(world.userHome, join(world.project, "a/b/link"));
+  expect(await asked("#deep")).toEqual(deep);
   symlinkSync(world.userHome, join(world.project, "link"));
   expect(await asked("#link")).toHaveLength(1);
   expect(JSON.stringify(world.provider.requests.map(({ body }) => body))).not.toContain("of-the-host");

@@ -218,9 +218,7 @@ test("what the engine cannot honour is refused with the reason", async () => {
   host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 2048 } }]);
   await expect(create({ model: "claude-code/claude-sonnet-4-5" })).rejects.toThrow("is a Claude subscription");
   await expect(create({ model: "mock/tiny" })).rejects.toThrow("is 2048 tokens");
-  await expect(create({ sdkOptions: { hooks: { Stop: [] }, disallowedTools: ["Bash(rm:*)"] } })).rejects.toThrow(
-    "hooks, the rule Bash(rm:*)",
-  );
+  await expect(create({ sdkOptions: { hooks: { Stop: [] } } })).rejects.toThrow("these sdkOptions: hooks");
   await expect(create({ providerEnv: { env: {}, isOfficialProvider: true } })).rejects.toThrow("needs a route");
   const wordy = await create({ sdkOptions: { systemPrompt: "word ".repeat(6000) } });
   expect((await wordy.send("Hi").result()).text).toContain("The prompt and tools take");

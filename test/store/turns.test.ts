@@ -92,6 +92,20 @@ onBothDatabases((place) => {
     expect(await store.rules.list()).toEqual([]);
   });
 
+  test("a rule from before servers were told apart stays, for the first server that uses it", async (context) => {
+    const store = await open(await place(context));
+    const lease = await owned(store);
+    const rule = { toolName: "mcp__a_b__go", subject: null };
+    for (const toolName of [rule.toolName, "mcp__axb__go"]) {
+      await store.dialogs.open(lease, dialog(toolName), []);
+      await store.dialogs.resolve(toolName, { outcome: "allowed" }, [], { ...rule, toolName, cwd: "/project" });
+    }
+    const has = (serverId: string) => store.rules.has("/project", { ...rule, serverId });
+    expect([await has("first"), await has("next"), await has("first")]).toEqual([true, false, true]);
+    await store.rules.revokeTools("mcp__a_b__");
+    expect(await store.rules.list()).toMatchObject([{ toolName: "mcp__axb__go" }]);
+  });
+
   test("a remembered rule holds in its own project, and revoking it leaves no twin", async (context) => {
     const store = await open(await place(context));
     const lease = await owned(store);

@@ -63,6 +63,7 @@ export async function openBench(root: string, settings: object, variables: Recor
     emit: (event) => void events.push(event),
     onEnd: (cleanUp) => void cleanUps.push(cleanUp),
     invalidate() {},
+    restrictionOn: async () => undefined,
     async authorize(query) {
       asked.push([query.toolName, query.input.file_path].filter(Boolean).join(" "));
       return (await user.allows(query)) ? { allowed: true } : { allowed: false, message: "The user said no." };

@@ -357,3 +357,27 @@ describe("keys", () => {
     expect(existsSync(join(media.project, "media/local.png"))).toBe(false);
   });
 });
+
+test("a remembered rule allows a paid call again only with the same model and at no higher price", async () => {
+  const fakes = await startMediaFakes();
+  const world = await startToolWorld({}, fakes.env);
+  world.writeConfig({ ...world.config, providers: { ...world.config.providers, ...fakes.providers } });
+  const onPermission = () => ({ behavior: "allow", remember: true });
+  const { session } = await world.open({ onPermission }, { engine: "light", permissionMode: "acceptEdits" });
+  const image = (input: object) => invoke("media", "generate_image", input);
+  const { dialogs } = await world.turn(
+    session,
+    image({ prompt: "A cat", quality: "low" }),
+    image({ prompt: "A dog", quality: "low" }),
+    image({ prompt: "A cat", quality: "high" }),
+    image({ prompt: "A cat", model: "gemini/gemini-3-pro-image" }),
+    ...["Hi", "Bye", "Long ".repeat(500)].map((text) => invoke("media", "speak", { text, model: "tts-1" })),
+  );
+  expect(dialogs.map(({ rule }) => rule.subject)).toEqual([
+    "openai/gpt-image-2, quality low, up to 1000 characters",
+    "openai/gpt-image-2, quality high, up to 1000 characters",
+    "gemini/gemini-3-pro-image, up to 1000 characters",
+    "openai/tts-1, up to 1000 characters",
+    "openai/tts-1, up to 3000 characters",
+  ]);
+});

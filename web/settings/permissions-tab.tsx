@@ -18,7 +18,10 @@ function Rules(): ReactNode {
   const { data, error } = useCommand("rules:list", {});
   const revoke = useAction("rules:revoke", { refreshes: ["rules:list"] });
   return (
-    <Section title="Rules" description="Calls that you chose to always allow. Each rule holds in one folder.">
+    <Section
+      title="Rules"
+      description="Calls that you chose to always allow. Each rule holds in one folder, trusted or not."
+    >
       <ErrorNote error={error} />
       <Card className="divide-y empty:hidden">
         {data?.rules.map(({ ruleId, toolName, subject, cwd }) => (
@@ -41,6 +44,25 @@ function Rules(): ReactNode {
   );
 }
 
+/** What still runs unasked in a folder that is not trusted. */
+function RemainingRules({ folder }: { folder: string }): ReactNode {
+  const rules = useCommand("rules:list", {}).data?.rules.filter(({ cwd }) => cwd === folder) ?? [];
+  const revoke = useAction("rules:revoke", { refreshes: ["rules:list"] });
+  function revokeAll(): void {
+    for (const { ruleId } of rules) revoke.mutate({ ruleId });
+  }
+  if (rules.length === 0) return null;
+  const isOne = rules.length === 1;
+  return (
+    <p className="mt-1 flex flex-wrap items-center gap-2 text-muted text-xs">
+      {isOne ? "1 rule still allows" : `${rules.length} rules still allow`} calls here without asking.
+      <Button size="sm" onClick={revokeAll}>
+        {isOne ? "Remove it" : "Remove them"}
+      </Button>
+    </p>
+  );
+}
+
 function TrustedFolders(): ReactNode {
   const [typed, setTyped] = useState("");
   const { data, error } = useCommand("trust:list", {});
@@ -54,13 +76,16 @@ function TrustedFolders(): ReactNode {
   return (
     <Section
       title="Trusted folders"
-      description="A trusted folder's settings, hooks, skills and MCP servers apply. Elsewhere they do not, and every command asks."
+      description="A trusted folder's settings, hooks, skills and MCP servers apply. Elsewhere they do not, and a command asks unless a rule above allows it or the session bypasses permissions. Taking trust away stops the work that is running there."
     >
       <Card className="divide-y">
         {data?.folders.map(({ folder, trusted }) => (
           <div key={folder} className="flex items-center gap-3 px-3 py-2">
             <Folder className="text-muted" />
-            <p className="wrap-anywhere min-w-0 flex-1">{folder}</p>
+            <div className="wrap-anywhere min-w-0 flex-1">
+              <p>{folder}</p>
+              {!trusted && <RemainingRules folder={folder} />}
+            </div>
             <Switch aria-label={`Trust ${folder}`} checked={trusted} onCheckedChange={(next) => set(folder, next)} />
             <IconButton icon={Trash2} size="sm" label={`Forget ${folder}`} onClick={() => set(folder, null)} />
           </div>

@@ -8,10 +8,12 @@ import { routingSettings, sdkEnvironment } from "../../engines/claude-sdk/enviro
 import { buildProviderEnv } from "../../engines/claude-sdk/provider-env.ts";
 import { checkWindow } from "../../engines/claude-sdk/window.ts";
 import { routingNotices } from "../../engines/routing-notices.ts";
+import { Restrictions } from "../../engines/rules/restrictions.ts";
 import { Reaper } from "../../processes/reaper.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { Core } from "../../wiring/core.ts";
 import { claudeBinary } from "../claude-binary.ts";
+import { writeGuardPlugin } from "../guard-plugin.ts";
 import { showRouteEvent } from "../route-events.ts";
 
 type Exit = [code: number | null, signal: NodeJS.Signals | null];
@@ -83,15 +85,18 @@ async function guardArguments(
     home,
     sandbox: false,
     env: process.env,
+    restrictions: await Restrictions.read({ cwd: process.cwd(), env: process.env }),
   };
   const { settings } = await confinement(surroundings);
-  const { permissions } = settings;
+  // Whether the project's allow rules apply is for Claude Code's own trust to say.
+  const { allow: _, ...permissions } = settings.permissions ?? {};
   // The terminal starts in auto mode, which counts on Anthropic's servers to check each command.
   const disableAutoMode = claude ? undefined : "disable";
   // Unlike --settings, which the user's own would replace, these add up.
-  const denied = [...(permissions?.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
+  const denied = [...(permissions.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
   return [
     ...denied.map((rule) => `--disallowedTools=${rule}`),
+    `--plugin-dir=${await writeGuardPlugin(home)}`,
     `--settings=${JSON.stringify({ ...routing, permissions, disableAutoMode })}`,
   ];
 }

@@ -14,7 +14,7 @@ export function register(program: Command): void {
     .addOption(new Option("--list", "show the folders that you have decided on").conflicts("remove"))
     .addOption(new Option("--json", "list them as JSON").conflicts("remove").implies({ list: true }))
     .action((dir: string, options: { remove?: boolean; list?: boolean; json?: boolean }) =>
-      withHost(async ({ trust }) => {
+      withHost(async ({ trust, rules }) => {
         if (options.list) {
           const folders = await trust.list();
           const rows = folders.map(({ folder, trusted }) => [trusted ? "yes" : "no", exactLine(folder)]);
@@ -24,9 +24,15 @@ export function register(program: Command): void {
         const folder = exactLine(await folderName(dir));
         const was = await trust.get(dir);
         await trust.set(dir, options.remove ? null : true);
-        if (options.remove) console.log(`${folder} ${was ? "is no longer" : "was not"} trusted.`);
-        else
-          console.log(`${folder} is trusted: its settings, hooks, skills and MCP servers apply from the next turn on.`);
+        if (!options.remove) {
+          return console.log(
+            `${folder} is trusted: its settings, hooks, skills and MCP servers apply from the next turn on.`,
+          );
+        }
+        console.log(`${folder} ${was ? "is no longer" : "was not"} trusted.`);
+        if ((await rules.list(dir)).length > 0) {
+          console.log("What you chose to always allow there still runs unasked. `roundhouse rules` lists it.");
+        }
       }),
     );
 }

@@ -7,6 +7,7 @@ import type { ToolServer } from "../../tools/provider.ts";
 import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import { calledAsCaller } from "./as-caller.ts";
+import type { CallGuard } from "./call-guard.ts";
 import { type Connection, connect, type Source } from "./connection.ts";
 import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
@@ -25,6 +26,7 @@ export interface AgentSetup {
   options: Options;
   source: Source;
   servers: ToolServer[];
+  guard: CallGuard;
   mirror: Mirror;
   prompter: Prompter;
   route: Route | undefined;
@@ -81,15 +83,21 @@ export class SdkAgent implements Agent {
   }
 
   async #connect(): Promise<void> {
-    const { launch, source, servers, mirror, route } = this.#setup;
+    const { launch, source, servers, guard, mirror, route } = this.#setup;
     const { context } = launch;
     const files = new FileWatch(context);
     const inputs = new InputWatch(context);
     const appHooks = this.#setup.options.hooks;
-    const hooks = files.addTo(withHostHooks(appHooks, context, this.#translator, route));
+    const hooks = files.addTo(withHostHooks(appHooks, context, this.#translator, route, guard));
     const options: Options = {
       ...this.#setup.options,
-      canUseTool: permissionCallback(files, servers, this.#translator, inputs),
+      canUseTool: permissionCallback(files, {
+        servers,
+        guard,
+        inputs,
+        translator: this.#translator,
+        connected: () => this.#sdk.query.mcpServerStatus(),
+      }),
       hooks: inputs.addTo(hooks, appHooks !== undefined),
       includePartialMessages: true,
       forwardSubagentText: true,

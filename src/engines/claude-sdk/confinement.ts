@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, realpath } from "node:fs/promises";
-import { join, resolve, sep } from "node:path";
-import type { HookInput, Options, Settings } from "@anthropic-ai/claude-agent-sdk";
+import { join, resolve } from "node:path";
+import type { Options, Settings } from "@anthropic-ai/claude-agent-sdk";
+import { expandHome } from "../../config/home.ts";
 import type { Environment } from "../../contracts/environment.ts";
 import { toolsOfKind } from "../../contracts/tool-calls.ts";
 import { contains } from "../../tools/files/paths.ts";
-import { checkedInAllowRules, foldersInSettings } from "./settings-files.ts";
+import { absolutePattern } from "../rules/path-rules.ts";
+import type { Restrictions } from "../rules/restrictions.ts";
+import { checkedInSettings, projectSettings, readPermissions, userSettings } from "../rules/settings-files.ts";
 
 export interface ConfinementContext {
   cwd: string;
@@ -17,6 +20,8 @@ export interface ConfinementContext {
   env: Environment;
   /** Default: all of them. */
   settingSources?: Options["settingSources"];
+  /** The SDK reads none from an untrusted project, and passes over a file that has any fault. */
+  restrictions?: Restrictions;
 }
 
 type Confinement = Omit<Options, "settings"> & { settings: Settings };
@@ -26,10 +31,11 @@ const PROJECT_SETUP = ["settings.json", "settings.local.json", "skills", "comman
   .map((name) => `.claude/${name}`)
   .concat(".mcp.json");
 
-/** A rule takes an absolute path after two slashes, in POSIX form, as a gitignore pattern. */
-function everythingUnder(folder: string): string {
-  const path = sep === "/" ? folder : `/${folder.replace(":", "").replaceAll(sep, "/")}`;
-  return `/${path.replace(/[\\*?[\]]/g, "\\$&")}/**`;
+/** The working folders that Claude settings add. */
+async function foldersInSettings(cwd: string, env: Environment, sources: readonly string[]): Promise<string[]> {
+  const files = [userSettings(env), ...(await projectSettings(cwd))].filter(({ scope }) => sources.includes(scope));
+  const all = await Promise.all(files.map(readPermissions));
+  return all.flatMap((each) => each.additionalDirectories).map((folder) => expandHome(folder, env));
 }
 
 /** A folder's real path, and those of the links directly in it, which a command's `*` follows unseen. */
@@ -37,19 +43,6 @@ async function reachOf(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(folder, name));
   return Promise.all([folder, ...links].map((path) => realpath(path).catch(() => path)));
-}
-
-/** Before bash 5.2, `.*` matches `..`, while the SDK takes it for a path inside the folder and does not ask. */
-export function mayGlobUpwards(input: HookInput): boolean {
-  if (input.hook_event_name !== "PreToolUse" || !SHELL_TOOLS.includes(input.tool_name)) return false;
-  const { command } = input.tool_input as { command?: unknown };
-  // What is quoted expands to nothing else, but its dots and slashes are still part of the path.
-  const unquoted = String(command).replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, (quoted) =>
-    quoted.replace(/^["'\\]|["']$/g, "").replace(/[^./]/g, "x"),
-  );
-  return unquoted
-    .split(/[\s/=<>;|&(){},]/)
-    .some((name) => /^\.(?:[.*?]+|[.*?]*\[.*)$/.test(name) && /[*?[]/.test(name));
 }
 
 /** The SDK options that keep the agent from the data folder, and an untrusted project from the agent. */
@@ -61,10 +54,13 @@ export async function confinement({
   sandbox,
   env,
   settingSources = ["user", "project", "local"],
+  restrictions,
 }: ConfinementContext): Promise<Confinement> {
   const dataFolder = await realpath(home);
   const closed = [...new Set([home, dataFolder])];
-  const working = trusted ? [cwd, ...additionalDirectories, ...(await foldersInSettings(cwd, env))] : [];
+  const working = trusted
+    ? [cwd, ...additionalDirectories, ...(await foldersInSettings(cwd, env, settingSources))]
+    : [];
   const open = (await Promise.all(working.map((folder) => reachOf(resolve(cwd, folder))))).flat();
   // The SDK runs read-only commands in its working folders unasked, and `grep -r` passes any rule about a path.
   const reachesSecrets = open.some((folder) => [dataFolder, "/proc"].some((secret) => contains(folder, secret)));
@@ -74,13 +70,15 @@ export async function confinement({
     ...(!settingSources.includes("user") && { autoMemoryEnabled: false }),
     permissions: {
       deny: [
-        ...closed.flatMap((folder) => ["Read", "Edit"].map((tool) => `${tool}(${everythingUnder(folder)})`)),
+        ...(restrictions?.list("deny") ?? []),
+        ...closed.flatMap((folder) => ["Read", "Edit"].map((tool) => `${tool}(${absolutePattern(folder)}/**)`)),
         // The sandbox would turn the pattern into one mount for each process, and fail once any of those has ended.
         sandbox ? "Read(//proc/**)" : "Read(//proc/**/environ)",
       ],
-      allow: trusted && settingSources.includes("project") ? await checkedInAllowRules(cwd) : [],
+      // The SDK applies the rest of that file, but these only where its own trust dialog was accepted.
+      allow: trusted && settingSources.includes("project") ? (await readPermissions(checkedInSettings(cwd))).allow : [],
       // Left to the SDK, a worktree and its branch are made unasked, in plan mode too.
-      ask: ["EnterWorktree", ...(trusted && !reachesSecrets ? [] : SHELL_TOOLS)],
+      ask: ["EnterWorktree", ...(trusted && !reachesSecrets ? [] : SHELL_TOOLS), ...(restrictions?.list("ask") ?? [])],
       // Otherwise a CLAUDE.md that is a link would send any file of the user's to the model.
       ...(!trusted && { blockReadsOutsideWorkingDirectories: true }),
     },

@@ -1,7 +1,9 @@
-import type { CanUseTool, PermissionMode as SdkMode } from "@anthropic-ai/claude-agent-sdk";
+import type { CanUseTool, McpServerStatus, PermissionMode as SdkMode } from "@anthropic-ai/claude-agent-sdk";
 import type { SessionContext } from "../../contracts/session-context.ts";
 import type { PermissionMode } from "../../contracts/sessions.ts";
+import { derivedId } from "../../store/tables/derived-id.ts";
 import { qualifiedName, type ToolServer } from "../../tools/provider.ts";
+import type { CallGuard } from "./call-guard.ts";
 import type { InputWatch } from "./input-watch.ts";
 import type { Translator } from "./translator.ts";
 
@@ -10,23 +12,49 @@ export function sdkMode(mode: PermissionMode): SdkMode {
   return mode === "bypassPermissions" ? "default" : mode;
 }
 
+export interface PermissionSources {
+  servers: ToolServer[];
+  translator: Translator;
+  guard: CallGuard;
+  inputs: InputWatch;
+  /** The servers that the SDK has connected. */
+  connected(): Promise<McpServerStatus[]>;
+}
+
+/** Of a server from Claude Code's own config, a project's or an app's: where it is from, and what it runs or calls. */
+function serverIdIn(connected: McpServerStatus[], { name, source }: { name: string; source: string }): string {
+  const { url, command, args } = Object(connected.find((each) => each.name === name)?.config);
+  return derivedId(JSON.stringify([source, url, command, args]));
+}
+
 export function permissionCallback(
   context: Pick<SessionContext, "authorize">,
-  servers: ToolServer[],
-  translator: Translator,
-  inputs: InputWatch,
+  { servers, translator, guard, inputs, connected }: PermissionSources,
 ): CanUseTool {
-  const unasked = new Set(
-    servers.flatMap((server) =>
-      server.tools.filter((tool) => !tool.needsPermission).map((tool) => qualifiedName(server, tool)),
-    ),
+  const hostTools = new Map(
+    servers.flatMap((server) => server.tools.map((tool) => [qualifiedName(server, tool), tool])),
   );
-  return async (toolName, input, { signal, toolUseID: toolUseId, agentID, blockedPath, decisionReason, mcpServer }) => {
+  return async (toolName, input, request) => {
+    const { signal, toolUseID: toolUseId, agentID, blockedPath, decisionReason, mcpServer, matchedAskRule } = request;
     await translator.callReported(toolUseId);
+    // The SDK also knows policies that are in no file. The flag settings are the host's own.
+    const forced = guard.takeForced(toolUseId) || (matchedAskRule && matchedAskRule.source !== "flagSettings");
     // A project's own server could take the name of one of the host's.
-    if (unasked.has(toolName) && mcpServer?.source === "sdk") return { behavior: "allow" };
+    const own = mcpServer?.source === "sdk" ? hostTools.get(toolName) : undefined;
+    if (own && !own.needsPermission && !forced) return { behavior: "allow" };
+    const serverId = own || !mcpServer ? own?.serverId : serverIdIn(await connected(), mcpServer);
     const agent = agentID === undefined ? undefined : { id: agentID, name: translator.agentName(agentID) };
-    const query = { toolUseId, toolName, input, agent, blockedPath, reason: decisionReason, editable: true };
+    const query = {
+      toolUseId,
+      toolName,
+      input,
+      agent,
+      blockedPath,
+      reason: decisionReason,
+      editable: true,
+      serverId,
+      ...(forced && { forced }),
+    };
     const decision = await context.authorize(query, signal);
     if (!decision.allowed) return { behavior: "deny", message: decision.message };
     const { permissionMode: mode, updatedInput } = decision;

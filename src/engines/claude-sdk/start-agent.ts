@@ -4,13 +4,12 @@ import type { EngineLaunch, ProviderEnv } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
 import { SdkAgent } from "./agent.ts";
+import { CallGuard } from "./call-guard.ts";
 import { confinement, ignoredSetup } from "./confinement.ts";
 import type { Source } from "./connection.ts";
 import { routingSettings, sdkEnvironment } from "./environment.ts";
-import { fileRules } from "./file-rules.ts";
 import { AGENT_SETTINGS, AGENT_VARIABLES, promptAndTools } from "./options.ts";
 import { Prompter } from "./prompter.ts";
-import { denyRulesInSettings } from "./settings-files.ts";
 import type { Conversations } from "./transcript/conversations.ts";
 import { Mirror } from "./transcript/mirror.ts";
 
@@ -27,7 +26,7 @@ export async function startAgent(
   { providerEnv, leaveRoute, spares, spare }: Access,
 ): Promise<SdkAgent> {
   const { config, providers, tools, reaper, home } = services;
-  const { context, sdkOptions = {} } = launch;
+  const { context, restrictions, sdkOptions = {} } = launch;
   const { cwd, trusted } = context;
   const { route } = providerEnv;
   const { configFolder } = conversations.files;
@@ -35,14 +34,12 @@ export async function startAgent(
   const model = route?.routing.model ?? (await providers.resolveModel(launch.model));
   const currentModel = (): ResolvedModel => route?.routing.model ?? model;
   const mirror = new Mirror(conversations, launch);
-  const { disallowedTools } = sdkOptions;
-  const fileRule = fileRules({ cwd, trusted, env: services.env, disallowedTools });
   let outdated = false;
   const invalidate = (): void => {
     outdated = true;
   };
 
-  const [env, confined, servers, recap, persistence, denied] = await Promise.all([
+  const [env, confined, servers, recap, persistence] = await Promise.all([
     sdkEnvironment(services, providerEnv, { ...AGENT_VARIABLES, ...sdkOptions.env }),
     confinement({
       env: services.env,
@@ -50,6 +47,7 @@ export async function startAgent(
       trusted,
       home,
       sandbox,
+      restrictions,
       additionalDirectories: sdkOptions.additionalDirectories ?? [],
       settingSources: sdkOptions.settingSources,
     }),
@@ -57,7 +55,6 @@ export async function startAgent(
       {
         ...context,
         invalidate,
-        fileRule,
         get model() {
           return currentModel();
         },
@@ -67,12 +64,11 @@ export async function startAgent(
     // Where it is sure to be needed, it is read first, and so does not wait for the new conversation to be stored.
     launch.conversationId ? undefined : launch.recap(),
     mirror.open(spare?.conversationId),
-    denyRulesInSettings(cwd, services.env, trusted),
   ]);
   for (const warning of route ? routingNotices(route.routing) : []) context.emit(warning);
   const ignored = trusted ? [] : ignoredSetup(cwd, configFolder);
   if (ignored.length > 0) {
-    const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}.`;
+    const text = `This folder is not trusted, so these are ignored: ${ignored.join(", ")}.${ignored.some((name) => name.includes("settings")) ? " Deny and ask rules still apply." : ""}`;
     context.emit(
       notice("untrusted_folder", text, { remedy: "`roundhouse trust` trusts it.", params: { folder: cwd } }),
     );
@@ -88,7 +84,7 @@ export async function startAgent(
   return SdkAgent.start({
     launch,
     options: {
-      ...promptAndTools(model, servers, sdkOptions, denied),
+      ...promptAndTools(model, servers, sdkOptions, restrictions.list("deny")),
       ...confined,
       ...persistence,
       settings: { ...AGENT_SETTINGS, ...confined.settings, ...routingSettings(providerEnv, env) },
@@ -106,6 +102,7 @@ export async function startAgent(
       warmRoute: startsCold ? undefined : route,
     },
     servers,
+    guard: new CallGuard(context, services),
     mirror,
     prompter: new Prompter(mirror, currentModel, mirror.naming.resume ? "" : (recap ?? (await launch.recap()))),
     route,

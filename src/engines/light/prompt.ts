@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { claudeFolder } from "../claude-folder.ts";
 import type { SessionSdkOptions } from "../engine.ts";
+import { firstCovering } from "../rules/path-rules.ts";
 import { decodeText, readPlainFile } from "../text-file.ts";
 import type { ProjectFiles } from "./files/project.ts";
 import type { AgentState } from "./setup.ts";
@@ -50,7 +51,7 @@ export async function instructions(state: AgentState, project: ProjectFiles, max
     const isOwn = name === usersOwn;
     const path = isOwn ? name : join(project.cwd, name);
     if (!existsSync(path) || (!isOwn && path === usersOwn)) continue;
-    const text = await (isOwn ? realpath(path) : project.locate(name, "read"))
+    const text = await (isOwn ? realpath(path) : locateInstructions(project, path))
       .then(readInstructions)
       .catch((error: unknown) =>
         state.warn("instructions_unread", `The model is not given ${name}: ${toErrorInfo(error).message}`),
@@ -69,6 +70,13 @@ export async function instructions(state: AgentState, project: ProjectFiles, max
     }
   }
   return parts;
+}
+
+/** It may be a link to a file that a rule keeps from the model. */
+async function locateInstructions(project: ProjectFiles, path: string): Promise<string> {
+  const rule = await firstCovering(await project.restrictions.hiddenFiles(), [path]);
+  if (rule) throw new RoundhouseError("forbidden", `the rule ${rule.text} forbids reading it`);
+  return project.locate(relative(project.cwd, path), "read");
 }
 
 async function readInstructions(path: string): Promise<string> {

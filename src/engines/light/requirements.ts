@@ -21,13 +21,11 @@ export function checkModel({ reference, provider, contextWindow }: ResolvedModel
   }
 }
 
-/** A hook or a rule that was quietly ignored would leave an app believing in a guard that is not there. */
+/** A hook that was quietly ignored would leave an app believing in a guard that is not there. */
 export function checkOptions(options: SessionSdkOptions): void {
-  const given = placed(options).flatMap(({ name, value, sdkOnly }) => (sdkOnly && !isEmpty(value) ? name : []));
-  const patterns = options.disallowedTools?.filter((rule) => rule.includes("(")) ?? [];
-  const refused = [...given, ...patterns.map((rule) => `the rule ${rule}`)];
+  const refused = placed(options).flatMap(({ name, value, sdkOnly }) => (sdkOnly && !isEmpty(value) ? name : []));
   if (refused.length === 0) return;
   throw new RoundhouseError("unsupported", `The light engine cannot honour these sdkOptions: ${refused.join(", ")}`, {
-    remedy: "Use the claude-sdk engine, or leave them out. Here, mcpProviders adds tools, and rules name whole tools.",
+    remedy: "Use the claude-sdk engine, or leave them out. Here, mcpProviders adds tools.",
   });
 }

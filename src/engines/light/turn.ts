@@ -31,7 +31,13 @@ export async function runTurn(state: AgentState, input: TurnInput, signal: Abort
     state.route.beginTurn();
     transcript = await Transcript.open(state);
     const { context, sdkOptions } = state.launch;
-    const project = await ProjectFiles.open(context, state.services.home, sdkOptions?.additionalDirectories);
+    const restrictions = await state.launch.currentRestrictions();
+    const project = await ProjectFiles.open(
+      context,
+      state.services.home,
+      restrictions,
+      sdkOptions?.additionalDirectories,
+    );
     const text = await new Turn(state, input, signal, transcript, project).run();
     return { outcome: "completed", text, checkpoint: transcript.checkpoint };
   } catch (error) {

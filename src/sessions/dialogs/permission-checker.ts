@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk";
 import type { ConfigSource } from "../../config/config-source.ts";
-import type { Dialog, PermissionQuery, Question, Rule, ToolCall } from "../../contracts/dialogs.ts";
+import type { Dialog, PermissionQuery, Question, ToolCall } from "../../contracts/dialogs.ts";
 import type { DialogRequest } from "../../contracts/events.ts";
 import { notice } from "../../contracts/notices.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
 import { describeCall } from "../../contracts/tool-calls.ts";
+import type { Restrictions } from "../../engines/rules/restrictions.ts";
 import type { Lease } from "../../store/store.ts";
 import { narrower, projectsOfLine, widestMode } from "../lineage.ts";
 import type { OwnerLog } from "../log/owner-log.ts";
@@ -27,6 +28,7 @@ import { ruleFor } from "./rules.ts";
 
 const PARENT_IS_PLANNING = "The session that started this one is in plan mode. Give the plan as your reply.";
 const FILE_CHANGED = "The file has changed since you were asked, so that approval does not count.";
+const NO_BYPASS = "The Claude settings turn bypassPermissions off.";
 
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
@@ -39,6 +41,7 @@ export interface CheckedSession {
   watch: DialogWatch;
   agents: AgentCache;
   mode: SessionMode;
+  restrictions(): Promise<Restrictions>;
   /** `continuation` holds the stored answers, while calls are being replayed. */
   turn(): { summary: TurnSummary; continuation?: Continuation } | undefined;
   canUseTool(): CanUseTool | undefined;
@@ -48,7 +51,7 @@ export interface CheckedSession {
   onLongWait(): void;
 }
 
-/** Decides an agent's requests: by mode, by saved rule, or by a dialog. */
+/** Decides an agent's requests: by restriction, by mode, by saved rule, or by a dialog. */
 export class PermissionChecker {
   readonly #deps: Deps;
   readonly #session: CheckedSession;
@@ -60,13 +63,17 @@ export class PermissionChecker {
   async authorize(asked: PermissionQuery, signal?: AbortSignal): Promise<PermissionDecision> {
     const { lease, log, mode, turn } = this.#session;
     const { summary, continuation } = turn() ?? {};
+    const restrictions = await this.#session.restrictions();
+    const restriction = await restrictions.on(asked);
+    if (restriction?.behavior === "deny") return { allowed: false, message: restriction.reason };
     // A tool that asks by itself does not know who called it.
     const query = { agent: summary?.subagentOf(asked.toolUseId), ...asked };
+    if (restriction) Object.assign(query, { forced: true, reason: withReason(query, restriction.reason) });
     const kind = describeCall(query).kind === "exit_plan" ? "plan" : "permission";
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
     let answer = continuation?.takeAnswer(query);
     while (!answer || (await this.#isOutdated(answer)))
-      answer = await this.#decide(kind, { ...query, toolUseId }, signal);
+      answer = await this.#decide(kind, { ...query, toolUseId }, restrictions, signal);
     const decision = toDecision(kind, answer.resolution);
     if (!decision.allowed && answer.resolution.interrupt) {
       summary?.noteRefusal(toolUseId, decision.message);
@@ -74,6 +81,14 @@ export class PermissionChecker {
     }
     // A replayed call has the approved input already.
     if (decision.allowed && isDeepStrictEqual(decision.updatedInput, query.input)) decision.updatedInput = undefined;
+    if (decision.allowed && (answer.dialog || decision.updatedInput)) {
+      // The input may be another now, and so may the rules.
+      const late = await (await this.#session.restrictions()).on({
+        ...query,
+        input: decision.updatedInput ?? query.input,
+      });
+      if (late?.behavior === "deny") return { allowed: false, message: late.reason };
+    }
     if (decision.allowed && decision.permissionMode) {
       const { reader } = this.#deps;
       const widest = await widestMode(reader, await reader.get(lease.sessionId));
@@ -105,18 +120,25 @@ export class PermissionChecker {
     return true;
   }
 
-  async #decide(kind: "permission" | "plan", query: PermissionQuery, signal?: AbortSignal): Promise<Answer> {
+  async #decide(
+    kind: "permission" | "plan",
+    asked: PermissionQuery,
+    { allowsBypass }: Restrictions,
+    signal?: AbortSignal,
+  ): Promise<Answer> {
     const { log, mode, agents } = this.#session;
-    const { input, via: _via, editable: _editable, ...diagnostics } = query;
+    const { input, via: _via, editable: _editable, serverId: _serverId, ...diagnostics } = asked;
     // First, since neither a mode nor a saved rule may get a call past the app's guard.
     const canUseTool = this.#session.canUseTool();
-    const ofApp = canUseTool && (await agents.whileWaiting(askCanUseTool(canUseTool, kind, query, signal)));
+    const ofApp = canUseTool && (await agents.whileWaiting(askCanUseTool(canUseTool, kind, asked, signal)));
     if (signal?.aborted) return ABANDONED;
     if (ofApp?.outcome === "allowed") log.emit({ type: "permission_granted", ...diagnostics, by: "app" });
     if (ofApp) return { resolution: ofApp };
     const session = await mode.refresh();
     const { cwd, permissionMode } = session;
-    if (permissionMode === "bypassPermissions") {
+    const bypasses = permissionMode === "bypassPermissions";
+    const query = bypasses && !allowsBypass ? { ...asked, reason: withReason(asked, NO_BYPASS) } : asked;
+    if (bypasses && allowsBypass && !query.forced) {
       log.emit({ type: "permission_granted", ...diagnostics, by: "bypass" });
       return { resolution: { outcome: "allowed", permissionMode } };
     }
@@ -124,20 +146,18 @@ export class PermissionChecker {
       const plan = typeof input.plan === "string" ? input.plan : "";
       return this.#hold({ ...query, ...(await this.#dialogFields()), kind, plan }, signal);
     }
-    const rule = await ruleFor(query, cwd, permissionMode);
+    const rule = query.forced ? undefined : await ruleFor(query, cwd, permissionMode);
     const projects = await projectsOfLine(this.#deps, session);
-    const saved = await Promise.all(projects.map((project) => (rule ? project.rules() : [])));
-    const isThisRule = ({ toolName, subject }: Rule): boolean =>
-      toolName === rule?.toolName && subject === rule.subject;
-    if (saved.every((rules) => rules.some(isThisRule))) {
+    const saved = await Promise.all(projects.map((project) => rule !== undefined && project.remembers(rule)));
+    if (saved.every(Boolean)) {
       log.emit({ type: "permission_granted", ...diagnostics, by: "rule", rule });
       return { resolution: { outcome: "allowed" } };
     }
     const { command } = describeCall(query);
     const shown = { ...(await this.#dialogFields()), fileVersion: await fileVersion(query, cwd) };
-    const diff = await diffPreview(query, cwd);
+    const diff = await diffPreview(query, session);
     // A rule is saved for one project, and would have no effect here unless those above have it too.
-    const offered = saved.slice(1).every((rules) => rules.some(isThisRule)) ? rule : undefined;
+    const offered = saved.slice(1).every(Boolean) ? rule : undefined;
     return this.#hold({ ...query, ...shown, kind, command, diff, rule: offered }, signal);
   }
 
@@ -172,4 +192,8 @@ export class PermissionChecker {
     const mine = stillAsking() && !signal?.aborted && (await dialogs.spend(lease, dialog.requestId));
     return mine ? { dialog, resolution } : ABANDONED;
   }
+}
+
+function withReason({ reason = "" }: PermissionQuery, added: string): string {
+  return reason.includes(added) ? reason : `${reason} ${added}`.trim();
 }

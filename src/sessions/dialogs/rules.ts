@@ -24,5 +24,6 @@ export async function ruleFor(call: PermissionQuery, cwd: string, mode: Permissi
   const described = describeCall(call);
   if (mode === "plan" && ![...READING_KINDS, "fetch"].includes(described.kind)) return undefined;
   if (call.input.dangerouslyDisableSandbox) return undefined;
-  return { toolName: call.toolName, subject: await subjectOf(described, call.scope, cwd) };
+  const { toolName, scope, serverId } = call;
+  return { toolName, subject: await subjectOf(described, scope, cwd), ...(serverId && { serverId }) };
 }

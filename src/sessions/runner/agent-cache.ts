@@ -67,6 +67,11 @@ export class AgentCache implements SlotHolder {
     return this.#live?.agent;
   }
 
+  /** Whether the agent was started in a trusted folder, and so has the project's hooks, servers and allow rules. */
+  get hasTrust(): boolean {
+    return this.#live?.launch.context.trusted ?? false;
+  }
+
   /** False until the last agent's process has gone. */
   get isEmpty(): boolean {
     return !this.#live && this.#agentsClosing === 0;
@@ -154,7 +159,9 @@ export class AgentCache implements SlotHolder {
     const { agent, launch: before } = live;
     if (!agent.alive || !sameLimits(before, launch) || !sameTools(before, launch)) return false;
     if (before.providerEnv !== launch.providerEnv) return false;
-    if (!agent.hasBackgroundWork) return !live.switched && sameModel(before, launch);
+    // A subprocess keeps the rules of its start. Each call is checked anyway, so new ones need not end its work.
+    const sameRules = before.restrictions.equals(launch.restrictions);
+    if (!agent.hasBackgroundWork) return !live.switched && sameModel(before, launch) && sameRules;
     if (sameModel(before, launch)) return true;
     live.switched = true;
     const switched = await agent.switchModel?.(launch).catch((err: unknown) => {

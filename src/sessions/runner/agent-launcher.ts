@@ -1,7 +1,9 @@
+import type { Environment } from "../../contracts/environment.ts";
 import type { EventBody } from "../../contracts/events.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { EngineLaunch } from "../../engines/engine.ts";
+import { Restrictions } from "../../engines/rules/restrictions.ts";
 import type { SessionRecord } from "../../store/store.ts";
 import { projectGone } from "../../tools/files/paths.ts";
 import type { McpProviderRegistry } from "../../tools/registry.ts";
@@ -18,7 +20,14 @@ import type { Launch } from "./agent-cache.ts";
 import { Callers } from "./callers.ts";
 import type { SessionMode } from "./session-mode.ts";
 
-type Deps = SessionStorage & { engines: EngineDispatcher; tools: McpProviderRegistry; logger: Logger };
+type Deps = SessionStorage & {
+  engines: EngineDispatcher;
+  tools: McpProviderRegistry;
+  logger: Logger;
+  env: Environment;
+};
+
+const DISTRUSTED = { behavior: "deny", reason: "The user no longer trusts this folder." } as const;
 
 /** What a session's owner offers its agents. */
 export interface AgentOwner
@@ -29,6 +38,8 @@ export interface AgentOwner
   emit(event: EventBody): void;
   /** Work in the background counts toward the turn before it. */
   latestTurnId(): string;
+  /** Whether the folder is still trusted. If not, an agent that was started with trust is ended. */
+  checkTrust(): Promise<boolean>;
 }
 
 /** Works out how a session's agent is started: from its settings, its role, and what the app has given it in code. */
@@ -54,12 +65,25 @@ export class AgentLauncher {
     await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
   }
 
+  /** Read anew at each use, so that a rule holds from the moment that it is saved. */
+  async restrictionsOf(session: SessionRecord): Promise<Restrictions> {
+    const { reader, env } = this.#deps;
+    const inherited = (await reader.ancestorsOf(session)).map(({ cwd }) => cwd);
+    const { disallowedTools, settingSources } = (await this.options.of(session)).sdkOptions ?? {};
+    return Restrictions.read({ cwd: session.cwd, inherited, env, disallowedTools, settingSources });
+  }
+
   async prepare(session: SessionRecord, owner: AgentOwner): Promise<Launch> {
     const deps = this.#deps;
     const { sessionId, conversationId } = session;
-    const { log, mode, permissions, emit, latestTurnId, ...forEngine } = owner;
+    const { log, mode, permissions, emit, latestTurnId, checkTrust, ...forEngine } = owner;
     const cwd = await projectFolder(session.cwd, PROJECT_MOVED);
-    const [trusted] = await Promise.all([isTrusted(deps, { ...session, cwd }), deps.tools.refresh(sessionId)]);
+    const here = { ...session, cwd };
+    const [trusted, restrictions] = await Promise.all([
+      isTrusted(deps, here),
+      this.restrictionsOf(here),
+      deps.tools.refresh(sessionId),
+    ]);
     return {
       ...(await this.options.of(session)),
       ...forEngine,
@@ -67,6 +91,8 @@ export class AgentLauncher {
       model: modelReferenceOf(session),
       effort: session.effort ?? undefined,
       conversationId,
+      restrictions,
+      currentRestrictions: () => this.restrictionsOf(here),
       recap: () => recap(deps.store, sessionId),
       context: {
         sessionId,
@@ -75,6 +101,8 @@ export class AgentLauncher {
         emit,
         permissionMode: mode.current,
         recorded: () => log.flush(),
+        restrictionOn: async (call, from) =>
+          trusted && !(await checkTrust()) ? DISTRUSTED : (await this.restrictionsOf(here)).on(call, from),
         authorize: async (query, signal) => {
           const decision = await permissions.authorize(query, signal);
           const message = decision.allowed && projectGone(cwd);

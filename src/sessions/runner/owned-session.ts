@@ -2,11 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk";
 import { toErrorInfo } from "../../contracts/errors.ts";
 import type { EventBody, StoredEventBody } from "../../contracts/events.ts";
+import { notice } from "../../contracts/notices.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { Agent, TurnEnd, TurnInput } from "../../engines/engine.ts";
 import type { Lease, SessionRecord, TurnRecord } from "../../store/store.ts";
 import { DialogWatch, type DialogWatchDeps } from "../dialogs/dialog-watch.ts";
-import { PermissionChecker } from "../dialogs/permission-checker.ts";
+import { type CheckedSession, PermissionChecker } from "../dialogs/permission-checker.ts";
+import { isTrusted } from "../lineage.ts";
 import { OwnerLog } from "../log/owner-log.ts";
 import { AgentCache, type AgentCacheDeps } from "./agent-cache.ts";
 import type { AgentLauncher } from "./agent-launcher.ts";
@@ -19,6 +21,8 @@ import { CUT_SHORT, TurnSummary } from "./turn-summary.ts";
 
 export type OwnedSessionDeps = DialogWatchDeps &
   AgentCacheDeps & { engines: EngineDispatcher; launcher: AgentLauncher };
+
+const DISTRUSTED = "This folder is no longer trusted, so the agent and its commands were stopped.";
 
 interface ActiveTurn {
   turnId: string;
@@ -77,12 +81,14 @@ export class OwnedSession {
     this.#watch = watch;
     this.recovery = new TurnRecovery(deps, { lease, log, watch }, hooks.wake);
     this.#mode = mode;
+    const restrictions: CheckedSession["restrictions"] = () => deps.launcher.restrictionsOf(this.#session);
     this.#permissions = new PermissionChecker(deps, {
       lease,
       log,
       watch,
       agents,
       mode,
+      restrictions,
       turn: () => this.#turn,
       canUseTool: () => this.#canUseTool,
       stop: () => this.#turn && this.#stop(this.#turn),
@@ -123,13 +129,26 @@ export class OwnedSession {
     return "unguarded";
   }
 
-  /** Takes up what others have stored meanwhile: answers, a request to stop, a change of mode. */
+  /** Takes up what others have stored meanwhile: answers, a request to stop, a change of mode or trust. */
   async refresh(): Promise<void> {
     const turn = this.#turn;
     await this.#watch.refresh();
     const stored = turn && (await this.#deps.reader.turn(this.lease.sessionId, turn.turnId));
     if (turn && stored?.stopRequested) this.#stop(turn);
     if (turn || this.agents.agent?.hasBackgroundWork) await this.#mode.refresh();
+    if (this.agents.hasTrust) await this.#checkTrust();
+  }
+
+  /** A project's hooks, servers and allow rules cannot be taken from an agent that has them, so the agent goes. */
+  async #checkTrust(): Promise<boolean> {
+    const { agent } = this.agents;
+    if (await isTrusted(this.#deps, this.#session)) return true;
+    if (agent !== this.agents.agent || !this.agents.hasTrust) return false;
+    if (this.#turn || agent?.hasBackgroundWork) {
+      this.log.emit(notice("trust_withdrawn", DISTRUSTED, { remedy: "Send a message to go on without trust." }));
+    }
+    void this.agents.close().then(this.#hooks.wake);
+    return false;
   }
 
   /** Ends the agent. A running turn is interrupted, and its dialogs stay open for the next owner. */
@@ -251,6 +270,7 @@ export class OwnedSession {
       emit: (event) => this.#emit(event),
       latestTurnId: () => this.#latestTurnId,
       asCaller: (work) => this.#asCaller(work),
+      checkTrust: () => this.#checkTrust(),
       onUnpromptedTurn: (end) => this.#adopt(end),
       saveConversationId: async (conversationId) => {
         await log.commit(() => store.sessions.update(lease, { conversationId }, []));

@@ -46,7 +46,7 @@ export class SessionRunner {
     // Two runners would share the host's lease, and each take the other's turn for one that a crash left.
     if (this.#dropped) return void this.#hooks.wakeSuccessor(messageSeq);
     if (!this.#owned?.inTurn) this.#supersededFrom ??= messageSeq;
-    this.#refresh();
+    this.refresh();
     if (this.#runPending) return;
     this.#runPending = true;
     void this.#step(() => {
@@ -124,7 +124,8 @@ export class SessionRunner {
     return result;
   }
 
-  #refresh(): void {
+  /** Has the session take up what was stored meanwhile, even if it is idle. */
+  refresh(): void {
     const owned = this.#owned;
     owned?.refresh().catch((error: unknown) => this.#fail(owned, error));
   }

@@ -47,6 +47,10 @@ export class SessionRunners {
     if (!this.#closed) this.of(sessionId).wake(messageSeq);
   }
 
+  refreshAll(): void {
+    for (const runner of this.#runners.values()) runner.refresh();
+  }
+
   /** Holds a session, and all below it, to the modes of those above them. */
   async narrowBelow(sessionId: string): Promise<void> {
     const { reader } = this.#deps;

@@ -1,7 +1,13 @@
+import { sql } from "kysely";
 import type { Rule } from "../../contracts/dialogs.ts";
 import type { Database, Queries } from "../database.ts";
 import type { RuleTable } from "../store.ts";
 import { derivedId } from "./derived-id.ts";
+
+/** A rule's id stands for all that it is bound to. */
+function idOf(cwd: string, { toolName, subject, serverId }: Rule): string {
+  return derivedId(cwd, toolName, subject, ...(serverId === undefined ? [] : [serverId]));
+}
 
 export function ruleTable({ read, write }: Database): RuleTable {
   return {
@@ -14,6 +20,27 @@ export function ruleTable({ read, write }: Database): RuleTable {
         return (cwd === undefined ? query : query.where("cwd", "=", cwd)).execute();
       }),
 
+    async has(cwd, rule) {
+      const [bound, unbound] = [idOf(cwd, rule), idOf(cwd, { ...rule, serverId: undefined })];
+      const rows = await read((db) =>
+        db.selectFrom("rules").select("rule_id").where("rule_id", "in", [bound, unbound]).execute(),
+      );
+      if (rows.length === 1 && rows[0]?.rule_id !== bound) {
+        await write(({ db }) =>
+          db.updateTable("rules").set({ rule_id: bound }).where("rule_id", "=", unbound).execute(),
+        );
+      }
+      return rows.length > 0;
+    },
+
+    revokeTools: (prefix) =>
+      write(async ({ db }) => {
+        await db
+          .deleteFrom("rules")
+          .where(sql`substr(tool_name, 1, ${sql.lit(prefix.length)})`, "=", prefix)
+          .execute();
+      }),
+
     revoke: (ruleId) =>
       write(async ({ db }) => {
         const { numDeletedRows } = await db.deleteFrom("rules").where("rule_id", "=", ruleId).executeTakeFirst();
@@ -23,10 +50,11 @@ export function ruleTable({ read, write }: Database): RuleTable {
 }
 
 /** A rule is kept once, however often it is saved, so that revoking it leaves no twin. */
-export async function saveRule(db: Queries, cwd: string, { toolName, subject }: Rule): Promise<void> {
+export async function saveRule(db: Queries, cwd: string, rule: Rule): Promise<void> {
+  const { toolName, subject } = rule;
   await db
     .insertInto("rules")
-    .values({ rule_id: derivedId(cwd, toolName, subject), cwd, tool_name: toolName, subject, created_at: Date.now() })
+    .values({ rule_id: idOf(cwd, rule), cwd, tool_name: toolName, subject, created_at: Date.now() })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }

@@ -10,7 +10,7 @@ import { contains, realTarget, runsCode } from "./paths.ts";
 /** Local files for a tool of the host, on the terms of Read and Write. `asker` is named in the dialog. */
 export function fileAccess(
   { home, env }: Pick<ToolServices, "home" | "env">,
-  { cwd, trusted, permissionMode, fileRule }: ToolContext,
+  { cwd, trusted, permissionMode, restrictionOn }: ToolContext,
   gate: CallGate,
   asker: string,
 ): FileAccess {
@@ -25,39 +25,39 @@ export function fileAccess(
   }
 
   /** Whether a rule wants the user asked. One that denies holds in every mode. */
-  async function isGuarded(use: "read" | "write", path: string, real: string): Promise<boolean> {
-    const verdicts = await Promise.all([written(path), real].map((each) => fileRule?.(use, each)));
-    if (!verdicts.includes("deny")) return verdicts.includes("ask");
-    throw new RoundhouseError("forbidden", `A permission rule forbids the agent to ${use} ${real}`);
+  async function isGuarded(tools: string[], path: string): Promise<boolean> {
+    const input = { file_path: written(path) };
+    const restrictions = await Promise.all(tools.map((toolName) => restrictionOn({ toolName, input })));
+    const denial = restrictions.find((each) => each?.behavior === "deny");
+    if (denial) throw new RoundhouseError("forbidden", denial.reason);
+    return restrictions.some(Boolean);
   }
 
-  async function ask(toolName: "Read" | "Write", real: string): Promise<void> {
-    await gate.require(
-      toolName,
-      { file_path: real },
-      { reason: `${asker} wants to ${toolName.toLowerCase()} this file.` },
-    );
+  async function ask(toolName: "Read" | "Write", real: string, forced: boolean): Promise<void> {
+    const reason = `${asker} wants to ${toolName.toLowerCase()} this file.`;
+    await gate.require(toolName, { file_path: real }, { reason, ...(forced && { forced }) });
     if ((await locate(real)) !== real) throw new RoundhouseError("forbidden", `${real} became a link while it waited`);
   }
 
   return {
     async forReading(path) {
       const real = await locate(path);
-      const guarded = await isGuarded("read", path, real);
+      const guarded = await isGuarded(["Read"], path);
       const inside = contains(cwd, real);
       if (!inside && !trusted) {
         throw new RoundhouseError("forbidden", `${real} is outside the session's folder, which is not trusted`, {
           remedy: "Use a file inside the folder, or have the user run `roundhouse trust`.",
         });
       }
-      if (guarded || !inside) await ask("Read", real);
+      if (guarded || !inside) await ask("Read", real, guarded);
       return real;
     },
 
     async forWriting(path) {
       const real = await locate(path);
-      const ordinary = !(await isGuarded("write", path, real)) && contains(cwd, real) && !runsCode(cwd, path, real);
-      if (!ordinary || permissionMode() !== "acceptEdits") await ask("Write", real);
+      const guarded = await isGuarded(["Write", "Edit"], path);
+      const ordinary = !guarded && contains(cwd, real) && !runsCode(cwd, path, real);
+      if (!ordinary || permissionMode() !== "acceptEdits") await ask("Write", real, guarded);
       return real;
     },
   };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseInput } from "../../contracts/errors.ts";
 import { notice } from "../../contracts/notices.ts";
+import { derivedId } from "../../store/tables/derived-id.ts";
 import type { ChildDeps } from "../child.ts";
 import type { HostTool, ToolContext, VersionedProvider } from "../provider.ts";
 import type { Manifest, Plugin } from "./manifest.ts";
@@ -36,6 +37,7 @@ function pluginTool(
     description,
     inputSchema,
     needsPermission,
+    serverId: derivedId(JSON.stringify([command, args, description, inputSchema])),
     async run(given, { signal }) {
       const input = parseInput(z.fromJSONSchema(inputSchema as z.core.JSONSchema.JSONSchema), given, "arguments");
       const { runScript } = await import("./run-script.ts");

@@ -10,6 +10,7 @@ import type { ToolServices } from "../services.ts";
 import type { Listing } from "./connection.ts";
 import { resolveEndpoint, transportOf, urlOf } from "./endpoint.ts";
 import { Health } from "./health.ts";
+import { serverIdOf } from "./identity.ts";
 import { parsePastedServers } from "./paste.ts";
 import { secretsOf } from "./secrets.ts";
 import { SessionServer } from "./session-server.ts";
@@ -139,6 +140,7 @@ export class UserServers {
       tools: listing.tools.map((tool) => ({
         ...tool,
         needsPermission: true,
+        serverId: serverIdOf(config),
         run: async (input, { signal }) => {
           await this.#mustBeAllowed(name, context.sessionId);
           return server.call(tool.name, input, signal);

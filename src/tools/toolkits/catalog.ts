@@ -73,8 +73,10 @@ export function toolkitEntry(
         const { toolUseId, signal } = call;
         const input = parseArguments(definition, given);
         const gate = new CallGate(context, call, call.via);
-        const scope = definition.scope?.(input, await starting?.catch(() => undefined));
-        if (definition.needsPermission) await gate.require(fullName, input, { scope, reason: scope && `On ${scope}.` });
+        const scope = definition.scope?.(input, await starting?.catch(() => undefined), context);
+        if (definition.needsPermission || (await context.restrictionOn({ toolName: fullName, input }))) {
+          await gate.require(fullName, input, { scope, reason: scope && `On ${scope}.` });
+        }
         const state = await started();
         signal.throwIfAborted();
         const result = await definition.run(input, {
@@ -117,8 +119,10 @@ export function serverEntry(server: ToolServer, context: ToolContext): CatalogEn
       description: shorten(tool.description.replace(/\s+/g, " "), DESCRIPTION_CHARACTERS),
       schema: () => tool.inputSchema,
       async invoke(input, call) {
-        if (tool.needsPermission)
-          await new CallGate(context, call, call.via).require(qualifiedName(server, tool), input);
+        const toolName = qualifiedName(server, tool);
+        if (tool.needsPermission || (await context.restrictionOn({ toolName, input }))) {
+          await new CallGate(context, call, call.via).require(toolName, input, { serverId: tool.serverId });
+        }
         return tool.run(input, call).catch((error: unknown) => {
           throw hasErrorCode(error, "invalid_input") ? wrongArguments(error.problem, tool.inputSchema) : error;
         });

@@ -33,10 +33,10 @@ export interface ToolkitFunction<State = undefined, Input extends z.ZodObject = 
    */
   needsPermission: boolean;
   /**
-   * What the call acts on, where its arguments do not say. The dialog shows it, and a remembered rule holds for it
+   * What the call acts on or what decides its price, where its arguments do not say. The dialog shows it, and a remembered rule holds for it
    * alone. There is no state before the first permitted call.
    */
-  scope?(input: z.output<Input>, state: State | undefined): string | undefined;
+  scope?(input: z.output<Input>, state: State | undefined, session: ToolkitSession): string | undefined;
   /** Asked at every use. Default: yes. */
   offered?(): boolean | Promise<boolean>;
   /** A string is a text result. What it throws reaches the model as an error. */

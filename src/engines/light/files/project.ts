@@ -2,6 +2,7 @@ import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import { contains, realTarget } from "../../../tools/files/paths.ts";
+import type { Restrictions } from "../../rules/restrictions.ts";
 import { SavedFiles } from "../../saved-files.ts";
 import type { EngineServices } from "../../services.ts";
 
@@ -24,6 +25,8 @@ export class ProjectFiles {
     /** Never reached, even from a project that holds them: the data folder, and every process's environment. */
     readonly closed: string[],
     attachments: string,
+    /** As they were when the turn began. */
+    readonly restrictions: Restrictions,
   ) {
     this.#folders = folders;
     this.#attachments = attachments;
@@ -32,11 +35,12 @@ export class ProjectFiles {
   static async open(
     { cwd, sessionId }: { cwd: string; sessionId: string },
     home: string,
+    restrictions: Restrictions,
     additionalDirectories: readonly string[] = [],
   ): Promise<ProjectFiles> {
     const data = await realpath(home);
     const folders = await Promise.all([cwd, ...additionalDirectories].map((each) => realTarget(resolve(cwd, each))));
-    return new ProjectFiles(cwd, folders, [data, "/proc"], attachmentFolder(data, sessionId));
+    return new ProjectFiles(cwd, folders, [data, "/proc"], attachmentFolder(data, sessionId), restrictions);
   }
 
   /** The real path of a file or folder that may be used. */

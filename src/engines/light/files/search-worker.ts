@@ -4,6 +4,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import ignore from "ignore";
 import picomatch from "picomatch";
 import { contains } from "../../../tools/files/paths.ts";
+import { pathMatcher } from "../../rules/path-rules.ts";
 import { decodeText, readPlainFile } from "../../text-file.ts";
 import type { SearchJob } from "./search.ts";
 
@@ -13,8 +14,9 @@ const NEVER_ENTERED = [".git", "node_modules"];
 const LINE_CHARACTERS = 300;
 const NOTE_BYTES = 150;
 
-const { cwd, start, closed, glob, regex, maxBytes }: SearchJob = workerData;
+const { cwd, start, closed, hidden = [], glob, regex, maxBytes }: SearchJob = workerData;
 const way = (from: string, to: string): string => relative(from, to).replaceAll(sep, "/");
+const ruleAgainst = pathMatcher(hidden);
 let unread = 0;
 
 async function textOf(path: string): Promise<string | undefined> {
@@ -42,7 +44,7 @@ async function* filesIn(folder: string, above: Ignores[]): AsyncGenerator<string
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => void unread++);
   for (const entry of entries?.sort((a, b) => (a.name < b.name ? -1 : 1)) ?? []) {
     const path = join(folder, entry.name);
-    if (NEVER_ENTERED.includes(entry.name) || closed.includes(path)) continue;
+    if (NEVER_ENTERED.includes(entry.name) || closed.includes(path) || ruleAgainst(path)) continue;
     if (rules.some((ignores) => ignores(path, entry.isDirectory()))) continue;
     if (entry.isDirectory()) yield* filesIn(path, rules);
     else if (entry.isFile()) yield path;

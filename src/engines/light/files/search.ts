@@ -3,12 +3,15 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { RoundhouseError } from "../../../contracts/errors.ts";
+import type { PathRule } from "../../rules/path-rules.ts";
 
 export interface SearchJob {
   cwd: string;
   /** The real path of a file or folder. */
   start: string;
   closed: string[];
+  /** The rules about files that may not be read. */
+  hidden?: PathRule[];
   glob: string | undefined;
   /** Without it, the files themselves are listed. */
   regex: RegExp | undefined;

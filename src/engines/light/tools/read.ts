@@ -77,12 +77,15 @@ export const grep = lightTool(
 );
 
 async function searchIn(
-  { project, maxBytes, signal }: CallScope,
+  { state, project, maxBytes, signal }: CallScope,
   path = ".",
   glob?: string,
   regex?: RegExp,
 ): Promise<ToolResult> {
   const start = await project.locate(path, "read");
   if (!(await stat(start).catch(() => undefined))) throw notFound(path);
-  return textResult(await search({ cwd: project.cwd, closed: project.closed, start, glob, regex, maxBytes }, signal));
+  const hidden = await (await state.launch.currentRestrictions()).hiddenFiles();
+  return textResult(
+    await search({ cwd: project.cwd, closed: project.closed, hidden, start, glob, regex, maxBytes }, signal),
+  );
 }

@@ -18,6 +18,8 @@ export interface CallScope {
   seen: readonly FileRead[];
   /** The app has allowed this tool by name. */
   preApproved: boolean;
+  /** A rule wants the user asked, whatever the mode. */
+  mustAsk: boolean;
   /** Puts the call to the session, with `corrected` over its arguments, and throws the reason if it may not run. */
   authorize(reason?: string, corrected?: object): Promise<void>;
 }
@@ -30,6 +32,7 @@ export interface LightTool {
   name: string;
   description: string;
   inputSchema: JsonObject;
+  serverId?: string | undefined;
   /** The arguments that it will act on, and that the user is asked about. */
   accept(given: JsonObject): JsonObject;
   run(input: JsonObject, scope: CallScope): Promise<CallResult>;

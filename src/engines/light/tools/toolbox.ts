@@ -2,11 +2,13 @@ import { addAbortListener } from "node:events";
 import { z } from "zod";
 import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
+import { describeCall, WRITING_KINDS } from "../../../contracts/tool-calls.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
 import { argumentsAsMeant } from "../../../gateway/formats/repair/arguments.ts";
 import { projectGone } from "../../../tools/files/paths.ts";
 import { type HostTool, qualifiedName, type ToolServer, textResult } from "../../../tools/provider.ts";
 import { clip } from "../../clip.ts";
+import { namesTool } from "../../rules/syntax.ts";
 import type { FileRead } from "../files/file-reads.ts";
 import type { ProjectFiles } from "../files/project.ts";
 import type { AgentState } from "../setup.ts";
@@ -42,6 +44,7 @@ function fromServer(server: ToolServer, tool: HostTool): LightTool {
     name: qualifiedName(server, tool),
     description: tool.description,
     inputSchema: { ...tool.inputSchema, type: "object" },
+    serverId: tool.serverId,
     accept: (given) => given,
     async run(input, { toolUseId, signal, preApproved, authorize }) {
       if (tool.needsPermission && !preApproved) await authorize();
@@ -54,14 +57,7 @@ function fromServer(server: ToolServer, tool: HostTool): LightTool {
   };
 }
 
-/** As in the SDK, a list names a tool, a whole server, or with `*` every tool whose name starts so. */
-function isListed(list: string[] | undefined, name: string): boolean {
-  const covers = (rule: string): boolean =>
-    rule === name || name.startsWith(rule.endsWith("*") ? rule.slice(0, -1) : `${rule}__`);
-  return list?.some(covers) ?? false;
-}
-
-/** The tools of one turn: the engine's own and the registry's, less those that the app has turned off. */
+/** The tools of one turn: the engine's own and the registry's, less those that the app or a rule has turned off. */
 export class Toolbox {
   readonly #state: AgentState;
   readonly #project: ProjectFiles;
@@ -73,8 +69,8 @@ export class Toolbox {
     this.#state = state;
     this.#project = project;
     this.#signal = signal;
-    const { tools: chosen, disallowedTools } = state.launch.sdkOptions ?? {};
-    const isOn = ({ name }: LightTool): boolean => !isListed(disallowedTools, name);
+    const { tools: chosen } = state.launch.sdkOptions ?? {};
+    const isOn = ({ name }: LightTool): boolean => !project.restrictions.removes(name);
     const own = BUILT_IN.filter(({ name }) => !Array.isArray(chosen) || chosen.includes(name));
     const served = state.servers.map((server) => server.tools.map((tool) => fromServer(server, tool)).filter(isOn));
     this.#tools = [...[...own, exitPlanMode].filter(isOn), ...served.flat()];
@@ -122,24 +118,41 @@ export class Toolbox {
       return textResult(`There is no tool named ${toolName}. The tools are: ${names.join(", ")}.`, true);
     }
     const input = tool.accept(argumentsAsMeant(call.input, tool.inputSchema));
+    const { context, sdkOptions } = state.launch;
+    const restriction = await context.restrictionOn({ toolName, input });
+    if (restriction?.behavior === "deny") throw new RoundhouseError("forbidden", restriction.reason);
+    let isAllowed = approved;
     const authorize: CallScope["authorize"] = async (reason, corrected) => {
-      if (approved) return;
-      const decision = await state.launch.context.authorize(
-        { ...call, input: { ...input, ...corrected }, reason, editable: true },
-        signal,
-      );
+      if (isAllowed) return;
+      const query = { ...call, input: { ...input, ...corrected }, reason, editable: true, serverId: tool.serverId };
+      const decision = await context.authorize(query, signal);
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
       if (decision.updatedInput) throw new InputReplaced(decision.updatedInput);
+      isAllowed = true;
     };
-    const preApproved = isListed(state.launch.sdkOptions?.allowedTools, toolName);
+    const preApproved = sdkOptions?.allowedTools?.some((named) => namesTool(named, toolName)) ?? false;
+    const mustAsk = restriction !== undefined;
     // No call acts before the log has it, so an owner that was replaced does nothing.
-    await state.launch.context.recorded();
+    await context.recorded();
     signal.throwIfAborted();
     const gone = projectGone(project.cwd);
     if (gone) return textResult(gone, true);
+    // These ask by themselves, once they know that the call can be made.
+    const asksLater = tool === exitPlanMode || WRITING_KINDS.includes(describeCall(call).kind);
     try {
-      return await tool.run(input, { state, project, toolUseId, signal, maxBytes, seen, preApproved, authorize });
+      if (mustAsk && !asksLater) await authorize();
+      return await tool.run(input, {
+        state,
+        project,
+        toolUseId,
+        signal,
+        maxBytes,
+        seen,
+        preApproved,
+        mustAsk,
+        authorize,
+      });
     } catch (error) {
       if (!(error instanceof InputReplaced)) throw error;
       state.launch.context.emit({ type: "tool_call_updated", toolUseId, input: error.input });

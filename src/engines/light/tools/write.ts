@@ -3,12 +3,12 @@ import { RoundhouseError } from "../../../contracts/errors.ts";
 import { runsCode } from "../../../tools/files/paths.ts";
 import { textResult } from "../../../tools/provider.ts";
 import { type Edit, fitEdit, whitespaceRepair } from "../../edits/fit-edit.ts";
+import { NOT_IN_FILE, replaced } from "../../edits/replace.ts";
 import { decodeText, readPlainFile, replaceContents, type TextFile, withLineEndingsOf } from "../../text-file.ts";
 import { fileReadOf, unseenIn } from "../files/file-reads.ts";
 import { notFound } from "./read.ts";
 import { type CallResult, type CallScope, lightTool } from "./tool.ts";
 
-const NOT_IN_FILE = "old_string is not in the file";
 const CORRECTED = "old_string differed from the file in white space, so the edit was made in the file's own style.";
 
 export const write = lightTool(
@@ -64,32 +64,6 @@ function correction({ state }: CallScope, text: string, given: Edit): Edit | und
   return fit.edit;
 }
 
-/** Matches whatever the line endings are, and leaves those of the other lines as they were. */
-function replaced(text: string, old: string, replacement: string, all: boolean): string {
-  const target = old.replaceAll("\r\n", "\n");
-  const between = target ? text.replaceAll("\r\n", "\n").split(target) : [];
-  if (between.length < 2) {
-    const remedy = "Read the file, and copy the text exactly.";
-    throw new RoundhouseError("invalid_input", NOT_IN_FILE, { remedy });
-  }
-  if (between.length > 2 && !all) {
-    const remedy = "Add the lines around the one that you mean, or set replace_all.";
-    throw new RoundhouseError("invalid_input", `old_string occurs ${between.length - 1} times`, { remedy });
-  }
-  let at = 0;
-  const pass = (characters: number): string => {
-    const from = at;
-    for (let count = 0; count < characters; count++) at += text.startsWith("\r\n", at) ? 2 : 1;
-    return text.slice(from, at);
-  };
-  const kept = between.map(({ length }) => {
-    const part = pass(length);
-    pass(target.length);
-    return part;
-  });
-  return kept.join(withLineEndingsOf(text, replacement));
-}
-
 async function locateFile({ project }: CallScope, path: string): Promise<string> {
   if (!path.endsWith("/")) return project.locate(path, "write");
   throw new RoundhouseError("invalid_input", `${path} names a folder`, {
@@ -109,7 +83,7 @@ async function changeFile(
   const mode = state.launch.context.permissionMode();
   if (runsCode(project.cwd, path, real)) await scope.authorize("Programs run what this file holds without asking.");
   else if (mode === "plan") await scope.authorize("The session is in plan mode.");
-  else if (mode !== "acceptEdits" && !scope.preApproved) await scope.authorize();
+  else if (scope.mustAsk || (mode !== "acceptEdits" && !scope.preApproved)) await scope.authorize();
 
   // The file, or a link on the way to it, may have changed while the user decided.
   if ((await project.locate(path, "write")) !== real) {

@@ -6,6 +6,7 @@ import { MediaClient } from "./client.ts";
 import { readInput, stemOf } from "./files.ts";
 import { type Submission, submit } from "./jobs.ts";
 import { chooseModel, type MediaModel, mediaModels } from "./models.ts";
+import { priceScope } from "./price-scope.ts";
 import type { MediaServices } from "./services.ts";
 import type { InputFile } from "./vendor.ts";
 import { fetchVideo } from "./video.ts";
@@ -42,6 +43,11 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
   const offering = (kind: MediaKind): { offered(): boolean } => ({
     offered: () => mediaModels(services, kind).length > 0,
   });
+  const charging = (kind: MediaKind): Pick<ToolkitFunction<unknown>, "needsPermission" | "offered" | "scope"> => ({
+    ...offering(kind),
+    needsPermission: true,
+    scope: (input, _state, session) => priceScope(services, kind, input, session),
+  });
   const make = async <Kind extends MediaKind>(call: ToolkitCall<unknown>, what: Submission<Kind>): Promise<string> =>
     (await submit(services, call, what)).text;
 
@@ -57,8 +63,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
       name: "generate_image",
       description: "Make an image from a description.",
       input: z.object({ prompt, ...imageOptions, path, ...paid }),
-      needsPermission: true,
-      ...offering("image"),
+      ...charging("image"),
       run: ({ model, path, again, ...order }, call) =>
         make(call, { kind: "image", order, subject: order.prompt, model, path, again }),
     }),
@@ -73,8 +78,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         path,
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("image"),
+      ...charging("image"),
       async run({ model, path, again, ...input }, call) {
         const images: InputFile[] = [];
         for (const image of input.images) images.push(await readInput(call, image, "image"));
@@ -94,8 +98,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         resolution: z.enum(["720p", "1080p"]).optional(),
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("video"),
+      ...charging("video"),
       async run({ model, again, ...input }, call) {
         const image = input.image === undefined ? undefined : await readInput(call, input.image, "image");
         return make(call, { kind: "video", order: { ...input, image }, subject: input.prompt, model, again });
@@ -124,8 +127,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         path,
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("speech"),
+      ...charging("speech"),
       run: ({ model, path, again, ...order }, call) =>
         make(call, { kind: "speech", order, subject: order.text, model, path, again }),
     }),
@@ -156,8 +158,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         path,
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("transcription"),
+      ...charging("transcription"),
       async run({ model, path, again, ...input }, call) {
         const order = { ...input, audio: await readInput(call, input.audio, "audio") };
         const subject = stemOf(input.audio);
@@ -175,8 +176,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         path,
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("music"),
+      ...charging("music"),
       run: ({ model, path, again, ...order }, call) =>
         make(call, { kind: "music", order, subject: order.prompt, model, path, again }),
     }),
@@ -190,8 +190,7 @@ export function mediaFunctions(services: MediaServices): ToolkitFunction<unknown
         path,
         ...paid,
       }),
-      needsPermission: true,
-      ...offering("sound"),
+      ...charging("sound"),
       run: ({ model, path, again, ...order }, call) =>
         make(call, { kind: "sound", order, subject: order.prompt, model, path, again }),
     }),
