@@ -1,4 +1,5 @@
 import type { ConfigChange } from "../contracts/config.ts";
+import { isJsonObject } from "../contracts/json.ts";
 
 type Path = ConfigChange["path"];
 
@@ -9,17 +10,12 @@ export function changesAt(path: Path, fields: object = {}, current: object = {})
   );
 }
 
-/** A list or an object is changed part by part, since replacing it whole would take the comments inside it. */
+/** An object is changed part by part, since replacing it whole would take the comments inside it. */
 function replacing(path: Path, old: unknown, value: unknown): ConfigChange[] {
-  if (!isCompound(old) || !isCompound(value)) return [{ path, value }];
-  const place = (name: string): Path => [...path, Array.isArray(old) ? Number(name) : name];
+  if (!isJsonObject(old) || !isJsonObject(value)) return [{ path, value }];
   const gone = Object.keys(old).filter((name) => !Object.hasOwn(value, name));
   return [
-    ...Object.entries(value).map(([name, part]) => ({ path: place(name), value: part })),
-    ...gone.reverse().map((name) => ({ path: place(name) })),
+    ...Object.entries(value).map(([name, part]) => ({ path: [...path, name], value: part })),
+    ...gone.map((name) => ({ path: [...path, name] })),
   ];
-}
-
-function isCompound(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
 }

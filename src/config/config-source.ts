@@ -1,7 +1,7 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { join } from "node:path";
 import type { Config, ConfigChange, ConfigInput } from "../contracts/config.ts";
-import { type ErrorInfo, toErrorInfo } from "../contracts/errors.ts";
+import { type ErrorInfo, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { type Logger, silentLogger } from "../contracts/logger.ts";
 import { ConfigText } from "./config-text.ts";
 import { editText } from "./edit-text.ts";
@@ -20,6 +20,7 @@ export type ConfigListener = (config: Config, problem?: ErrorInfo) => void;
 
 interface Revision {
   text: string;
+  isBlank: boolean;
   config: Config;
   locate(path: ConfigPath): string;
 }
@@ -51,7 +52,12 @@ export class ConfigSource {
     this.#logger = logger;
     this.#revision = this.file
       ? this.#parse(readPrivateFile(this.file) ?? "")
-      : { config: validateConfig(config, () => "config"), text: JSON.stringify(config), locate: () => "config" };
+      : {
+          config: validateConfig(config, () => "config"),
+          text: JSON.stringify(config),
+          isBlank: false,
+          locate: () => "config",
+        };
   }
 
   get current(): Config {
@@ -82,9 +88,11 @@ export class ConfigSource {
 
   /** Applies all the changes to the file as it is now, or none if the result would be invalid. */
   edit(changes: readonly ConfigChange[]): Config {
-    const before = this.file ? (readPrivateFile(this.file) ?? "") : this.#revision.text;
+    const now = this.file ? (readPrivateFile(this.file) ?? "") : "";
+    // A file that was emptied or removed is written again from the config in force.
+    const before = now.trim() === "" ? this.#revision.text : now;
     // Text with a syntax error cannot be edited without risk to what the user wrote.
-    new ConfigText(this.file ?? "config", before);
+    this.#refuseIfEmptied(new ConfigText(this.file ?? "config", before));
     const revision = this.#parse(editText(before, changes));
     if (this.file) writePrivateFile(this.file, revision.text);
     this.#adopt(revision, undefined);
@@ -100,16 +108,25 @@ export class ConfigSource {
   #parse(text: string): Revision {
     const parsed = new ConfigText(this.file ?? "config", text);
     const locate = (path: ConfigPath): string => (this.file ? parsed.locate(path) : "config");
-    return { text, locate, config: validateConfig(parsed.value, locate) };
+    return { text, isBlank: parsed.isBlank, locate, config: validateConfig(parsed.value, locate) };
+  }
+
+  /** Editors empty or remove a file on the way to saving it, which must not lift the spending caps. */
+  #refuseIfEmptied({ isBlank }: { isBlank: boolean }): void {
+    if (!isBlank || this.#revision.isBlank) return;
+    throw new RoundhouseError("invalid_config", `${this.file} is empty or gone`, {
+      remedy: "Put the settings back, or write {} in it to have none.",
+    });
   }
 
   readonly #reload = (): void => {
     if (!this.file || !this.#watching) return;
     try {
       const text = readPrivateFile(this.file) ?? "";
-      // Editors empty or remove a file on the way to saving it, which must not lift the spending caps.
-      if (text === "" && this.#revision.text !== "") throw new Error(`${this.file} is empty or gone`);
-      if (text !== this.#revision.text || this.#problem) this.#adopt(this.#parse(text), undefined);
+      if (text === this.#revision.text && !this.#problem) return;
+      const revision = this.#parse(text);
+      this.#refuseIfEmptied(revision);
+      this.#adopt(revision, undefined);
     } catch (error) {
       const problem = toErrorInfo(error);
       if (problem.message === this.#problem?.message) return;

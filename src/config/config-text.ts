@@ -51,6 +51,11 @@ export class ConfigText {
     }
   }
 
+  /** It holds nothing but white space and comments. */
+  get isBlank(): boolean {
+    return this.#tree === undefined;
+  }
+
   /** `file:line` of a field, or of the nearest thing around it that is written. */
   locate(path: readonly (string | number)[]): string {
     const node = this.#tree && findNodeAtLocation(this.#tree, [...path]);

@@ -1,6 +1,7 @@
 import { applyEdits, createScanner, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
 import type { ConfigChange } from "../contracts/config.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
+import { editList } from "./edit-list.ts";
 import { fieldName } from "./validate.ts";
 
 /** Applies changes to JSON with comments. Every comment outside a replaced or removed value stays where it was. */
@@ -16,6 +17,8 @@ function applyChange(text: string, { path, value }: ConfigChange): string {
   const node = findNodeAtLocation(tree, [...path]);
   if (value === undefined) return node ? remove(text, node.parent?.type === "property" ? node.parent : node) : text;
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const list = node?.type === "array" && Array.isArray(value) && editList(text, node, value, eol, indent);
+  if (list) return list;
   try {
     const edits = modify(text, [...path], value, {
       formattingOptions: { eol, insertSpaces: indent[0] === " ", tabSize: indent.length },

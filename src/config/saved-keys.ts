@@ -32,6 +32,7 @@ export class SavedKeys {
     const text = this.#file && readPrivateFile(this.#file);
     if (!this.#file || !text) return [];
     const written = new ConfigText(this.#file, text);
+    if (written.isBlank) return [];
     const parsed = savedKeysSchema.safeParse(written.value);
     if (parsed.success) return parsed.data;
     const path = parsed.error.issues[0]?.path.filter((part) => typeof part !== "symbol") ?? [];

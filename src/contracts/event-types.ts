@@ -25,6 +25,7 @@ const EVENT_TYPES = {
   session_created: { readers: ["search"], outdates: STATUS },
   session_updated: { readers: ["search"], outdates: STATUS },
   session_deleted: { readers: [], outdates: ["agent:listSessions", "agent:listDialogs", "agent:search"] },
+  storage_failed: { readers: [], outdates: STATUS },
   user_message: { readers: ["search", "order"], outdates: QUEUE },
   message_withdrawn: { readers: ["order"], outdates: ["agent:search"] },
   rewound: { readers: ["order"], outdates: [OVERVIEW, "agent:search"] },

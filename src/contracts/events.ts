@@ -141,6 +141,8 @@ const liveEvents = [
   event("text_delta", { ...nesting, text: z.string() }),
   event("thinking_delta", { ...nesting, text: z.string() }),
   event("session_deleted", {}),
+  /** The session has stopped, as the database takes no writes. Its turn's `result` follows once it does again. */
+  event("storage_failed", { error: errorInfoSchema }),
 ] as const;
 
 export const storedEventBodySchema = z.discriminatedUnion("type", storedEvents);

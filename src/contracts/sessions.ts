@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { errorInfoSchema } from "./error-info.ts";
 import { effortSchema } from "./models.ts";
 
 export const permissionModeSchema = z.enum(["default", "acceptEdits", "plan", "bypassPermissions"]);
@@ -40,6 +41,8 @@ export const sessionInfoSchema = sessionSettingsSchema.extend({
   updatedAt: z.number(),
   /** The number of its newest event. */
   lastSeq: z.number(),
+  /** Why it has stopped, for as long as that cannot be stored. */
+  storageError: errorInfoSchema.optional(),
 });
 export type SessionInfo = z.infer<typeof sessionInfoSchema>;
 

@@ -19,6 +19,13 @@ export function toSessionInfo({ conversationId: _private, options: _options, ...
   return info;
 }
 
+/** A session that this host has had to stop is still at work in the store, which could not be told. */
+export function currentInfo(feed: EventFeed, record: SessionRecord): SessionInfo {
+  const info = toSessionInfo(record);
+  const storageError = feed.storageFailureOf(info.sessionId)?.error;
+  return storageError ? { ...info, status: "idle", storageError } : info;
+}
+
 type ModelSettings = Pick<SessionSettings, "model" | "useExtendedContext">;
 
 /** `[1m]` is stored as a flag beside the raw model id. */

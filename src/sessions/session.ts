@@ -23,7 +23,7 @@ import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./m
 import type { AgentLauncher } from "./runner/agent-launcher.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
 import { messageOf } from "./runner/turn-input.ts";
-import { changeSettings, toSessionInfo } from "./session-record.ts";
+import { changeSettings, currentInfo } from "./session-record.ts";
 import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
 import { exportPieces, exportSession } from "./transfer/export.ts";
 import { Turn } from "./turn.ts";
@@ -54,7 +54,7 @@ export class Session {
   }
 
   async info(): Promise<SessionInfo> {
-    return toSessionInfo(await this.#record());
+    return currentInfo(this.#deps.feed, await this.#record());
   }
 
   /** Sends a message. During a turn it is queued. */

@@ -20,7 +20,7 @@ import { folderName, projectFolder } from "./folders.ts";
 import { snapshotOf } from "./history/snapshot.ts";
 import { narrower, serversWithin, widestMode } from "./lineage.ts";
 import { Session, type SessionDeps } from "./session.ts";
-import { toModelSettings, toSessionInfo } from "./session-record.ts";
+import { currentInfo, toModelSettings } from "./session-record.ts";
 import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
 import { importSession, readImport } from "./transfer/import.ts";
 import { ImportedFiles } from "./transfer/imported-files.ts";
@@ -104,7 +104,7 @@ export class Sessions {
   async list(input: SessionFilterInput = {}): Promise<SessionInfo[]> {
     const filter = parseInput(sessionFilterSchema, input, "filter");
     const cwd = filter.cwd && (await folderName(filter.cwd));
-    return (await this.#deps.reader.list({ ...filter, cwd })).map(toSessionInfo);
+    return (await this.#deps.reader.list({ ...filter, cwd })).map((record) => currentInfo(this.#deps.feed, record));
   }
 
   /** Messages, replies and tool calls that hold all the words, newest first. */

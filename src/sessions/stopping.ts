@@ -1,3 +1,4 @@
+import { hasErrorCode } from "../contracts/errors.ts";
 import type { TurnRecord } from "../store/store.ts";
 import { ABANDONED, settle } from "./dialogs/answers.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
@@ -16,19 +17,33 @@ export async function withdrawMessage(deps: SessionStorage, sessionId: string, m
   return events !== undefined;
 }
 
+/** False if there is no running turn to wait for. */
+async function recordStop(deps: StopDeps, { sessionId, turnId, cause }: TurnRecord): Promise<boolean> {
+  if (cause === "message" && (await withdrawMessage(deps, sessionId, turnId))) return false;
+  return deps.store.turns.requestStop(sessionId, turnId);
+}
+
 /** Stops one turn, started or not, and resolves once it has ended. */
 export async function stopTurn(deps: StopDeps, turn: TurnRecord): Promise<void> {
-  const { sessionId, turnId, seq, cause } = turn;
-  if (cause === "message" && (await withdrawMessage(deps, sessionId, turnId))) return;
-  if (!(await deps.store.turns.requestStop(sessionId, turnId))) return;
+  const { sessionId, turnId, seq } = turn;
+  if (!(await recordStop(deps, turn))) return;
   deps.runners.wake(sessionId);
   for await (const event of deps.feed.follow(sessionId, seq)) {
+    if (event.type === "storage_failed") return;
     if (event.type === "result" && event.turnId === turnId) return;
   }
 }
 
 /** Stops what the session is doing now: a turn, dialogs that outlived theirs, a queued message or background commands. */
 export async function stopCurrentWork(deps: StopDeps, sessionId: string): Promise<void> {
+  const [turn] = await deps.reader.openTurns(sessionId);
+  await stopThroughStore(deps, sessionId).catch(async (error: unknown) => {
+    const runner = hasErrorCode(error, "storage") ? deps.runners.find(sessionId) : undefined;
+    if (!(await runner?.stopUnrecorded(error, async () => turn && recordStop(deps, turn)))) throw error;
+  });
+}
+
+async function stopThroughStore(deps: StopDeps, sessionId: string): Promise<void> {
   const { reader, runners } = deps;
   const open = await reader.openTurns(sessionId);
   const running = open.find(({ state }) => state === "running");

@@ -25,6 +25,7 @@ export class Turn implements AsyncIterable<SessionEvent> {
     const record = await reader.turn(this.sessionId, this.messageId);
     let started = false;
     for await (const event of record ? feed.follow(this.sessionId, record.seq - 1) : []) {
+      if (event.type === "storage_failed") throw RoundhouseError.from(event.error);
       const turnId = "turnId" in event ? event.turnId : "messageId" in event ? event.messageId : undefined;
       if (turnId === undefined ? started : turnId === this.messageId) yield event;
       if (turnId !== this.messageId) continue;

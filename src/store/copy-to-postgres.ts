@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { sql } from "kysely";
 import { RoundhouseError } from "../contracts/errors.ts";
-import { databaseFile } from "./data-folder.ts";
+import { databaseFile, refuseIfEmptied } from "./data-folder.ts";
 import type { Queries, Transaction } from "./database.ts";
 import { openPostgres } from "./postgres/open-postgres.ts";
 import type { Tables } from "./schema.ts";
@@ -59,6 +59,7 @@ export async function copyToPostgres(home: string, databaseUrl: string): Promise
       remedy: "Set ROUNDHOUSE_HOME to the data folder to copy.",
     });
   }
+  refuseIfEmptied(file);
   const source = await openSqlite(file);
   try {
     const target = await openPostgres(databaseUrl);

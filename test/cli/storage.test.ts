@@ -26,6 +26,7 @@ test("a corrupt database and a newer one are refused with a remedy, and left as 
   const everyCommand = [["run", "--continue", "Hi"], ["sessions"], ["usage"], ["doctor"]];
   const cases: [Buffer, RegExp, string[][]][] = [
     [readFileSync(world.file), /newer version of Roundhouse.*Upgrade/s, everyCommand],
+    [Buffer.alloc(0), /is empty.*Restore a backup/s, [["run", "Hi"], ["doctor"]]],
     [Buffer.from(sound).fill(0xa5, 0, 100), damaged, everyCommand],
     [Buffer.from(sound).fill(0xa5, (rootpage - 1) * page_size, rootpage * page_size), damaged, [["doctor"]]],
   ];

@@ -2,6 +2,7 @@ import { lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync }
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { resolveApiKey } from "../../src/config/api-key.ts";
+import { changesAt } from "../../src/config/changes.ts";
 import { ConfigSource } from "../../src/config/config-source.ts";
 import { resolveHome } from "../../src/config/home.ts";
 import { SavedKeys } from "../../src/config/saved-keys.ts";
@@ -135,5 +136,60 @@ describe("saved keys", () => {
       "keys.json:1: the saved keys are damaged",
     );
     expect(readFileSync(file, "utf8")).toContain(KEY);
+  });
+});
+
+test.each(["", "\n", "\uFEFF \r\n", "// Later\n"])(
+  "a file left as %j lifts no cap, and saving loses nothing",
+  async (blank) => {
+    const { source, file, read } = load(CLEAN);
+    source.watch();
+    writeFileSync(file, blank);
+    await expect.poll(() => source.problem?.message).toContain("empty or gone");
+    const save = () => source.edit([{ path: ["sandbox"], value: true }]);
+    if (blank.includes("//")) expect(save).toThrow("empty or gone");
+    else expect([save().sandbox, read()]).toEqual([true, expect.stringContaining("// for the day job")]);
+    expect(source.current.caps.dayUsd).toBe(5);
+  },
+);
+
+describe("a comment goes with its item of a list", () => {
+  const file = (list: string) => `{\n  "agentDefaults": {\n    "fallback": ${list}\n  }\n}\n`;
+  const lines = (...all: string[]) => `[${all.join("\n      ")}\n    ]`;
+  const written = lines(
+    " // In order",
+    "// Ours",
+    '"ollama/a", // free',
+    '"openai/b", /* dear */',
+    '"openai/c" // last',
+    '// "old/d"',
+  );
+  test.each([
+    [
+      written,
+      ["openai/c", "ollama/a", "openai/b"],
+      lines(
+        " // In order",
+        '"openai/c", // last',
+        "// Ours",
+        '"ollama/a", // free',
+        '"openai/b" /* dear */',
+        '// "old/d"',
+      ),
+    ],
+    [
+      written,
+      ["openai/e", "openai/c"],
+      lines(" // In order", '"openai/e",', '"openai/c" // last', "// Ours", '// "old/d"'),
+    ],
+    [
+      '["ollama/a" /* free */, /* dear */ "openai/b"]',
+      ["openai/b", "ollama/a"],
+      lines("", "/* dear */", '"openai/b",', '"ollama/a" /* free */'),
+    ],
+  ])("%#", (before, fallback, after) => {
+    const { source, read } = load(file(before));
+    source.edit(changesAt(["agentDefaults"], { fallback }, source.current.agentDefaults));
+    expect(read()).toBe(file(after));
   });
 });

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
@@ -37,6 +37,7 @@ test.each([false, true])("only the user can read the folder and its files (made 
     "roundhouse.db": 0o600,
     "roundhouse.db-shm": 0o600,
     "roundhouse.db-wal": 0o600,
+    "roundhouse.db.used": 0o600,
   });
 });
 
@@ -174,4 +175,16 @@ test("announcements older than a day are dropped", async () => {
   query(home, "update changes set at = at - 25 * 3600 * 1000 where id = 1");
   await (await open({ home })).sessions.update("s", {}, [say("later")]);
   expect(query(home, "select id from changes")).toEqual([{ id: 2 }, { id: 3 }]);
+});
+
+test("a file of no bytes is a new database only in a folder that was never used", async () => {
+  const home = newHome();
+  const file = join(home, "roundhouse.db");
+  mkdirSync(home, { recursive: true });
+  writeFileSync(file, "");
+  await (await open({ home })).close();
+  writeFileSync(file, "");
+  await expect(open({ home })).rejects.toThrow("it is empty");
+  rmSync(file);
+  expect(await (await open({ home })).sessions.list({})).toEqual([]);
 });

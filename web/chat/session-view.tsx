@@ -109,6 +109,7 @@ function View({ sessionId, target, header, empty }: SessionViewProps): ReactNode
           </div>
         )}
         <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 px-3 pb-3 md:px-5 md:pb-4">
+          <ErrorNote error={session.storageError} />
           <NextDialog sessionId={sessionId} />
           {/* On a short screen these make room for a dialog. */}
           <div className="contents short:[section~&]:hidden">

@@ -145,9 +145,9 @@ function forgetting(
   { model, background, fallback = [] }: { model?: string; background?: string; fallback?: string[] },
 ): ConfigChange[] {
   const single = Object.entries({ model, background }).filter(([, reference]) => reference && isOn(id, reference));
-  const places = fallback.flatMap((reference, index) => (isOn(id, reference) ? [index] : [])).reverse();
+  const kept = fallback.filter((reference) => !isOn(id, reference));
   return [
     ...single.map(([name]) => ({ path: [...path, name] })),
-    ...places.map((index) => ({ path: [...path, "fallback", index] })),
+    ...(kept.length < fallback.length ? [{ path: [...path, "fallback"], value: kept }] : []),
   ];
 }

@@ -32,7 +32,7 @@ export async function attendWorkAhead(
   prompter: DialogPrompter,
 ): Promise<void> {
   for await (const event of session.events({ after })) {
-    if ("turnId" in event && event.turnId === turn.messageId) return;
+    if (event.type === "storage_failed" || ("turnId" in event && event.turnId === turn.messageId)) return;
     prompter.observe(event);
   }
 }

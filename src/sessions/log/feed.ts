@@ -19,6 +19,7 @@ export class EventFeed {
   /** Each session's block that is being streamed, so that a reader who joins halfway sees it from its start. */
   readonly #openBlocks = new Map<string, { event: EventOf<"text_delta" | "thinking_delta">; afterSeq: number }>();
   readonly #taps = new Set<(event: StoredEvent) => void>();
+  readonly #storageFailures = new Map<string, EventOf<"storage_failed">>();
   #closed = false;
 
   constructor(table: EventTable) {
@@ -39,6 +40,7 @@ export class EventFeed {
         this.#deliver(event.sessionId, { kind: "written", sessionId: event.sessionId, fromSeq: event.seq });
         return;
       }
+      this.#storageFailures.delete(event.sessionId);
       if (!isPast || event.seq === 1) for (const listener of this.#taps) listener(event);
       if (endsBlock(event) && !("parentToolUseId" in event && event.parentToolUseId)) {
         this.#openBlocks.delete(event.sessionId);
@@ -49,7 +51,9 @@ export class EventFeed {
 
   publishLive(sessionId: string, body: LiveEventBody, afterSeq: number): void {
     const event = { ...body, sessionId, at: Date.now() };
-    if (event.type === "session_deleted") this.#openBlocks.delete(sessionId);
+    if (event.type === "storage_failed") this.#storageFailures.set(sessionId, event);
+    else this.#storageFailures.delete(sessionId);
+    if (!("text" in event)) this.#openBlocks.delete(sessionId);
     else if (!event.parentToolUseId) {
       const open = this.#openBlocks.get(sessionId)?.event;
       const text = (open?.type === event.type ? open.text : "") + event.text;
@@ -60,11 +64,21 @@ export class EventFeed {
 
   /** Another process has written. */
   relay(change: StoreChange): void {
+    if (change.kind === "session") this.#storageFailures.delete(change.sessionId);
     if (change.kind === "session") this.#deliver(change.sessionId, { ...change, kind: "written" });
     if (change.kind === "session_deleted") this.publishLive(change.sessionId, { type: "session_deleted" }, 0);
   }
 
-  /** The session's events cannot be stored, so its readers would wait for ever. */
+  /** The session's `storage_failed`, until something of it is stored again. */
+  storageFailureOf(sessionId: string): EventOf<"storage_failed"> | undefined {
+    return this.#storageFailures.get(sessionId);
+  }
+
+  clearStorageFailure(sessionId: string): void {
+    this.#storageFailures.delete(sessionId);
+  }
+
+  /** The session will not go on, so its readers would wait for ever. */
   fail(sessionId: string, error: unknown): void {
     this.#openBlocks.delete(sessionId);
     for (const follower of this.#followers.get(sessionId) ?? []) follower.push({ kind: "failed", error });
@@ -75,6 +89,8 @@ export class EventFeed {
     const follower = new Follower(this.#table, { sessionId, after });
     const open = this.#openBlocks.get(sessionId);
     if (open) follower.push({ kind: "live", ...open });
+    const failure = this.#storageFailures.get(sessionId);
+    if (failure) follower.push({ kind: "live", event: failure, afterSeq: 0 });
     for await (const event of this.#serve(sessionId, follower, signal)) {
       yield event;
       if (event.type === "session_deleted") return;

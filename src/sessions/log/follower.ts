@@ -77,7 +77,7 @@ export class Follower {
     const { sessionId } = item.event;
     if (item.kind === "live") {
       const stale = this.#missedDeltas || item.afterSeq < (this.#places.get(sessionId)?.blockSeq ?? 0);
-      if (!stale || item.event.type === "session_deleted") yield item.event;
+      if (!stale || !("text" in item.event)) yield item.event;
       return;
     }
     const { event } = item;

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
+import { type ErrorInfo, hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import type { AgentCache } from "./agent-cache.ts";
 import type { Leases } from "./leases.ts";
 import { OwnedSession, type OwnedSessionDeps } from "./owned-session.ts";
@@ -7,6 +7,12 @@ import { OwnedSession, type OwnedSessionDeps } from "./owned-session.ts";
 const CHECK_OWNER_EVERY_MS = 1000;
 
 export type RunnerDeps = OwnedSessionDeps & { leases: Leases };
+
+/** What is still to be stored, since the database took no write. */
+interface Unrecorded {
+  error: ErrorInfo;
+  recordStop?(): Promise<unknown>;
+}
 
 export interface RunnerHooks {
   onModeChange(): void;
@@ -31,6 +37,7 @@ export class SessionRunner {
   #retryTimer: NodeJS.Timeout | undefined;
   #supersededFrom: number | undefined;
   #failure: { error: unknown } | undefined;
+  #unrecorded: Unrecorded | undefined;
   #dropped = false;
   #closed = false;
 
@@ -81,6 +88,15 @@ export class SessionRunner {
     await owned.agents.close();
     this.wake();
     await owned.log.flush();
+  }
+
+  /** Stops the work although the request could not be stored. False if this host is not the one that does it. */
+  async stopUnrecorded(error: unknown, recordStop: Unrecorded["recordStop"]): Promise<boolean> {
+    if (!this.#unrecorded && !this.#deps.leases.holds(this.#sessionId)) return false;
+    this.#unrecorded = { error: toErrorInfo(error), recordStop };
+    if (this.#owned) this.#fail(this.#owned, error);
+    await this.#step(async () => {});
+    return true;
   }
 
   /** Runs `job` as the owner, between turns and with no agent. */
@@ -136,6 +152,7 @@ export class SessionRunner {
     this.#throwIfFailed();
     const owned = await this.#own();
     if (!owned) return this.#watchOwner();
+    if (this.#unrecorded) await this.#recordFailure(owned, this.#unrecorded);
     do {
       if (this.#supersededFrom !== undefined) owned.recovery.supersedeFrom(this.#supersededFrom);
       this.#supersededFrom = undefined;
@@ -144,6 +161,13 @@ export class SessionRunner {
       if (state === "unguarded") return this.#resign();
       if (state === "held" || this.#closed) return;
     } while (!(await this.#deps.leases.release(this.#sessionId, owned.lease, true)));
+  }
+
+  async #recordFailure(owned: OwnedSession, { error, recordStop }: Unrecorded): Promise<void> {
+    await recordStop?.();
+    await owned.recovery.closeRunning(error);
+    this.#unrecorded = undefined;
+    this.#deps.feed.clearStorageFailure(this.#sessionId);
   }
 
   #throwIfFailed(): void {
@@ -197,8 +221,17 @@ export class SessionRunner {
     const { logger, feed } = this.#deps;
     await this.#resign();
     if (hasErrorCode(error, "not_found")) return;
-    logger.error({ sessionId: this.#sessionId, err: error }, "this host stopped running a session");
-    if (!hasErrorCode(error, "lease_lost")) feed.fail(this.#sessionId, error);
+    const sessionId = this.#sessionId;
+    if (!feed.storageFailureOf(sessionId))
+      logger.error({ sessionId, err: error }, "this host stopped running a session");
+    if (hasErrorCode(error, "lease_lost")) return;
+    if (this.#closed || !hasErrorCode(error, "storage")) return feed.fail(sessionId, error);
+    this.#unrecorded ??= { error: toErrorInfo(error) };
+    if (!feed.storageFailureOf(sessionId)) {
+      feed.publishLive(sessionId, { type: "storage_failed", error: this.#unrecorded.error }, 0);
+    }
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = setTimeout(() => this.wake(), CHECK_OWNER_EVERY_MS).unref();
   }
 
   async #resign(): Promise<void> {

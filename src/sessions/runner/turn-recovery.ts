@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { ConfigSource } from "../../config/config-source.ts";
+import type { ErrorInfo } from "../../contracts/errors.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import type { TurnEnd } from "../../engines/engine.ts";
 import type { DialogRecord, Lease, TurnRecord } from "../../store/store.ts";
@@ -104,6 +105,13 @@ export class TurnRecovery {
     );
   }
 
+  /** Ends the turn that `error` cut short. */
+  async closeRunning(error: ErrorInfo): Promise<void> {
+    for (const turn of await this.#deps.store.turns.list(this.#owner.lease.sessionId, "open")) {
+      if (turn.state === "running") await this.#recover(turn, error);
+    }
+  }
+
   /** Gives up every dialog that outlived its agent. */
   async discardAll(): Promise<void> {
     const { store } = this.#deps;
@@ -112,10 +120,10 @@ export class TurnRecovery {
     if (dialogs.length > 0) await this.#discard(dialogs, await TurnSummary.load(store.events, sessionId));
   }
 
-  async #recover({ sessionId, turnId, stopRequested }: TurnRecord): Promise<void> {
+  async #recover({ sessionId, turnId, stopRequested }: TurnRecord, error?: ErrorInfo): Promise<void> {
     this.#deps.logger.warn({ sessionId, turnId }, "a turn was left running, and is marked interrupted");
     const summary = await TurnSummary.load(this.#deps.store.events, sessionId);
-    await this.closeTurn(turnId, summary, CUT_SHORT, { keepDialogs: !stopRequested, agentAlive: false });
+    await this.closeTurn(turnId, summary, { ...CUT_SHORT, error }, { keepDialogs: !stopRequested, agentAlive: false });
   }
 
   async #carryOn(dialogs: DialogRecord[]): Promise<NextWork> {

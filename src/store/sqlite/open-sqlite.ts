@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+import { markAsUsed } from "../data-folder.ts";
 import type { Database, Queries } from "../database.ts";
 import { KeyedQueue } from "../keyed-queue.ts";
 import { migrate } from "../migrate.ts";
@@ -17,7 +18,9 @@ export async function openSqlite(file: string): Promise<Database> {
     const { connection, db } = connect(file);
     database = sqliteDatabase(file, connection, db);
     await enterWalMode(connection);
-    return await migrate(database, sqliteMigrator(database, connection));
+    const migrated = await migrate(database, sqliteMigrator(database, connection));
+    markAsUsed(file);
+    return migrated;
   } catch (error) {
     await database?.close();
     throw explainSqliteError(error, file);

@@ -5,6 +5,7 @@ import { useObservable } from "../../api/observable.ts";
 import { formatDuration, Spinner, useNow } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
 import type { SessionLog } from "../session-log.ts";
+import { useSession } from "../sessions.ts";
 import { Reasoning } from "./items.tsx";
 import type { Turn } from "./model.ts";
 
@@ -27,6 +28,7 @@ function Retry({ event: { at, delayMs, attempt, maxAttempts, error } }: { event:
 export function Progress({ log, turn }: { log: SessionLog; turn: Turn }): ReactNode {
   const block = useObservable(log.block);
   const last = turn.items.at(-1);
+  if (useSession(log.sessionId).data?.storageError) return null;
   if (block?.type === "thinking_delta") return <Reasoning text={block.text} live />;
   if (block) {
     return (

@@ -109,8 +109,10 @@ function TurnView({ turn, latest, children }: TurnProps & { children?: ReactNode
       {message && <UserMessage message={message} />}
       <Items items={retrying ? items.slice(0, -1) : items} />
       {children}
-      {ending && <Note icon={CircleStop}>{ending}</Note>}
-      {result?.outcome === "failed" && <Failure turn={turn} result={result} latest={latest} />}
+      {ending && !result?.error && <Note icon={CircleStop}>{ending}</Note>}
+      {result && (result.outcome === "failed" || result.error) && (
+        <Failure turn={turn} result={result} latest={latest} />
+      )}
       {result && <ChangedFiles turn={turn} />}
       {result && <Footer turn={turn} result={result} latest={latest} />}
     </article>
