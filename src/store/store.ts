@@ -40,7 +40,8 @@ export interface Store extends AssistantStore {
 export type StoreChange =
   /** The session gained events (the first of them is `fromSeq`), or a turn of it was asked to stop. */
   | { kind: "session"; sessionId: string; fromSeq: number }
-  | { kind: "session_deleted"; sessionId: string }
+  /** `conversations` names what an engine may have of it on each machine. */
+  | { kind: "session_deleted"; sessionId: string; conversations?: { engine: SessionRecord["engine"]; id: string }[] }
   | { kind: "keys" };
 
 /** `status` is derived: `waiting` with a pending dialog, else `running` or `queued` by its turns, else `idle`. */

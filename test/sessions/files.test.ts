@@ -71,6 +71,18 @@ describe.for(ENGINES)("on %s", (engine) => {
     expect((await elsewhere.tools.presented.read(copy.id, fileId)).bytes).toEqual(shown);
   });
 
+  test("deleting a session on one node removes another node's copies of its files", async (context) => {
+    const variables = { ROUNDHOUSE_DATABASE_URL: await createPostgresDatabase(context) };
+    const [first, second] = [await startWorld(script, {}, variables), await startWorld(script, {}, variables)];
+    const session = await (await first.openHost()).sessions.create({ cwd: first.project, engine });
+    await session.send("Keep this", { attachments: [attach("secret.log", LOG)] }).result();
+    await session.close();
+    const path = /saved-at="([^"]+)"/.exec(lastRequest(first).userText)?.[1] ?? "";
+    expect(existsSync(path)).toBe(true);
+    await (await (await second.openHost()).sessions.get(session.id)).delete();
+    await expect.poll(() => existsSync(path)).toBe(false);
+  });
+
   test("an export of version 1 gets its saved attachments back from its events", async () => {
     const [first, second] = [await startWorld(script), await startWorld(script)];
     const session = await (await first.openHost()).sessions.create({ cwd: first.project, engine });

@@ -79,3 +79,25 @@ test("presented files are shown, played and downloaded, and none can run script"
   await expect.poll(() => property("chart.png", "img", "naturalWidth")).toBe(240);
   await screenshots(page, "presented");
 });
+
+test("a large attached picture is fetched apart from the log, and stays with an edited message", async (context) => {
+  const world = await startToolWorld();
+  const server = await startServer(world);
+  const { sessionId } = await server.client.call("agent:createSession", { cwd: world.project, engine: "light" });
+  const { page } = await openApp(context, server, `/sessions/${sessionId}`);
+  const picture = await page.screenshot({ clip: { x: 0, y: 0, width: 240, height: 90 } });
+  const data = Buffer.concat([picture, Buffer.alloc(1_000_000)]).toString("base64");
+  const attachments = [{ name: "big.png", mediaType: "image/png", data }];
+  await server.client.call("agent:send", { sessionId, text: "Look", attachments });
+  const shown = page.getByRole("img", { name: "big.png" });
+  await expect.poll(() => shown.evaluate((image: HTMLImageElement) => image.naturalWidth)).toBe(240);
+  await expect.poll(async () => (await server.client.call("agent:getSession", { sessionId })).status).toBe("idle");
+
+  await page.getByText("Look", { exact: true }).last().hover();
+  await page.getByRole("button", { name: /^Edit/ }).click();
+  await page.keyboard.type(" again");
+  await page.keyboard.press("Enter");
+  await expect.poll(() => world.provider.requests.at(-1)?.userText).toContain("again");
+  await expect.poll(async () => (await shown.getAttribute("src")) === `data:image/png;base64,${data}`).toBe(true);
+  await screenshots(page, "attached");
+});

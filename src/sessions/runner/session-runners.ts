@@ -128,6 +128,14 @@ export class SessionRunners {
   #onChange(change: StoreChange): void {
     this.#deps.feed.relay(change);
     if (change.kind === "session") this.#runners.get(change.sessionId)?.noticeChange();
-    if (change.kind === "session_deleted") void this.stop(change.sessionId);
+    if (change.kind === "session_deleted") {
+      this.#forget(change).catch((err) => this.#deps.logger.warn({ err }, "a session's files were not removed"));
+    }
+  }
+
+  /** Another process has deleted the session, and could remove only its own machine's copies of its files. */
+  async #forget({ sessionId, conversations = [] }: Extract<StoreChange, { kind: "session_deleted" }>): Promise<void> {
+    await this.stop(sessionId);
+    for (const { engine, id } of conversations) await this.#deps.engines.get(engine).forget(sessionId, id);
   }
 }

@@ -163,5 +163,12 @@ async function detach({ db, announce }: Transaction, sessionId: string): Promise
     await db.deleteFrom(table).where("session_id", "=", sessionId).execute();
   }
   await db.updateTable("tasks").set({ session_id: null }).where("session_id", "=", sessionId).execute();
-  announce({ kind: "session_deleted", sessionId });
+  const conversations = await db
+    .selectFrom("transcripts")
+    .innerJoin("sessions", "sessions.session_id", "transcripts.scope")
+    .select(["engine", "transcripts.conversation_id as id"])
+    .where("scope", "=", sessionId)
+    .where("subpath", "=", "")
+    .execute();
+  announce({ kind: "session_deleted", sessionId, ...(conversations.length > 0 && { conversations }) });
 }
