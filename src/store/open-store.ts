@@ -52,6 +52,11 @@ export async function openStore({ home, databaseUrl }: StoreOptions): Promise<St
       create: (snapshot) => work.create(snapshot),
       delete: (sessionId, onGone) => work.delete(sessionId, onGone),
     },
+    files: {
+      ...tables.files,
+      addPart: (...args) => work.addFilePart(...args),
+      removePart: (contentId) => work.removeFilePart(contentId),
+    },
     transcripts: {
       ...tables.transcripts,
       load: (key) => work.load(key),

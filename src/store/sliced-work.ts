@@ -84,6 +84,14 @@ export class SlicedWork {
     return entries.length === 0 ? null : entries;
   }
 
+  addFilePart(contentId: string, part: number, data: string): Promise<void> {
+    return this.#step(() => this.#tables.files.addPart(contentId, part, data));
+  }
+
+  removeFilePart(contentId: string): Promise<boolean> {
+    return this.#step(() => this.#tables.files.removePart(contentId));
+  }
+
   async #copyFileChanges(sessionId: string, sourceId: string): Promise<void> {
     let after: FileChangeKey | undefined;
     do after = await this.#step(() => this.#tables.sessions.copyFileChanges(sessionId, sourceId, after));
