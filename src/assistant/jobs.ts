@@ -9,6 +9,9 @@ import { type StopDeps, stopAll } from "./stopping.ts";
 
 type Deps = StopDeps & { logger: Logger };
 
+/** A report has the id of the message that it answers, and then this. */
+const REPORT_SUFFIX = "+";
+
 /** A refusal of the message itself, as opposed to trouble that will pass. */
 export function isRefusal(error: unknown): error is RoundhouseError {
   return error instanceof RoundhouseError && !hasErrorCode(error, "storage") && !hasErrorCode(error, "closed");
@@ -71,11 +74,17 @@ export class Jobs {
     return open.length > 0;
   }
 
-  async #send({ sessionId, messageId, text, replyTo }: Job): Promise<void> {
-    const fromPerson =
-      replyTo.kind === "parent"
-        ? await startedByPerson(this.#deps.reader, replyTo.sessionId)
-        : replyTo.kind === "channel";
+  /** Work that is handed down, or reported back, is a person's if the turn that it comes of was. */
+  async #isFromPerson({ sessionId, messageId, replyTo }: Job): Promise<boolean> {
+    const { reader } = this.#deps;
+    if (replyTo.kind === "channel") return true;
+    if (replyTo.kind === "parent") return startedByPerson(reader, replyTo.sessionId);
+    return messageId.endsWith(REPORT_SUFFIX) && startedByPerson(reader, sessionId);
+  }
+
+  async #send(job: Job): Promise<void> {
+    const { sessionId, messageId, text } = job;
+    const fromPerson = await this.#isFromPerson(job);
     await (await this.#deps.sessions.get(sessionId)).send(text, { messageId, origin: "remote", fromPerson }).accepted;
   }
 
@@ -112,7 +121,7 @@ export class Jobs {
     if (parent.archived) return notification(about?.title);
     return {
       job: {
-        messageId: `${messageId}+`,
+        messageId: messageId + REPORT_SUFFIX,
         sessionId: parent.sessionId,
         text: `[A report, not a message from the user] ${reportOf(sessionId, outcome)}`,
         replyTo: await replyTargetOf(store, parent),

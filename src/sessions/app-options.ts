@@ -123,10 +123,13 @@ export class AppOptions {
     return { providerEnv, sdkOptions: heldTogether([changed(own, given.sdkOptions), ...above]) };
   }
 
-  /** Gives a fork what its source has here. A pre-built route belongs to one session. */
-  async copy(source: Subject, forkId: string): Promise<void> {
-    const line = (await this.#lineOf(source)).map(({ sessionId }) => this.liveOf(sessionId).sdkOptions ?? {});
-    this.attach(forkId, { mcpProviders: this.liveOf(source.sessionId).mcpProviders, sdkOptions: heldTogether(line) });
+  /** Gives a session what `source` has here, with the guards of those above that. A pre-built route belongs to one session. */
+  async copy(source: Subject, sessionId: string): Promise<void> {
+    const line = (await this.#lineOf(source)).map((each) => this.liveOf(each.sessionId).sdkOptions ?? {});
+    this.attach(sessionId, {
+      mcpProviders: this.liveOf(source.sessionId).mcpProviders,
+      sdkOptions: heldTogether(line),
+    });
   }
 
   #ownOf({ sessionId, options }: Subject): SessionSdkOptions {

@@ -14,6 +14,7 @@ import type { ExportFormat } from "../contracts/transfer.ts";
 import { removeUnused } from "../store/files/contents.ts";
 import { SessionFiles } from "../store/files/session-files.ts";
 import type { SessionRecord } from "../store/store.ts";
+import { standaloneOptions } from "./app-options.ts";
 import { projectFolder } from "./folders.ts";
 import { type BranchDeps, forkSession, rewindSession } from "./history/branching.ts";
 import { undoFiles } from "./history/file-changes.ts";
@@ -191,6 +192,7 @@ export class Session {
   delete(): Promise<void> {
     const { store, engines, feed } = this.#deps;
     return this.#deps.runners.inOrder(this.id, async () => {
+      await this.#handDownRestrictions();
       await this.#deps.runners.stop(this.id);
       const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
@@ -200,6 +202,15 @@ export class Session {
         if (!hasErrorCode(error, "closed")) throw error;
       });
     });
+  }
+
+  /** Its children outlive it, and must not be freed of what it held them to. */
+  async #handDownRestrictions(): Promise<void> {
+    const { store, reader, launcher } = this.#deps;
+    for (const child of await reader.list({ parentId: this.id })) {
+      await launcher.options.copy(child, child.sessionId);
+      await store.sessions.update(child.sessionId, { options: await standaloneOptions(reader, child) }, []);
+    }
   }
 
   #record(): Promise<SessionRecord> {

@@ -40,7 +40,7 @@ test("only a paired user is heard, in private, and a code works once and not for
 
   expect([eve.received().length, bob.received().length, world.provider.requests.length]).toEqual([0, 1, 1]);
   expect(ofType((await session.history()).events, "user_message")).toMatchObject([
-    { text: "/clear @notes.txt", origin: "remote" },
+    { text: "/clear @notes.txt", origin: "remote", fromPerson: true },
   ]);
   expect(await host.assistant.channels.list()).toMatchObject([
     { account: "@helper_bot", users: [{ userId: "7", name: "Ada" }] },

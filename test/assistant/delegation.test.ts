@@ -334,3 +334,19 @@ test("from the terminal the assistant has its prompt and tools, and its children
   expect([code, stdout]).toEqual([0, expect.stringContaining("there is no terminal to ask on")]);
   expect(lastRequest(world).system).toContain("Speak like a pirate.");
 });
+
+test("what a person's turn hands down, and the report of it, count as that person's", async () => {
+  const slow = gate("It is 7.");
+  const { host, children } = await startAssistant(byTag({ go: inTurn(start("#slow")), slow: slow.script }));
+  await host.assistant.start();
+  const session = await host.assistant.conversation.open();
+  await session.send("#go", { origin: "local" }).result();
+  slow.open();
+  await expect.poll(() => notified(host)).toHaveLength(1);
+  for (const each of [session, await host.sessions.get((await children())[0].sessionId)]) {
+    expect(ofType((await each.history()).events, "user_message").at(-1)).toMatchObject({
+      origin: "remote",
+      fromPerson: true,
+    });
+  }
+});

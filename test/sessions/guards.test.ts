@@ -6,6 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { engineNameSchema } from "../../src/contracts/sessions.ts";
 import { layered } from "../../src/engines/sdk-options.ts";
 import { byTag, calls, collect, lastRequest, next, ofType, runs, startWorld } from "../support/host.ts";
+import { createPostgresDatabase } from "../support/postgres.ts";
 import { sparesOf } from "../support/processes.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
@@ -219,6 +220,19 @@ test("a hook's input is logged, in a subagent too, and hooks must be given again
   expect(ofType(events, "tool_call_updated")).toMatchObject([{ input: updatedInput }]);
   await session.close();
   await expect(session.send("#touch").result()).rejects.toThrow("sdkOptions.hooks");
+});
+
+test("on Postgres too, a child keeps the restrictions and guards of a parent that is deleted", async (context) => {
+  const world = await startWorld(script, {}, { ROUNDHOUSE_DATABASE_URL: await createPostgresDatabase(context) });
+  const [{ sessions }, other] = [await world.openHost(), await world.openHost()];
+  const settings = { cwd: world.project, engine: "light", permissionMode: "bypassPermissions" };
+  const parent = await sessions.create({ ...settings, sdkOptions: { disallowedTools: ["Bash"], canUseTool: deny } });
+  const child = await sessions.create({ ...settings, parentId: parent.id });
+  await parent.delete();
+  await child.send("#write").result();
+  expect(lastRequest(world).tools).not.toContain("Bash");
+  expect(readdirSync(world.project)).toEqual([]);
+  await expect((await other.sessions.get(child.id)).send("#write").result()).rejects.toMatchObject(missingGuards);
 });
 
 test("a role's options never widen an app's", () => {

@@ -24,7 +24,8 @@ test("an edit is approved from its diff and undone, and a command is denied with
   const card = page.getByRole("region", { name: "Edit greet.js?" });
   await card.getByText('return "Hello";').waitFor();
   await card.getByText(`Edit(${file})`).waitFor();
-  expect(await card.innerText()).toMatch(/Times out in \d[\s\S]*Asked by the main agent/);
+  expect(await card.innerText()).toContain("Asked by the main agent");
+  expect(await card.innerText()).not.toContain("Times out");
   await expect.poll(() => page.title()).toMatch(/^\(1\) /);
   await page.getByRole("img", { name: "Waiting for you" }).waitFor();
   await review(page, "permission");
