@@ -24,10 +24,11 @@ function* eventsOfTurn(turnId, word) {
     yield { type: "tool_result", toolUseId, content: [{ type: "text", text: text() }], isError: false };
   }
   yield { type: "text", text: text() };
-  yield { type: "result", turnId, ok: true, outcome: "completed", text: "", costUsd: 0, durationMs: 1 };
+  const tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
+  yield { type: "result", turnId, ok: true, outcome: "completed", text: "", costUsd: 0, durationMs: 1, tokens };
 }
 
-async function addSession(store, size, wordAt) {
+export async function addSession(store, size, wordAt) {
   const settings = { cwd: "/project", model: "chat/big", useExtendedContext: false, effort: null, title: "Past work" };
   const state = { permissionMode: "default", archived: false, parentId: null, conversationId: null };
   const { session, events, turns } = snapshotOf({ ...settings, ...state, sessionId: randomUUID(), engine: "light" });

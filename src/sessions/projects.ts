@@ -1,24 +1,34 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { expandHome } from "../config/home.ts";
 import type { CommandOutput } from "../contracts/commands/index.ts";
+import { bestMatches } from "../contracts/completions.ts";
 import type { Environment } from "../contracts/environment.ts";
-import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
+import { hasErrorCode, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { EngineName, SlashCommand } from "../contracts/sessions.ts";
 import type { EngineDispatcher } from "../engines/dispatcher.ts";
 import { search } from "../engines/light/files/search.ts";
+import { flatMapSlices } from "../store/slices.ts";
 import type { TrustTable } from "../store/store.ts";
 import { projectFolder } from "./folders.ts";
 
 type Deps = { trust: TrustTable; engines: EngineDispatcher; home: string; env: Environment };
 
-const FILE_LIST_BYTES = 2_000_000;
+/** Each key that is typed asks again, and a large project takes seconds to list. */
+const LISTING_KEPT_MS = 5000;
 /** The lines of a search's answer that name no file. */
 const REMARK = /^(\[.*\.\]|Nothing matches\.)$/;
 
 /** What a person needs to know of a folder to start work in it. */
 export class Projects {
   readonly #deps: Deps;
+  readonly #listings = new LRUCache<string, string[]>({
+    ttl: LISTING_KEPT_MS,
+    ttlAutopurge: true,
+    fetchMethod: (cwd) => this.#listFiles(cwd),
+    ignoreFetchAbort: true,
+  });
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -42,11 +52,24 @@ export class Projects {
     return { folder, parent, trusted: await this.#deps.trust.get(folder), folders };
   }
 
-  async files(path: string): Promise<string[]> {
+  /** All of a project's files, or those that best match a query. */
+  async files(path: string, query?: string): Promise<string[]> {
     const cwd = await projectFolder(path);
+    if (query === undefined) return this.#listFiles(cwd);
+    const best = (files: string[]): string[] => bestMatches(files, query, String);
+    const files = await this.#listings.forceFetch(cwd);
+    return best(await flatMapSlices(files, best));
+  }
+
+  async #listFiles(cwd: string): Promise<string[]> {
     const closed = [await realpath(this.#deps.home)];
-    const job = { cwd, start: cwd, closed, glob: undefined, regex: undefined, maxBytes: FILE_LIST_BYTES };
-    return (await search(job, new AbortController().signal)).split("\n").filter((line) => !REMARK.test(line));
+    const job = { cwd, start: cwd, closed, glob: undefined, regex: undefined, maxBytes: Number.POSITIVE_INFINITY };
+    const text = await search(job, new AbortController().signal).catch((cause: unknown) => {
+      if (!hasErrorCode(cause, "too_large")) throw cause;
+      const remedy = "Type the whole path, or name the folders that do not matter in a .gitignore.";
+      throw new RoundhouseError("too_large", `${cwd} has too many files to list.`, { remedy, cause });
+    });
+    return text.split("\n").filter((line) => !REMARK.test(line));
   }
 
   async slashCommands(input: { cwd: string; model: string; engine: EngineName }): Promise<SlashCommand[]> {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { sizeOf } from "../contracts/size.ts";
 
 /** How much is handled at once, while all other work waits. */
@@ -30,6 +31,16 @@ export function* slices<Item>(
     size += added;
   }
   if (slice.length > 0) yield slice;
+}
+
+/** Works through a long list in memory, and gives the event loop a turn between its slices. */
+export async function flatMapSlices<Item, Result>(items: Item[], map: (slice: Item[]) => Result[]): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const slice of slices(items, PLAIN_SLICE)) {
+    results.push(...map(slice));
+    if (slice.length < items.length) await nextTurn();
+  }
+  return results;
 }
 
 /** Of rows that were selected with only their size, those to handle now. */

@@ -5,7 +5,7 @@ import type { Handlers } from "./handlers.ts";
 export function projectHandlers(projects: Projects): Handlers<typeof projectCommands> {
   return {
     "project:browse": ({ path }) => projects.browse(path),
-    "project:listFiles": async ({ cwd }) => ({ files: await projects.files(cwd) }),
+    "project:listFiles": async ({ cwd, query }) => ({ files: await projects.files(cwd, query) }),
     "project:listSlashCommands": async (input) => ({ commands: await projects.slashCommands(input) }),
   };
 }

@@ -17,8 +17,8 @@ export const projectCommands = {
     }),
   ),
   "project:listFiles": command(
-    "The relative paths of a project's files, less what .gitignore names, up to 2 MB of them.",
-    z.strictObject({ cwd: path }),
+    "The relative paths of a project's files, less what .gitignore names. With `query`, the 40 that match it best.",
+    z.strictObject({ cwd: path, query: z.string().max(4096).optional() }),
     z.object({ files: z.array(z.string()) }),
   ),
   "project:listSlashCommands": command(

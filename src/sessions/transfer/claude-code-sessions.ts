@@ -13,6 +13,7 @@ import type { TranscriptTable } from "../../store/store.ts";
 import { titleFrom } from "../messages.ts";
 import { entriesOn, entryOn, promptOf, titleIn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
+import { offThread } from "./off-thread.ts";
 import { checkImportSize, type PortableSession } from "./portable-session.ts";
 
 const TRANSCRIPT_NAME = /^[\da-f-]{36}\.jsonl$/;
@@ -50,7 +51,8 @@ export class ClaudeCodeSessions {
     checkImportSize((await stat(`${base}.jsonl`)).size);
     const subpaths = await this.#files.subpaths(base);
     const subagents = subpaths.map(async (subpath) => ({ subpath, entries: await this.#files.read(base, subpath) }));
-    return readClaudeCodeTranscript(await readFile(`${base}.jsonl`, "utf8"), await Promise.all(subagents));
+    const text = await readFile(`${base}.jsonl`, "utf8");
+    return offThread("claude-code-history", readClaudeCodeTranscript, text, await Promise.all(subagents));
   }
 
   /** The SDK writes Roundhouse's conversations to the same folders, and those are left out. */

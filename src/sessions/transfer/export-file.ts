@@ -7,6 +7,7 @@ import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import { effortSchema } from "../../contracts/models.ts";
 import { engineNameSchema } from "../../contracts/sessions.ts";
 import { EVENT_VERSION, upgradeEvent } from "../../store/event-versions.ts";
+import { offThread } from "./off-thread.ts";
 import type { PortableSession } from "./portable-session.ts";
 
 const FORMAT = "roundhouse-session";
@@ -47,13 +48,20 @@ export async function* writeExportFile(
     transcripts: threads,
     files,
   };
-  yield `${JSON.stringify(file, null, 2).slice(0, -2)},\n  "contents": [`;
+  const text = await offThread("export-file", indented, file);
+  yield text.slice(0, -2);
+  yield `,\n  "contents": [`;
   let separator = "";
   for await (const { digest, data } of contents) {
     yield `${separator}\n${JSON.stringify({ digest, data })}`;
     separator = ",";
   }
   yield "\n  ]\n}\n";
+}
+
+/** The part of `writeExportFile` that may run on another thread. */
+export function indented(file: unknown): string {
+  return JSON.stringify(file, null, 2);
 }
 
 export function readExportFile(text: string): PortableSession {

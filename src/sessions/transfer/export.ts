@@ -13,6 +13,7 @@ import { modelReferenceOf, type SessionStorage } from "../session-record.ts";
 import { writeExportFile } from "./export-file.ts";
 import { toMarkdown } from "./markdown.ts";
 import { mediaAllowance, withMediaSources } from "./media.ts";
+import { offThread } from "./off-thread.ts";
 import { portable } from "./portable.ts";
 
 type Deps = SessionStorage & { engines: EngineDispatcher };
@@ -35,10 +36,18 @@ export async function exportSession(deps: Deps, sessionId: string, format: Expor
 
 /** The conversation as it stands: without messages that are queued, withdrawn or edited away. */
 export async function* exportPieces(deps: Deps, sessionId: string, format: ExportFormat): AsyncGenerator<string> {
+  yield* piecesOf(deps, sessionId, format);
+  // It was read in pages, so a deletion meanwhile would have cut it short.
+  await deps.reader.get(sessionId);
+}
+
+async function* piecesOf(deps: Deps, sessionId: string, format: ExportFormat): AsyncGenerator<string> {
   const { store, reader, engines } = deps;
   const session = await reader.get(sessionId);
   const { turns } = conversationOf(await readAllEvents(store.events, sessionId));
-  if (parseInput(exportFormatSchema, format, "export format") === "markdown") return yield toMarkdown(session, turns);
+  if (parseInput(exportFormatSchema, format, "export format") === "markdown") {
+    return yield await offThread("markdown", toMarkdown, session, turns);
+  }
 
   const { title, cwd, effort, engine, conversationId } = session;
   const copy = conversationId ? await engines.get(engine).branch({ sessionId, cwd, conversationId }) : undefined;

@@ -10,14 +10,20 @@ import { entryOn } from "./claude-code-entries.ts";
 import { readClaudeCodeTranscript } from "./claude-code-history.ts";
 import { readExportFile } from "./export-file.ts";
 import type { ImportedFiles } from "./imported-files.ts";
+import { offThread } from "./off-thread.ts";
 import { portable } from "./portable.ts";
 import { checkImportSize, type PortableSession } from "./portable-session.ts";
 
 const MAX_TITLE_LENGTH = 200;
 
 /** A JSON export, or a Claude Code transcript: one entry a line. */
-export function readImport(file: string): PortableSession {
+export async function readImport(file: string): Promise<PortableSession> {
   checkImportSize(file.length);
+  return offThread("import", parseImport, file);
+}
+
+/** The part of `readImport` that may run on another thread. */
+export function parseImport(file: string): PortableSession {
   if (file.slice(0, 8).includes("\0")) {
     throw new RoundhouseError("invalid_input", "The file looks like UTF-16", { remedy: "Save it as UTF-8." });
   }

@@ -1,10 +1,10 @@
+import { keepPreviousData } from "@tanstack/react-query";
 import { useMemo } from "react";
+import { bestMatches } from "../../../src/contracts/completions.ts";
 import type { EngineName } from "../../../src/contracts/sessions.ts";
 import { useCommand } from "../../api/queries.ts";
 import { baseName } from "../../ui/index.ts";
 import type { Option } from "../../ui/listbox.tsx";
-
-const MAX_OPTIONS = 40;
 
 export interface Project {
   cwd: string;
@@ -12,16 +12,11 @@ export interface Project {
   engine: EngineName;
 }
 
-/** Those whose name starts with the query, then those that hold it anywhere. */
-function best<Item>(items: Item[], query: string, textOf: (item: Item) => string): Item[] {
-  const wanted = query.toLowerCase();
-  const found = items.filter((item) => textOf(item).toLowerCase().includes(wanted));
-  const starts = (item: Item): boolean => baseName(textOf(item)).toLowerCase().startsWith(wanted);
-  return [...found.filter(starts), ...found.filter((item) => !starts(item))].slice(0, MAX_OPTIONS);
-}
-
 /** What could finish the `/command` or `@file` that `typed` ends with, and where that word starts. */
-export function useCompletions(typed: string, { cwd, model, engine }: Project): { options: Option[]; start: number } {
+export function useCompletions(
+  typed: string,
+  { cwd, model, engine }: Project,
+): { options: Option[]; start: number; failure: unknown } {
   const command = /^\/(\S*)$/.exec(typed)?.[1];
   const file = /(?:^|\s)@(\S*)$/.exec(typed.slice(-300))?.[1];
   const { data: offered } = useCommand(
@@ -29,22 +24,33 @@ export function useCompletions(typed: string, { cwd, model, engine }: Project): 
     { cwd, model, engine },
     { enabled: command !== undefined, staleTime: 60_000 },
   );
-  const { data: listed } = useCommand("project:listFiles", { cwd }, { enabled: file !== undefined, staleTime: 5000 });
+  const { data: listed, error } = useCommand(
+    "project:listFiles",
+    { cwd, query: file ?? "" },
+    { enabled: file !== undefined, staleTime: 5000, placeholderData: keepPreviousData },
+  );
 
   const options = useMemo((): Option[] => {
     if (command !== undefined) {
-      return best(offered?.commands ?? [], command, ({ name }) => name).map(({ name, description, argumentHint }) => ({
-        value: `/${name}`,
-        label: `/${name}`,
-        detail: [description, argumentHint].join(" "),
-      }));
+      return bestMatches(offered?.commands ?? [], command, ({ name }) => name).map(
+        ({ name, description, argumentHint }) => ({
+          value: `/${name}`,
+          label: `/${name}`,
+          detail: [description, argumentHint].join(" "),
+        }),
+      );
     }
     if (file === undefined) return [];
-    return best(listed?.files ?? [], file, (path) => path).map((path) => ({
+    // While an answer is on its way, the one before it is narrowed, so that Enter never takes a file that does not fit.
+    return bestMatches(listed?.files ?? [], file, String).map((path) => ({
       value: /\s/.test(path) ? `@"${path}"` : `@${path}`,
       label: baseName(path),
       detail: path.slice(0, -baseName(path).length),
     }));
   }, [command, file, offered, listed]);
-  return { options, start: typed.length - (command ?? file ?? "").length - 1 };
+  return {
+    options,
+    start: typed.length - (command ?? file ?? "").length - 1,
+    failure: file === undefined ? null : error,
+  };
 }

@@ -45,7 +45,7 @@ export function Composer({
   const [caret, setCaret] = useState(0);
   const [sending, setSending] = useState(false);
   const [error, setError] = useState<unknown>();
-  const { options, start } = useCompletions(text.slice(0, caret), settings);
+  const { options, start, failure } = useCompletions(text.slice(0, caret), settings);
   const completions = useListbox("Completions", options, complete);
   const hovering = useDroppedFiles(attach);
   const empty = text.trim() === "" && attachments.length === 0;
@@ -99,7 +99,7 @@ export function Composer({
 
   return (
     <div className="relative shrink-0">
-      <ErrorNote error={error} className="mb-2" />
+      <ErrorNote error={error ?? failure} className="mb-2" />
       {completions.list && (
         <div className={cn(FLOATING, "absolute inset-x-0 my-2", opensDown ? "top-full" : "bottom-full")}>
           {completions.list}

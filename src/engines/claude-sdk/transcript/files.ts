@@ -6,6 +6,7 @@ import { basename, dirname, join } from "node:path";
 import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
 import type { JsonObject } from "../../../contracts/json.ts";
+import { flatMapSlices } from "../../../store/slices.ts";
 import { claudeFolder } from "../../claude-folder.ts";
 import { isResumable } from "./merge.ts";
 
@@ -83,12 +84,13 @@ export class TranscriptFiles {
 
   async read(base: string, subpath: string): Promise<JsonObject[]> {
     const text = await readFile(`${this.#threadAt(base, subpath)}.jsonl`, "utf8").catch(() => "");
-    return text.split("\n").flatMap(entriesOn);
+    return flatMapSlices(text.split("\n"), (lines) => lines.flatMap(entriesOn));
   }
 
   async write(base: string, subpath: string, entries: JsonObject[]): Promise<void> {
     const thread = this.#threadAt(base, subpath);
-    const lines = entries.filter(({ type }) => type !== AGENT_METADATA).map((entry) => `${JSON.stringify(entry)}\n`);
+    const said = entries.filter(({ type }) => type !== AGENT_METADATA);
+    const lines = await flatMapSlices(said, (slice) => slice.map((entry) => `${JSON.stringify(entry)}\n`));
     await replaceFile(`${thread}.jsonl`, lines);
     const metadata = entries.findLast(({ type }) => type === AGENT_METADATA);
     if (metadata) await replaceFile(`${thread}.meta.json`, [JSON.stringify({ ...metadata, type: undefined })]);

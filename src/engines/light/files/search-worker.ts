@@ -57,7 +57,8 @@ async function* hits(): AsyncGenerator<string> {
   const files = (await stat(start)).isDirectory() ? filesIn(start, await gitignoresAbove(start)) : [start];
   for await (const path of files) {
     const name = contains(cwd, path) ? way(cwd, path) : path;
-    if ([basename(path), way(start, path), name, path].some((each) => each && matches(each)) === excludes) continue;
+    if (glob && [basename(path), way(start, path), name, path].some((each) => each && matches(each)) === excludes)
+      continue;
     if (!regex) {
       yield name;
       continue;
