@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { checkingOf } from "../../contracts/errors.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
+import { flatMapSlices } from "../../store/slices.ts";
 import type { TranscriptKey, TranscriptTable } from "../../store/store.ts";
 import type { Engine } from "../engine.ts";
 import { fileReadSchema } from "./files/file-reads.ts";
@@ -38,6 +39,7 @@ const entrySchema = z.object({
   tokens: z.number().optional(),
   seen: fileReadSchema.optional(),
 });
+const entriesSchema = z.array(entrySchema);
 
 /** One message as the model sees it. */
 export type Entry = Omit<z.infer<typeof entrySchema>, "content"> & { content: RequestBlock[] };
@@ -55,7 +57,10 @@ function holdsMessage({ messageIds }: Entry, messageId: string): boolean {
 async function load(table: TranscriptTable, scope: string, conversationId: string): Promise<Entry[]> {
   const stored = await table.load({ scope, conversationId, subpath: "" });
   // As they were stored: parsing would reorder their fields, and a provider caches bytes.
-  return z.array(entrySchema).safeParse(stored, checkingOf(stored)).success ? (stored as Entry[]) : [];
+  const checks = await flatMapSlices(stored ?? [], (slice) => [
+    entriesSchema.safeParse(slice, checkingOf(slice)).success,
+  ]);
+  return stored && checks.every(Boolean) ? (stored as Entry[]) : [];
 }
 
 /**
