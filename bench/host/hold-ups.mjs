@@ -53,6 +53,8 @@ export async function* holdUps() {
     ];
     const results = {};
     const work = {
+      // Shows how much of each figure is the machine's.
+      "mere presence": () => sleep(10_000),
       export: () => large.export("json"),
       import: () => host.sessions.import(results.export, { cwd: home }),
       fork: () => large.fork(),

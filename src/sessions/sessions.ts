@@ -107,7 +107,7 @@ export class Sessions {
     return (await this.#deps.reader.list({ ...filter, cwd })).map((record) => currentInfo(this.#deps.feed, record));
   }
 
-  /** Messages, replies and tool calls that hold all the words, newest first. */
+  /** Messages, replies and tool calls that hold all the words, newest first. The sessions share the limit evenly. */
   async search(input: SearchInput): Promise<SearchHit[]> {
     const { query, ...filter } = parseInput(searchInputSchema, input, "search");
     return this.#deps.reader.search(query, { ...filter, cwd: filter.cwd && (await folderName(filter.cwd)) });

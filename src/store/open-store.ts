@@ -62,7 +62,11 @@ export async function openStore({ home, databaseUrl }: StoreOptions): Promise<St
       load: (key) => work.load(key),
       appendInSlices: (key, entries, lease) => work.appendInSlices(key, entries, lease),
     },
-    events: { ...tables.events, search: (...args) => scan(({ events }) => events.search(...args)) },
+    events: {
+      ...tables.events,
+      read: (sessionId, range) => work.read(sessionId, range),
+      search: (...args) => scan(({ events }) => events.search(...args)),
+    },
     ledger: {
       ...tables.ledger,
       totals: (filter) =>

@@ -5,7 +5,7 @@ import type { JsonObject } from "../contracts/json.ts";
 import { sizeOf } from "../contracts/size.ts";
 import { INDEXED_SLICE, PLAIN_SLICE, slices } from "./slices.ts";
 import type { FileChangeKey, SessionPast, StepTables, TranscriptPage } from "./steps.ts";
-import type { Lease, SessionSnapshot, TranscriptKey } from "./store.ts";
+import type { EventRange, Lease, SessionSnapshot, TranscriptKey } from "./store.ts";
 
 const LONGEST_REST_MS = 100;
 const EXTRA_REST_MS = 5;
@@ -64,6 +64,17 @@ export class SlicedWork {
     if (sessionId === undefined) return;
     await this.#erase(sessionId);
     return this.sweep();
+  }
+
+  async read(sessionId: string, range: EventRange): Promise<StoredEvent[]> {
+    const found: StoredEvent[] = [];
+    const bound = range.from === "oldest" ? "after" : "before";
+    for (let left = range; ; ) {
+      const { events, more } = await this.#tables.events.page(sessionId, left);
+      found.push(...events);
+      if (!more) return range.from === "oldest" ? found : found.reverse();
+      left = { ...left, [bound]: found.at(-1)?.seq, limit: range.limit - found.length };
+    }
   }
 
   async appendInSlices(key: TranscriptKey, entries: JsonObject[], lease: Lease): Promise<void> {

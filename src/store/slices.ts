@@ -34,10 +34,13 @@ export function* slices<Item>(
 }
 
 /** Works through a long list in memory, and gives the event loop a turn between its slices. */
-export async function flatMapSlices<Item, Result>(items: Item[], map: (slice: Item[]) => Result[]): Promise<Result[]> {
+export async function flatMapSlices<Item, Result>(
+  items: Item[],
+  map: (slice: Item[]) => Result[] | Promise<Result[]>,
+): Promise<Result[]> {
   const results: Result[] = [];
   for (const slice of slices(items, PLAIN_SLICE)) {
-    results.push(...map(slice));
+    results.push(...(await map(slice)));
     if (slice.length < items.length) await nextTurn();
   }
   return results;

@@ -1,10 +1,23 @@
 import type { StoredEvent } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
-import type { SessionSnapshot, SessionTable, Store, TranscriptKey, TranscriptTable, TurnRecord } from "./store.ts";
+import type {
+  EventRange,
+  EventTable,
+  SessionSnapshot,
+  SessionTable,
+  Store,
+  TranscriptKey,
+  TranscriptTable,
+  TurnRecord,
+} from "./store.ts";
 
 /** The store as its thread offers it. In place of the methods that grow with a session, it has their steps. */
-export interface StepTables extends Omit<Store, "sessions" | "transcripts" | "watch" | "close"> {
+export interface StepTables extends Omit<Store, "sessions" | "events" | "transcripts" | "watch" | "close"> {
   sessions: Omit<SessionTable, "create" | "delete"> & SessionSteps;
+  events: Omit<EventTable, "read"> & {
+    /** The first slice of a range, in order from the end that it names. */
+    page(sessionId: string, range: EventRange): Promise<{ events: StoredEvent[]; more: boolean }>;
+  };
   transcripts: Omit<TranscriptTable, "load" | "appendInSlices"> & {
     /** The next slice of a thread. The first is after 0. */
     page(key: TranscriptKey, after: number): Promise<TranscriptPage>;

@@ -244,7 +244,7 @@ export interface TranscriptKey {
 export interface TranscriptTable {
   /** An entry whose `uuid` is already under this key is skipped. Entries without one are always kept. */
   append(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
-  /** For a long thread that nothing refers to yet: a failure may leave its first part. */
+  /** For many entries. A failure may leave the first of them stored. */
   appendInSlices(key: TranscriptKey, entries: JsonObject[], lease: Lease): Promise<void>;
   replace(key: TranscriptKey, entries: JsonObject[], lease?: Lease): Promise<void>;
   load(key: TranscriptKey): Promise<JsonObject[] | null>;

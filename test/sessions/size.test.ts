@@ -48,6 +48,10 @@ test("a long session is imported, forked and exported whole, and overruns no rea
   const { events } = JSON.parse(await fork.export("json"));
   expect(events.slice(2, -1).map(({ text }) => text)).toEqual(times(2200, (n) => `Number ${n}.`));
   expect(await fork.export("markdown")).toContain("Number 2199.");
+
+  const outcomes = await Promise.allSettled([fork.export("json"), fork.fork(), fork.delete()]);
+  expect(outcomes.map(({ reason }) => reason?.code)).toEqual(["not_found", "not_found", undefined]);
+  expect((await sessions.list()).map(({ sessionId }) => sessionId)).toEqual([imported.id]);
 });
 
 test("an export of two million empty events is refused at the first, while the event loop turns", async () => {

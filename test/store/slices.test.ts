@@ -153,6 +153,23 @@ onBothDatabases((place) => {
     await expect(tables.sessions.reveal("slow")).rejects.toMatchObject({ code: "conflict" });
   });
 
+  test("a range of events is read in small pages, from either end", async (context) => {
+    const { work, tables } = await stepwise(await place(context));
+    const events = await work.create({ ...large(), turns: [], transcripts: [] });
+    expect((await tables.events.page("big", ALL)).events).toEqual(events.slice(0, 3));
+    expect(await work.read("big", { from: "oldest", limit: 600 })).toEqual(events.slice(0, 600));
+    expect(await work.read("big", { from: "newest", limit: 699 })).toEqual(events.slice(1));
+  });
+
+  test("usage and search see the writes that were asked for before them, though they run on another thread", async (context) => {
+    const store = await open(await place(context));
+    const lease = await owned(store);
+    const earlier = [store.ledger.add([ledgerEntry()]), store.events.append(lease, [say("needle")])];
+    const scans = [store.ledger.summarize({}, "model", "UTC"), store.events.search("needle", { limit: 9 })];
+    await Promise.all(earlier);
+    expect((await Promise.all(scans)).map(([first]) => first)).toMatchObject([{ group: "work/big" }, { seq: 1 }]);
+  });
+
   test("a transcript that is replaced between two pages is read again", async (context) => {
     const { tables } = await stepwise(await place(context));
     const [before, after] = ["old", "new"].map((text) => times(600, (n) => ({ text, n })));

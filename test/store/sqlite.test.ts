@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { findProgram, need } from "../support/requirements.ts";
 import { ALL, dialog, newHome, open, owned, say, startProcess, turn } from "./support.ts";
 
@@ -102,6 +103,22 @@ test("a deleted session is overwritten in the files, but for fragments, and the 
     expect(query(home, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
   }
   expect(onDisk()).toEqual([]);
+});
+
+test("a deletion does not wait for a long read, such as a backup", async () => {
+  const { home, file } = await closedStore();
+  const store = await open({ home });
+  const backup = new DatabaseSync(file);
+  onTestFinished(() => backup.close());
+  backup.exec("begin; select count(*) from events");
+  // Waiting would keep every writer out, and this one gives up after a few seconds.
+  const deletion = store.sessions.delete("s");
+  const writer = new DatabaseSync(file, { timeout: 10_000 });
+  onTestFinished(() => writer.close());
+  for (let done = false; !done; done = await Promise.race([deletion, sleep(10, false)])) {
+    writer.exec("update schema_version set version = version");
+  }
+  expect(backup.prepare("select count(*) as n from events").get().n).toBe(300);
 });
 
 test("a disk that takes no more gives a clear error, loses nothing, and works again with space", async (context) => {

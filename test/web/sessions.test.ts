@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { newSession, open } from "../store/support.ts";
 import { calls, lastRequest, silence } from "../support/host.ts";
 import { longSession } from "../support/long-session.mjs";
 import { writeFiles } from "../support/sandbox.ts";
@@ -200,4 +201,20 @@ test("a turn longer than a page keeps its to-do list and its undo", async (conte
   await button(page, "Undo").click();
   await transcript.getByText("Undone", { exact: true }).waitFor();
   expect(existsSync(join(world.project, "early.txt"))).toBe(false);
+});
+
+test("search shows a few hits of each session, and the rest on request", async (context) => {
+  const { page, world } = await startChat(context, () => ({}));
+  const store = await open({ home: world.home });
+  for (const [at, [title, length]] of Object.entries({ Quiet: 1, Talkative: 80 }).entries()) {
+    const events = Array.from({ length }, (_, n) => ({ type: "text" as const, text: `A needle, number ${n}`, at }));
+    await store.sessions.create({ session: newSession(title, { title }), events });
+  }
+  await page.getByRole("searchbox").fill("needle");
+  const results = page.getByRole("list", { name: "Search results" });
+  await expect.poll(() => results.getByRole("link").count()).toBe(4);
+  expect(await results.getByRole("link").last().innerText()).toContain("Quiet");
+  await review(page, "search-shared");
+  await button(results, "Show 46 more").click();
+  await expect.poll(() => results.getByRole("link").count()).toBe(50);
 });

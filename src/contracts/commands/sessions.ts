@@ -82,7 +82,11 @@ export const sessionCommands = {
     session,
     z.object({ commands: z.array(slashCommandSchema) }),
   ),
-  "agent:search": command("Search all sessions.", searchInputSchema, z.object({ hits: z.array(searchHitSchema) })),
+  "agent:search": command(
+    "Search all sessions, which share the limit evenly. What was withdrawn or edited away is left out.",
+    searchInputSchema,
+    z.object({ hits: z.array(searchHitSchema) }),
+  ),
   "agent:exportSession": command(
     "A session as Markdown, or as JSON that can be imported.",
     session.extend({ format: z.enum(["markdown", "json"]) }),

@@ -1,5 +1,6 @@
 import type { ConversationTurn } from "../../contracts/conversation.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
+import { flatMapSlices } from "../../store/slices.ts";
 import type { Thread } from "./portable-session.ts";
 
 /** The threads with the `source` of each image and PDF that a message gave the model replaced. */
@@ -19,7 +20,7 @@ export async function withMediaSources(
   }
   const replaced: Thread[] = [];
   for (const { subpath, entries } of threads) {
-    replaced.push({ subpath, entries: await Promise.all(entries.map(inEntry)) });
+    replaced.push({ subpath, entries: await flatMapSlices(entries, (slice) => Promise.all(slice.map(inEntry))) });
   }
   return replaced;
 }

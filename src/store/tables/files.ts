@@ -1,7 +1,7 @@
 import type { Database, Queries } from "../database.ts";
 import { batches } from "../queries.ts";
 import type { FileTable, StoredFile } from "../store.ts";
-import { lockSession } from "./session-row.ts";
+import { isShown, lockSession } from "./session-row.ts";
 
 /** Contents are written before a file names them. After this long, their writer has died. */
 const ABANDONED_AFTER_MS = 24 * 60 * 60_000;
@@ -22,6 +22,7 @@ export function fileTable({ read, write, purgeDeleted }: Database): FileTable {
           .select(COLUMNS)
           .where("session_id", "=", sessionId)
           .where("file_id", "=", fileId)
+          .where(isShown(sessionId))
           .executeTakeFirst(),
       ),
 

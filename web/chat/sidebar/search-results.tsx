@@ -1,8 +1,8 @@
 import { keepPreviousData } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { useCommand } from "../../api/queries.ts";
-import { drawerOpen, ErrorNote } from "../../ui/index.ts";
+import { cn, drawerOpen, ErrorNote } from "../../ui/index.ts";
 import { sessionPath, titleOf, useSessions } from "../sessions.ts";
 
 /** So little of what comes before the match is kept that two narrow lines show it. */
@@ -23,6 +23,8 @@ function Snippet({ text, query }: { text: string; query: string }): ReactNode {
   );
 }
 
+/** Of each session, so that one with many hits does not push the others out of sight. */
+const FIRST_HITS = 3;
 const LINK = "block rounded-md px-2 py-1 -outline-offset-2 hover:bg-selected/60";
 
 /** Sessions whose title holds the query, then those with messages that do. */
@@ -33,15 +35,17 @@ export function SearchResults({ query }: { query: string }): ReactNode {
     title?.toLowerCase().includes(query.toLowerCase()),
   );
   const titles = new Map([...titled, ...hits].map((found) => [found.sessionId, titleOf(found)]));
+  const [unfolded, setUnfolded] = useState<string>();
   if (error) return <ErrorNote error={error} />;
   if (data && titles.size === 0) return <p className="p-2 text-muted">Nothing matches.</p>;
   return (
     <ul aria-label="Search results" aria-busy={isFetching} className="space-y-1.5">
       {[...titles].map(([sessionId, title]) => {
         const own = hits.filter((hit) => hit.sessionId === sessionId);
+        const shown = titles.size === 1 || unfolded === sessionId ? own : own.slice(0, FIRST_HITS);
         return (
           <li key={sessionId}>
-            {[...(own.length > 0 ? own : [undefined]).entries()].map(([place, hit]) => (
+            {[...(shown.length > 0 ? shown : [undefined]).entries()].map(([place, hit]) => (
               <Link
                 key={place}
                 href={sessionPath(sessionId) + (hit ? `?at=${hit.seq}` : "")}
@@ -58,6 +62,15 @@ export function SearchResults({ query }: { query: string }): ReactNode {
                 </span>
               </Link>
             ))}
+            {titles.size > 1 && own.length > FIRST_HITS && (
+              <button
+                type="button"
+                onClick={() => setUnfolded(unfolded === sessionId ? undefined : sessionId)}
+                className={cn(LINK, "w-full text-left text-muted text-xs")}
+              >
+                {unfolded === sessionId ? "Show fewer" : `Show ${own.length - FIRST_HITS} more`}
+              </button>
+            )}
           </li>
         );
       })}

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "../../../contracts/json.ts";
-import type { TranscriptTable } from "../../../store/store.ts";
+import { flatMapSlices } from "../../../store/slices.ts";
+import type { Lease, TranscriptKey, TranscriptTable } from "../../../store/store.ts";
 import type { Engine } from "../../engine.ts";
 import { SavedFiles, type SavedFilesStore } from "../../saved-files.ts";
 import type { EngineServices } from "../../services.ts";
@@ -18,8 +20,8 @@ export interface Thread {
   /** Empty for the main thread, which comes first. */
   subpath: string;
   entries: JsonObject[];
-  /** The file held entries that the store lacks. */
-  storeIsBehind: boolean;
+  /** The same list as `entries`, unless the file held some that the store lacks. */
+  stored: JsonObject[];
 }
 
 /** The SDK's conversations, from the store and the SDK's own files together. */
@@ -43,10 +45,20 @@ export class Conversations {
       [...new Set(["", ...subpaths.flat()])].map(async (subpath): Promise<Thread> => {
         const stored = (await this.table.load({ scope, conversationId, subpath })) ?? [];
         const entries = mergeThread(stored, await this.files.read(base, subpath));
-        return { subpath, entries, storeIsBehind: entries !== stored };
+        return { subpath, entries, stored };
       }),
     );
     return isResumable(threads[0]?.entries ?? []) ? threads : [];
+  }
+
+  /** Stores what only the file has. That is mostly its end, which spares a long thread being written again. */
+  async catchUp(key: TranscriptKey, { entries, stored }: Thread, lease: Lease): Promise<void> {
+    if (entries === stored) return;
+    const matches = await flatMapSlices([...stored.keys()], (slice) => [
+      slice.every((index) => isDeepStrictEqual(stored[index], entries[index])),
+    ]);
+    if (matches.every(Boolean)) await this.table.appendInSlices(key, entries.slice(stored.length), lease);
+    else await this.table.replace(key, entries, lease);
   }
 
   /** A checkpoint is an entry's uuid. One from before a `/clear` lies in an earlier conversation of the session. */

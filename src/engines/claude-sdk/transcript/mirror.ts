@@ -90,8 +90,12 @@ export class Mirror {
     const { context, lease } = this.#launch;
     const conversationId = this.#conversationId;
     const threads = await this.#conversations.read({ sessionId: context.sessionId, cwd: context.cwd, conversationId });
-    for (const { subpath, entries } of threads.filter(({ storeIsBehind }) => storeIsBehind)) {
-      await this.#conversations.table.replace({ scope: context.sessionId, conversationId, subpath }, entries, lease);
+    for (const thread of threads) {
+      await this.#conversations.catchUp(
+        { scope: context.sessionId, conversationId, subpath: thread.subpath },
+        thread,
+        lease,
+      );
     }
     this.#note(threads[0]?.entries ?? []);
     return threads;
