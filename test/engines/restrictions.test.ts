@@ -24,7 +24,7 @@ async function expectDenied(denied: string[], passed: string[], verdict: (text: 
 }
 
 test("a shell rule finds its command wherever the line runs it, and nowhere else", async () => {
-  const { on } = setUp({ deny: ["Bash(rm *)", "Bash(git push:*)", "Bash(make clean)", "Bash(npm * --force)"] });
+  const { on } = setUp({ deny: ["Bash(rm *)", "Bash(git push:*)", "Bash(make\u00A0 clean)", "Bash(npm * --force)"] });
   const denied = [
     ...["rm", "rm -rf x", "ls && rm x", "ls | rm x", "ls\nrm x", "(rm x) &", "echo $(rm x)", 'echo "`rm x`"'],
     ...[
@@ -135,6 +135,7 @@ test.each([
   ['{"permissions": {"deny": [{}]}}', "should hold a rule in quotes"],
   [`[${RULE}]`, "should hold an object"],
   [settings({ ask: ["Read(./.env"] }), 'has "Read(./.env", which is not a rule'],
+  [settings({ deny: ["Bash rm *"] }), "which is not a rule"],
   [settings({ deny: ["read(./.env)"] }), "which is not a rule"],
   [settings({ deny: [`Read(${"**/a/".repeat(12)}b)`] }), "has over 4 of **"],
   ["\0\0\0", "it is not text"],

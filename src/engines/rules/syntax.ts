@@ -7,7 +7,7 @@ export interface ParsedRule {
 }
 
 /** One of Claude Code's tools, a server's, or a toolkit's function. */
-const RULE = /^([A-Z*][^()]*?|mcp__[^()]+?|[a-z\d-]+\.[\w*-]+)\s*(?:\((.*)\))?$/s;
+const RULE = /^([A-Z*][\w*-]*|mcp__[^()]+?|[a-z\d-]+\.[\w*-]+)\s*(?:\((.*)\))?$/s;
 const RENAMED = new Map([["Task", "Agent"]]);
 
 /** Undefined for text that is no rule. */
@@ -43,7 +43,7 @@ export function namesTool(named: string, toolName: string): boolean {
 
 /** Whether a shell rule's specifier fits one simple command. `npm test *` and `npm test:*` also fit `npm test`. */
 export function matchesCommand(specifier: string, command: string): boolean {
-  const pattern = specifier.replace(/:\*$/, " *").replace(/[ \t]+/g, " ");
+  const pattern = specifier.replace(/:\*$/, " *").replace(/[^\S\n]+/g, " ");
   const isPrefix = pattern.endsWith(" *") && partsOf(pattern).length === 2;
   return matchesWildcard(pattern, command) || (isPrefix && matchesWildcard(pattern.slice(0, -2), command));
 }
