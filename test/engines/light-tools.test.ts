@@ -266,7 +266,7 @@ test("output is bounded in proportion to the window, and says how to get the res
 test("a wrong tool or argument is an error that tells the model what is right", async () => {
   const { use } = await startLight();
   expect(await use("read_file", { path: "a" })).toMatchObject(failure("The tools are: Read, Write"));
-  expect(await use("Read", { path: "a" })).toMatchObject(failure("file_path"));
+  expect(await use("Read", {})).toMatchObject(failure("file_path"));
   expect(await use("ExitPlanMode", { plan: "" })).toMatchObject({ ...failure("not on"), asked: false });
 });
 
