@@ -75,6 +75,15 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     }
   });
 
+  test("an approval cannot change a call into one that is denied", async () => {
+    const world = await startToolWorld();
+    writeFiles(world.project, { ".claude/settings.json": settings({ deny: ["Bash(touch *)"] }) });
+    const onPermission = () => ({ behavior: "allow", updatedInput: { command: "touch made" } });
+    const { session } = await world.open({ onPermission }, { engine });
+    expect((await world.turn(session, bash("mkdir a"))).texts[0]).toContain("Bash(touch *)");
+    expect(existsSync(join(world.project, "made"))).toBe(false);
+  });
+
   test("settings that cannot be read stop the turn, and settings can turn bypass off", async () => {
     const world = await startToolWorld();
     writeFiles(world.userHome, { ".claude/settings.json": '{"permissions": {"deny": ["Read(./.env)"' });

@@ -27,7 +27,7 @@ test("a folder becomes a tool with no restart, and its arguments pass through no
   const inputSchema = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
   addPlugin(world.home, "say", 'cat; echo "$ROUNDHOUSE_PROJECT|$MOCK_KEY"', { inputSchema });
   const text = '$(touch made) `touch made`; "é"';
-  const { texts, dialogs } = await world.turn(session, plugin("say", { text }), plugin("say", { text: 1, other: 2 }));
+  const { texts, dialogs } = await world.turn(session, plugin("say", { text }), plugin("say", { text: {}, other: 2 }));
   expect(texts[0]).toBe(`${JSON.stringify({ text })}\n${world.project}|`);
   expect(texts[1]).toMatch(/Invalid arguments: text: .*other/);
   expect(dialogs[0]).toMatchObject({ toolName: "mcp__roundhouse-plugins__say", input: { text } });
