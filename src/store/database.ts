@@ -41,5 +41,7 @@ export interface Database {
   purgeDeleted(): Promise<void>;
   /** Reports what other connections announce, from now until `close`. */
   watch(listener: (changes: StoreChange[]) => void): Promise<void>;
+  /** Looks for those announcements, in a database that cannot send them. */
+  poll?(): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { RoundhouseError } from "../contracts/errors.ts";
 import { prepareDataFolder } from "./data-folder.ts";
@@ -8,6 +9,7 @@ import type { Store } from "./store.ts";
 import { WorkerClient } from "./worker-client.ts";
 import type { MethodNames, StoreLocation } from "./worker-protocol.ts";
 
+const POLL_MS = 50;
 const SWEEP_MS = 60_000;
 
 export interface StoreOptions {
@@ -31,6 +33,8 @@ export async function openStore({ home, databaseUrl }: StoreOptions): Promise<St
   const sweep = (): void => void work.sweep().catch(() => {});
   const sweeper = setInterval(sweep, SWEEP_MS).unref();
   sweep();
+  // It ends when the store refuses the call.
+  if ("file" in location) keepPolling(client).catch(() => {});
 
   let scanner: Promise<Thread> | undefined;
   let closed = false;
@@ -80,6 +84,14 @@ export async function openStore({ home, databaseUrl }: StoreOptions): Promise<St
       await client.close().finally(async () => (await scanner?.catch(() => {}))?.client.close());
     },
   };
+}
+
+/** Asked for from here, so that the process never ends while the thread is inside SQLite, which would abort it. */
+async function keepPolling(client: WorkerClient): Promise<never> {
+  for (;;) {
+    await sleep(POLL_MS, undefined, { ref: false });
+    await client.request({ type: "poll" });
+  }
 }
 
 async function startThread(location: StoreLocation, watch: boolean): Promise<Thread> {

@@ -18,6 +18,7 @@ export type WorkerRequest =
   | TableCall
   /** Is answered once the calls made so far are done. */
   | { type: "wait" }
+  | { type: "poll" }
   | { type: "close" };
 
 /** Sent as JSON text, which the host parses faster than a structured clone, and at any depth. */

@@ -36,8 +36,9 @@ async function close(): Promise<void> {
   await database?.close();
 }
 
-function answer(request: WorkerRequest): Promise<unknown> {
+async function answer(request: WorkerRequest): Promise<unknown> {
   if (request.type === "call") return call(request);
+  if (request.type === "poll") return database?.poll?.();
   if (request.type === "wait") return queues.drained();
   return request.type === "open" ? open(request.location, request.watch) : close();
 }

@@ -10,8 +10,6 @@ import { sqliteDialect } from "./dialect.ts";
 import { explainSqliteError, sqliteCode } from "./errors.ts";
 import { sqliteMigrator } from "./migrator.ts";
 
-const POLL_MS = 50;
-
 export async function openSqlite(file: string): Promise<Database> {
   let database: Database | undefined;
   try {
@@ -42,7 +40,7 @@ async function enterWalMode(connection: DatabaseSyncInstance): Promise<void> {
 function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Queries): Database {
   const changeLog = new ChangeLog(sqliteDialect);
   const turns = new KeyedQueue();
-  let poller: NodeJS.Timeout | undefined;
+  let poll = async (): Promise<void> => {};
 
   const read: Database["read"] = (work) =>
     turns
@@ -78,7 +76,7 @@ function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Quer
       const newest = db.selectFrom("changes").select("id").orderBy("id", "desc").limit(1);
       let seenId = (await read(() => newest.executeTakeFirst()))?.id ?? 0;
 
-      async function poll(): Promise<void> {
+      poll = async () => {
         const version = dataVersion.get().data_version;
         if (version === seenVersion) return;
         const rows = await db
@@ -91,14 +89,11 @@ function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Quer
         seenVersion = version;
         seenId = rows.at(-1)?.id ?? seenId;
         if (rows.length > 0) listener(rows.map(({ change }) => JSON.parse(change)));
-      }
-      // A poll that fails is made good by the next one, and the same failure reaches whoever calls the store.
-      poller = setInterval(() => read(poll).catch(() => {}), POLL_MS);
+      };
     },
 
-    close() {
-      clearInterval(poller);
-      return read(async () => connection.close());
-    },
+    // One that fails is made good by the next one, and the same failure reaches whoever calls the store.
+    poll: () => read(poll).catch(() => {}),
+    close: () => read(async () => connection.close()),
   };
 }
