@@ -7,7 +7,7 @@ import { INDEXED_SLICE, PLAIN_SLICE, slices } from "./slices.ts";
 import type { FileChangeKey, SessionPast, StepTables, TranscriptPage } from "./steps.ts";
 import type { EventRange, Lease, SessionSnapshot, TranscriptKey } from "./store.ts";
 
-const LONGEST_REST_MS = 100;
+const LONGEST_REST_MS = 1000;
 const EXTRA_REST_MS = 5;
 
 /** Work that grows with a session, as a row of short transactions between which all other work has its turn. */
@@ -117,10 +117,7 @@ export class SlicedWork {
     while (!(await this.#step(() => this.#tables.sessions.erase(sessionId))));
   }
 
-  /**
-   * SQLite has no queue for its lock: another process tries again, after at most as long as it has already waited. So
-   * each step is followed by a longer rest than it took.
-   */
+  /** SQLite has no queue for its lock, so each step is followed by a longer rest than it took, for other processes. */
   #step<Result>(work: () => Promise<Result>): Promise<Result> {
     let startedAt = 0;
     const result = this.#rested.then(() => {

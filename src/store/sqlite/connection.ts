@@ -2,8 +2,10 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
 import type { Queries } from "../database.ts";
 import { createQueries } from "../queries.ts";
+import { sqliteCode } from "./errors.ts";
 
 const BUSY_TIMEOUT_MS = 15_000;
+const LOCK_ATTEMPT_MS = 3;
 const EMPTY_LOG_WAIT_MS = 40;
 const CACHED_STATEMENTS = 200;
 
@@ -47,9 +49,25 @@ export function connect(file: string): { connection: DatabaseSyncInstance; db: Q
 
 /** Every writer is kept out while this waits for the readers, so a long read leaves the log for a later write to reuse. */
 export function emptyLog(connection: DatabaseSyncInstance): void {
-  connection.exec(`pragma busy_timeout = ${EMPTY_LOG_WAIT_MS}`);
+  waitingAtMost(EMPTY_LOG_WAIT_MS, connection, "pragma wal_checkpoint(truncate)");
+}
+
+/** Left to itself, SQLite looks for the lock ever less often, and misses the gaps between a busy process's writes. */
+export function beginWrite(connection: DatabaseSyncInstance): void {
+  const deadline = performance.now() + BUSY_TIMEOUT_MS;
+  for (;;) {
+    try {
+      waitingAtMost(LOCK_ATTEMPT_MS, connection, "begin immediate");
+      return;
+    } catch (error) {
+      if (sqliteCode(error) !== "SQLITE_BUSY" || performance.now() >= deadline) throw error;
+    }
+  }
+}
+
+function waitingAtMost(ms: number, connection: DatabaseSyncInstance, statement: string): void {
   try {
-    connection.exec("pragma wal_checkpoint(truncate)");
+    connection.exec(`pragma busy_timeout = ${ms}; ${statement}`);
   } finally {
     connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
   }

@@ -5,7 +5,7 @@ import type { Database, Queries } from "../database.ts";
 import { KeyedQueue } from "../keyed-queue.ts";
 import { migrate } from "../migrate.ts";
 import { ChangeLog } from "../tables/changes.ts";
-import { connect, emptyLog } from "./connection.ts";
+import { beginWrite, connect, emptyLog } from "./connection.ts";
 import { sqliteDialect } from "./dialect.ts";
 import { explainSqliteError, sqliteCode } from "./errors.ts";
 import { sqliteMigrator } from "./migrator.ts";
@@ -57,7 +57,7 @@ function sqliteDatabase(file: string, connection: DatabaseSyncInstance, db: Quer
 
     write: (work) =>
       read(async () => {
-        connection.exec("begin immediate");
+        beginWrite(connection);
         try {
           const { result } = await changeLog.record(db, work);
           connection.exec("commit");
