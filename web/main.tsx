@@ -11,8 +11,10 @@ import { SignedOut } from "./app/signed-out.tsx";
 import { applyTheme } from "./app/theme.ts";
 import { keepSessionsFresh } from "./chat/freshness.ts";
 import { startNotifying } from "./dialogs/pending.ts";
+import { ignoreRepeats } from "./ui/repeats.ts";
 
 applyTheme();
+ignoreRepeats();
 const problem = await signIn();
 if (token()) {
   keepSessionsFresh();

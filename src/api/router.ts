@@ -13,6 +13,8 @@ import { settingsHandlers } from "./handlers/settings.ts";
 import { toolHandlers } from "./handlers/tools.ts";
 import { usageHandlers } from "./handlers/usage.ts";
 
+const FOLDER_FIELDS = ["cwd", "folder"];
+
 const streamQuerySchema = z.object({
   sessionId: z.string().optional(),
   after: z.coerce.number().int().min(0).optional(),
@@ -45,11 +47,20 @@ export class Router {
     }
     const parsed = parseInput(COMMANDS[name as CommandName].input, input ?? {}, `input for ${name}`);
     try {
-      return (await this.#handlers[name as CommandName](parsed as never)) ?? {};
+      return (await this.#handlers[name as CommandName]((await this.#withFoldersMeant(parsed)) as never)) ?? {};
     } catch (error) {
       if (!(error instanceof RoundhouseError)) this.#host.logger.error({ command: name, err: error }, "command failed");
       throw error;
     }
+  }
+
+  /** Whichever command takes a folder, a person may have typed it. */
+  async #withFoldersMeant(input: object): Promise<object> {
+    for (const field of FOLDER_FIELDS) {
+      const typed: unknown = Reflect.get(input, field);
+      if (typeof typed === "string") Reflect.set(input, field, await this.#host.projects.meant(typed));
+    }
+    return input;
   }
 
   /** Already listening when it resolves, so that a client can then list what it needs and miss nothing. */

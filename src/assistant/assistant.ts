@@ -14,7 +14,7 @@ import { Memory } from "./memory.ts";
 import { repeat } from "./repeat.ts";
 import { roleOptionsOf } from "./role-options.ts";
 import { Schedule } from "./schedule.ts";
-import { treeOf } from "./session-tree.ts";
+import { activeConversations, treeOf, withProgress } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
 import { TextFile } from "./text-file.ts";
 import type { SessionToolDeps } from "./tools/sessions.ts";
@@ -58,8 +58,14 @@ export class Assistant {
   }
 
   /** A session and all that it has started, with their costs. */
-  tree(sessionId: string): Promise<DelegatedSession[]> {
-    return treeOf(this.#deps, sessionId);
+  async tree(sessionId: string): Promise<DelegatedSession[]> {
+    return Promise.all((await treeOf(this.#deps, sessionId)).map((node) => withProgress(this.#deps, node)));
+  }
+
+  /** The tree of the present conversation, and those of earlier ones whose work has gone on since it began. */
+  async trees(): Promise<DelegatedSession[][]> {
+    const rootIds = await activeConversations(this.#deps, (await this.conversation.current())?.createdAt);
+    return Promise.all(rootIds.map((rootId) => this.tree(rootId)));
   }
 
   /** Stops a session and all that it has started. None of them reports to its parent. */

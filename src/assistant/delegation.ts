@@ -47,7 +47,7 @@ export class Delegation {
       await checkCaps(this.#deps, parentId);
       const parent = await reader.get(parentId);
       const engine = assignment.engine ?? (await engineFor(providers, model));
-      const worktree = assignment.worktree ? await addWorktree(this.#deps, cwd, parent.cwd) : undefined;
+      const worktree = assignment.worktree ? await addWorktree(this.#deps, cwd, parent.cwd, prompt) : undefined;
       let child: Session | undefined;
       try {
         child = await sessions.create({

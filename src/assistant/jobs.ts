@@ -1,6 +1,8 @@
-import { hasErrorCode, RoundhouseError } from "../contracts/errors.ts";
+import { inChat } from "../contracts/app-wording.ts";
+import { hasErrorCode, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
 import type { Logger } from "../contracts/logger.ts";
+import { REPORT_MARK } from "../contracts/reports.ts";
 import { startedByPerson } from "../sessions/dialogs/deadlines.ts";
 import type { Delivery, Job } from "../store/assistant/assistant-store.ts";
 import { type Outcome, outcomeOf, reportOf } from "./outcome.ts";
@@ -58,7 +60,10 @@ export class Jobs {
       return undefined;
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      return { outcome: "failed", text: error.code === "not_found" ? "The session was deleted." : error.message };
+      return {
+        outcome: "failed",
+        text: error.code === "not_found" ? "The session was deleted." : inChat(toErrorInfo(error)),
+      };
     }
   }
 
@@ -105,7 +110,9 @@ export class Jobs {
   /** Undefined where it must wait. */
   async #deliveryOf({ messageId, sessionId, replyTo }: Job, outcome: Outcome): Promise<Delivery | undefined> {
     const { store, reader } = this.#deps;
-    const text = outcome.text.trim() || "The turn ended without a reply.";
+    const text =
+      outcome.text.trim() ||
+      (outcome.outcome === "interrupted" ? "The work was interrupted." : "The turn ended without a reply.");
     const about = await reader.find(sessionId);
     const notification = (heading?: string | null): Delivery => ({
       notification: { sessionId: about ? sessionId : null, text: heading ? `${heading}\n${text}` : text },
@@ -123,7 +130,7 @@ export class Jobs {
       job: {
         messageId: messageId + REPORT_SUFFIX,
         sessionId: parent.sessionId,
-        text: `[A report, not a message from the user] ${reportOf(sessionId, outcome)}`,
+        text: REPORT_MARK + reportOf(sessionId, outcome),
         replyTo: await replyTargetOf(store, parent),
       },
     };

@@ -62,8 +62,8 @@ export class Memory {
     return found.sort((a, b) => b.score - a.score || b.note.updatedAt - a.note.updatedAt).map(({ note }) => note);
   }
 
-  async read(name: string): Promise<Document> {
-    return (await this.#existing(name)).read();
+  async read(name: string, options?: { anyLength?: boolean }): Promise<Document> {
+    return (await this.#existing(name)).read(options);
   }
 
   write(name: string, text: string, version?: string): Promise<Document> {

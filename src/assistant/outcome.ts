@@ -1,4 +1,6 @@
+import { inChat } from "../contracts/app-wording.ts";
 import type { EventOf } from "../contracts/events.ts";
+import { writeReport } from "../contracts/reports.ts";
 import { clip } from "../engines/clip.ts";
 import { readEvents } from "../sessions/log/read-events.ts";
 import type { SessionReader } from "../store/session-reader.ts";
@@ -21,7 +23,7 @@ export async function outcomeOf(
   let cutShort: Outcome | undefined;
   for await (const event of readEvents(reader, sessionId, { after: seq, types: ["turn_started", "result"] })) {
     if (event.type === "result" && event.turnId === awaited) {
-      if (event.outcome !== "interrupted") return event;
+      if (event.outcome !== "interrupted") return forPeople(event);
       cutShort = event;
     } else if (event.type === "turn_started" && cutShort) {
       if (event.cause !== "dialog") return cutShort;
@@ -36,6 +38,10 @@ const REPORT_BYTES = 12_000;
 
 /** For the session that handed out the work. A long one keeps its end, where the conclusion is. */
 export function reportOf(sessionId: string, { outcome, text }: Outcome, maxBytes = REPORT_BYTES): string {
-  const shown = clip(text, Math.min(maxBytes, REPORT_BYTES));
-  return `Session ${sessionId} ${outcome === "interrupted" ? "was interrupted" : outcome}. It says:\n${shown}`;
+  return writeReport({ sessionId, outcome, text: clip(text, Math.min(maxBytes, REPORT_BYTES)) });
+}
+
+/** A failure's text is worded for a terminal, which the person who reads it, or has it passed on, is not at. */
+function forPeople({ outcome, text, error }: EventOf<"result">): Outcome {
+  return { outcome, text: error ? inChat(error) : text };
 }

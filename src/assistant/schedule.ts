@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { inChat } from "../contracts/app-wording.ts";
 import { type Task, type TaskInput, taskInputSchema } from "../contracts/assistant.ts";
-import { parseInput, RoundhouseError } from "../contracts/errors.ts";
+import { parseInput, RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import type { Logger } from "../contracts/logger.ts";
 import { narrower } from "../sessions/lineage.ts";
 import { titleFrom } from "../sessions/messages.ts";
@@ -11,6 +12,7 @@ import type { AssistantStore, Job } from "../store/assistant/assistant-store.ts"
 import type { SessionReader } from "../store/session-reader.ts";
 import { type AssistantSession, createInProfile, type ProfileDeps } from "./assistant-session.ts";
 import { isRefusal } from "./jobs.ts";
+import { outcomeOf } from "./outcome.ts";
 import { firstRun, localTime, nextRun } from "./timing.ts";
 
 type Deps = ProfileDeps & { store: AssistantStore; reader: SessionReader; logger: Logger };
@@ -30,8 +32,14 @@ export class Schedule {
     return this.#deps.config.current.assistant.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 
-  list(): Promise<Task[]> {
-    return this.#deps.store.tasks.list();
+  async list(): Promise<Task[]> {
+    const tasks = await this.#deps.store.tasks.list();
+    return Promise.all(
+      tasks.map(async (task) => {
+        const lastOutcome = await this.#lastOutcome(task);
+        return lastOutcome ? { ...task, lastOutcome } : task;
+      }),
+    );
   }
 
   /** `makerId`: the session that asks, whose mode no run will exceed. By default the assistant. */
@@ -40,7 +48,7 @@ export class Schedule {
     const given = parseInput(taskInputSchema, input, "task");
     const { prompt, timeZone = this.timeZone, quiet = false } = given;
     const nextRunAt = await firstRun(given, timeZone);
-    if ((await this.list()).filter((task) => task.nextRunAt !== null).length >= MAX_TASKS) {
+    if ((await store.tasks.list()).filter((task) => task.nextRunAt !== null).length >= MAX_TASKS) {
       throw new RoundhouseError("too_large", `There are already ${MAX_TASKS} tasks`, { remedy: "Remove one." });
     }
     const { permissionMode } = await reader.get(makerId ?? (await this.#conversation.open()).id);
@@ -62,7 +70,7 @@ export class Schedule {
 
   /** A repeating task does not make up for the runs that fell in its pause. */
   async pause(taskId: string, paused: boolean): Promise<void> {
-    const task = (await this.list()).find((each) => each.taskId === taskId);
+    const task = (await this.#deps.store.tasks.list()).find((each) => each.taskId === taskId);
     if (!task) throw noSuchTask(taskId);
     if (task.paused === paused) return;
     await this.#deps.store.tasks.update(taskId, {
@@ -99,7 +107,7 @@ export class Schedule {
     } catch (error) {
       if (!isRefusal(error)) throw error;
       await tasks.claim(task, times, {
-        notification: { sessionId: null, text: `${heading}\nIt could not run. ${error.message}` },
+        notification: { sessionId: null, text: `${heading}\nIt could not run. ${inChat(toErrorInfo(error))}` },
       });
       return;
     }
@@ -111,6 +119,20 @@ export class Schedule {
       replyTo: { kind: "user", heading, quiet: task.quiet },
     };
     if (!(await tasks.claim(task, times, { job })) && session.id !== earlier) await session.delete();
+  }
+
+  async #lastOutcome({ taskId, sessionId, lastRunAt }: Task): Promise<Task["lastOutcome"]> {
+    const { reader } = this.#deps;
+    if (lastRunAt === null) return undefined;
+    if (sessionId === null) return "failed";
+    if (!(await reader.find(sessionId))) return undefined;
+    if (await this.#isUnderWay(sessionId)) return "running";
+    const range = { mentioning: `task:${taskId}`, limit: 1, from: "newest" } as const;
+    const [sent] = await reader.read(sessionId, { ...range, types: ["user_message"] });
+    // A run that could not start has left no message.
+    const turn =
+      sent?.type === "user_message" && sent.at >= lastRunAt && (await reader.turn(sessionId, sent.messageId));
+    return turn ? ((await outcomeOf(reader, turn))?.outcome ?? "running") : "failed";
   }
 
   /** A run lasts until all that it has handed on has come back. */

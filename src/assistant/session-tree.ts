@@ -2,11 +2,14 @@ import type { DelegatedSession } from "../contracts/assistant.ts";
 import { addUsage } from "../contracts/ledger.ts";
 import type { SessionInfo } from "../contracts/sessions.ts";
 import { toSessionInfo } from "../sessions/session-record.ts";
+import type { Sessions } from "../sessions/sessions.ts";
 import type { AssistantStore, Job, ReplyTo, Role } from "../store/assistant/assistant-store.ts";
 import type { SessionReader } from "../store/session-reader.ts";
 import type { LedgerTable, SessionRecord } from "../store/store.ts";
 
 export type TreeDeps = { store: AssistantStore; reader: SessionReader };
+
+type TreeNode = Omit<DelegatedSession, "outcome" | "background">;
 
 /** A session's place in the assistant's tree. */
 export interface TreePosition {
@@ -48,12 +51,34 @@ export async function replyTargetOf(
   return { kind: "user", heading: title ?? undefined, quiet: task?.quiet };
 }
 
+/** The present conversation, then each earlier one whose work goes on, or has gone on after `since`. */
+export async function activeConversations(deps: TreeDeps, since?: number): Promise<string[]> {
+  const { store, reader } = deps;
+  const roots = new Set([await store.roles.current()]);
+  const owing = (await store.jobs.list()).map(({ sessionId }) => sessionId);
+  for (const sessionId of new Set([...owing, ...(await store.roles.active(since))])) {
+    const session = await reader.find(sessionId);
+    roots.add(session && (await positionOf(deps, session))?.rootId);
+  }
+  return [...roots].filter((rootId) => rootId !== undefined);
+}
+
+/** Adds what a status of `idle` leaves untold. */
+export async function withProgress(
+  { reader, sessions }: { reader: SessionReader; sessions: Sessions },
+  node: TreeNode,
+): Promise<DelegatedSession> {
+  const [last] = await reader.read(node.sessionId, { types: ["result"], limit: 1, from: "newest" });
+  const background = await (await sessions.get(node.sessionId)).backgroundWork();
+  return { ...node, outcome: last?.type === "result" ? last.outcome : null, background };
+}
+
 /** The session, then each child followed by its own. */
 export async function treeOf(
   { reader, ledger }: { reader: SessionReader; ledger: LedgerTable },
   sessionId: string,
-): Promise<DelegatedSession[]> {
-  async function branch(session: SessionInfo, depth: number): Promise<DelegatedSession[]> {
+): Promise<TreeNode[]> {
+  async function branch(session: SessionInfo, depth: number): Promise<TreeNode[]> {
     const [usage, deleted, children] = await Promise.all([
       ledger.totals({ sessionId: session.sessionId }),
       ledger.totals({ ancestorId: session.sessionId }),

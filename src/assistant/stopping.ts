@@ -1,5 +1,5 @@
 import type { Sessions } from "../sessions/sessions.ts";
-import { isOwedTo, positionOf, type TreeDeps } from "./session-tree.ts";
+import { activeConversations, isOwedTo, type TreeDeps } from "./session-tree.ts";
 
 export type StopDeps = TreeDeps & { sessions: Sessions };
 
@@ -22,11 +22,5 @@ export async function stopAll(deps: StopDeps, sessionId: string): Promise<void> 
 
 /** The present conversation, and any earlier one whose work goes on. */
 export async function stopEveryConversation(deps: StopDeps): Promise<void> {
-  const { store, reader } = deps;
-  const roots = new Set([await store.roles.current()]);
-  for (const { sessionId } of await store.jobs.list()) {
-    const session = await reader.find(sessionId);
-    roots.add(session && (await positionOf(deps, session))?.rootId);
-  }
-  for (const rootId of roots) if (rootId) await stopAll(deps, rootId);
+  for (const rootId of await activeConversations(deps)) await stopAll(deps, rootId);
 }

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { readPrivateFile, writePrivateFile } from "../config/private-file.ts";
 import type { Document } from "../contracts/assistant.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
@@ -13,8 +14,8 @@ export class TextFile {
     this.#maxCharacters = maxCharacters;
   }
 
-  /** A missing file is empty, and so is its version. */
-  read(): Document {
+  /** A missing file is empty, and so is its version. `anyLength` is for an editor, where a long text can be cut. */
+  read({ anyLength = false } = {}): Document {
     const saved = readPrivateFile(this.path);
     if (saved === undefined) return { text: "", version: "" };
     if (saved.includes("\0")) {
@@ -23,7 +24,7 @@ export class TextFile {
       });
     }
     const text = saved.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-    this.#checkLength(text);
+    if (!anyLength) this.#checkLength(text);
     return { text, version: derivedId(text) };
   }
 
@@ -31,7 +32,7 @@ export class TextFile {
   write(text: string, version?: string): Document {
     this.#checkLength(text);
     if (text.includes("\0")) throw new RoundhouseError("invalid_input", "The text holds a NUL character");
-    if (version !== undefined && version !== this.read().version) {
+    if (version !== undefined && version !== this.read({ anyLength: true }).version) {
       throw new RoundhouseError(
         "conflict",
         `${this.path} ${version ? "has changed since it was read" : "already exists"}`,
@@ -48,6 +49,8 @@ export class TextFile {
     if (length <= this.#maxCharacters) return;
     throw new RoundhouseError("too_large", `${this.path} may hold ${this.#maxCharacters} characters, not ${length}`, {
       remedy: "Shorten it.",
+      reason: "document_too_long",
+      params: { name: basename(this.path, ".md"), length, limit: this.#maxCharacters },
     });
   }
 }

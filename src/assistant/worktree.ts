@@ -13,6 +13,9 @@ import type { ProviderRegistry } from "../providers/registry.ts";
 
 export type GitDeps = { env: Environment; providers: ProviderRegistry; reaper: Reaper };
 
+const NAME_WORDS = 5;
+const NAME_CHARACTERS = 32;
+
 export interface Worktree {
   /** The place in the worktree that matches the folder it was made from. */
   cwd: string;
@@ -22,7 +25,7 @@ export interface Worktree {
 }
 
 /** Checks out the `HEAD` of `source` on a new branch. It lies in the parent's own folder, so that the parent can read it. */
-export async function addWorktree(deps: GitDeps, source: string, parentFolder: string): Promise<Worktree> {
+export async function addWorktree(deps: GitDeps, source: string, parentFolder: string, job: string): Promise<Worktree> {
   const prefix = await git(deps, source, ["rev-parse", "--show-prefix"]);
   // Given no commit to start from, git would make an empty worktree.
   const commit = await git(deps, source, ["rev-parse", "--verify", "HEAD"]);
@@ -31,7 +34,7 @@ export async function addWorktree(deps: GitDeps, source: string, parentFolder: s
   if ((await realpath(folder)) !== folder) {
     throw new RoundhouseError("forbidden", `${folder} is a link to another folder`, { remedy: "Remove the link." });
   }
-  const name = randomUUID().slice(0, 8);
+  const name = nameFor(job);
   const branch = `roundhouse/${name}`;
   await git(deps, source, ["worktree", "add", "-b", branch, join(folder, name), commit]);
   async function remove(): Promise<void> {
@@ -44,6 +47,18 @@ export async function addWorktree(deps: GitDeps, source: string, parentFolder: s
   throw new RoundhouseError("invalid_input", `No file of ${source} is committed, so a worktree would not have it`, {
     remedy: "Commit it, or start the session without a worktree.",
   });
+}
+
+/** The job's first words, and a few digits to tell equal jobs apart. */
+function nameFor(job: string): string {
+  const words =
+    job
+      .slice(0, 200)
+      .normalize()
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const start = [...words.slice(0, NAME_WORDS).join("-")].slice(0, NAME_CHARACTERS).join("");
+  return `${start.replace(/-$/, "") || "work"}-${randomUUID().slice(0, 6)}`;
 }
 
 async function git({ env, providers, reaper }: GitDeps, cwd: string, args: string[]): Promise<string> {

@@ -51,8 +51,14 @@ export const noteSchema = z.object({
 });
 export type Note = z.infer<typeof noteSchema>;
 
+const outcomeSchema = z.enum(["completed", "interrupted", "failed"]);
+
 export const delegatedSessionSchema = sessionInfoSchema.extend({
   depth: z.number(),
+  /** How its last turn ended. Null before the first has. */
+  outcome: outcomeSchema.nullable(),
+  /** What it still runs while it is idle. */
+  background: z.array(z.string()),
   usage: usageTotalsSchema,
   /** With all the sessions below it. */
   totalUsage: usageTotalsSchema,
@@ -84,6 +90,8 @@ export const taskSchema = z.object({
   lastRunAt: z.number().nullable(),
   /** Where its runs take place. */
   sessionId: z.string().nullable(),
+  /** In a list: what has come of its last run. Absent before the first, and once that run's session is deleted. */
+  lastOutcome: z.enum([...outcomeSchema.options, "running"]).optional(),
 });
 export type Task = z.infer<typeof taskSchema>;
 

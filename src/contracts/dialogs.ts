@@ -103,7 +103,7 @@ export type ApprovalDialog = Exclude<Dialog, QuestionDialog>;
 /** A person's answer to a permission or plan dialog. */
 export const permissionAnswerSchema = z.object({
   behavior: z.enum(["allow", "deny"]),
-  /** With `deny`: told to the model. */
+  /** Told to the model: the reason to deny, or a note on an approved plan. */
   message: z.string().optional(),
   /** With `deny`: also stop the turn. */
   interrupt: z.boolean().optional(),

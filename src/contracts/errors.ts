@@ -1,6 +1,7 @@
 // Every command and the store's thread load this file first, so it imports only the types of zod, which is slow to load.
 import type { z } from "zod";
 import type { ErrorCode, ErrorInfo } from "./error-info.ts";
+import { inPlainWords } from "./input-problems.ts";
 import { sizeOf } from "./size.ts";
 
 export type { ErrorCode, ErrorInfo };
@@ -58,8 +59,10 @@ export function checkingOf(input: unknown): z.core.ParseContextInternal<z.core.$
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
   const parsed = schema.safeParse(input, checkingOf(input));
   if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues
-    .slice(0, 5)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
-  throw new RoundhouseError("invalid_input", `Invalid ${what}: ${problems.join("; ")}`);
+  const issues = parsed.error.issues.slice(0, 5);
+  const problems = issues.map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
+  throw new RoundhouseError("invalid_input", `Invalid ${what}: ${problems.join("; ")}`, {
+    reason: "invalid_fields",
+    params: { problems: inPlainWords(issues) },
+  });
 }

@@ -19,6 +19,7 @@ const STATUS = ["agent:listSessions", "agent:getSession"] as const;
 const QUEUE = [...STATUS, "agent:listQueued"] as const;
 const DIALOGS = [...STATUS, "agent:listDialogs"] as const;
 const OVERVIEW = "agent:getOverview";
+const TREE = "assistant:tree";
 
 /** Who reads each event. The requests of all kinds of dialog are alike here, so they have no rows. */
 const EVENT_TYPES = {
@@ -41,7 +42,7 @@ const EVENT_TYPES = {
   file_changed: { readers: ["web"] },
   files_restored: { readers: [], outdates: ["agent:getFileEvents"] },
   task_started: { readers: ["terminal", "web", "summary"] },
-  task_finished: { readers: ["terminal", "web", "summary"] },
+  task_finished: { readers: ["terminal", "web", "summary"], outdates: [OVERVIEW, TREE] },
   command_output: { readers: SHOWN },
   compaction: { readers: ["terminal", "web", "markdown"], outdates: [OVERVIEW] },
   dialog_renewed: { readers: [], outdates: DIALOGS },
@@ -52,7 +53,10 @@ const EVENT_TYPES = {
   usage: { readers: ["terminal", "summary"], outdates: ["usage:totals", OVERVIEW] },
   quota: { readers: [], outdates: ["quota:list"] },
   notice: { readers: ["terminal", "web", "markdown"] },
-  result: { readers: ["terminal", "markdown", "order"], outdates: [...QUEUE, "usage:totals", "quota:list", OVERVIEW] },
+  result: {
+    readers: ["terminal", "markdown", "order"],
+    outdates: [...QUEUE, "usage:totals", "quota:list", OVERVIEW, TREE],
+  },
 } as const satisfies Record<Exclude<EventBody, DialogRequest>["type"], EventType>;
 
 type Rows = typeof EVENT_TYPES;

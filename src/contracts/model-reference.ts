@@ -24,6 +24,7 @@ export function splitModelReference(reference: string): ModelReference {
   if (slash < 1 || model === "") {
     throw new RoundhouseError("invalid_input", `"${reference}" is not a model reference`, {
       remedy: "Write it as provider/model, such as deepseek/deepseek-flash. `roundhouse models` lists them.",
+      reason: "bad_model_reference",
     });
   }
   return { providerId: trimmed.slice(0, slash), model, useExtendedContext: EXTENDED_CONTEXT_SUFFIX.test(trimmed) };

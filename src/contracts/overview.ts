@@ -12,6 +12,8 @@ export const overviewSchema = z.object({
   context: z.object({ used: z.number(), window: z.number() }).nullable(),
   /** The main agent's latest list. */
   todos: todosSchema,
+  /** What goes on although no turn does, such as a dev server. Interrupting the session ends it. */
+  background: z.array(z.string()),
   /** The numbers of the events that edits have left behind, both ends included. */
   discarded: z.array(z.object({ from: z.number(), to: z.number() })),
 });

@@ -3,8 +3,8 @@ import type { EventBody } from "./events.ts";
 import type { PermissionMode } from "./sessions.ts";
 
 export type PermissionDecision =
-  /** `permissionMode` is set when the answer approved a plan, and `updatedInput` only for an `editable` query. */
-  | { allowed: true; permissionMode?: PermissionMode; updatedInput?: ToolCall["input"] }
+  /** `permissionMode` and `note` are set when the answer approved a plan, and `updatedInput` only for an `editable` query. */
+  | { allowed: true; permissionMode?: PermissionMode; note?: string; updatedInput?: ToolCall["input"] }
   | { allowed: false; message: string };
 
 /** What a `deny` or `ask` rule of the Claude settings, or of `disallowedTools`, says of a call. */

@@ -75,6 +75,7 @@ export async function findGitBash(
   }
   throw new RoundhouseError("invalid_config", "Git Bash was not found, and the agent runs its commands in it", {
     remedy: 'Install it with `winget install Git.Git` or from git-scm.com, or set "gitBashPath" in config.json.',
+    reason: "no_git_bash",
   });
 }
 

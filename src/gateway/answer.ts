@@ -4,7 +4,7 @@ import { FAULTS } from "../contracts/repairs.ts";
 import type { ApiError } from "./api-error.ts";
 import type { Delivery } from "./attempt.ts";
 import type { Call } from "./call.ts";
-import { describeFailure, type Failure, reportFailure } from "./failure.ts";
+import { describeFailure, type Failure, ownRemedyOf, reportFailure } from "./failure.ts";
 import { deliver } from "./fallback.ts";
 import type { MessagesRequest } from "./formats/messages.ts";
 import { abridge } from "./formats/repair/mistakes.ts";
@@ -80,12 +80,13 @@ function retriesOnlyCuts({ headers }: Call): boolean {
 }
 
 /** The last line of a report is its remedy. */
-function toRefusal({ message }: ApiError, { kind, model, remedy }: Failure): ErrorInfo {
+function toRefusal({ message }: ApiError, failure: Failure): ErrorInfo {
+  const { kind, model } = failure;
   const end = message.lastIndexOf("\n");
   return {
     code: "upstream",
     // A remedy of its own says more than any interface could from the kind.
-    ...(!remedy && { reason: `provider_${kind}`, params: { model: model.reference } }),
+    ...(!ownRemedyOf(failure) && { reason: `provider_${kind}`, params: { model: model.reference } }),
     ...(end < 0 ? { message } : { message: message.slice(0, end), remedy: message.slice(end + 1) }),
   };
 }

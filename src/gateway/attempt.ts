@@ -160,7 +160,7 @@ async function readRefusal(
   if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") failure.kind = "quota";
   if (status < 400) {
     failure.message = `It redirects to ${headers.location ?? "no address"}, where no key is sent.`;
-    failure.remedy = 'If you trust that address, make it the provider\'s "baseUrl".';
+    failure.remedy = "If you trust that address, make it the provider's own.";
   }
   return failure;
 }
@@ -172,7 +172,7 @@ function networkFailure({ local, baseUrl }: ResolvedProvider, error: unknown): R
   const code = (error.cause as NodeJS.ErrnoException | undefined)?.code;
   const remedy =
     local && code === "ECONNREFUSED"
-      ? `The server at ${new URL(baseUrl).origin} is not running. Start it, or correct the provider's "baseUrl".`
+      ? `The server at ${new URL(baseUrl).origin} is not running. Start it, or correct the provider's address.`
       : error.remedy;
   // A failure with a remedy of its own waits for the user, not for time.
   return {

@@ -113,7 +113,7 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     retryAfter && `It asks for a pause of ${retryAfter} s.`,
     // Without their own words, in which the client might read an overflow.
     ...later.map((next) => `Then: ${summarize(next)}.`),
-    retirementOf(failure) ?? failure.remedy ?? wording.remedy,
+    ownRemedyOf(failure) ?? wording.remedy,
   ];
   return {
     status: failure.status && failure.status === KEPT_STATUSES[kind] ? failure.status : wording.status,
@@ -124,6 +124,11 @@ export function reportFailure(failure: Failure, later: Failure[], estimatedInput
     // Only the client can renew its login, which it does before it retries.
     clientMayRetry: kind === "auth" && model.provider.auth.holder === "client",
   };
+}
+
+/** Where more is known than the failure's kind. */
+export function ownRemedyOf(failure: Failure): string | undefined {
+  return retirementOf(failure) ?? failure.remedy;
 }
 
 /** Vendors refuse a retired model as they would a mistyped one, and name no successor. */

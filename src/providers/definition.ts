@@ -36,6 +36,7 @@ export function defineProvider(source: ConfigSource, id: string): ProviderDefini
   if (!config) {
     throw new RoundhouseError("not_found", `Unknown provider "${id}"`, {
       remedy: `${suggest(id, providerIds(source))} To add one, give it a "baseUrl" under "providers" in ${source.file ?? "the config"}.`,
+      reason: "unknown_provider",
     });
   }
   const invalid = (field: string, problem: string, remedy?: string): RoundhouseError =>

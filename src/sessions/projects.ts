@@ -34,10 +34,15 @@ export class Projects {
     this.#deps = deps;
   }
 
-  /** Takes a path as people paste it: in quotes, with spaces around it, or starting with `~`. */
-  async browse(path = "."): Promise<CommandOutput<"project:browse">> {
+  /** Reads a path as people paste it: in quotes, with spaces around it, or starting with `~`. */
+  async meant(path: string): Promise<string> {
     const tidied = expandHome(path.trim().replace(/^(["'])(.*)\1$/, "$2"), this.#deps.env);
-    const folder = await projectFolder(path).catch(() => projectFolder(tidied));
+    const isLiteral = !path.startsWith("~") && (await stat(path).catch(() => undefined));
+    return isLiteral ? path : tidied || path;
+  }
+
+  async browse(path = "."): Promise<CommandOutput<"project:browse">> {
+    const folder = await projectFolder(await this.meant(path));
     const entries = await readdir(folder, { withFileTypes: true }).catch((cause: unknown) => {
       throw new RoundhouseError("forbidden", `Cannot list ${folder}: ${toErrorInfo(cause).message}`, { cause });
     });

@@ -15,6 +15,7 @@ import { removeUnused } from "../store/files/contents.ts";
 import { SessionFiles } from "../store/files/session-files.ts";
 import type { SessionRecord } from "../store/store.ts";
 import { standaloneOptions } from "./app-options.ts";
+import { backgroundWorkOf } from "./background.ts";
 import { projectFolder } from "./folders.ts";
 import { type BranchDeps, forkSession, rewindSession } from "./history/branching.ts";
 import { undoFiles } from "./history/file-changes.ts";
@@ -22,14 +23,15 @@ import { fileEventsOf, overviewOf } from "./history/overview.ts";
 import { refuseWiderMode } from "./lineage.ts";
 import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
 import type { AgentLauncher } from "./runner/agent-launcher.ts";
+import type { Leases } from "./runner/leases.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
 import { messageOf } from "./runner/turn-input.ts";
 import { changeSettings, currentInfo } from "./session-record.ts";
-import { stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
+import { stopBackgroundWorkBelow, stopCurrentWork, stopTurn, withdrawMessage } from "./stopping.ts";
 import { exportPieces, exportSession } from "./transfer/export.ts";
 import { Turn } from "./turn.ts";
 
-export type SessionDeps = BranchDeps & { runners: SessionRunners; launcher: AgentLauncher };
+export type SessionDeps = BranchDeps & { runners: SessionRunners; launcher: AgentLauncher; leases: Leases };
 
 export interface SendOptions extends Omit<MessageInput, "text"> {
   /** Stops this message's turn, whether it has started or not. */
@@ -157,9 +159,14 @@ export class Session {
     return { events, hasMore: (events[0]?.seq ?? 1) > 1 };
   }
 
-  /** The context in use, the to-do list, and what edits have left behind. */
-  overview(): Promise<Overview> {
-    return overviewOf(this.#deps.store, this.id);
+  /** The context in use, the to-do list, the work in the background, and what edits have left behind. */
+  async overview(): Promise<Overview> {
+    return { ...(await overviewOf(this.#deps.store, this.id)), background: await this.backgroundWork() };
+  }
+
+  /** Describes what it still runs while it is idle. `interrupt` ends that. */
+  backgroundWork(): Promise<string[]> {
+    return backgroundWorkOf(this.#deps, this.id);
   }
 
   /** What a turn's file tools changed, and which of that was undone. */
@@ -194,6 +201,7 @@ export class Session {
     return this.#deps.runners.inOrder(this.id, async () => {
       await this.#handDownRestrictions();
       await this.#deps.runners.stop(this.id);
+      await stopBackgroundWorkBelow(this.#deps, this.id);
       const { engine, conversationId } = await this.#record();
       await engines.get(engine).forget(this.id, conversationId);
       const files = await store.files.list(this.id);

@@ -1,11 +1,13 @@
 import { hasErrorCode } from "../contracts/errors.ts";
 import type { TurnRecord } from "../store/store.ts";
+import { requestBackgroundStop } from "./background.ts";
 import { ABANDONED, settle } from "./dialogs/answers.ts";
+import type { Leases } from "./runner/leases.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
 import { CUT_SHORT, TurnSummary } from "./runner/turn-summary.ts";
 import type { SessionStorage } from "./session-record.ts";
 
-type StopDeps = SessionStorage & { runners: SessionRunners };
+type StopDeps = SessionStorage & { runners: SessionRunners; leases: Leases };
 
 /** False if the turn is not queued any more. */
 export async function withdrawMessage(deps: SessionStorage, sessionId: string, messageId: string): Promise<boolean> {
@@ -52,5 +54,18 @@ async function stopThroughStore(deps: StopDeps, sessionId: string): Promise<void
   const turn = running ?? open[0];
   if (pending.length > 0) runners.wake(sessionId);
   else if (turn) await stopTurn(deps, turn);
-  else await runners.find(sessionId)?.stopBackgroundWork();
+  else await stopBackgroundWork(deps, sessionId);
+}
+
+/** For a session that is deleted: nobody is left to hear from those that it started. */
+export async function stopBackgroundWorkBelow(deps: StopDeps, parentId: string): Promise<void> {
+  for (const { sessionId } of await deps.reader.list({ parentId })) {
+    await stopBackgroundWork(deps, sessionId);
+    await stopBackgroundWorkBelow(deps, sessionId);
+  }
+}
+
+async function stopBackgroundWork(deps: StopDeps, sessionId: string): Promise<void> {
+  if (deps.leases.holds(sessionId)) await deps.runners.find(sessionId)?.stopBackgroundWork();
+  else await requestBackgroundStop(deps, sessionId);
 }

@@ -14,7 +14,7 @@ test("the overview follows the conversation through an edit and /clear", async (
   const host = await world.openHost();
   const session = await host.sessions.create({ cwd: world.project });
   const overview = () => new Router(host).call("agent:getOverview", { sessionId: session.id });
-  expect(await overview()).toEqual({ context: null, todos: [], discarded: [] });
+  expect(await overview()).toEqual({ context: null, todos: [], background: [], discarded: [] });
 
   await session.send("#one").result();
   await session.send("#two", { messageId: "two" }).result();

@@ -298,3 +298,21 @@ test("an app's own channel is paired and answered, but only once the assistant i
   for (const text of [code, "#hi"]) await hear?.({ type: "message", id: text, userId: "ada", userName: "Ada", text });
   await expect.poll(() => said).toEqual([expect.stringContaining("Paired."), "Hello, Ada."]);
 });
+
+test("/stop and a button are obeyed while a send hangs", async () => {
+  const { world, telegram, host, session, ada } = await startChat(
+    byTag({ run: inTurn(runs("touch made"), runs("sleep 600")) }),
+  );
+  ada.says("#run");
+  const asking = await ada.sees("touch made");
+  telegram.failNext("sendMessage", 0, "");
+  telegram.failNext("editMessageText", 0, "");
+  telegram.failNext("answerCallbackQuery", 0, "");
+  await host.assistant.notifications.add({ sessionId: null, text: "Stuck" });
+  await expect.poll(() => telegram.hanging).toEqual(["sendMessage"]);
+  ada.presses(asking, "Allow");
+  await expect.poll(() => existsSync(join(world.project, "made"))).toBe(true);
+  ada.says("/stop");
+  await expect.poll(async () => (await session.info()).status).toBe("idle");
+  expect(ada.received().map(({ text }) => text)).not.toContain("Stuck");
+});

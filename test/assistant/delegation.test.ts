@@ -319,6 +319,7 @@ test("a worktree keeps a child's changes on a branch of their own, and runs no h
     [".gitignore"],
   ]);
   const branch = /on branch (\S+)/.exec(await ask("Again #go"))?.[1];
+  expect(branch).toMatch(/^roundhouse\/work-\w{6}$/);
   const [{ cwd }] = await children();
   expect(["old.txt", "new.txt"].map((name) => readFileSync(join(cwd, name), "utf8"))).toEqual(["old", "x"]);
   expect(git("-C", cwd, "branch", "--show-current").trim()).toBe(branch);

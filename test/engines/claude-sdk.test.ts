@@ -132,6 +132,6 @@ test("slash commands whose answers would be wrong here are replaced", async () =
   await session.send("Hello").result();
   const names = (await session.slashCommands()).map(({ name }) => name);
   expect(names).not.toContain("cost");
-  expect(ofType(await collect(session.send("/cost")), "command_output")[0].text).toContain("roundhouse usage");
+  expect(ofType(await collect(session.send("/cost")), "command_output")[0].text).toContain("usage report");
   expect(ofType(await collect(session.send("/context")), "command_output")).toHaveLength(1);
 });

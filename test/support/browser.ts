@@ -9,7 +9,8 @@ import { tempFolder } from "./sandbox.ts";
 import { TOKEN } from "./server.ts";
 
 const DESKTOP = { width: 1280, height: 800 };
-const PHONE = { width: 390, height: 780 };
+export const PHONE = { width: 390, height: 780 };
+export const LANDSCAPE = { width: 780, height: 360 };
 
 const FEATURES_OFF = [
   // The address bar's own pages, which take over half of the CPU time of a start.
@@ -72,7 +73,7 @@ export async function accessibilityFindings(page: Page) {
   return findings;
 }
 
-/** When SCREENSHOTS names a folder, saves the page there in both themes and at phone width. */
+/** When SCREENSHOTS names a folder, saves the page there in both themes and at a phone's sizes. */
 export async function screenshots(page: Page, name: string) {
   const folder = process.env.SCREENSHOTS;
   if (!folder) return;
@@ -80,6 +81,7 @@ export async function screenshots(page: Page, name: string) {
   for (const [look, colorScheme, viewport] of [
     ["dark", "dark", DESKTOP],
     ["phone", "light", PHONE],
+    ["landscape", "light", LANDSCAPE],
     ["light", "light", DESKTOP],
   ] as const) {
     await page.emulateMedia({ colorScheme });

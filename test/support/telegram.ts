@@ -60,6 +60,8 @@ export async function startTelegram() {
   const rejections: string[] = [];
   const toasts: (string | undefined)[] = [];
   const faults = new Map<string, Refusal[]>();
+  /** Calls that `failNext` with the status 0 has left unanswered. */
+  const hanging: string[] = [];
   const chats = new Set<number>();
   const presses = new Set<string>();
   const history: { update_id: number }[] = [];
@@ -126,6 +128,7 @@ export async function startTelegram() {
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     const planned = faults.get(method)?.shift();
     try {
+      if (planned?.status === 0) return void hanging.push(method);
       if (planned) throw planned;
       if (token !== BOT_TOKEN) throw new Refusal(401, "Unauthorized");
       if (!Object.hasOwn(methods, method)) throw new Refusal(404, "Not Found");
@@ -187,6 +190,7 @@ export async function startTelegram() {
     toasts,
     /** Why it refused each call that Telegram would refuse. */
     rejections,
+    hanging,
     user,
     /** Waits until the bot has confirmed every update. */
     settled: () => expect.poll(() => unconfirmed.length).toBe(0),

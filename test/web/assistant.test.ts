@@ -48,6 +48,15 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByLabel("Profile").selectOption("orchestrator");
   await page.getByText("leads other sessions").waitFor();
   await page.getByLabel("Persona").fill("Your name is Juniper.");
+  await tab(page, "Memory");
+  await tab(page, "Setup");
+  writeFiles(join(world.home, "assistant"), { "persona.md": "x".repeat(8002) });
+  await button(page, "Save the persona").click();
+  await button(page, "Replace it with mine").waitFor();
+  expect(await page.getByLabel("Persona").inputValue()).toBe("Your name is Juniper.");
+  await button(page, "Discard").click();
+  await page.getByText("Shorten it by 2 characters").waitFor();
+  await page.getByLabel("Persona").fill("Your name is Juniper.");
   await button(page, "Save the persona").click();
   await page.getByText("The persona is saved.").waitFor();
   await review(page, "assistant-setup");
@@ -77,13 +86,13 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByRole("button", { name: /^Travel/ }).click();
   await page.getByLabel("Text").fill("Prefers boats.");
   writeFiles(memory, { "Travel.md": "Changed by hand." });
+  await tab(page, "Schedule");
+  await tab(page, "Memory");
   await button(page, "Save").click();
   await page.getByText("has changed since it was read").waitFor();
+  await page.getByRole("alert").getByText("Changed by hand.").waitFor();
   await review(page, "assistant-note");
-  await button(page, "Cancel").click();
-  await page.getByRole("button", { name: /^Travel/ }).click();
-  await page.getByLabel("Text").fill("Prefers boats.");
-  await button(page, "Save").click();
+  await button(page, "Replace it with mine").click();
   await button(page, "New note").waitFor();
   expect(readFileSync(join(memory, "Travel.md"), "utf8")).toBe("Prefers boats.");
 
@@ -97,6 +106,8 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   ada.says(`/start ${new URL(`${link}`).searchParams.get("start")}`);
   await button(page, "Unpair Ada").waitFor();
   expect(await page.getByText("Send this code").count()).toBe(0);
+  await button(page, "Forget the token").click();
+  await page.getByRole("dialog", { name: "Forget the token?" }).getByRole("button", { name: "Cancel" }).click();
 
   await tab(page, "Schedule");
   await button(page, "New task").click();
@@ -108,9 +119,10 @@ test("the assistant is set up, delegates, remembers, schedules and pairs from th
   await page.getByText("Give minute, hour").waitFor();
   await review(page, "assistant-new-task");
   await page.getByLabel("Cron expression").fill("0 17 1 1 *");
-  await button(page, "Schedule").click();
+  await button(page, "Schedule").dblclick();
   await page.getByRole("switch", { name: 'Run "Sum up my week"' }).click();
   await page.getByText("Paused").waitFor();
+  expect((await server.client.call("schedule:list", {})).tasks).toHaveLength(1);
   await server.client.call("schedule:add", { prompt: "Remind me of the #plants", inMinutes: 0.001 });
   await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Assistant 1 unread" }).waitFor();
   await page.getByRole("link", { name: /^Ran / }).waitFor();

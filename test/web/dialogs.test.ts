@@ -5,7 +5,7 @@ import { screenshots } from "../support/browser.ts";
 import { calls, lastRequest, proposes, runs } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
-import { button, question, review, say, startChat } from "./support.ts";
+import { button, composer, question, review, say, startChat } from "./support.ts";
 
 test("an edit is approved from its diff and undone, and a command is denied with a reason", async (context) => {
   const { page, world, transcript, server } = await startChat(context, (project) => {
@@ -83,6 +83,9 @@ test("the stepper is worked by keys, and a plan is approved into a mode", async 
   await say(page, "#ask");
   const card = page.getByRole("region", { name: "3 questions for you" });
   await card.getByText("Which database?").waitFor();
+  await page.keyboard.type("2");
+  expect(await composer(page).inputValue()).toBe("2");
+  await page.keyboard.press("Shift+Tab");
   for (const key of "213") await page.keyboard.press(key);
   expect(await button(card, "Submit").isDisabled()).toBe(true);
   await review(page, "stepper");
@@ -102,8 +105,10 @@ test("the stepper is worked by keys, and a plan is approved into a mode", async 
   const plan = page.getByRole("region", { name: "Go ahead with this plan?" });
   await plan.getByRole("heading", { name: "Steps" }).waitFor();
   await review(page, "plan");
+  await plan.getByRole("textbox").fill("Name the table jottings");
   await button(plan, "Approve, accept edits").click();
   await button(page, "Mode: Accept edits").waitFor();
+  await expect.poll(() => JSON.stringify(lastRequest(world).messages)).toContain("Name the table jottings");
 });
 
 test("a dialog outlives a reload and a killed server, in ten tabs, and runs once", {

@@ -61,3 +61,8 @@ export function forget(start: string): void {
     known.get(key)?.reload();
   }
 }
+
+/** What is stored under a name, for a reader that does not show it. */
+export function recall<Value>(name: string): Value | undefined {
+  return JSON.parse(localStorage.getItem(PREFIX + name) ?? "null") ?? undefined;
+}

@@ -11,7 +11,6 @@ import {
   ModalTitle,
   PageHeader,
   pageTitle,
-  Sentence,
   Spinner,
   Toaster,
   waitingCount,
@@ -35,9 +34,7 @@ function ConnectionBanner(): ReactNode {
   return (
     <p role="status" className="flex items-center justify-center gap-2 bg-warning-soft px-3 py-1.5 text-warning">
       <Spinner />
-      <span>
-        <Sentence text="Reconnecting. Check that `roundhouse serve` is running." />
-      </span>
+      Reconnecting. Check that Roundhouse is still running.
     </p>
   );
 }

@@ -28,7 +28,10 @@ const TABS: { path: string; label: string; content: ComponentType<CommandOutput<
 
 function TabBar({ current }: { current: string }): ReactNode {
   return (
-    <nav aria-label="Assistant" className="flex shrink-0 flex-wrap gap-x-5 border-b px-4 md:px-5">
+    <nav
+      aria-label="Assistant"
+      className="flex shrink-0 flex-wrap tiny:flex-nowrap gap-x-5 tiny:overflow-x-auto border-b px-4 md:px-5"
+    >
       {TABS.map(({ path, label }) => (
         <Link
           key={path}
@@ -52,7 +55,9 @@ function Chat({ sessionId }: { sessionId: string }): ReactNode {
         <>
           <PageHeader title="Assistant" actions={session && <Figures session={session} className="hidden xl:flex" />} />
           <TabBar current="" />
-          {session && <Figures session={session} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />}
+          {session && (
+            <Figures session={session} className="flex tiny:hidden flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
+          )}
         </>
       )}
       empty={

@@ -6,6 +6,7 @@ import {
   Badge,
   Button,
   Card,
+  Confirm,
   ErrorNote,
   Field,
   formatDuration,
@@ -47,6 +48,8 @@ function Channel({ channel: { name, connected, account, problem, users } }: { ch
   const pair = useAction("channels:pair");
   const unpair = useAction("channels:unpair", { refreshes: ["channels:list"] });
   const [lastPairedAt, setLastPairedAt] = useState(0);
+  const [leaving, setLeaving] = useState<{ userId: string; userName: string }>();
+  const close = (): void => setLeaving(undefined);
   const isUnused = users.every(({ pairedAt }) => pairedAt <= lastPairedAt);
   function offer(): void {
     setLastPairedAt(users.at(-1)?.pairedAt ?? 0);
@@ -74,12 +77,24 @@ function Channel({ channel: { name, connected, account, problem, users } }: { ch
                 Id {userId} · paired {formatTime(pairedAt)}
               </p>
             </div>
-            <Button size="sm" onClick={() => unpair.mutate({ channel: name, userId }, { onSuccess: pair.reset })}>
+            <Button size="sm" onClick={() => setLeaving({ userId, userName })}>
               Unpair <span className="sr-only">{userName}</span>
             </Button>
           </div>
         ))}
       </Card>
+      {leaving && (
+        <Confirm
+          title={`Unpair ${leaving.userName}?`}
+          description="The bot stops hearing them, and messages that wait for them are dropped."
+          action="Unpair"
+          busy={unpair.isPending}
+          onConfirm={() =>
+            unpair.mutate({ channel: name, userId: leaving.userId }, { onSuccess: pair.reset, onSettled: close })
+          }
+          onClose={close}
+        />
+      )}
     </>
   );
 }
@@ -107,6 +122,8 @@ function PairingCode({ code, link, expiresAt }: Pairing): ReactNode {
 
 function TokenForm({ service, isSet }: { service: ChatService; isSet: boolean }): ReactNode {
   const [token, setToken] = useState("");
+  const [forgetting, setForgetting] = useState(false);
+  const close = (): void => setForgetting(false);
   const save = useAction(service.tokenCommand, { refreshes: ["channels:list"], inlineError: true });
   function submit(event: FormEvent): void {
     event.preventDefault();
@@ -123,12 +140,22 @@ function TokenForm({ service, isSet }: { service: ChatService; isSet: boolean })
         </Field>
         <ErrorNote error={save.error} />
         <div className="flex justify-end gap-2">
-          {isSet && <Button onClick={() => save.mutate({ token: null })}>Forget the token</Button>}
+          {isSet && <Button onClick={() => setForgetting(true)}>Forget the token</Button>}
           <Button type="submit" variant="primary" disabled={!token.trim()} busy={save.isPending}>
             Connect
           </Button>
         </div>
       </form>
+      {forgetting && (
+        <Confirm
+          title="Forget the token?"
+          description="The bot stops answering until you paste a token again. Those who are paired stay so."
+          action="Forget it"
+          busy={save.isPending}
+          onConfirm={() => save.mutate({ token: null }, { onSettled: close })}
+          onClose={close}
+        />
+      )}
     </Card>
   );
 }

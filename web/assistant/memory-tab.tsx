@@ -4,6 +4,7 @@ import { type FormEvent, type ReactNode, useState } from "react";
 import type { Document } from "../../src/contracts/assistant.ts";
 import { call } from "../api/client.ts";
 import { useAction, useCommand } from "../api/queries.ts";
+import { useRemembered } from "../api/remembered.ts";
 import {
   Button,
   Card,
@@ -18,23 +19,24 @@ import {
   Textarea,
   toastError,
 } from "../ui/index.ts";
+import { SaveProblem } from "./save-problem.tsx";
 
-type Draft = Document & { name: string };
+type Draft = Document & { name: string; isNew?: boolean };
 
 export function MemoryTab({ memoryFolder }: { memoryFolder: string }): ReactNode {
   const [query, setQuery] = useState("");
-  const [draft, setDraft] = useState<Draft>();
+  const [draft, setDraft] = useRemembered<Draft | null>("assistant.note", null);
   const [doomed, setDoomed] = useState<string>();
   const { data, error } = useCommand("memory:list", { query }, { placeholderData: keepPreviousData });
   const remove = useAction("memory:delete", { refreshes: ["memory:list"] });
   const open = (name: string) => call("memory:read", { name }).then((note) => setDraft({ ...note, name }), toastError);
-  if (draft) return <Editor initial={draft} onClose={() => setDraft(undefined)} />;
+  if (draft) return <Editor draft={draft} setDraft={setDraft} />;
   return (
     <Section
       title="Memory"
       description="Notes that the assistant searches when it needs them."
       actions={
-        <Button onClick={() => setDraft({ name: "", text: "", version: "" })}>
+        <Button onClick={() => setDraft({ name: "", text: "", version: "", isNew: true })}>
           <Plus /> New note
         </Button>
       }
@@ -83,17 +85,21 @@ export function MemoryTab({ memoryFolder }: { memoryFolder: string }): ReactNode
   );
 }
 
-function Editor({ initial, onClose }: { initial: Draft; onClose(): void }): ReactNode {
-  const [draft, setDraft] = useState(initial);
-  const save = useAction("memory:write", { refreshes: ["memory:list"], inlineError: true });
+function Editor({ draft, setDraft }: { draft: Draft; setDraft(draft: Draft | null): void }): ReactNode {
+  const { name, text } = draft;
+  const save = useAction("memory:write", { refreshes: ["memory:list", "memory:read"], inlineError: true });
+  const saved = useCommand("memory:read", { name: save.variables?.name ?? name }, { enabled: save.isError });
+  const onClose = (): void => setDraft(null);
+  // The tab may have been left by the time of the answer, and a callback of `mutate` would go with it.
+  const write = (version: string): void => void save.mutateAsync({ name, text, version }).then(onClose, () => {});
   function submit(event: FormEvent): void {
     event.preventDefault();
-    save.mutate(draft, { onSuccess: onClose });
+    write(draft.version);
   }
   return (
-    <Section title={initial.name || "New note"}>
+    <Section title={draft.isNew ? "New note" : draft.name}>
       <form onSubmit={submit} className="flex flex-col gap-4">
-        {!initial.name && (
+        {draft.isNew && (
           <Field label="Name">
             <Input
               autoFocus
@@ -105,14 +111,21 @@ function Editor({ initial, onClose }: { initial: Draft; onClose(): void }): Reac
         )}
         <Field label="Text">
           <Textarea
-            autoFocus={initial.name !== ""}
+            autoFocus={!draft.isNew}
             rows={16}
             className="font-mono"
             value={draft.text}
             onChange={({ target }) => setDraft({ ...draft, text: target.value })}
           />
         </Field>
-        <ErrorNote error={save.error} />
+        {!saved.isLoading && (
+          <SaveProblem
+            error={save.error}
+            saved={saved.isError ? undefined : saved.data}
+            version={draft.version}
+            onReplace={write}
+          />
+        )}
         <div className="flex justify-end gap-2">
           <Button onClick={onClose}>Cancel</Button>
           <Button type="submit" variant="primary" busy={save.isPending}>

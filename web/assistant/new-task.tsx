@@ -1,10 +1,21 @@
-import { type FormEvent, type ReactNode, useState } from "react";
+import type { FormEvent, ReactNode } from "react";
 import { useAction } from "../api/queries.ts";
+import { useRemembered } from "../api/remembered.ts";
 import { Button, Dialog, DialogActions, ErrorNote, Field, Input, Select, Switch, Textarea } from "../ui/index.ts";
 
-export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): void }): ReactNode {
-  const [task, setTask] = useState({ prompt: "", timeZone, quiet: false, at: "", cron: "0 9 * * 1-5" });
-  const [repeats, setRepeats] = useState(false);
+const BLANK = {
+  prompt: "",
+  // The times that someone types are those of their own clock, wherever the server is.
+  timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+  quiet: false,
+  repeats: false,
+  at: "",
+  cron: "0 9 * * 1-5",
+};
+
+export function NewTask({ onClose }: { onClose(): void }): ReactNode {
+  const [task, setTask] = useRemembered("assistant.task", BLANK);
+  const { repeats, timeZone } = task;
   const add = useAction("schedule:add", { refreshes: ["schedule:list", "assistant:get"], inlineError: true });
   const bind = (name: "prompt" | "timeZone" | "at" | "cron") => ({
     required: true,
@@ -13,8 +24,12 @@ export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): vo
   });
   function submit(event: FormEvent): void {
     event.preventDefault();
-    const { at, cron, ...rest } = task;
-    add.mutate({ ...rest, ...(repeats ? { cron } : { at }) }, { onSuccess: onClose });
+    const { at, cron, repeats: _, ...rest } = task;
+    add.mutateAsync({ ...rest, ...(repeats ? { cron } : { at }) }).then(finish, () => {});
+  }
+  function finish(): void {
+    setTask(BLANK);
+    onClose();
   }
   return (
     <Dialog title="New task" onClose={onClose}>
@@ -23,7 +38,10 @@ export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): vo
           <Textarea {...bind("prompt")} />
         </Field>
         <Field label="How often">
-          <Select value={repeats ? "cron" : "once"} onChange={({ target }) => setRepeats(target.value === "cron")}>
+          <Select
+            value={repeats ? "cron" : "once"}
+            onChange={({ target }) => setTask({ ...task, repeats: target.value === "cron" })}
+          >
             <option value="once">Once</option>
             <option value="cron">Repeating</option>
           </Select>
@@ -49,7 +67,7 @@ export function NewTask({ timeZone, onClose }: { timeZone: string; onClose(): vo
         </Field>
         <ErrorNote error={add.error} />
         <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
+          <Button onClick={finish}>Cancel</Button>
           <Button type="submit" variant="primary" busy={add.isPending}>
             Schedule
           </Button>

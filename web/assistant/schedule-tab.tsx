@@ -3,10 +3,10 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Task } from "../../src/contracts/assistant.ts";
 import { useAction, useCommand } from "../api/queries.ts";
-import { Button, Card, Code, Confirm, ErrorNote, formatTime, IconButton, Section, Switch } from "../ui/index.ts";
+import { Button, Card, Code, Confirm, cn, ErrorNote, formatTime, IconButton, Section, Switch } from "../ui/index.ts";
 import { NewTask } from "./new-task.tsx";
 
-export function ScheduleTab({ timeZone }: { timeZone: string }): ReactNode {
+export function ScheduleTab(): ReactNode {
   const [adding, setAdding] = useState(false);
   const { data, error } = useCommand("schedule:list", {}, { refetchInterval: 3000 });
   const tasks = data?.tasks.toSorted((a, b) => (a.nextRunAt ?? Number.MAX_VALUE) - (b.nextRunAt ?? Number.MAX_VALUE));
@@ -29,13 +29,15 @@ export function ScheduleTab({ timeZone }: { timeZone: string }): ReactNode {
           <p className="p-3 text-muted">No tasks. Ask the assistant for a reminder, or add one here.</p>
         )}
       </Card>
-      {adding && <NewTask timeZone={timeZone} onClose={() => setAdding(false)} />}
+      {adding && <NewTask onClose={() => setAdding(false)} />}
     </Section>
   );
 }
 
+const LAST_RUNS = { running: "Running since", completed: "Ran", interrupted: "Stopped", failed: "Failed" };
+
 function Row({ task }: { task: Task }): ReactNode {
-  const { taskId, prompt, cron, timeZone, paused, nextRunAt, lastRunAt, sessionId } = task;
+  const { taskId, prompt, cron, timeZone, paused, nextRunAt, lastRunAt, lastOutcome, sessionId } = task;
   const [removing, setRemoving] = useState(false);
   const pause = useAction("schedule:pause", { refreshes: ["schedule:list"] });
   const remove = useAction("schedule:remove", { refreshes: ["schedule:list"] });
@@ -44,23 +46,18 @@ function Row({ task }: { task: Task }): ReactNode {
     <div className="flex items-center gap-3 p-3">
       <div className="wrap-anywhere min-w-0 flex-1">
         <p className="line-clamp-3 whitespace-pre-wrap">{prompt}</p>
-        <p className="mt-1 flex flex-wrap gap-x-3 text-muted text-xs">
-          {cron ? (
-            <span>
-              <Code>{cron}</Code> {timeZone}
-            </span>
-          ) : (
-            <span>Once</span>
+        <p className="mt-1 flex flex-wrap items-center gap-x-3 text-muted text-xs">
+          <span>{cron ? <Code>{cron}</Code> : "Once"}</span>
+          {nextRunAt !== null && <span>{paused ? "Paused" : `Next ${formatTime(nextRunAt, timeZone)}`}</span>}
+          {lastRunAt !== null && (
+            <Link
+              href={sessionId ? `/sessions/${sessionId}` : "/assistant/notifications"}
+              className={cn("underline", lastOutcome === "failed" && "font-medium text-danger")}
+            >
+              {lastOutcome ? LAST_RUNS[lastOutcome] : "Last due"} {formatTime(lastRunAt, timeZone)}
+            </Link>
           )}
-          {nextRunAt !== null && <span>{paused ? "Paused" : `Next ${formatTime(nextRunAt)}`}</span>}
-          {lastRunAt !== null &&
-            (sessionId ? (
-              <Link href={`/sessions/${sessionId}`} className="underline">
-                Ran {formatTime(lastRunAt)}
-              </Link>
-            ) : (
-              <span>Last due {formatTime(lastRunAt)}</span>
-            ))}
+          <span>{timeZone}</span>
         </p>
       </div>
       {nextRunAt !== null && (

@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactNode, useState } from "react";
+import type { FormEvent, ReactNode } from "react";
 import { Link } from "wouter";
 import {
   type Document,
@@ -8,8 +8,10 @@ import {
 } from "../../src/contracts/assistant.ts";
 import type { SessionInfo } from "../../src/contracts/sessions.ts";
 import { useAction, useCommand } from "../api/queries.ts";
-import { Button, Card, ErrorNote, Field, Section, Select, Switch, Textarea, toast } from "../ui/index.ts";
+import { useRemembered } from "../api/remembered.ts";
+import { Button, Card, ErrorNote, Field, plural, Section, Select, Switch, Textarea, toast } from "../ui/index.ts";
 import { NewConversation } from "./new-conversation.tsx";
+import { SaveProblem } from "./save-problem.tsx";
 
 const PROFILES: Record<ProfileName, string> = {
   minimal: "The shortest prompt, with files, the shell and memory. It starts no sessions and schedules nothing.",
@@ -46,21 +48,27 @@ export function SetupTab({ profile, session }: { profile: ProfileName; session: 
 function Persona(): ReactNode {
   const { data: saved, error } = useCommand("assistant:getPersona", {});
   const save = useAction("assistant:setPersona", { refreshes: ["assistant:getPersona"], inlineError: true });
-  const [draft, setDraft] = useState<Document>();
+  const [draft, setDraft] = useRemembered<Document | null>("assistant.persona", null);
   const shown = draft ?? saved;
+  const excess = (shown?.text.length ?? 0) - MAX_PERSONA_CHARACTERS;
+  function onSaved(): void {
+    setDraft(null);
+    toast("The persona is saved.");
+  }
+  function write(version: string): void {
+    // The tab may have been left by the time of the answer, and a callback of `mutate` would go with it.
+    if (draft) save.mutateAsync({ ...draft, version }).then(onSaved, () => {});
+  }
   function submit(event: FormEvent): void {
     event.preventDefault();
-    const onSuccess = (): void => {
-      setDraft(undefined);
-      toast("The persona is saved.");
-    };
-    if (draft) save.mutate(draft, { onSuccess });
+    write(draft?.version ?? "");
   }
   return (
     <form onSubmit={submit} className="flex flex-col gap-3">
       <Field
         label="Persona"
         hint={`Its name, its tone, and what it should always know. Up to ${MAX_PERSONA_CHARACTERS} characters.`}
+        error={excess > 0 && `Shorten it by ${plural(excess, "character")}: it may have ${MAX_PERSONA_CHARACTERS}.`}
       >
         <Textarea
           rows={6}
@@ -69,10 +77,11 @@ function Persona(): ReactNode {
           onChange={({ target }) => shown && setDraft({ ...shown, text: target.value })}
         />
       </Field>
-      <ErrorNote error={error ?? (draft && save.error)} />
+      <ErrorNote error={error} />
+      {draft && <SaveProblem error={save.error} saved={saved} version={draft.version} onReplace={write} />}
       <div className="flex justify-end gap-2">
-        {draft && <Button onClick={() => setDraft(undefined)}>Discard</Button>}
-        <Button type="submit" variant="primary" disabled={!draft} busy={save.isPending}>
+        {draft && <Button onClick={() => setDraft(null)}>Discard</Button>}
+        <Button type="submit" variant="primary" disabled={!draft || excess > 0} busy={save.isPending}>
           Save the persona
         </Button>
       </div>

@@ -3,12 +3,13 @@ import { outdatedBy } from "../../src/contracts/event-types.ts";
 import { onHostEvent } from "../api/host-stream.ts";
 import { refresh } from "../api/queries.ts";
 import { forget } from "../api/remembered.ts";
+import { clearUpAfter } from "../dialogs/unsent.ts";
 import { changeDraft } from "./composer/draft.ts";
 
 const GATHER_MS = 60;
 
 function forgetWhatEnded(event: SessionEvent): void {
-  if (event.type === "dialog_resolved") forget(`${event.sessionId}.${event.requestId}`);
+  if (event.type === "dialog_resolved") clearUpAfter(event);
   if (event.type !== "session_deleted") return;
   changeDraft(event.sessionId, { text: "", attachments: [] });
   forget(event.sessionId);

@@ -2,10 +2,17 @@ import type { SessionEvent, StoredEvent } from "../../src/client/index.ts";
 import { call } from "../api/client.ts";
 import { connection, type OpenBlock, onHostEvent, openBlocks } from "../api/host-stream.ts";
 import { Observable } from "../api/observable.ts";
+import { transcriptOf } from "./transcript/model.ts";
 
 /** Opening reads this many events, however long the session is and wherever it is opened. */
 const PAGE = 100;
+/** A log begins with events that show nothing, so a page that stops within this many of the start takes them too. */
+const PREAMBLE = 10;
 const PAINT_MS = 50;
+
+function rowsOf(events: StoredEvent[]): number {
+  return transcriptOf(events).reduce((rows, { message, items }) => rows + items.length + (message ? 1 : 0), 0);
+}
 
 export interface LogState {
   /** Without gaps. Undefined until the first page has come. */
@@ -43,11 +50,17 @@ export class SessionLog {
     };
   }
 
+  /** Goes back until there is more to see: a page may hold only results without their calls, or what an edit left behind. */
   async loadEarlier(): Promise<void> {
     const before = this.#events[0]?.seq ?? 1;
     if (before === 1) return;
-    const page = await this.#read(before);
-    if (this.#events[0]?.seq === before) this.#change({ events: [...page, ...this.#events] });
+    let earlier: StoredEvent[] = [];
+    let page: StoredEvent[];
+    do {
+      page = await this.#read(earlier[0]?.seq ?? before);
+      earlier = [...page, ...earlier];
+    } while ((page[0]?.seq ?? 1) > 1 && rowsOf([...earlier, ...this.#events]) <= rowsOf(this.#events));
+    if (this.#events[0]?.seq === before) this.#change({ events: [...earlier, ...this.#events] });
   }
 
   async loadLater(): Promise<void> {
@@ -77,7 +90,9 @@ export class SessionLog {
   }
 
   async #read(before?: number): Promise<StoredEvent[]> {
-    return (await call("agent:getEvents", { sessionId: this.sessionId, before, limit: PAGE })).events;
+    const { events } = await call("agent:getEvents", { sessionId: this.sessionId, before, limit: PAGE });
+    const first = events[0]?.seq ?? 1;
+    return first > 1 && first <= PREAMBLE ? [...(await this.#read(first)), ...events] : events;
   }
 
   #receive(event: SessionEvent): void {

@@ -38,7 +38,7 @@ function header(session: SessionInfo | undefined): ReactNode {
           </>
         }
       />
-      <Figures session={session} className="flex flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
+      <Figures session={session} className="flex tiny:hidden flex-wrap border-b px-4 py-1.5 md:px-5 xl:hidden" />
     </>
   );
 }

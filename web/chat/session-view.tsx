@@ -8,9 +8,11 @@ import { call } from "../api/client.ts";
 import { useObservable } from "../api/observable.ts";
 import { useAction } from "../api/queries.ts";
 import { DialogCard } from "../dialogs/dialog-card.tsx";
+import { usePassedFocus } from "../dialogs/focus.ts";
 import { useDialogs } from "../dialogs/pending.ts";
+import { clearUpAfter } from "../dialogs/unsent.ts";
 import { DemoBanner } from "../first-run/demo-banner.tsx";
-import { EmptyState, ErrorNote, Loading, toastError } from "../ui/index.ts";
+import { Button, EmptyState, ErrorNote, Loading, Spinner, toastError } from "../ui/index.ts";
 import { Composer, focusComposerIfFree } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
 import { SessionLog } from "./session-log.ts";
@@ -35,9 +37,7 @@ function NextDialog({ sessionId }: { sessionId: string }): ReactNode {
   const helpers = useSessions().data?.sessions.filter(({ parentId }) => parentId === sessionId) ?? [];
   const ids = new Set([sessionId, ...helpers.map((helper) => helper.sessionId)]);
   const [dialog, ...others] = useDialogs().filter((each) => ids.has(each.sessionId));
-  useEffect(() => {
-    if (!dialog) focusComposerIfFree();
-  }, [dialog]);
+  usePassedFocus(dialog ? [dialog] : [], focusComposerIfFree);
   return (
     <>
       <p role="status" className="sr-only">
@@ -55,6 +55,25 @@ function NextDialog({ sessionId }: { sessionId: string }): ReactNode {
   );
 }
 
+/** What an idle session still runs. */
+function BackgroundWork({ session: { sessionId, status } }: { session: SessionInfo }): ReactNode {
+  const work = useOverview(sessionId)?.background ?? [];
+  const stop = useAction("agent:interrupt", { refreshes: ["agent:getOverview"] });
+  if (status !== "idle" || work.length === 0) return null;
+  return (
+    <div role="status" className="flex shrink-0 items-center gap-2 rounded-lg border bg-well py-0.5 pr-0.5 pl-3">
+      <Spinner className="text-muted" />
+      <span className="shrink-0 text-muted">In the background</span>
+      <span dir="auto" className="flex-1 truncate text-left">
+        {work.join(" · ")}
+      </span>
+      <Button size="sm" busy={stop.isPending} onClick={() => stop.mutate({ sessionId })}>
+        Stop <span className="sr-only">the background work</span>
+      </Button>
+    </div>
+  );
+}
+
 function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): void }): ReactNode {
   const { sessionId, status, model, useExtendedContext } = session;
   const update = useAction("agent:updateSession", { refreshes: ["agent:getSession"] });
@@ -66,7 +85,7 @@ function SessionComposer({ session, onSent }: { session: SessionInfo; onSent(): 
       placeholder={status === "idle" ? "Reply, / for commands, @ for files" : "Queue a message for when this turn ends"}
       onSettings={(change) => update.mutate({ sessionId, ...change })}
       onSend={(draft) => call("agent:send", { sessionId, ...draft, origin: "local" }).then(onSent)}
-      onStop={status === "idle" ? undefined : () => interrupt.mutate({ sessionId })}
+      onStop={status === "idle" ? undefined : () => interrupt.isPending || interrupt.mutate({ sessionId })}
     />
   );
 }
@@ -78,6 +97,12 @@ function View({ sessionId, target, header, empty }: SessionViewProps): ReactNode
     if (target) log.jumpTo(target).catch(toastError);
   }, [log, target]);
   const { events, detached = false, jumps, error, deleted } = useObservable(log.state);
+  // A dialog may have ended while no tab was open.
+  const isLoaded = events !== undefined;
+  useEffect(() => {
+    for (const event of (isLoaded && log.state.get().events) || [])
+      if (event.type === "dialog_resolved") clearUpAfter(event);
+  }, [log, isLoaded]);
   const overview = useOverview(sessionId);
   // Far back in the log, the events that tell of later edits are not loaded.
   const discarded = detached ? overview?.discarded : undefined;
@@ -108,13 +133,14 @@ function View({ sessionId, target, header, empty }: SessionViewProps): ReactNode
             {empty ?? <EmptyState icon={MessageSquare} title="No messages yet" />}
           </div>
         )}
-        <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 px-3 pb-3 md:px-5 md:pb-4">
+        <div className="mx-auto flex min-h-0 w-full max-w-3xl flex-col gap-2 tiny:gap-1 px-3 pb-3 tiny:pb-1! md:px-5 md:pb-4">
           <ErrorNote error={session.storageError} />
           <NextDialog sessionId={sessionId} />
           {/* On a short screen these make room for a dialog. */}
           <div className="contents short:[section~&]:hidden">
             <CurrentTodos todos={overview?.todos ?? []} />
             <Queue sessionId={sessionId} />
+            <BackgroundWork session={session} />
           </div>
           <SessionComposer session={session} onSent={() => goToEnd.current?.()} />
         </div>

@@ -49,10 +49,12 @@ export function Frame({
   return (
     <section
       aria-label={title}
-      className="flex max-h-[62dvh] min-h-0 flex-col overflow-y-auto rounded-xl border border-line-strong bg-raised shadow-card outline-none"
+      data-dialog
+      tabIndex={-1}
+      className="flex max-h-[62dvh] tiny:max-h-[80dvh] min-h-0 flex-col overflow-y-auto rounded-xl border border-line-strong bg-raised shadow-card -outline-offset-1"
       {...section}
     >
-      <div className="grid grid-cols-[auto_minmax(0,1fr)_auto] gap-x-2.5 px-3.5 pt-3 pb-2.5">
+      <div className="grid grid-cols-[auto_minmax(0,1fr)_auto] gap-x-2.5 px-3.5 pt-3 pb-2.5 tiny:py-1.5">
         <Icon className="mt-0.5 text-warning" />
         <h2 className="wrap-anywhere line-clamp-3 font-medium">{title}</h2>
         {dialog.deadline !== null && <Deadline deadline={dialog.deadline} />}
@@ -73,7 +75,9 @@ export function Frame({
         </div>
       </div>
       <Scroller className="flex min-h-10 flex-col gap-2 px-3.5 *:shrink-0">{children}</Scroller>
-      <div className="grid grid-cols-1 gap-2 px-3.5 py-3">{footer}</div>
+      <div className="sticky bottom-0 grid grid-cols-1 gap-2 tiny:gap-1 bg-raised px-3.5 py-3 tiny:py-1.5">
+        {footer}
+      </div>
     </section>
   );
 }

@@ -4,6 +4,7 @@ import { RoundhouseError } from "../../src/client/index.ts";
 import { useObservable } from "../api/observable.ts";
 import { EmptyState, Page, Switch, toastError } from "../ui/index.ts";
 import { DialogCard } from "./dialog-card.tsx";
+import { usePassedFocus } from "./focus.ts";
 import { mayNotify, notifications, useDialogs } from "./pending.ts";
 
 async function setNotifications(wanted: boolean): Promise<void> {
@@ -18,6 +19,7 @@ export default function InboxPage(): ReactNode {
   const dialogs = useDialogs();
   const notifying = useObservable(notifications) && mayNotify();
   const id = useId();
+  usePassedFocus(dialogs, () => document.querySelector("main")?.focus());
   return (
     <Page
       title="Inbox"

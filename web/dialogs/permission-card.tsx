@@ -22,21 +22,23 @@ interface VerdictProps {
   approvals: Record<string, Omit<PermissionAnswer, "behavior">>;
 }
 
-export function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }: VerdictProps): ReactNode {
+export function Verdict({ dialog: { sessionId, requestId, kind }, refusal, approvals }: VerdictProps): ReactNode {
   const [reason, setReason] = useRemembered(`${sessionId}.${requestId}.reason`, "");
   const respond = useAction("agent:respondPermission", { refreshes: ["agent:listDialogs"] });
+  const message = reason.trim() || undefined;
+  const note = kind === "plan" ? message : undefined;
   return (
     <form
       className="flex flex-wrap justify-end gap-2 max-sm:*:grow"
       onSubmit={(event) => {
         event.preventDefault();
-        respond.mutate({ requestId, behavior: "deny", message: reason.trim() || undefined });
+        respond.mutate({ requestId, behavior: "deny", message });
       }}
     >
       <Input
         aria-label={refusal.prompt}
         placeholder={refusal.prompt}
-        className="min-w-44 flex-1 max-sm:basis-full"
+        className="min-w-44 tiny:min-w-24 flex-1 max-sm:basis-full"
         value={reason}
         onChange={(event) => setReason(event.target.value)}
       />
@@ -48,8 +50,7 @@ export function Verdict({ dialog: { sessionId, requestId }, refusal, approvals }
           key={label}
           variant={at === all.length - 1 ? "primary" : "secondary"}
           disabled={respond.isPending}
-          // The second half of a double click would land on the next dialog.
-          onClick={({ detail }) => detail < 2 && respond.mutate({ requestId, behavior: "allow", ...answer })}
+          onClick={() => respond.mutate({ requestId, behavior: "allow", message: note, ...answer })}
         >
           {label}
         </Button>
@@ -76,7 +77,7 @@ function titleFor(dialog: PermissionDialog, file: string): string {
 function ruleText({ rule }: PermissionDialog): ReactNode {
   if (!rule) return null;
   return (
-    <Scroller className="max-h-25 short:max-h-10 text-muted text-xs leading-5">
+    <Scroller className="max-h-25 short:max-h-10 tiny:max-h-5 text-muted text-xs leading-5">
       “Always allow” saves{" "}
       <Code>{exactText(rule.subject === null ? rule.toolName : `${rule.toolName}(${rule.subject})`)}</Code>
       {rule.subject === null && ", with any arguments,"} for this folder.

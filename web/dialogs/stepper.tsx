@@ -1,12 +1,12 @@
 import { Check, Circle, MessageCircleQuestion } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import type { Question, QuestionDialog } from "../../src/client/index.ts";
 import { useAction } from "../api/queries.ts";
 import { useRemembered } from "../api/remembered.ts";
 import { Button, cn, isComposing } from "../ui/index.ts";
 import { type CardProps, Frame } from "./frame.tsx";
 
-interface DraftAnswer {
+export interface DraftAnswer {
   labels: string[];
   other: string;
 }
@@ -62,7 +62,7 @@ function OpenQuestion({ question: { question, options, multiSelect }, reply, onP
           </button>
         );
       })}
-      <label className={cn(ROW, "focus-within:border-accent", reply.other.trim() && CHOSEN)}>
+      <label className={cn(ROW, "pointer-coarse:py-0 focus-within:border-accent", reply.other.trim() && CHOSEN)}>
         <Key number={options.length + 1} chosen={reply.other.trim() !== ""} />
         <input
           aria-label="Other"
@@ -90,13 +90,6 @@ export function Stepper(props: CardProps<QuestionDialog>): ReactNode {
   const current = questions[step];
   const reply = replies[step] ?? NO_ANSWER;
   const complete = replies.every((each) => answerOf(each).length > 0);
-
-  // The number keys work at once, unless the user is in the middle of writing something.
-  useEffect(() => {
-    const active = document.activeElement;
-    if (!active?.closest("input, main section, [role=dialog]") && !(active as HTMLTextAreaElement | null)?.value)
-      card.current?.focus();
-  }, []);
 
   function open(next: number): void {
     setStep(next);
@@ -130,7 +123,7 @@ export function Stepper(props: CardProps<QuestionDialog>): ReactNode {
   function onKeyDown(event: KeyboardEvent): void {
     if (isComposing(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     const typing = event.target instanceof HTMLInputElement;
-    const number = typing ? 0 : Number(event.key);
+    const number = typing || event.repeat ? 0 : Number(event.key);
     const option = current?.options[number - 1];
     if (option) pick(option.label);
     else if (current && number === current.options.length + 1) card.current?.querySelector("input")?.focus();
@@ -144,7 +137,6 @@ export function Stepper(props: CardProps<QuestionDialog>): ReactNode {
     <Frame
       {...props}
       ref={card}
-      tabIndex={-1}
       onKeyDown={onKeyDown}
       icon={MessageCircleQuestion}
       title={questions.length === 1 ? "A question for you" : `${questions.length} questions for you`}

@@ -82,7 +82,7 @@ function Server({ server, onCheck }: { server: ServerStatus; onCheck(): void }):
       {removing && (
         <Confirm
           title={`Remove ${name}?`}
-          description="Its settings leave config.json, with any key written in them."
+          description="Its settings are deleted, with any key written in them."
           action="Remove"
           busy={remove.isPending}
           onConfirm={() => remove.mutate({ name })}

@@ -5,8 +5,7 @@ import { Card, Code, ErrorNote, Loading, Page, Section } from "../ui/index.ts";
 import { AllowList } from "./allow-list.tsx";
 import { Row, ToolList } from "./row.tsx";
 import { Servers } from "./servers.tsx";
-
-const SEARCH_SERVICES = { searxng: "SearXNG", brave: "Brave Search" };
+import { WebSearch } from "./web-search.tsx";
 
 export default function ToolsPage(): ReactNode {
   const { data, error } = useCommand("tools:list", {});
@@ -56,18 +55,7 @@ export default function ToolsPage(): ReactNode {
               ))}
             </Card>
           </Section>
-          <Section title="Web search">
-            <Card className="p-3 text-muted">
-              {data.search ? (
-                `Models that have no search of their own use ${SEARCH_SERVICES[data.search]}.`
-              ) : (
-                <>
-                  Models that have no search of their own are offered none. To give them SearXNG or Brave, set{" "}
-                  <Code>search</Code> in <Code>config.json</Code>.
-                </>
-              )}
-            </Card>
-          </Section>
+          <WebSearch key={data.search} inUse={data.search} />
         </>
       )}
     </Page>

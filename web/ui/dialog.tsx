@@ -3,6 +3,7 @@ import { Dialog as Radix } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { Button, IconButton } from "./button.tsx";
 import { cn } from "./cn.ts";
+import { isFocusLost } from "./keyboard.ts";
 
 interface ModalProps {
   onClose(): void;
@@ -10,9 +11,20 @@ interface ModalProps {
   children: ReactNode;
 }
 
+/** A menu is gone once its item has opened a dialog, so its button stands in. */
+function openerNow(): HTMLElement | null {
+  const active = document.activeElement as HTMLElement | null;
+  return document.getElementById(active?.closest("[role=menu]")?.getAttribute("aria-labelledby") ?? "") ?? active;
+}
+
+/** To the page, where the opener has gone with what the dialog removed. */
+function giveFocusBack(opener: HTMLElement | null): void {
+  for (const heir of [opener, document.querySelector("main")]) if (isFocusLost()) heir?.focus();
+}
+
 /** Keeps the focus inside while it is rendered, and then gives it back. */
 export function Modal({ onClose, className, children }: ModalProps): ReactNode {
-  const [opener] = useState(document.activeElement as HTMLElement | null);
+  const [opener] = useState(openerNow);
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
@@ -20,7 +32,7 @@ export function Modal({ onClose, className, children }: ModalProps): ReactNode {
         <div className="fixed inset-0 z-40 bg-scrim" />
         <Radix.Content
           aria-describedby={undefined}
-          onCloseAutoFocus={() => document.activeElement === document.body && opener?.focus()}
+          onCloseAutoFocus={() => giveFocusBack(opener)}
           className={cn("fixed z-40 flex flex-col shadow-float outline-none", className)}
         >
           {children}
@@ -39,7 +51,7 @@ export function Dialog(props: ModalProps & { title: string; description?: ReactN
     <Modal
       onClose={onClose}
       className={cn(
-        "inset-x-3 top-[10dvh] mx-auto max-h-[80dvh] max-w-md gap-4 overflow-y-auto rounded-xl border bg-raised p-5",
+        "inset-x-3 top-[10dvh] mx-auto max-h-[80dvh] tiny:top-2 tiny:max-h-[calc(100dvh-1rem)] max-w-md gap-4 overflow-y-auto rounded-xl border bg-raised p-5",
         className,
       )}
     >
@@ -48,7 +60,13 @@ export function Dialog(props: ModalProps & { title: string; description?: ReactN
         {description && <p className="wrap-anywhere mt-1 text-muted">{description}</p>}
       </div>
       {children}
-      <IconButton icon={X} label="Close" size="sm" className="absolute top-4 right-4" onClick={onClose} />
+      <IconButton
+        icon={X}
+        label="Close"
+        size="sm"
+        className="absolute top-4 right-4 pointer-coarse:top-2 pointer-coarse:right-2"
+        onClick={onClose}
+      />
     </Modal>
   );
 }

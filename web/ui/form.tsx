@@ -21,7 +21,7 @@ export function Select({ className, ...props }: ComponentProps<"select">): React
   return (
     <span className={cn("relative block", className)}>
       <select className={cn(CONTROL, "h-8 appearance-none truncate pr-8")} {...props} />
-      <ChevronDown className="pointer-events-none absolute top-2 right-2 text-muted" />
+      <ChevronDown className="pointer-events-none absolute inset-y-0 right-2 my-auto text-muted" />
     </span>
   );
 }
@@ -29,7 +29,10 @@ export function Select({ className, ...props }: ComponentProps<"select">): React
 export function Switch({ className, ...props }: ComponentProps<typeof RadixSwitch.Root>): ReactNode {
   return (
     <RadixSwitch.Root
-      className={cn("h-5 w-8 shrink-0 rounded-full bg-muted/60 disabled:opacity-50 aria-checked:bg-accent", className)}
+      className={cn(
+        "relative h-5 w-8 shrink-0 rounded-full bg-muted/60 disabled:opacity-50 aria-checked:bg-accent",
+        className,
+      )}
       {...props}
     >
       <RadixSwitch.Thumb className="block size-4 translate-x-0.5 rounded-full bg-canvas transition-transform data-[state=checked]:translate-x-3.5" />

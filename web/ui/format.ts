@@ -27,8 +27,9 @@ export function formatDuration(ms: number): string {
   return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
-export function formatTime(at: number): string {
-  return new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** By the browser's clock, unless a zone is given. */
+export function formatTime(at: number, timeZone?: string): string {
+  return new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", timeZone });
 }
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {

@@ -12,3 +12,9 @@ export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
 export function wasPasted({ nativeEvent }: ChangeEvent): boolean {
   return (nativeEvent as InputEvent).inputType === "insertFromPaste";
 }
+
+/** True once what had the focus has gone, or has been disabled. */
+export function isFocusLost(): boolean {
+  const active = document.activeElement;
+  return !active || active === document.body || active.matches(":disabled");
+}

@@ -1,11 +1,10 @@
 import { CircleAlert, type LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
+import { inApp } from "../../src/contracts/app-wording.ts";
 import { errorInfoSchema } from "../../src/contracts/error-info.ts";
 import { toErrorInfo } from "../../src/contracts/errors.ts";
-import { remedyFrom } from "../../src/contracts/notices.ts";
 import { Spinner } from "./button.tsx";
 import { cn } from "./cn.ts";
-import { REMEDIES } from "./remedies.ts";
 
 export function Card({ className, ...props }: ComponentProps<"div">): ReactNode {
   return <div className={cn("rounded-lg border bg-raised shadow-card", className)} {...props} />;
@@ -87,13 +86,13 @@ export function ErrorNote({
 }): ReactNode {
   if (!error) return null;
   const info = (error instanceof Error ? undefined : errorInfoSchema.safeParse(error).data) ?? toErrorInfo(error);
-  const remedy = remedyFrom(REMEDIES, info);
+  const { message, remedy } = inApp(info);
   return (
     <div role="alert" className={cn("flex gap-2.5 rounded-lg border border-danger/25 bg-danger-soft p-3", className)}>
       <CircleAlert className="mt-0.5 text-danger" />
       <div className="wrap-anywhere min-w-0 flex-1 whitespace-pre-wrap">
         <p className="font-medium">
-          <Sentence text={info.message} />
+          <Sentence text={message} />
         </p>
         {remedy && (
           <p className="mt-0.5">

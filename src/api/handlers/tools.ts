@@ -1,8 +1,9 @@
+import { changesAt } from "../../config/changes.ts";
 import type { toolCommands } from "../../contracts/commands/tools.ts";
 import type { ApiHost } from "../api-host.ts";
 import type { Handlers } from "./handlers.ts";
 
-export function toolHandlers({ tools }: ApiHost): Handlers<typeof toolCommands> {
+export function toolHandlers({ tools, config }: ApiHost): Handlers<typeof toolCommands> {
   const { servers, presented } = tools;
   return {
     "tools:list": () => tools.overview(),
@@ -10,6 +11,7 @@ export function toolHandlers({ tools }: ApiHost): Handlers<typeof toolCommands> 
     "tools:setServerEnabled": async ({ name, enabled }) => servers.setEnabled(name, enabled),
     "tools:removeServer": async ({ name }) => servers.remove(name),
     "tools:checkServer": ({ name }) => servers.check(name),
+    "tools:setSearch": async (fields) => void config.edit(changesAt([], fields, config.current)),
     "tools:readFile": async ({ sessionId, fileId, offset }) => {
       const { bytes, next } = await presented.read(sessionId, fileId, offset);
       return { data: bytes.toString("base64"), next };

@@ -4,7 +4,6 @@ import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
 import type { TreeDeps } from "../session-tree.ts";
 import { questionButtons } from "./dialog-messages.ts";
-import type { Sender } from "./sender.ts";
 
 const OVER = "This is no longer open.";
 
@@ -13,10 +12,8 @@ type Deps = TreeDeps & { dialogs: Dialogs };
 /** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
 export class Answers {
   readonly #deps: Deps;
-  readonly #sender: Sender;
-  constructor(deps: Deps, sender: Sender) {
+  constructor(deps: Deps) {
     this.#deps = deps;
-    this.#sender = sender;
   }
 
   /** Resolves with a few words for the user, where they need any. */
@@ -74,16 +71,17 @@ export class Answers {
   ): Promise<string | undefined> {
     const index = message.dialog?.question ?? 0;
     const buttons = questions[index] && questionButtons(message.key, questions[index], chosen);
-    const noted: Outgoing = { ...message, buttons, dialog: { requestId, question: index, chosen, answered } };
+    const noted: Outgoing = {
+      ...message,
+      buttons,
+      outdated: true,
+      dialog: { requestId, question: index, chosen, answered },
+    };
     await this.#deps.store.outbox.update(noted);
     const states = asked
       .map((each) => (each.key === message.key ? noted : each).dialog)
       .filter((state) => state?.requestId === requestId && state.answered);
-    if (states.length < questions.length) {
-      // The ticks are a nicety: the choice is stored.
-      await this.#sender.rewrite(noted).catch(() => {});
-      return undefined;
-    }
+    if (states.length < questions.length) return undefined;
     const answers = questions.map(({ question }, at) => [
       question,
       states.find((state) => state?.question === at)?.chosen,

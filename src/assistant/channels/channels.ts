@@ -52,7 +52,7 @@ export class Channels {
     const state = (await channels.running()).find(({ name }) => name === channel);
     if (!state?.connected) {
       throw new RoundhouseError("conflict", `The channel "${channel}" is not connected`, {
-        remedy: state?.problem ?? "Set it up, and keep `roundhouse serve` running.",
+        remedy: state?.problem ?? "Set it up, and keep the server running.",
       });
     }
     const code = newCode();
@@ -72,6 +72,7 @@ export class Channels {
     if (config.current.channels[name].token !== undefined) {
       throw new RoundhouseError("conflict", `${config.describe(["channels", name, "token"])} sets the token`, {
         remedy: "Change it or remove it there.",
+        reason: "token_in_config",
       });
     }
     const kept = token === null ? null : providers.savedKeys.add(savedAs(name), checked(service, token.trim()), title);

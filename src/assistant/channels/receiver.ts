@@ -1,5 +1,7 @@
 import type { ConfigSource } from "../../config/config-source.ts";
+import { inChat } from "../../contracts/app-wording.ts";
 import type { Environment } from "../../contracts/environment.ts";
+import { toErrorInfo } from "../../contracts/errors.ts";
 import type { Logger } from "../../contracts/logger.ts";
 import { clip } from "../../engines/clip.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
@@ -57,7 +59,7 @@ export class Receiver {
       if (!(await channels.users()).some((user) => user.channel === channel && user.userId === userId))
         return undefined;
       text = await this.#act(id, event).catch((error: unknown) =>
-        isRefusal(error) ? error.message : Promise.reject(error),
+        isRefusal(error) ? inChat(toErrorInfo(error)) : Promise.reject(error),
       );
     }
     const isPress = event.type === "button";

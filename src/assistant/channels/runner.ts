@@ -1,10 +1,9 @@
 import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { Leases } from "../../sessions/runner/leases.ts";
 import type { ChannelLease, ChannelState } from "../../store/assistant/assistant-store.ts";
-import { KeyedQueue } from "../../store/keyed-queue.ts";
 import { repeat } from "../repeat.ts";
 import { Answers } from "./answers.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, ChannelEvent } from "./channel.ts";
 import { type ChannelDeps, Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
 
@@ -59,9 +58,11 @@ export class ChannelRunner {
       throw new RoundhouseError("lease_lost", "Another process may have taken over the channel");
     };
     const sender = new Sender(deps, channel, permit);
-    const receiver = new Receiver(deps, channel.name, new Answers(deps, sender));
-    // Both sides change the messages about dialogs, so they take turns.
-    const turns = new KeyedQueue();
+    const receiver = new Receiver(deps, channel.name, new Answers(deps));
+    const receive = async (event: ChannelEvent): Promise<string | undefined> => {
+      if (event.type === "message" && event.replyTo) await sender.awaitSentId(signal);
+      return sender.exclusively(async () => permit() && receiver.receive(event));
+    };
     let connected = false;
     const report = (state: ChannelState): Promise<void> => {
       connected = state.connected;
@@ -77,11 +78,11 @@ export class ChannelRunner {
       const account = await channel.connect(signal);
       permit();
       await report({ ...account, connected: true });
-      await channel.listen((event) => turns.run("", async () => permit() && receiver.receive(event)), signal);
+      await channel.listen(receive, signal);
     });
     const onError = (error: unknown): void => this.#warn(error, "a message could not be sent yet");
     const sending = repeat({ everyMs: RETRY_AFTER_MS, signal, onError }, async () => {
-      if (connected) await turns.run("", () => sender.round());
+      if (connected) await sender.round();
       return SEND_EVERY_MS;
     });
     await Promise.all([listening, sending]);

@@ -3,6 +3,8 @@ import type { Logger } from "../../contracts/logger.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
 import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
+import { KeyedQueue } from "../../store/keyed-queue.ts";
+import { pause } from "../repeat.ts";
 import { positionOf, type TreeDeps } from "../session-tree.ts";
 import type { Channel } from "./channel.ts";
 import { dialogMessages, ENDINGS } from "./dialog-messages.ts";
@@ -12,12 +14,15 @@ type Deps = TreeDeps & { dialogs: Dialogs; providers: ProviderRegistry; logger: 
 
 /** Room for the line that says how a dialog ended. */
 const MARGIN = 40;
+const SENT_ID_WAIT_MS = 1000;
 
 /** Sends what waits in a channel's outbox, and keeps its messages about dialogs up to date. */
 export class Sender {
   readonly #deps: Deps;
   readonly #channel: Channel;
   readonly #permit: () => AbortSignal;
+  readonly #changes = new KeyedQueue();
+  #sending: Promise<unknown> = Promise.resolve();
   /** Pending dialogs of sessions that have nothing to do with the assistant. */
   #foreign = new Set<string>();
 
@@ -34,17 +39,44 @@ export class Sender {
     for (const message of await outbox.list(this.#channel.name)) {
       const record = message.dialog && (await this.#deps.reader.dialog(message.dialog.requestId));
       if (message.dialog && record?.resolution !== null) {
-        await this.rewrite({ ...message, buttons: undefined }, ENDINGS[record?.resolution?.outcome ?? "abandoned"]);
+        await this.#rewrite({ ...message, buttons: undefined }, ENDINGS[record?.resolution?.outcome ?? "abandoned"]);
         await outbox.remove(message.key);
       } else if (message.sentId === undefined) {
-        const sent = await this.#send(message);
-        await (message.dialog ? outbox.update(sent) : outbox.remove(message.key));
+        const sending = this.#send(message).then<unknown>((sentId) =>
+          message.dialog ? this.#note(message, { sentId }) : outbox.remove(message.key),
+        );
+        this.#sending = sending.catch(() => {});
+        await sending;
+      } else if (message.outdated) {
+        const latest = await this.#note(message, { outdated: false });
+        // The ticks are a nicety: the choice is stored.
+        if (latest) await this.#rewrite(latest).catch(() => {});
       }
     }
   }
 
+  /** For whoever else changes the outbox's messages. It never waits for the service, which may hang. */
+  exclusively<Result>(change: () => Promise<Result>): Promise<Result> {
+    return this.#changes.run("", change);
+  }
+
+  /** A message can arrive, and be replied to, just before the service has told its id. */
+  async awaitSentId(signal: AbortSignal): Promise<void> {
+    await Promise.race([this.#sending, pause(SENT_ID_WAIT_MS, signal)]);
+  }
+
+  /** Changes the message as it is now, since a button may have been pressed meanwhile. */
+  #note({ key }: Outgoing, change: Partial<Outgoing>): Promise<Outgoing | undefined> {
+    const { outbox } = this.#deps.store;
+    return this.exclusively(async () => {
+      const latest = (await outbox.list(this.#channel.name)).find((each) => each.key === key);
+      if (latest) await outbox.update({ ...latest, ...change });
+      return latest;
+    });
+  }
+
   /** Gives a sent message its present buttons, and a last line. */
-  async rewrite(message: Outgoing, ending?: string): Promise<void> {
+  async #rewrite(message: Outgoing, ending?: string): Promise<void> {
     const { userId, sentId, buttons } = message;
     if (!sentId) return;
     const text = [this.#partsOf(message).at(-1), ending].filter(Boolean).join("\n\n");
@@ -75,8 +107,9 @@ export class Sender {
     this.#foreign = foreign;
   }
 
-  async #send(message: Outgoing): Promise<Outgoing> {
-    const { store, logger } = this.#deps;
+  /** Resolves with the id of its last part, which is empty if the channel refused it. */
+  async #send(message: Outgoing): Promise<string> {
+    const { logger } = this.#deps;
     const parts = this.#partsOf(message);
     let sentId = "";
     try {
@@ -88,13 +121,13 @@ export class Sender {
           { text, buttons: last ? message.buttons : undefined },
           this.#permit(),
         );
-        if (!last) await store.outbox.update({ ...message, partsSent: index + 1 });
+        if (!last) await this.#note(message, { partsSent: index + 1 });
       }
-      return { ...message, sentId };
+      return sentId;
     } catch (error) {
       if (!hasErrorCode(error, "forbidden")) throw error;
       logger.warn({ channel: this.#channel.name, problem: error.problem }, "a channel refused a message");
-      return { ...message, sentId: "" };
+      return "";
     }
   }
 

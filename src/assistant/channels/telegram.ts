@@ -10,6 +10,7 @@ import type { BotSettings, Channel, ChannelAccount, ChannelEvent, ChannelMessage
 type Fetch = NonNullable<NonNullable<Api["options"]>["fetch"]>;
 
 const POLL_SECONDS = 25;
+const ACKNOWLEDGE_WAIT_MS = 1000;
 const UPDATES = ["message", "edited_message", "callback_query"] as const;
 const REMEDIES: Record<number, string> = {
   401: "Copy the token again from @BotFather.",
@@ -49,8 +50,7 @@ export class TelegramChannel implements Channel {
         const event = eventOf(`${botId}:${update.message?.media_group_id ?? update.update_id}`, update);
         const text = event && (await receive(event));
         const pressId = update.callback_query?.id;
-        // It only ends the button's spinner, and is refused for an old press.
-        if (pressId) await this.#call(signal, (api) => api.answerCallbackQuery(pressId, { text })).catch(() => {});
+        if (pressId) await this.#acknowledge(pressId, text, signal);
         offset = update.update_id + 1;
       }
     }
@@ -65,6 +65,12 @@ export class TelegramChannel implements Channel {
     await this.#write(signal, (api) =>
       api.editMessageText(userId, Number(messageId), message.text, optionsFor(message)),
     );
+  }
+
+  /** It only ends the button's spinner, and is refused for an old press. If it hangs, a /stop must not wait for it. */
+  async #acknowledge(pressId: string, text: string | undefined, signal: AbortSignal): Promise<void> {
+    const call = this.#call(signal, (api) => api.answerCallbackQuery(pressId, { text })).catch(() => {});
+    await Promise.race([call, pause(ACKNOWLEDGE_WAIT_MS, signal)]);
   }
 
   /** A rate limit is not waited out here, which would keep a /stop or a button waiting as long. */

@@ -1,19 +1,21 @@
 import { z } from "zod";
+import type { DelegatedSession } from "../../contracts/assistant.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { formatUsd } from "../../contracts/money.ts";
 import { engineNameSchema, permissionModeSchema } from "../../contracts/sessions.ts";
 import type { ProviderRegistry } from "../../providers/registry.ts";
 import { modelReferenceOf } from "../../sessions/session-record.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { builtInName, builtInProvider, builtInTool } from "../../tools/builtin/define.ts";
 import { contains } from "../../tools/files/paths.ts";
 import { type HostTool, type McpProvider, type ToolContext, textResult } from "../../tools/provider.ts";
 import { type Folders, workingFolder } from "../assistant-session.ts";
 import type { CapDeps } from "../caps.ts";
 import type { Delegation } from "../delegation.ts";
-import { treeOf } from "../session-tree.ts";
+import { treeOf, withProgress } from "../session-tree.ts";
 import { resultBytes } from "./result-size.ts";
 
-export type SessionToolDeps = Folders & CapDeps & { providers: ProviderRegistry };
+export type SessionToolDeps = Folders & CapDeps & { providers: ProviderRegistry; sessions: Sessions };
 
 const LISTED = 20;
 
@@ -96,6 +98,12 @@ function controlTools(delegation: Delegation, context: ToolContext): HostTool[] 
   ];
 }
 
+function stateOf({ status, outcome, background }: Pick<DelegatedSession, "status" | "outcome" | "background">): string {
+  if (status !== "idle") return status;
+  if (background.length > 0) return "running in the background";
+  return outcome === "failed" || outcome === "interrupted" ? outcome : status;
+}
+
 function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
   return builtInTool({
     name: "list",
@@ -103,11 +111,10 @@ function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
     input: z.object({}),
     async run() {
       const children = (await treeOf(deps, context.sessionId)).filter(({ depth }) => depth === 1);
-      const lines = children
-        .slice(0, LISTED)
-        .map(({ sessionId, status, model, title, totalUsage: { costUsd } }) =>
-          [sessionId, status, model, costUsd === null ? "cost unknown" : formatUsd(costUsd, 4), title].join(" | "),
-        );
+      const listed = await Promise.all(children.slice(0, LISTED).map((child) => withProgress(deps, child)));
+      const lines = listed.map(({ sessionId, model, title, totalUsage: { costUsd }, ...rest }) =>
+        [sessionId, stateOf(rest), model, costUsd === null ? "cost unknown" : formatUsd(costUsd, 4), title].join(" | "),
+      );
       const { providers, agentDefaults } = deps.config.current;
       const named = Object.entries(providers).flatMap(([id, { models }]) =>
         Object.keys(models).map((model) => `${id}/${model}`),

@@ -49,8 +49,13 @@ export const assistantCommands = {
     z.strictObject(inSession),
     z.object({ sessions: z.array(delegatedSessionSchema) }),
   ),
+  "assistant:listSessions": command(
+    "The tree of the present conversation, and those of earlier ones whose work has gone on since.",
+    nothing,
+    z.object({ trees: z.array(z.array(delegatedSessionSchema)) }),
+  ),
   "assistant:stop": command(
-    "Stop a session and all that it has started, with their queued messages.",
+    "Stop a session and all that it has started, with their queued messages and background commands.",
     z.strictObject(inSession),
     nothing,
   ),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { serverNameSchema as name, serverStatusSchema, toolsOverviewSchema } from "../tools.ts";
+import { serverNameSchema as name, searchConfigSchema, serverStatusSchema, toolsOverviewSchema } from "../tools.ts";
 import { command, inSession, nothing } from "./command.ts";
 
 export const toolCommands = {
@@ -23,6 +23,11 @@ export const toolCommands = {
     "Connect to a server, list its tools and disconnect.",
     z.strictObject({ name }),
     serverStatusSchema,
+  ),
+  "tools:setSearch": command(
+    "Choose the web search for models that have none of their own, or turn it off (null).",
+    z.strictObject({ search: searchConfigSchema.nullable() }),
+    nothing,
   ),
   "tools:readFile": command(
     "A part of a file that was presented or attached in a session, in base64. Ask again from `next` until it is null.",

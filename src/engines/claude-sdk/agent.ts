@@ -13,6 +13,7 @@ import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
 import { InputWatch } from "./input-watch.ts";
 import { permissionCallback, sdkMode } from "./permissions.ts";
+import { PlanNotes } from "./plan-notes.ts";
 import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
 import { modelVariables, providerSettings } from "./provider-env.ts";
@@ -87,18 +88,19 @@ export class SdkAgent implements Agent {
     const { context } = launch;
     const files = new FileWatch(context);
     const inputs = new InputWatch(context);
+    const notes = new PlanNotes();
     const appHooks = this.#setup.options.hooks;
     const hooks = files.addTo(withHostHooks(appHooks, context, this.#translator, route, guard));
     const options: Options = {
       ...this.#setup.options,
-      canUseTool: permissionCallback(files, {
+      canUseTool: permissionCallback(notes.watch(files), {
         servers,
         guard,
         inputs,
         translator: this.#translator,
         connected: () => this.#sdk.query.mcpServerStatus(),
       }),
-      hooks: inputs.addTo(hooks, appHooks !== undefined),
+      hooks: inputs.addTo(notes.addTo(hooks), appHooks !== undefined),
       includePartialMessages: true,
       forwardSubagentText: true,
     };

@@ -1,7 +1,7 @@
 import type { Query, SlashCommand as SdkCommand } from "@anthropic-ai/claude-agent-sdk";
 import type { SlashCommand } from "../../contracts/sessions.ts";
 
-const SPENDING = "`roundhouse usage` shows what sessions cost, at each provider's own prices.";
+const SPENDING = "Roundhouse's own usage report shows what sessions cost, at each provider's own prices.";
 const setting = (name: string): string => `The ${name} is a setting of the session: change it there, not by a message.`;
 
 const UNAVAILABLE = "That command is not available through Roundhouse.";

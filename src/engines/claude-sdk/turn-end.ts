@@ -18,6 +18,7 @@ const TOO_LONG: ErrorInfo = {
 
 const NOT_SIGNED_IN: ErrorInfo = {
   code: "missing_key",
+  reason: "not_signed_in",
   message: "There is no valid Claude login on this machine",
   remedy: "Sign in with Claude Code itself (`claude auth login`), or use a provider with a key.",
 };

@@ -17,7 +17,10 @@ export function checkModel({ reference, provider, contextWindow }: ResolvedModel
   }
   if (contextWindow < SMALLEST_WINDOW) {
     const problem = `The context window of ${reference} is ${contextWindow} tokens, and the light engine needs ${SMALLEST_WINDOW}`;
-    throw new RoundhouseError("invalid_config", problem, { remedy: WIDEN_THE_WINDOW });
+    throw new RoundhouseError("invalid_config", problem, {
+      remedy: WIDEN_THE_WINDOW,
+      reason: "light_window_too_small",
+    });
   }
 }
 

@@ -127,6 +127,7 @@ class Turn {
       if (cutReplies.push(text) > MOST_CONTINUATIONS) {
         throw new RoundhouseError("upstream", "The model's reply reached its length limit again and again", {
           remedy: 'Ask for less at a time, or raise the model\'s "maxOutput" in config.json.',
+          reason: "reply_too_long",
         });
       }
       await transcript.add(newEntry("user", CONTINUE));

@@ -30,7 +30,10 @@ export class Window {
     this.room = model.contextWindow - this.replyTokens - this.#fixed;
     if (this.room >= LEAST_ROOM) return;
     const problem = `The prompt and tools take ${this.#fixed} tokens, too much of the ${model.contextWindow} that ${model.reference} has`;
-    throw new RoundhouseError("invalid_config", problem, { remedy: `${WIDEN_THE_WINDOW} Or offer it fewer tools.` });
+    throw new RoundhouseError("invalid_config", problem, {
+      remedy: `${WIDEN_THE_WINDOW} Or offer it fewer tools.`,
+      reason: "light_window_too_small",
+    });
   }
 
   /** The provider's own count where there is one. Some count too little, such as only what they had not cached. */

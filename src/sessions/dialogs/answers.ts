@@ -49,7 +49,7 @@ export function readApproval(asked: Approvable, input: unknown): ResolvedAnswer 
   if (updatedInput && (setsMode || !asked.editable)) {
     throw refused("This call cannot take updatedInput", "Allow it as it is, or deny it and say what to change.");
   }
-  if (setsMode) return { resolution: { outcome: "allowed", permissionMode } };
+  if (setsMode) return { resolution: { outcome: "allowed", permissionMode, message } };
   // The rule would allow the input that was not approved.
   const rule = remember && !updatedInput ? asked.rule : undefined;
   if (remember && !rule) throw refused("No rule can be remembered for this call", "Allow it once.");

@@ -12,9 +12,10 @@ export function refusalText(kind: Dialog["kind"], { outcome, message }: DialogRe
 
 export function toDecision(kind: Dialog["kind"], resolution: DialogResolution): PermissionDecision {
   if (resolution.outcome !== "allowed") return { allowed: false, message: refusalText(kind, resolution) };
-  return DIALOG_KINDS[kind].setsMode
-    ? { allowed: true, permissionMode: resolution.permissionMode ?? "default" }
-    : { allowed: true, updatedInput: resolution.updatedInput };
+  if (!DIALOG_KINDS[kind].setsMode) return { allowed: true, updatedInput: resolution.updatedInput };
+  const { permissionMode = "default", message } = resolution;
+  const note = message ? `The user approved the plan with this note: ${message}` : undefined;
+  return { allowed: true, permissionMode, note };
 }
 
 export function toQuestionOutcome(resolution: DialogResolution): QuestionOutcome {

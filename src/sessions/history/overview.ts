@@ -15,7 +15,7 @@ async function discardedRanges({ events, turns }: Store, sessionId: string): Pro
   return ranges;
 }
 
-export async function overviewOf(store: Store, sessionId: string): Promise<Overview> {
+export async function overviewOf(store: Store, sessionId: string): Promise<Omit<Overview, "background">> {
   const discarded = await discardedRanges(store, sessionId);
 
   /** What `read` makes of the newest event that it has a use for. */

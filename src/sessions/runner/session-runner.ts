@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { type ErrorInfo, hasErrorCode, RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
+import { isBackgroundStopRequested } from "../background.ts";
 import type { AgentCache } from "./agent-cache.ts";
 import type { Leases } from "./leases.ts";
 import { OwnedSession, type OwnedSessionDeps } from "./owned-session.ts";
@@ -144,6 +145,12 @@ export class SessionRunner {
   refresh(): void {
     const owned = this.#owned;
     owned?.refresh().catch((error: unknown) => this.#fail(owned, error));
+    if (owned?.agents.agent?.hasBackgroundWork && !owned.inTurn)
+      this.#stopBackgroundWorkIfAsked().catch((error: unknown) => this.#fail(owned, error));
+  }
+
+  async #stopBackgroundWorkIfAsked(): Promise<void> {
+    if (await isBackgroundStopRequested(this.#deps.reader, this.#sessionId)) await this.stopBackgroundWork();
   }
 
   async #run(): Promise<void> {

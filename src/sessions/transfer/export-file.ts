@@ -76,7 +76,7 @@ export function readExportFile(text: string): PortableSession {
     const lacksMessage = !message && events[0]?.type === "turn_started" && events[0].cause === "message";
     if (seen.has(turnId) || lacksMessage) {
       const problem = `Invalid export: turn ${turnId} ${seen.has(turnId) ? "is there twice" : "has no message"}`;
-      throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN });
+      throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN, reason: "bad_export" });
     }
     seen.add(turnId);
   }
@@ -106,6 +106,7 @@ function readJson(text: string): JsonObject {
   if (!isJsonObject(file) || file.format !== FORMAT) {
     throw new RoundhouseError("invalid_input", "This is neither a JSON export nor a Claude Code transcript", {
       remedy: `Markdown cannot be imported. ${EXPORT_AGAIN}`,
+      reason: "bad_export",
     });
   }
   if (typeof file.version === "number" && file.version > EVENT_VERSION) {
@@ -117,5 +118,5 @@ function readJson(text: string): JsonObject {
   if (!error) return file;
   const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
   const problem = `The export is damaged or cut short at line ${line} (${printParseErrorCode(error.error)})`;
-  throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN });
+  throw new RoundhouseError("invalid_input", problem, { remedy: EXPORT_AGAIN, reason: "bad_export" });
 }

@@ -17,6 +17,8 @@ export interface RoleTable {
   get(sessionId: string): Promise<Role | undefined>;
   /** The assistant's present conversation. */
   current(): Promise<string | undefined>;
+  /** The sessions, with a role or a parent, that may have work. With `since`, also children that have changed after it. */
+  active(since?: number): Promise<string[]>;
   /** The model that the assistant last ran on, even if that conversation has been deleted. */
   lastModel(): Promise<string | undefined>;
   noteModel(model: string): Promise<void>;
@@ -126,6 +128,8 @@ export interface Outgoing extends Recipient {
   partsSent?: number;
   /** The channel's id for its last part, once that is out. Empty if the channel refused it. */
   sentId?: string;
+  /** Its buttons have changed since they were sent. */
+  outdated?: boolean;
   /** The id of the last press that ticked a choice on or off. */
   toggledBy?: string;
   dialog?: { requestId: string; question?: number; chosen?: string[]; answered?: boolean };

@@ -12,6 +12,21 @@ export function roleTable({ read, write }: Database): RoleTable {
     current: () =>
       read(async (db) => (await db.selectFrom("current_conversation").selectAll().executeTakeFirst())?.session_id),
 
+    active: (since = Number.MAX_SAFE_INTEGER) =>
+      read(async (db) => {
+        const sessions = db.selectFrom("sessions").select("session_id");
+        const children = sessions.where("parent_id", "is not", null);
+        const rows = await children
+          .where((row) => row.or([row("lease_expires_at", "is not", null), row("updated_at", ">", since)]))
+          .union(
+            sessions
+              .where("lease_expires_at", "is not", null)
+              .where("session_id", "in", db.selectFrom("roles").select("session_id")),
+          )
+          .execute();
+        return rows.map((row) => row.session_id);
+      }),
+
     lastModel: () =>
       read(async (db) => (await db.selectFrom("last_assistant_model").selectAll().executeTakeFirst())?.model),
 

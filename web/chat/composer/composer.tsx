@@ -1,7 +1,7 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { cn, ErrorNote, FLOATING, hasKeyboard, IconButton, isComposing } from "../../ui/index.ts";
+import { cn, ErrorNote, FLOATING, hasKeyboard, IconButton, isComposing, isFocusLost } from "../../ui/index.ts";
 import { useListbox } from "../../ui/listbox.tsx";
 import { AttachmentList, readAttachments, useDroppedFiles } from "./attachments.tsx";
 import { type Project, useCompletions } from "./completion.ts";
@@ -25,7 +25,7 @@ const FIELD_ID = "composer";
 
 /** Gives the keyboard back to the composer, unless the user has put it somewhere. */
 export function focusComposerIfFree(): void {
-  if (hasKeyboard() && document.activeElement === document.body) document.getElementById(FIELD_ID)?.focus();
+  if (hasKeyboard() && isFocusLost()) document.getElementById(FIELD_ID)?.focus();
 }
 
 export function Composer({
@@ -108,10 +108,11 @@ export function Composer({
       <div
         className={cn(
           "rounded-xl border border-line-strong bg-raised shadow-card has-[textarea:focus]:border-muted/60",
+          "tiny:grid tiny:grid-cols-[minmax(0,1fr)_auto] tiny:items-end",
           hovering && "border-accent bg-accent-soft",
         )}
       >
-        <div className="px-3 pt-3 empty:hidden">
+        <div className="col-span-full px-3 pt-3 empty:hidden">
           <AttachmentList
             sessionId={draftName}
             attachments={attachments}
@@ -127,7 +128,7 @@ export function Composer({
           rows={2}
           dir="auto"
           placeholder={placeholder}
-          className="field-sizing-content block max-h-[35dvh] min-h-12 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none"
+          className="field-sizing-content block max-h-[35dvh] min-h-12 tiny:min-h-0 w-full resize-none px-3.5 pt-3 tiny:py-2.5 pb-1 tiny:placeholder:truncate text-base outline-none"
           value={text}
           onChange={({ target }) => {
             changeDraft(draftName, { text: target.value });
@@ -144,7 +145,7 @@ export function Composer({
             attach([...files]);
           }}
         />
-        <div className="flex items-center gap-0.5 p-1.5">
+        <div className="flex items-center gap-0.5 p-1.5 pointer-coarse:p-0.5 tiny:max-w-[48vw]">
           <input
             ref={filePicker}
             type="file"

@@ -2,6 +2,8 @@ import { ChevronDown, Gauge, type LucideIcon, Map as MapIcon, Pencil, Shield, Sh
 import { Popover } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import type { PermissionMode } from "../../../src/client/index.ts";
+import { inApp } from "../../../src/contracts/app-wording.ts";
+import { toErrorInfo } from "../../../src/contracts/errors.ts";
 import type { Effort } from "../../../src/contracts/models.ts";
 import { useCommand } from "../../api/queries.ts";
 import {
@@ -94,7 +96,11 @@ function ModelSearch({ current, onChoose }: { current: string; onChoose(model: s
         onChange={(event) => setQuery(event.target.value)}
         onKeyDown={onKeyDown}
       />
-      {list ?? <p className="p-2 text-muted">{error?.message ?? (data ? "No model matches." : "Listing models…")}</p>}
+      {list ?? (
+        <p className="p-2 text-muted">
+          {error ? inApp(toErrorInfo(error)).message : data ? "No model matches." : "Listing models…"}
+        </p>
+      )}
     </>
   );
 }

@@ -11,7 +11,7 @@ export function Queue({ sessionId }: { sessionId: string }): ReactNode {
   return (
     <ul aria-label="Queued messages" className="max-h-32 shrink-0 divide-y overflow-y-auto rounded-lg border bg-well">
       {messages.map((message) => (
-        <li key={message.messageId} className="flex h-8 items-center gap-2 pr-0.5 pl-3">
+        <li key={message.messageId} className="flex min-h-8 items-center gap-2 pr-0.5 pl-3">
           <Clock className="text-muted" />
           <span className="text-muted">Queued</span>
           <span dir="auto" className="flex-1 truncate text-left">

@@ -1,4 +1,4 @@
-import { Archive, Clock, CornerDownRight, Plus, Search } from "lucide-react";
+import { Archive, CircleAlert, CircleStop, Clock, CornerDownRight, Plus, Search } from "lucide-react";
 import {
   type KeyboardEvent as ReactKeyboardEvent,
   type ReactNode,
@@ -9,6 +9,8 @@ import {
 } from "react";
 import { Link, useRoute } from "wouter";
 import type { SessionInfo } from "../../../src/client/index.ts";
+import { useCommand } from "../../api/queries.ts";
+import { type State, stateOf } from "../../assistant/states.ts";
 import {
   Button,
   baseName,
@@ -25,8 +27,12 @@ import { SearchResults } from "./search-results.tsx";
 
 const SHOWN_PER_PROJECT = 8;
 
-const MARKS: Record<SessionInfo["status"], [string, ReactNode] | undefined> = {
+const MARKS: Record<State | "idle", [string, ReactNode] | undefined> = {
   idle: undefined,
+  completed: undefined,
+  failed: ["Failed", <CircleAlert key="mark" className="size-3.5 text-danger" />],
+  interrupted: ["Stopped", <CircleStop key="mark" className="size-3.5 text-muted" />],
+  background: ["In the background", <Spinner key="mark" className="size-3.5 text-muted" />],
   queued: ["Queued", <Clock key="mark" className="size-3.5 text-muted" />],
   running: ["Running", <Spinner key="mark" className="size-3.5 text-accent" />],
   waiting: ["Waiting for you", <span key="mark" className="m-0.75 block size-2 rounded-full bg-warning" />],
@@ -38,7 +44,9 @@ function useOpenSessionId(): string | undefined {
 
 function Row({ session, all }: { session: SessionInfo; all: SessionInfo[] }): ReactNode {
   const { sessionId, status, parentId } = session;
-  const [state, mark] = MARKS[status] ?? [];
+  const tree = useCommand("assistant:tree", { sessionId: parentId ?? "" }, { enabled: parentId !== null });
+  const known = status === "idle" && tree.data?.sessions.find((each) => each.sessionId === sessionId);
+  const [state, mark] = MARKS[(known && stateOf({ ...known, status })) || status] ?? [];
   const helpers = all.filter((each) => each.parentId === sessionId);
   return (
     <li>
@@ -106,7 +114,7 @@ function Projects({ archived }: { archived: boolean }): ReactNode {
       )}
       {folders.map((folder) => (
         <div key={folder} className="group/project pb-2">
-          <div className="flex h-7 items-center justify-between pl-2">
+          <div className="flex min-h-7 items-center justify-between pl-2">
             <h2 title={folder} className="truncate font-medium text-muted text-xs">
               {projectName(folder, folders)}
             </h2>
@@ -170,7 +178,7 @@ export function SessionList(): ReactNode {
   return (
     <search className="flex min-h-0 flex-1 flex-col" onKeyDown={onKeyDown}>
       <div className="relative flex gap-1 px-2 pt-3 pb-2">
-        <Search className="pointer-events-none absolute top-5 left-4 text-muted" />
+        <Search className="pointer-events-none absolute top-5 pointer-coarse:top-6.5 left-4 text-muted" />
         <Input
           ref={field}
           type="search"

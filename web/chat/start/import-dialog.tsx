@@ -32,7 +32,7 @@ export function ImportDialog({ folder, onClose }: { folder: string; onClose(): v
   async function importFile(file: File): Promise<void> {
     if (file.size > MAX_FILE_MB * 2 ** 20) {
       throw new RoundhouseError("too_large", `${file.name} is over ${MAX_FILE_MB} MB`, {
-        remedy: "Use `roundhouse sessions import`.",
+        remedy: "If it is one of your Claude Code sessions, choose it from the list, which takes any size.",
       });
     }
     fromClaude.reset();

@@ -31,7 +31,7 @@ export function ChangedFiles({ turn }: { turn: Turn }): ReactNode {
   if (paths.length === 0) return null;
   return (
     <Card role="group" aria-label="Changed files" className="my-2 overflow-hidden">
-      <div className="flex h-9 items-center justify-between border-b bg-well pr-1 pl-3">
+      <div className="flex min-h-9 items-center justify-between border-b bg-well pr-1 pl-3">
         <span className="font-medium">{plural(paths.length, "file")} changed</span>
         {left.length > 0 && (
           <Button

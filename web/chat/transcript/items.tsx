@@ -1,11 +1,10 @@
 import { Brain, CornerDownRight, Files, Info, type LucideIcon, RefreshCw, Shrink, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { noticeText } from "../../../src/contracts/notices.ts";
+import { noticeInApp } from "../../../src/contracts/app-wording.ts";
 import { describeCall } from "../../../src/contracts/tool-calls.ts";
 import { PresentedFile } from "../../tools/presented-file.tsx";
 import { cn, formatCount, plural, Sentence } from "../../ui/index.ts";
 import { Markdown } from "../../ui/markdown.tsx";
-import { REMEDIES } from "../../ui/remedies.ts";
 import { Disclosure, Verbatim } from "../../ui/text-boxes.tsx";
 import type { Call, Item } from "./model.ts";
 import { Status, ToolCall } from "./tool-call.tsx";
@@ -104,7 +103,7 @@ function ItemView({ item }: { item: Item }): ReactNode {
     case "notice":
       return (
         <Note icon={item.level === "warning" ? TriangleAlert : Info} warns={item.level === "warning"}>
-          <Sentence text={noticeText(REMEDIES, item)} />
+          <Sentence text={noticeInApp(item)} />
         </Note>
       );
     case "file_presented":

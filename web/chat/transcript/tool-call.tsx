@@ -90,14 +90,11 @@ function Details({ call }: { call: Call }): ReactNode {
   );
 }
 
-/** What is worth seeing of a folded call: the user's reason for refusing it, or the end of a command's output. */
+/** What is worth seeing of a folded call: what the user said of it, or the end of a command's output. */
 function Preview({ call }: { call: Call }): ReactNode {
   const { event, resolution, result } = call;
-  if (REFUSALS[resolution?.outcome ?? ""]) {
-    return resolution?.outcome === "denied" && resolution.message ? (
-      <p className="wrap-anywhere mb-1 ml-6 text-muted">“{resolution.message}”</p>
-    ) : null;
-  }
+  if (resolution?.message) return <p className="wrap-anywhere mb-1 ml-6 text-muted">“{resolution.message}”</p>;
+  if (REFUSALS[resolution?.outcome ?? ""]) return null;
   const tail = outputOf(call).slice(-2000).split("\n").slice(-PREVIEW_LINES).join("\n");
   if (!tail || !(describeCall(event).command !== undefined || result?.isError)) return null;
   return <pre className="mb-1 ml-6 overflow-hidden text-ellipsis text-muted text-xs leading-5">{tail}</pre>;

@@ -25,21 +25,26 @@ export function Transcript({ log, turns, goToEnd }: TranscriptProps): ReactNode 
   const { ref, follower, atEnd } = useFollowing(firstSeq, !detached);
   const toEnd = (): void => (detached ? void log.jumpTo().catch(toastError) : follower.current?.toEnd());
   useImperativeHandle(goToEnd, () => toEnd);
-  const loading = useRef(false);
+  const loading = useRef<Promise<void>>(undefined);
 
-  function load(side: "loadEarlier" | "loadLater"): void {
-    if (loading.current) return;
-    loading.current = true;
-    log[side]()
+  function load(side: "loadEarlier" | "loadLater"): Promise<void> {
+    loading.current ??= log[side]()
       .catch(toastError)
       .finally(() => {
-        loading.current = false;
+        loading.current = undefined;
       });
+    return loading.current;
+  }
+
+  /** What arrives above keeps the reader's place, and so would lie out of sight. */
+  async function showEarlier(): Promise<void> {
+    await load("loadEarlier");
+    requestAnimationFrame(() => follower.current?.pageUp());
   }
 
   function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: UIEvent): void {
-    if (firstSeq > 1 && scrollTop < NEAR_EDGE_PX) load("loadEarlier");
-    else if (detached && scrollHeight - scrollTop - clientHeight < NEAR_EDGE_PX) load("loadLater");
+    if (firstSeq > 1 && scrollTop < NEAR_EDGE_PX) void load("loadEarlier");
+    else if (detached && scrollHeight - scrollTop - clientHeight < NEAR_EDGE_PX) void load("loadLater");
   }
 
   useLayoutEffect(() => {
@@ -54,7 +59,7 @@ export function Transcript({ log, turns, goToEnd }: TranscriptProps): ReactNode 
 
   const latest = detached ? undefined : turns.at(-1);
   return (
-    <div className="relative flex min-h-16 flex-1 flex-col">
+    <div className="relative flex min-h-16 tiny:min-h-0 flex-1 flex-col">
       <Scroller
         ref={ref}
         role="region"
@@ -64,7 +69,7 @@ export function Transcript({ log, turns, goToEnd }: TranscriptProps): ReactNode 
       >
         <div className="mx-auto flex max-w-3xl flex-col gap-4 px-4 py-6 md:px-6">
           {firstSeq > 1 && (
-            <Button variant="ghost" size="sm" className="self-center" onClick={() => load("loadEarlier")}>
+            <Button variant="ghost" size="sm" className="self-center" onClick={showEarlier}>
               Show earlier messages
             </Button>
           )}
@@ -88,7 +93,7 @@ export function Transcript({ log, turns, goToEnd }: TranscriptProps): ReactNode 
           icon={ArrowDown}
           label="Go to the end"
           variant="secondary"
-          className="absolute bottom-3 self-center rounded-full shadow-float"
+          className="absolute bottom-3 tiny:in-[:has(>div>[data-dialog])]:hidden self-center rounded-full shadow-float"
           onClick={toEnd}
         />
       )}

@@ -50,6 +50,13 @@ class Follower {
     this.resized();
   }
 
+  /** The top of what was in view stays so, near the bottom. */
+  pageUp(): void {
+    this.letGo();
+    this.#scroller.scrollTop -= this.#scroller.clientHeight * 0.75;
+    this.resized();
+  }
+
   grewAtTop(): void {
     this.#scroller.scrollTop = this.#seen.top + this.#scroller.scrollHeight - this.#seen.height;
     this.resized();

@@ -1,12 +1,15 @@
 import { Pencil } from "lucide-react";
 import type { KeyboardEvent, ReactNode } from "react";
 import type { EventOf } from "../../../src/client/index.ts";
+import { CHAT_SERVICES } from "../../../src/contracts/chat-services.ts";
+import { readReport } from "../../../src/contracts/reports.ts";
 import { useAction } from "../../api/queries.ts";
 import { useRemembered } from "../../api/remembered.ts";
 import { Button, ErrorNote, formatTime, hasKeyboard, IconButton, isComposing, Textarea } from "../../ui/index.ts";
 import { CopyButton, Scroller } from "../../ui/text-boxes.tsx";
 import { AttachmentList } from "../composer/attachments.tsx";
 import { focusComposerIfFree } from "../composer/composer.tsx";
+import { ReportCard } from "./report.tsx";
 
 type Message = EventOf<"user_message">;
 
@@ -61,17 +64,28 @@ function Editor({ message, text, onChange, onClose }: EditorProps): ReactNode {
   );
 }
 
+/** The id of a task's message, or a chat's, begins with where it came from. */
+function sourceOf({ messageId }: Message): string {
+  const source = /^([^:]+):/.exec(messageId)?.[1];
+  if (source === "task") return "From the schedule";
+  if (!source) return "From another session or program";
+  return `From ${CHAT_SERVICES.find(({ name }) => name === source)?.title ?? source}`;
+}
+
 export function UserMessage({ message }: { message: Message }): ReactNode {
   const [edited, setEdited] = useRemembered<string | null>(`${message.sessionId}.${message.messageId}.edit`, null);
   function close(): void {
     setEdited(null);
     requestAnimationFrame(focusComposerIfFree);
   }
+  const report = readReport(message);
+  if (report) return <ReportCard report={report} seq={message.seq} />;
   if (edited !== null) return <Editor message={message} text={edited} onChange={setEdited} onClose={close} />;
   const long = message.text.length > 500 || message.text.split("\n").length > 14;
   const Bubble = long ? Scroller : "div";
   return (
     <div data-seq={message.seq} className="group/message mb-3 flex flex-col items-end gap-1.5">
+      {message.origin === "remote" && <p className="text-muted text-xs">{sourceOf(message)}</p>}
       <AttachmentList sessionId={message.sessionId} attachments={message.attachments} />
       <div className="flex max-w-full items-end gap-1">
         <div className="flex pointer-fine:opacity-0 focus-within:opacity-100 group-hover/message:opacity-100">

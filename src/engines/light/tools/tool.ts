@@ -20,8 +20,8 @@ export interface CallScope {
   preApproved: boolean;
   /** A rule wants the user asked, whatever the mode. */
   mustAsk: boolean;
-  /** Puts the call to the session, with `corrected` over its arguments, and throws the reason if it may not run. */
-  authorize(reason?: string, corrected?: object): Promise<void>;
+  /** Puts the call to the session, with `corrected` over its arguments, for the user's note. Throws if it may not run. */
+  authorize(reason?: string, corrected?: object): Promise<string | undefined>;
 }
 
 export interface CallResult extends ToolResult {

@@ -29,8 +29,8 @@ const exitPlanMode = lightTool(
   async (_input, { state, authorize }) => {
     // An approval sets the mode, which a model must not be able to do from any other.
     if (state.launch.context.permissionMode() !== "plan") return textResult("Plan mode is not on. Go ahead.", true);
-    await authorize();
-    return textResult("The user approved the plan. Carry it out.");
+    const note = await authorize();
+    return textResult(`${note ?? "The user approved the plan."}\nCarry it out.`);
   },
 );
 
@@ -123,13 +123,14 @@ export class Toolbox {
     if (restriction?.behavior === "deny") throw new RoundhouseError("forbidden", restriction.reason);
     let isAllowed = approved;
     const authorize: CallScope["authorize"] = async (reason, corrected) => {
-      if (isAllowed) return;
+      if (isAllowed) return undefined;
       const query = { ...call, input: { ...input, ...corrected }, reason, editable: true, serverId: tool.serverId };
       const decision = await context.authorize(query, signal);
       signal.throwIfAborted();
       if (!decision.allowed) throw new RoundhouseError("forbidden", decision.message);
       if (decision.updatedInput) throw new InputReplaced(decision.updatedInput);
       isAllowed = true;
+      return decision.note;
     };
     const preApproved = sdkOptions?.allowedTools?.some((named) => namesTool(named, toolName)) ?? false;
     const mustAsk = restriction !== undefined;
