@@ -16,7 +16,7 @@ test("a double click acts once, and neither the focus nor typed words are lost",
   const { page, world, server, transcript } = await startChat(context, (project) => ({
     two: [{ toolCalls: ["a", "b"].map((name) => ({ name: "Bash", input: { command: `touch ${name}` } })) }],
     ask: inTurn(uses("ask.ask", { questions })),
-    plan: inTurn(calls("ExitPlanMode", { plan: "Do it" })),
+    plan: [calls("ExitPlanMode", { plan: "Do it" })],
     reads: inTurn(
       {
         text: "The very start.",
@@ -64,11 +64,11 @@ test("a double click acts once, and neither the focus nor typed words are lost",
   await button(page, "Approve").click();
   await expect.poll(() => lastRequest(world).toolResults.at(-1)?.text).toContain("But gently");
 
-  await page.getByRole("button", { name: "Session menu" }).click();
+  await page.getByRole("button", { name: "Session actions" }).click();
   await page.getByRole("menuitem", { name: "Rename" }).click();
   await page.getByRole("dialog").waitFor();
   await page.keyboard.press("Escape");
-  await expect.poll(() => focused(page)).toBe("Session menu");
+  await expect.poll(() => focused(page)).toBe("Session actions");
 
   await say(page, "#reads");
   await transcript.getByText("All read.").waitFor();
