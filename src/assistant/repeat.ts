@@ -15,3 +15,8 @@ export async function repeat(
     await pause(typeof asked === "number" ? asked : everyMs, signal);
   }
 }
+
+/** Waits for `work`, but no longer than `ms`. It goes on either way. */
+export async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
+  await Promise.race([work, setTimeout(ms, undefined, { ref: false })]);
+}

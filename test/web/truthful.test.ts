@@ -17,16 +17,15 @@ test("a double click acts once, and neither the focus nor typed words are lost",
     two: [{ toolCalls: ["a", "b"].map((name) => ({ name: "Bash", input: { command: `touch ${name}` } })) }],
     ask: inTurn(uses("ask.ask", { questions })),
     plan: [calls("ExitPlanMode", { plan: "Do it" })],
-    reads: inTurn(
+    reads: [
       {
-        text: "The very start.",
-        toolCalls: Array.from({ length: 130 }, (_, at) => ({
+        toolCalls: Array.from({ length: 210 }, (_, at) => ({
           name: "Read",
           input: { file_path: join(project, `${at}`) },
         })),
       },
       { text: "All read." },
-    ),
+    ],
   }));
   const { call } = server.client;
   mkdirSync(join(world.env.HOME, "work"));
@@ -73,8 +72,10 @@ test("a double click acts once, and neither the focus nor typed words are lost",
   await say(page, "#reads");
   await transcript.getByText("All read.").waitFor();
   await page.reload();
+  await transcript.getByText("All read.").waitFor();
+  expect(await button(transcript, /^Explore/).count()).toBe(0);
   await button(transcript, "Show earlier messages").click();
-  await transcript.getByRole("button", { name: /^Explore/ }).waitFor();
+  await button(transcript, /^Explore/).waitFor();
 
   for (const text of ["One #ask", "Two #ask"]) {
     const other = await call("agent:createSession", { cwd: world.project, engine: "light" });
@@ -95,7 +96,7 @@ test("a double click acts once, and neither the focus nor typed words are lost",
 });
 
 test("on a phone in another time zone, children, tasks and cards show as they are", async (context) => {
-  const refusal = { error: { status: 400, message: "No such thing" } };
+  const refusal = { status: 400, chunks: [JSON.stringify({ error: { message: "No such thing" } })] };
   const start = (prompt: string, engine = "light") => uses("sessions.start", { prompt, engine });
   const world = await startWorld(
     byTag({

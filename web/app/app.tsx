@@ -51,7 +51,7 @@ export function App(): ReactNode {
       >
         Skip to the page
       </button>
-      <div className="hidden w-64 shrink-0 border-r md:block">
+      <div className="hidden w-64 shrink-0 border-r md:not-tiny:block">
         <Sidebar />
       </div>
       {useObservable(drawerOpen) && (

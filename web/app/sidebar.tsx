@@ -46,7 +46,7 @@ function NavLinks({ place }: { place: "top" | "bottom" }): ReactNode {
 export function Sidebar(): ReactNode {
   const waiting = useDialogs().length;
   return (
-    <nav aria-label="Main" className="flex h-full w-full flex-col bg-panel">
+    <nav aria-label="Main" className="flex h-full w-full flex-col tiny:overflow-y-auto bg-panel">
       <div className="flex h-12 shrink-0 items-center gap-2 pr-2 pl-3.5">
         <img src="/icon.svg" alt="" className="size-5" />
         <span className="flex-1 font-semibold">Roundhouse</span>

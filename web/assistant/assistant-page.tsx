@@ -37,7 +37,7 @@ function TabBar({ current }: { current: string }): ReactNode {
           key={path}
           href={path ? `/assistant/${path}` : "/assistant"}
           aria-current={path === current ? "page" : undefined}
-          className="relative flex h-9 shrink-0 items-center gap-1.5 border-transparent border-b-2 font-medium text-muted -outline-offset-2 hover:text-ink aria-[current]:border-ink aria-[current]:text-ink"
+          className="relative flex h-9 shrink-0 items-center justify-center gap-1.5 border-transparent border-b-2 font-medium text-muted -outline-offset-2 hover:text-ink aria-[current]:border-ink aria-[current]:text-ink"
         >
           {label}
           {path === "notifications" && <UnreadBadge />}

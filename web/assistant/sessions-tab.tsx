@@ -65,12 +65,15 @@ function Row({ session }: { session: DelegatedSession }): ReactNode {
   const state = depth > 0 || isAtWork(session) ? stateOf(session) : null;
   const stop = useAction("assistant:stop", { refreshes: ["assistant:listSessions", "assistant:tree"] });
   return (
-    <li className="flex items-center gap-2.5 p-3" style={{ paddingLeft: `${0.75 + Math.max(0, depth - 1) * 1.5}rem` }}>
+    <li
+      className="flex flex-wrap items-center justify-end gap-2.5 p-3"
+      style={{ paddingLeft: `${0.75 + Math.max(0, depth - 1) * 1.5}rem` }}
+    >
       {depth > 0 && <CornerDownRight className="text-muted" />}
-      <div className="min-w-0 flex-1">
+      <div className="min-w-0 flex-1 basis-44">
         <Link
           href={depth === 0 && !archived ? "/assistant" : `/sessions/${sessionId}`}
-          className="block content-center truncate font-medium hover:underline"
+          className="block truncate font-medium hover:underline"
         >
           {title ?? "New session"}
         </Link>

@@ -30,7 +30,7 @@ export function WatchingBadge(): ReactNode {
     if (!data) return;
     const [newest] = data.notifications;
     if (newest && !newest.read && newest.notificationId > (announced.current ?? Number.POSITIVE_INFINITY)) {
-      toast(glimpse(newest.text.replaceAll(/\n+/g, " · "), TOAST_CHARACTERS));
+      toast(glimpse(newest.text.replaceAll(/\n+/g, " · "), TOAST_CHARACTERS), { isNews: true });
     }
     announced.current = newest?.notificationId ?? 0;
   }, [data]);

@@ -25,11 +25,11 @@ interface HeaderProps {
 export function PageHeader({ title, detail, actions }: HeaderProps): ReactNode {
   useEffect(() => pageTitle.set(title), [title]);
   return (
-    <header className="flex h-12 shrink-0 items-center gap-2 border-b px-2 md:pr-3 md:pl-5">
+    <header className="flex h-12 shrink-0 items-center gap-2 border-b px-2 md:pr-3 md:not-tiny:pl-5">
       <IconButton
         icon={PanelLeft}
         label="Open the sidebar"
-        className={cn("relative md:hidden", useObservable(waitingCount) > 0 && DOT)}
+        className={cn("relative md:not-tiny:hidden", useObservable(waitingCount) > 0 && DOT)}
         onClick={() => drawerOpen.set(true)}
       />
       <h1 dir="auto" className="truncate font-medium">

@@ -1,4 +1,4 @@
-import { CircleCheck, X } from "lucide-react";
+import { Bell, CircleCheck, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Observable, useObservable } from "../api/observable.ts";
 import { IconButton } from "./button.tsx";
@@ -6,11 +6,11 @@ import { ErrorNote } from "./surfaces.tsx";
 
 const CONFIRMATION_MS = 4000;
 
-const shown = new Observable<{ text?: string; error?: unknown } | undefined>(undefined);
+const shown = new Observable<{ text?: string; isNews?: boolean; error?: unknown } | undefined>(undefined);
 
-/** Confirms that something was done. */
-export function toast(text: string): void {
-  const mine = { text };
+/** Confirms that something was done. News may be bad, so it gets no tick. */
+export function toast(text: string, { isNews = false } = {}): void {
+  const mine = { text, isNews };
   shown.set(mine);
   setTimeout(() => shown.get() === mine && shown.set(undefined), CONFIRMATION_MS);
 }
@@ -21,12 +21,12 @@ export function toastError(error: unknown): void {
 }
 
 export function Toaster(): ReactNode {
-  const { text, error } = useObservable(shown) ?? {};
+  const { text, isNews, error } = useObservable(shown) ?? {};
   return (
     <div aria-live="polite" className="pointer-events-auto fixed top-14 right-3 z-60 ml-3 max-w-sm *:shadow-float">
       {text && (
         <p className="flex items-center gap-2 rounded-lg border bg-raised px-3 py-2.5">
-          <CircleCheck className="text-success" />
+          {isNews ? <Bell className="text-muted" /> : <CircleCheck className="text-success" />}
           {text}
         </p>
       )}

@@ -60,7 +60,7 @@ export class ChannelRunner {
     const sender = new Sender(deps, channel, permit);
     const receiver = new Receiver(deps, channel.name, new Answers(deps));
     const receive = async (event: ChannelEvent): Promise<string | undefined> => {
-      if (event.type === "message" && event.replyTo) await sender.awaitSentId(signal);
+      if (event.type === "message" && event.replyTo) await sender.awaitSentId();
       return sender.exclusively(async () => permit() && receiver.receive(event));
     };
     let connected = false;

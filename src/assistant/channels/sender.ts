@@ -4,7 +4,7 @@ import type { ProviderRegistry } from "../../providers/registry.ts";
 import type { Dialogs } from "../../sessions/dialogs/dialogs.ts";
 import type { Outgoing } from "../../store/assistant/assistant-store.ts";
 import { KeyedQueue } from "../../store/keyed-queue.ts";
-import { pause } from "../repeat.ts";
+import { waitAtMost } from "../repeat.ts";
 import { positionOf, type TreeDeps } from "../session-tree.ts";
 import type { Channel } from "./channel.ts";
 import { dialogMessages, ENDINGS } from "./dialog-messages.ts";
@@ -61,8 +61,8 @@ export class Sender {
   }
 
   /** A message can arrive, and be replied to, just before the service has told its id. */
-  async awaitSentId(signal: AbortSignal): Promise<void> {
-    await Promise.race([this.#sending, pause(SENT_ID_WAIT_MS, signal)]);
+  awaitSentId(): Promise<void> {
+    return waitAtMost(SENT_ID_WAIT_MS, this.#sending);
   }
 
   /** Changes the message as it is now, since a button may have been pressed meanwhile. */

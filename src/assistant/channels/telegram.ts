@@ -4,7 +4,7 @@ import type { InlineKeyboardMarkup, Update, User } from "grammy/types";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
 import { redact } from "../../providers/secrets.ts";
 import type { UpstreamClient } from "../../providers/upstream.ts";
-import { pause } from "../repeat.ts";
+import { pause, waitAtMost } from "../repeat.ts";
 import type { BotSettings, Channel, ChannelAccount, ChannelEvent, ChannelMessage } from "./channel.ts";
 
 type Fetch = NonNullable<NonNullable<Api["options"]>["fetch"]>;
@@ -70,7 +70,7 @@ export class TelegramChannel implements Channel {
   /** It only ends the button's spinner, and is refused for an old press. If it hangs, a /stop must not wait for it. */
   async #acknowledge(pressId: string, text: string | undefined, signal: AbortSignal): Promise<void> {
     const call = this.#call(signal, (api) => api.answerCallbackQuery(pressId, { text })).catch(() => {});
-    await Promise.race([call, pause(ACKNOWLEDGE_WAIT_MS, signal)]);
+    await waitAtMost(ACKNOWLEDGE_WAIT_MS, call);
   }
 
   /** A rate limit is not waited out here, which would keep a /stop or a button waiting as long. */

@@ -128,7 +128,7 @@ export function Composer({
           rows={2}
           dir="auto"
           placeholder={placeholder}
-          className="field-sizing-content block max-h-[35dvh] min-h-12 tiny:min-h-0 w-full resize-none px-3.5 pt-3 tiny:py-2.5 pb-1 tiny:placeholder:truncate text-base outline-none"
+          className="field-sizing-content block max-h-[35dvh] min-h-12 tiny:min-h-0 w-full resize-none px-3.5 pt-3 tiny:py-3.5 pb-1 tiny:placeholder:truncate text-base outline-none"
           value={text}
           onChange={({ target }) => {
             changeDraft(draftName, { text: target.value });
@@ -145,7 +145,7 @@ export function Composer({
             attach([...files]);
           }}
         />
-        <div className="flex items-center gap-0.5 p-1.5 pointer-coarse:p-0.5 tiny:max-w-[48vw]">
+        <div className="flex items-center gap-0.5 p-1.5 pointer-coarse:pt-0 tiny:max-w-[55vw] tiny:p-1!">
           <input
             ref={filePicker}
             type="file"

@@ -176,7 +176,7 @@ export function SessionList(): ReactNode {
   }
 
   return (
-    <search className="flex min-h-0 flex-1 flex-col" onKeyDown={onKeyDown}>
+    <search className="flex min-h-0 tiny:flex-none flex-1 flex-col" onKeyDown={onKeyDown}>
       <div className="relative flex gap-1 px-2 pt-3 pb-2">
         <Search className="pointer-events-none absolute top-5 pointer-coarse:top-6.5 left-4 text-muted" />
         <Input

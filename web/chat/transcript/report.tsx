@@ -13,12 +13,12 @@ export function ReportCard({ report: { sessionId, outcome, text }, seq }: { repo
   const { data: session, isError } = useSession(sessionId);
   return (
     <div data-seq={seq} className="mb-3 rounded-lg border bg-well">
-      <p className="flex items-center gap-2 px-3 py-2 text-muted">
+      <p className="flex items-center gap-2 px-3 py-2 pointer-coarse:py-0 text-muted">
         <CornerDownRight />
         <span className="shrink-0">Report from</span>
         {isError && "a deleted session"}
         {session && (
-          <Link href={sessionPath(sessionId)} className="content-center truncate font-medium text-ink underline">
+          <Link href={sessionPath(sessionId)} className="truncate font-medium text-ink underline">
             <bdi>{titleOf(session)}</bdi>
           </Link>
         )}
@@ -28,7 +28,11 @@ export function ReportCard({ report: { sessionId, outcome, text }, seq }: { repo
       </p>
       {text && (
         <Scroller className="max-h-60 border-t px-3 py-2">
-          <Markdown text={text} />
+          {outcome === "failed" ? (
+            <p className="wrap-anywhere whitespace-pre-wrap">{text}</p>
+          ) : (
+            <Markdown text={text} />
+          )}
         </Scroller>
       )}
     </div>
