@@ -73,9 +73,9 @@ test("a double click acts once, and neither the focus nor typed words are lost",
   await transcript.getByText("All read.").waitFor();
   await page.reload();
   await transcript.getByText("All read.").waitFor();
-  expect(await button(transcript, /^Explore/).count()).toBe(0);
+  expect(await transcript.getByText("#reads").count()).toBe(0);
   await button(transcript, "Show earlier messages").click();
-  await button(transcript, /^Explore/).waitFor();
+  await transcript.getByText("#reads").waitFor();
 
   for (const text of ["One #ask", "Two #ask"]) {
     const other = await call("agent:createSession", { cwd: world.project, engine: "light" });
