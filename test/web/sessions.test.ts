@@ -182,9 +182,9 @@ test("a turn longer than a page keeps its to-do list and its undo", async (conte
       calls("TodoWrite", { todos: [{ content: "Tidy up", activeForm: "Tidying", status: "pending" }] }),
       calls("Write", { file_path: join(project, "early.txt"), content: "early" }),
       {
-        toolCalls: Array.from({ length: 55 }, () => ({
+        toolCalls: Array.from({ length: 55 }, (_, at) => ({
           name: "Read",
-          input: { file_path: join(project, "early.txt") },
+          input: { file_path: join(project, "early.txt"), limit: at + 1 },
         })),
       },
     ],
