@@ -44,6 +44,8 @@ const REMEDIES: Remedies = {
   bad_model_reference: () => "Choose a model from the list, or write it as provider/model.",
   no_git_bash: () => "Install Git for Windows from git-scm.com, and restart Roundhouse.",
   not_signed_in: () => "Sign in with Claude Code itself, or add a provider with a key in Settings → Providers.",
+  export_too_large: () => "Export it as Markdown, or fork it from an earlier turn and export the fork.",
+  missing_guards: () => "Go on in the app that made it.",
   bad_export: () => "Export the session again, with “Export as JSON” in its menu.",
   token_in_config: () => "Whoever set up this server has fixed the token, so it cannot be changed here.",
   document_too_long: ({ name }) => `Shorten it under Assistant → ${name === "persona" ? "Setup" : "Memory"}.`,
@@ -53,6 +55,7 @@ const REMEDIES: Remedies = {
 
 /** In place of the messages that name a file or a schema. */
 const MESSAGES: Remedies = {
+  missing_guards: () => "Another app made this session, with guards that only it can apply.",
   invalid_fields: ({ problems }) => `${problems}`,
   document_too_long: ({ name, length, limit }) =>
     `${name === "persona" ? "The persona" : `The note “${name}”`} has ${length} characters, and may have ${limit}.`,

@@ -27,6 +27,7 @@ export async function exportSession(deps: Deps, sessionId: string, format: Expor
     if (text.length + piece.length > MAX_TEXT_CHARACTERS) {
       throw new RoundhouseError("too_large", "This session's files are too large to export in one piece", {
         remedy: "Use `roundhouse sessions export`, or `exportStream` in the library.",
+        reason: "export_too_large",
       });
     }
     text += piece;
