@@ -69,6 +69,8 @@ const modelConfigSchema = z.strictObject({
   baseModel: z.string().trim().min(1).optional(),
   contextWindow: tokens.optional(),
   maxOutput: tokens.optional(),
+  /** `false` sends every tool with its schema. It comes before the provider's. */
+  deferTools: z.boolean().optional(),
   vision: z.boolean().optional(),
   pdf: z.boolean().optional(),
   reasoning: z.boolean().optional(),
@@ -108,6 +110,8 @@ export const providerConfigSchema = z.strictObject({
   headers: z.record(headerName, z.string()).optional(),
   authHeader: headerName.optional(),
   extraBody: z.record(z.string(), z.unknown()).optional(),
+  /** `false` sends its models every tool with its schema. */
+  deferTools: z.boolean().optional(),
   idleTimeout: seconds.optional(),
   quirks: quirksSchema.partial().optional(),
   background: modelReference.optional(),

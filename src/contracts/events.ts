@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { dialogResolutionSchema, dialogSchema, permissionQuerySchema, ruleSchema, toolCallSchema } from "./dialogs.ts";
 import { errorInfoSchema, paramsSchema } from "./error-info.ts";
-import { quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
+import { promptPartsSchema, quotaWindowsSchema, requestClassSchema, tokenUsageSchema } from "./models.ts";
 import { engineNameSchema, permissionModeSchema, sessionSettingsSchema, userMessageSchema } from "./sessions.ts";
 import { presentedFileSchema } from "./tools.ts";
 
@@ -112,6 +112,8 @@ const storedEvents = [
     tokens: tokenUsageSchema,
     costUsd: z.number().nullable(),
     contextWindow: z.number(),
+    /** Only for the main agent's requests. */
+    promptParts: promptPartsSchema.optional(),
   }),
   event("quota", { providerId: z.string(), windows: quotaWindowsSchema }),
   /** Made by `notice()`. `text` reads whole, and ends with the `remedy` if there is one. */

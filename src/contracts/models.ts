@@ -42,6 +42,10 @@ export function addTokens(a: TokenUsage, b: TokenUsage): TokenUsage {
   };
 }
 
+/** What fills a prompt, in estimated tokens: the system prompt, the tools' definitions, messages, and tools' results. */
+export const promptPartsSchema = z.object({ system: z.number(), tools: z.number(), messages: z.number(), results: z.number() });
+export type PromptParts = z.infer<typeof promptPartsSchema>;
+
 /** Why the agent made a model request. */
 export const requestClassSchema = z.enum(["main", "subagent", "auxiliary", "compaction", "media"]);
 export type RequestClass = z.infer<typeof requestClassSchema>;

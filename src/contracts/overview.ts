@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { promptPartsSchema } from "./models.ts";
 
 /** The argument of the TodoWrite tool. */
 export const todosSchema = z.array(
@@ -9,7 +10,7 @@ export type Todo = z.infer<typeof todosSchema>[number];
 /** What holds for a session as a whole, and so cannot be told from one page of its log. */
 export const overviewSchema = z.object({
   /** Tokens in the main agent's last request and reply. Null before the first, and after a summary or `/clear`. */
-  context: z.object({ used: z.number(), window: z.number() }).nullable(),
+  context: z.object({ used: z.number(), window: z.number(), parts: promptPartsSchema.optional() }).nullable(),
   /** The main agent's latest list. */
   todos: todosSchema,
   /** What goes on although no turn does, such as a dev server. Interrupting the session ends it. */

@@ -9,7 +9,7 @@ export const engineNameSchema = z.enum(["claude-sdk", "light"]);
 export type EngineName = z.infer<typeof engineNameSchema>;
 
 /** Under this many tokens the SDK's own prompt and reserves leave little room, so the light engine suits better. */
-export const SMALLEST_SDK_WINDOW = 64_000;
+export const SMALLEST_SDK_WINDOW = 48_000;
 
 /** What may change over a session's life. */
 export const sessionSettingsSchema = z.object({

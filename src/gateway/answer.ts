@@ -4,6 +4,7 @@ import { FAULTS } from "../contracts/repairs.ts";
 import type { ApiError } from "./api-error.ts";
 import type { Delivery } from "./attempt.ts";
 import type { Call } from "./call.ts";
+import { deferTools } from "./deferral/defer-tools.ts";
 import { describeFailure, type Failure, ownRemedyOf, reportFailure } from "./failure.ts";
 import { deliver } from "./fallback.ts";
 import type { MessagesRequest } from "./formats/messages.ts";
@@ -35,7 +36,7 @@ export async function answer(call: Call, response: ServerResponse): Promise<void
   // A client of the gateway alone has no other way to say that a turn begins.
   if (route.refusedThisTurn.size > 0 && requestClass === "main" && !continuesTurn(request)) route.beginTurn();
 
-  const estimatedInputTokens = roughInputTokens(request);
+  const estimatedInputTokens = roughInputTokens(deferTools(request, plan.own).request);
   const meter = new Meter(call, estimatedInputTokens);
   try {
     const [failure, ...later] = await deliverUnlessLooping({ ...call, reply, meter, estimatedInputTokens }, plan);

@@ -1,6 +1,7 @@
 import type { ResolvedModel } from "../providers/resolved.ts";
 import { type Call, conversationKeyOf } from "./call.ts";
 import { authorize, protocolHeaders } from "./credentials.ts";
+import { deferTools } from "./deferral/defer-tools.ts";
 import { createExchange } from "./formats/index.ts";
 import { estimateInputTokens } from "./formats/token-estimate.ts";
 import { readShortBody } from "./http.ts";
@@ -15,7 +16,7 @@ export async function countTokens(call: Call): Promise<number> {
   const [model = own] = models;
   const isAnthropic = model.provider.format === "anthropic" && model.quirks.anthropicBetas;
   const exact = isAnthropic ? await askProvider(call, model).catch(() => undefined) : undefined;
-  return exact ?? estimateInputTokens(call.request);
+  return exact ?? estimateInputTokens(deferTools(call.request, model).request);
 }
 
 /** Its failure says nothing about the key, so the pool is not told. */

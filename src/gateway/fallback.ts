@@ -1,6 +1,7 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { ResolvedModel } from "../providers/resolved.ts";
 import type { Delivery } from "./attempt.ts";
+import { deferTools } from "./deferral/defer-tools.ts";
 import { describeFailure, type Failure, isRequestFault } from "./failure.ts";
 import { estimateInputTokens } from "./formats/token-estimate.ts";
 import type { ModelPlan } from "./model-choice.ts";
@@ -45,8 +46,9 @@ export async function deliver(delivery: Delivery, { own, models }: ModelPlan): P
   return failures;
 }
 
-function checkWindow({ request }: Delivery, { reference, contextWindow }: ResolvedModel): void {
-  const tokens = estimateInputTokens(request);
+function checkWindow({ request }: Delivery, model: ResolvedModel): void {
+  const { reference, contextWindow } = model;
+  const tokens = estimateInputTokens(deferTools(request, model).request);
   if (tokens < contextWindow) return;
   const problem = `The window of ${reference} (${contextWindow} tokens) is too small for about ${tokens} tokens.`;
   throw new RoundhouseError("too_large", problem);

@@ -1,5 +1,5 @@
 import type { LedgerEntry } from "../contracts/ledger.ts";
-import { addTokens, type BilledUsage, NO_TOKENS, type TokenUsage } from "../contracts/models.ts";
+import { addTokens, type BilledUsage, NO_TOKENS, type PromptParts, type TokenUsage } from "../contracts/models.ts";
 import { notice } from "../contracts/notices.ts";
 import type { Repair } from "../contracts/repairs.ts";
 import { tierOf } from "../providers/pricing.ts";
@@ -29,6 +29,8 @@ const WAITING = "Waiting for other requests to end, since they may use up what i
  * request moved on gets a row of its own, since it has its own price.
  */
 export class Meter {
+  /** What filled the prompt that was answered. */
+  promptParts: PromptParts | undefined;
   readonly #call: Call;
   readonly #startedAt = Date.now();
   #model: ResolvedModel | undefined;
@@ -148,7 +150,7 @@ export class Meter {
     });
     // Other processes enforce the caps from what is stored.
     if (limitsOn(services.config, this.#call).length > 0) services.ledger.writeNow();
-    if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow });
+    if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow, promptParts: this.promptParts });
     this.#model = undefined;
     this.#admission = undefined;
     this.#capture = undefined;

@@ -96,6 +96,8 @@ export function gatherFacts(
       claude,
       // The SDK takes `[1m]` at its word, so on another model it would never compact.
       useExtendedContext: useExtendedContext && claude && takesExtendedContext(id, window),
+      // Claude in its own format has the SDK's native tool search.
+      deferTools: !(claude && format === "anthropic") && (own.deferTools ?? definition.config.deferTools ?? true),
       vision: traits.vision ?? true,
       pdf: own.pdf ?? (traits.pdf === true && traits.vision !== false),
       reasoning: traits.reasoning ?? true,

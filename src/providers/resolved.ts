@@ -48,6 +48,8 @@ export interface ResolvedModel {
   retirement?: Retirement;
   /** One of Anthropic's models, through whichever provider. */
   claude: boolean;
+  /** Whether our own agents' rare and large tools are only named, until the model loads them. */
+  deferTools: boolean;
   vision: boolean;
   pdf: boolean;
   reasoning: boolean;

@@ -2,6 +2,7 @@ import type { ToolsOverview } from "../contracts/tools.ts";
 import { Assembly } from "./assembly.ts";
 import { askProvider } from "./builtin/ask.ts";
 import { historyProvider } from "./builtin/history.ts";
+import { loadProvider } from "./builtin/load.ts";
 import { presentProvider } from "./builtin/present.ts";
 import { searchProvider } from "./builtin/search.ts";
 import { usageProvider } from "./builtin/usage.ts";
@@ -55,7 +56,7 @@ export class McpProviderRegistry {
     context.onEnd(() => void (this.#live.get(sessionId) === live && this.#live.delete(sessionId)));
 
     const [direct, deferrable] = await Promise.all([
-      assembly.gather([askProvider, search, ...extra]),
+      assembly.gather([askProvider, loadProvider, search, ...extra]),
       assembly.gather([...this.#builtIn, ...own]),
     ]);
     const small = model.contextWindow < SMALL_WINDOW;

@@ -29,6 +29,11 @@ const working =
 function capable(request: ScriptedRequest): ScriptedAnswer {
   const { tools, toolResults, messages, system } = request;
   if (isTask(request)) return working(READ, FIX)(request);
+  if (tools.includes("call_tool")) {
+    return toolResults[0]?.text.includes('"city"')
+      ? calls("call_tool", { name: "mcp__weather__forecast", input: { city: "Oslo" } })
+      : calls("mcp__roundhouse-tools__load", { names: ["forecast"] });
+  }
   if (toolResults.length > 0) return { text: `The receipt says ${toolResults[0].text}.` };
   if (tools.length > 0) {
     return {
@@ -65,9 +70,9 @@ test.for(["anthropic", "openai-chat", "openai-responses", "gemini"])("a capable 
 
   expect(provider.rejections).toEqual([]);
   expect(Object.keys(found).join()).toBe(
-    "connection,auth,streaming,tools,parallel tools,images,reasoning replay,caching,task",
+    "connection,auth,streaming,tools,parallel tools,deferred tools,images,reasoning replay,caching,task",
   );
-  expect(statuses).toBe("pass pass pass pass pass pass pass pass pass");
+  expect(statuses).toBe("pass pass pass pass pass pass pass pass pass pass");
   expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 9, costUsd: null } });
   expect(provider.requests).toHaveLength(9);
 });
@@ -84,7 +89,7 @@ test("a plain model gets warnings with remedies, and exits 0", async () => {
   });
   const { code, report, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([0, "pass pass warn warn warn warn skip warn pass"]);
+  expect([code, statuses]).toEqual([0, "pass pass warn warn warn warn warn skip warn pass"]);
   for (const { status, remedy } of report.findings) expect(Boolean(remedy)).toBe(status === "warn");
 });
 
@@ -100,7 +105,7 @@ test("a server that is down is no fault of the key", async () => {
   const { provider, sandbox } = await setUp({ script: () => ({ error: "server" }) });
   const { code, found, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([1, "fail skip skip skip skip skip skip skip skip"]);
+  expect([code, statuses]).toEqual([1, "fail skip skip skip skip skip skip skip skip skip"]);
   expect(found.connection.remedy).toContain(`${provider.url}/v1 is up`);
   expect(provider.requests).toHaveLength(2);
 });
@@ -121,7 +126,7 @@ test("a rejected key ends the check, is not shown, and is not covered by a fallb
   sandbox.writeConfig({ providers: { fake, spare: at(spare.url) } });
   const { code, stdout, found, statuses } = await check(sandbox);
 
-  expect([code, statuses]).toEqual([1, "pass fail skip skip skip skip skip skip skip"]);
+  expect([code, statuses]).toEqual([1, "pass fail skip skip skip skip skip skip skip skip"]);
   expect(found.auth.remedy).toContain("Replace the key");
   expect(stdout).not.toContain(KEY);
   expect([provider.rejections.length, spare.requests.length]).toEqual([1, 0]);
@@ -239,7 +244,8 @@ test("a model that says it is done and is not fails the task", async () => {
 });
 
 test("an engine that cannot start fails the task with its remedy, and the report is whole", async () => {
-  const { code, stdout } = await runCli((await setUp()).sandbox, ["check", "fake/m", "--engine", "claude-sdk"]);
+  const { sandbox } = await setUp({}, { models: { m: { contextWindow: 24_576 } } });
+  const { code, stdout } = await runCli(sandbox, ["check", "fake/m", "--engine", "claude-sdk"]);
 
   expect(code).toBe(1);
   expect(stdout).toMatch(/FAIL {2}task +The context window .*\n +Give the model a window.*The check used/s);
@@ -279,6 +285,6 @@ test("reports on a real llama.cpp server", async (context) => {
 
   expect(report).toMatchObject({ contextWindow: 131_072, limitsFrom: "server" });
   // The tiny model makes one call and has one word, but the server's cache is real.
-  expect([code, statuses]).toEqual([1, "pass pass warn warn warn skip skip pass fail"]);
+  expect([code, statuses]).toEqual([1, "pass pass warn warn warn warn skip skip pass fail"]);
   expect(report.task).toMatchObject({ engine: "claude-sdk", finished: false });
 });

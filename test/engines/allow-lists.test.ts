@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInTools } from "../../src/engines/claude-sdk/built-in-tools.ts";
 import { offeredCommands, replacementFor } from "../../src/engines/claude-sdk/slash-commands.ts";
-import { byTag, lastRequest, runs, startWorld } from "../support/host.ts";
+import { byTag, lastRequest, toolsNamedIn, runs, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 test("a session has these tools, skills and variables of Claude Code's, and no others", async () => {
@@ -17,10 +17,10 @@ test("a session has these tools, skills and variables of Claude Code's, and no o
   const host = await world.openHost({ onPermission: () => true });
   const session = await host.sessions.create({ cwd: world.project, sdkOptions: { env: { CLAUDE_APP: "seen-app" } } });
   await session.send("#env").result();
-  const { tools, userText, toolResults } = lastRequest(world);
+  const { userText, toolResults } = lastRequest(world);
 
   expect(toolResults[0].text.match(/seen-\w+/g)).toEqual(["seen-app", "seen-setting"]);
-  expect(tools.filter((name) => !name.startsWith("mcp__")).join(" ")).toBe(
+  expect(toolsNamedIn(lastRequest(world)).filter((name) => !name.startsWith("mcp__")).sort().join(" ")).toBe(
     "Agent Bash Edit EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree Monitor NotebookEdit Read ReportFindings " +
       "SendMessage Skill TaskStop TodoWrite WebFetch Workflow Write",
   );

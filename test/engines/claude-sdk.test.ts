@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { routingNotices } from "../../src/engines/routing-notices.ts";
 import { startCli } from "../support/cli.ts";
-import { byTag, calls, collect, lastRequest, MODEL, next, ofType, runs, silence, startWorld } from "../support/host.ts";
+import { byTag, calls, collect, lastRequest, toolsNamedIn, MODEL, next, ofType, runs, silence, startWorld } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 const delegate = (prompt: string) => calls("Agent", { description: "Helps", prompt, subagent_type: "general-purpose" });
@@ -46,8 +46,8 @@ test.each(["anthropic", "openai-chat"] as const)(
     expect(ofType(events, "task_finished")).toMatchObject([{ status: "completed" }]);
     const [first] = world.provider.requests;
     expect(first.userText).toMatch(/user-memory.*project-memory/s);
-    expect(first.tools).toEqual(expect.arrayContaining(["Bash", "TodoWrite", "mcp__roundhouse-ask__ask"]));
-    expect(first.tools.filter((name) => /ToolSearch|WebSearch|AskUserQuestion/.test(name))).toEqual([]);
+    expect(toolsNamedIn(first)).toEqual(expect.arrayContaining(["Bash", "TodoWrite", "mcp__roundhouse-ask__ask"]));
+    expect(toolsNamedIn(first).filter((name) => /ToolSearch|WebSearch|AskUserQuestion/.test(name))).toEqual([]);
     await host.close();
 
     rmSync(join(world.userHome, ".claude", "projects"), { recursive: true });
@@ -62,8 +62,8 @@ test.each(["anthropic", "openai-chat"] as const)(
 
 test("a small window is refused with the remedy", async () => {
   const { world, host, create } = await setUp();
-  host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 32_768 } }]);
-  await expect(create({ model: "mock/tiny" })).rejects.toThrow(/is 32768 tokens.*--engine light/s);
+  host.config.edit([{ path: ["providers", "mock", "models", "tiny"], value: { contextWindow: 24_576 } }]);
+  await expect(create({ model: "mock/tiny" })).rejects.toThrow(/is 24576 tokens.*--engine light/s);
   expect(world.provider.requests).toEqual([]);
 });
 

@@ -21,6 +21,8 @@ const MANY_TOOLS = `
 describe.for(["light", "claude-sdk"] as const)("on %s", (engine) => {
   async function run(script: Script, settings = {}) {
     const world = await startWorld(script, settings);
+    // Deferred, any number of tools would fit.
+    world.writeConfig({ ...world.config, providers: { mock: { ...world.config.providers.mock, deferTools: false } } });
     for (const id of [0, 1, 2, 3]) writeFileSync(join(world.project, `${id}.png`), picture(id));
     const host = await world.openHost({ onPermission: () => true });
     const session = await host.sessions.create({ cwd: world.project, engine });

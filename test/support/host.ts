@@ -86,3 +86,13 @@ export async function next<Type extends SessionEvent["type"]>(events: AsyncItera
 
 export const occurrences = (text: string, part: string) => text.split(part).length - 1;
 export const lastRequest = ({ provider }: World) => provider.requests.at(-1) as ScriptedRequest;
+
+/** The agent's tools that a request offers, in full or by name. */
+export function toolsNamedIn({ tools, body }: ScriptedRequest) {
+  const list = /then call them with call_tool:((?:[^"\\]|\\.)*)/.exec(JSON.stringify(body.tools ?? []))?.[1] ?? "";
+  const deferred = list.split("\\n").flatMap((line) => {
+    const [, server, names] = /^(\S+)NAME, .*: (.*)/.exec(line) ?? [];
+    return server ? names.split(" ").map((name) => server + name) : line.split(":")[0] || [];
+  });
+  return [...tools.filter((name) => !/^(call_tool|mcp__roundhouse-tools__load)$/.test(name)), ...deferred];
+}

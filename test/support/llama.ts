@@ -13,12 +13,13 @@ const modelWriter = fileURLToPath(new URL("./llama-model.mjs", import.meta.url))
  * Starts a real llama.cpp server, which is stopped when the test ends. Offered tools, its model calls Write for
  * hello.txt; given a tool result or no tools, it says "Done." Offering it tools without Write crashes the server.
  * With `textCalls` it runs sum.test.mjs, fixes sum.mjs and runs the test again, and each call stays in its text.
+ * With `deferred` it loads TodoWrite and calls it through the dispatcher.
  */
-export async function startLlama(context: TestContext, { contextSize = 131_072, textCalls = false } = {}) {
+export async function startLlama(context: TestContext, { contextSize = 131_072, textCalls = false, deferred = false } = {}) {
   const program = need(context, findProgram("llama-server"), "llama.cpp's llama-server on the PATH");
   const folder = tempFolder();
   const model = join(folder, "tiny.gguf");
-  await promisify(execFile)(process.execPath, [modelWriter, model, ...(textCalls ? ["--text-calls"] : [])], {
+  await promisify(execFile)(process.execPath, [modelWriter, model, ...(textCalls ? ["--text-calls"] : []), ...(deferred ? ["--deferred"] : [])], {
     env: {},
   });
 

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import type { HostOptions, Session } from "../../src/index.ts";
 import type { ScriptedCall } from "../../src/testing/index.ts";
-import { collect, lastRequest, ofType, startWorld } from "../support/host.ts";
+import { collect, lastRequest, toolsNamedIn, ofType, startWorld } from "../support/host.ts";
 
 export const everything = fileURLToPath(
   new URL("../../node_modules/@modelcontextprotocol/server-everything/dist/index.js", import.meta.url),
@@ -41,7 +41,7 @@ export async function startToolWorld(settings: object = {}, variables: Record<st
       texts: results.map(({ text }) => text),
       dialogs: ofType(events, "permission_request"),
       notices: ofType(events, "notice").flatMap(({ code, text }) => (code === "tools_unavailable" ? text : [])),
-      offered: lastRequest(world).tools.filter((name) => name.startsWith("mcp__")),
+      offered: toolsNamedIn(lastRequest(world)).filter((name) => name.startsWith("mcp__")),
     };
   }
 

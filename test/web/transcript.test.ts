@@ -63,6 +63,11 @@ test("a turn shows its reasoning, reads, subagent, command, to-do list, code, fi
     .poll(() => page.locator("main header").innerText())
     .toMatch(/25% context\s+\$0\.\d+\s+\d+% cached\s+5h 82%\s+· resets in 2h \d+m\s+7d 31%\s+· resets in 4d/);
   await review(page, "transcript");
+
+  await page.locator("main header").getByRole("button", { name: "25% context" }).click();
+  const parts = page.getByRole("dialog", { name: "What fills the context window" });
+  expect(await parts.innerText()).toMatch(/of 200K tokens\s+System prompt\s+[1-9].*Tool definitions\s+[1-9].*Tool results\s+[1-9].*Free\s+1\d\d/s);
+  await review(page, "context");
 });
 
 test("a retry counts down, an error offers the next step, and hostile text stays text", async (context) => {

@@ -19,6 +19,7 @@ const PROBES: Record<string, (trial: Trial) => Promise<Outcome>> = {
   streaming,
   tools,
   "parallel tools": parallelTools,
+  "deferred tools": deferredTools,
   images,
   "reasoning replay": reasoningReplay,
   caching,
@@ -93,6 +94,17 @@ async function parallelTools(trial: Trial): Promise<Outcome> {
     "it made one call where two were asked for",
     "Sessions work, with more requests. A larger model may batch its calls.",
   );
+}
+
+async function deferredTools(trial: Trial): Promise<Outcome> {
+  if (!trial.model.deferTools) return skip("its tools are not deferred");
+  if ((await trial.call().then(callsIn, () => [])).length === 0) return skip("it called no tool");
+  const remedy = `Set ${modelSetting(trial.model, "deferTools")} to false, so that it gets every tool in full.`;
+  try {
+    return (await trial.usesDeferredTool()) ? pass("it used a tool that was only named") : warn("it did not use a tool that was only named", remedy);
+  } catch (error) {
+    return failure(trial, error, remedy);
+  }
 }
 
 async function images(trial: Trial): Promise<Outcome> {

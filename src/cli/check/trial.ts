@@ -1,3 +1,6 @@
+import { LOADER_TOOL } from "../../contracts/deferred-tools.ts";
+import { loadInput } from "../../tools/builtin/load.ts";
+import { jsonSchemaOf } from "../../tools/provider.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { Ask, AskResult } from "../../gateway/ask-through.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
@@ -18,6 +21,15 @@ export const WRITE = {
   },
 };
 const WRITE_BOTH = user('Write "hello" to a.txt and to b.txt, with both calls in one reply.');
+/** Long enough to be deferred, as a user's large MCP server would be. */
+const DEFERRED = {
+  name: "mcp__weather__forecast",
+  description: "Tells tomorrow's weather in a city. ".repeat(120),
+  input_schema: { type: "object", properties: { city: { type: "string" } }, required: ["city"] },
+};
+const LOADER = { name: LOADER_TOOL, input_schema: jsonSchemaOf(loadInput) };
+/** To load the tool, to call it, and one to spare. */
+const DEFERRED_STEPS = 3;
 /** As the agent asks for it. */
 const REASONING = { thinking: { type: "adaptive" }, output_config: { effort: "medium" } };
 /** About 5,000 tokens, since some models cache nothing under 4,096. */
@@ -61,6 +73,24 @@ export class Trial {
       return this.#ask({ ...REASONING, tools: [WRITE], messages: history });
     });
     return this.#answer;
+  }
+
+  /** Whether it gets from a tool's name alone to a sound call of it. */
+  async usesDeferredTool(): Promise<boolean> {
+    const messages = [user("Get tomorrow's weather in Oslo with the forecast tool.")];
+    for (let step = 0; step < DEFERRED_STEPS; step++) {
+      const reply = await this.#ask({ ...REASONING, tools: [WRITE, LOADER, DEFERRED], messages });
+      const calls = callsIn(reply);
+      if (calls.length === 0) return false;
+      if (calls.some(({ name, input }) => name === DEFERRED.name && (input as JsonObject).city)) return true;
+      const results = calls.map(({ id, name }) => ({
+        type: "tool_result",
+        tool_use_id: id,
+        ...(name === LOADER_TOOL ? { content: "Loaded." } : { content: "Invalid call.", is_error: true }),
+      }));
+      messages.push({ role: "assistant", content: reply.content }, { role: "user", content: results });
+    }
+    return false;
   }
 
   look(): Promise<AskResult> {

@@ -17,10 +17,16 @@ const UNFIT_SKILLS = [
   "doctor",
 ];
 
+/** Bundled skills with long descriptions, which are listed by name alone. They still run. */
+const RARE_SKILLS = ["dataviz", "code-review", "claude-api", "workflow-authoring", "run"];
+
 export const AGENT_SETTINGS: Settings = {
   // Without this, a command in plan mode fails the run.
   disableAutoMode: "disable",
-  skillOverrides: Object.fromEntries(UNFIT_SKILLS.map((name) => [name, "off"])),
+  skillOverrides: Object.fromEntries([
+    ...UNFIT_SKILLS.map((name) => [name, "off"]),
+    ...RARE_SKILLS.map((name) => [name, "name-only"]),
+  ]),
   // At the default, the bundled skills leave no room for the descriptions of the user's own.
   skillListingBudgetFraction: 0.03,
 };

@@ -6,7 +6,7 @@ import type { MessageLimits } from "../attachments.ts";
 import type { TurnInput } from "../engine.ts";
 import { asContext, type Prompt, promptId, promptIds, recapPrompt, toPrompt } from "./prompts.ts";
 import type { Mirror } from "./transcript/mirror.ts";
-import { PROMPT_TOKENS } from "./window.ts";
+import { promptTokens } from "./window.ts";
 
 /** Works out what a turn must tell the SDK: its message, after whatever the transcript lacks of the chat before. */
 export class Prompter {
@@ -30,7 +30,7 @@ export class Prompter {
       pdf,
       // At about four bytes a token, these are a quarter of the window, all that the prompt leaves, and an eighth.
       maxInlineBytes: contextWindow,
-      maxTextBytes: Math.max((contextWindow - PROMPT_TOKENS.stock) * 4, contextWindow),
+      maxTextBytes: Math.max((contextWindow - promptTokens(this.#model())) * 4, contextWindow),
       excerptBytes: contextWindow / 2,
       files: await this.#mirror.savedFiles(),
       warn: (code, text) => emit(notice(code, text)),

@@ -1,4 +1,5 @@
 import { RoundhouseError } from "../../contracts/errors.ts";
+import { deferTools } from "../../gateway/deferral/defer-tools.ts";
 import type { MessagesRequest } from "../../gateway/formats/messages.ts";
 import { estimateInputTokens, roughInputTokens } from "../../gateway/formats/token-estimate.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
@@ -26,7 +27,7 @@ export class Window {
   constructor(model: ResolvedModel, preamble: Preamble) {
     this.#model = model;
     this.replyTokens = Math.min(model.maxOutput, Math.floor(model.contextWindow / 4));
-    this.#fixed = tokensIn([], preamble);
+    this.#fixed = estimateInputTokens(deferTools({ model: "", ...preamble, messages: [] }, model).request);
     this.room = model.contextWindow - this.replyTokens - this.#fixed;
     if (this.room >= LEAST_ROOM) return;
     const problem = `The prompt and tools take ${this.#fixed} tokens, too much of the ${model.contextWindow} that ${model.reference} has`;

@@ -1,8 +1,10 @@
-import type { Dropped } from "../../contracts/models.ts";
+import type { Dropped, PromptParts } from "../../contracts/models.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { Delivery } from "../attempt.ts";
 import { conversationKeyOf } from "../call.ts";
 import { protocolHeaders } from "../credentials.ts";
+import { type Deferral, deferTools } from "../deferral/defer-tools.ts";
+import { roughPromptParts, totalOf } from "../formats/token-estimate.ts";
 import type { Failure } from "../failure.ts";
 import type { Exchange, Mistake, ModelLimit } from "../formats/exchange.ts";
 import { createExchange } from "../formats/index.ts";
@@ -29,6 +31,7 @@ interface Translation {
   limits: Limits;
   /** The client's request, less what the limits keep out. */
   request: MessagesRequest;
+  parts: PromptParts;
   exchange: Exchange;
 }
 
@@ -40,6 +43,7 @@ export class CorrectedRequest {
   readonly #delivery: Delivery;
   readonly #model: ResolvedModel;
   readonly #memory: ModelMemory;
+  readonly #original: Deferral;
   /** By topic. They are guesses until the model answers, and only then remembered and told. */
   readonly #corrections = new Map<string, Correction>();
   #imageGuesses: Iterator<string[], undefined> | undefined;
@@ -55,6 +59,7 @@ export class CorrectedRequest {
     this.#delivery = delivery;
     this.#model = model;
     this.#memory = delivery.route.memoryOf(model);
+    this.#original = deferTools(delivery.request, model);
     this.#sent = this.#translate();
   }
 
@@ -79,9 +84,11 @@ export class CorrectedRequest {
 
   /** The model has answered the request as it now stands. */
   confirm(): void {
-    const { route, meter, request: original, requestClass, estimatedInputTokens } = this.#delivery;
+    const { route, meter, requestClass } = this.#delivery;
+    const original = this.#original.request;
     const memory = this.#memory;
-    const { request, limits } = this.#sent;
+    const { request, limits, parts } = this.#sent;
+    if (requestClass === "main") meter.promptParts = parts;
     const conversation = conversationKeyOf(this.#delivery);
     memory.limits = applyCorrections(memory.limits, this.#corrections.values());
     const told = [...this.#corrections.values()];
@@ -97,7 +104,7 @@ export class CorrectedRequest {
     for (const key of this.#sentImages) memory.acceptedImages.add(key);
 
     if (!meter.lastTokens || memory.warnedConversations.has(conversation)) return;
-    const truncation = findTruncation(request, this.#model, meter.lastTokens, estimatedInputTokens);
+    const truncation = findTruncation(request, this.#model, meter.lastTokens, totalOf(parts));
     if (!truncation) return;
     memory.warnedConversations.add(conversation);
     route.emit(truncation);
@@ -137,7 +144,7 @@ export class CorrectedRequest {
       }
       case "tools": {
         const max = lowerLimit(request.tools?.length ?? 0, limit.max);
-        return max ? sendFewerTools(model, this.#delivery.request, max) : undefined;
+        return max ? sendFewerTools(model, this.#original.request, max) : undefined;
       }
       case "one image": {
         this.#imageGuesses ??= guessRefusedImages(this.#sentImages, this.#memory.acceptedImages);
@@ -149,31 +156,33 @@ export class CorrectedRequest {
 
   #shrinkReply({ kind, inputTokens, limitTokens }: Failure): boolean {
     if (kind !== "output_overflow") return false;
-    const room = (limitTokens ?? this.#model.contextWindow) - (inputTokens ?? this.#delivery.estimatedInputTokens);
+    const room = (limitTokens ?? this.#model.contextWindow) - (inputTokens ?? totalOf(this.#sent.parts));
     this.#room = room < this.#maxTokens && inputTokens ? room : Math.min(room, Math.floor(this.#maxTokens / 2));
     return this.#room >= MIN_OUTPUT_TOKENS && ++this.#shrinks <= MAX_SHRINKS;
   }
 
   #translate(): Translation {
-    const { services, route, estimatedInputTokens, serialize } = this.#delivery;
+    const { services, route, serialize } = this.#delivery;
     const limits = applyCorrections(this.#memory.limits, this.#corrections.values());
     const dropped = new Map<string, Dropped>();
     const drop = (what: string, why: string): void => void dropped.set(what, { what, why });
-    const request = fitToolCount(fitImages(this.#delivery.request, limits, drop), limits.maxTools, drop);
+    const request = fitToolCount(fitImages(this.#original.request, limits, drop), limits.maxTools, drop);
+    const parts = roughPromptParts(request);
     const options = {
       conversationKey: conversationKeyOf(this.#delivery),
       clientHeaders: protocolHeaders(this.#delivery, this.#model.provider),
       effort: route.effort,
       maxTokens: this.#room < Infinity ? this.#room : undefined,
       omit: limits.refusedFields,
-      estimatedInputTokens,
+      deferred: this.#original.deferred,
+      estimatedInputTokens: totalOf(parts),
       serialize,
     };
     const told =
       this.#feedback.length > 0 ? { ...request, messages: [...request.messages, ...this.#feedback] } : request;
     const exchange = createExchange(told, limits.model, options, services.formats);
     exchange.dropped.push(...dropped.values());
-    return { limits, request, exchange };
+    return { limits, request, parts, exchange };
   }
 }
 

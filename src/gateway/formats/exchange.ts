@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../contracts/json.ts";
 import type { BilledUsage, Dropped, Effort } from "../../contracts/models.ts";
 import type { Repair } from "../../contracts/repairs.ts";
+import type { RequestTool } from "./messages.ts";
 
 export type HeaderMap = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -77,6 +78,8 @@ export interface ExchangeOptions {
   maxTokens?: number;
   /** Fields that the provider has refused. */
   omit?: readonly OmittedField[];
+  /** Tools that the request only names. The model may call them all the same. */
+  deferred?: readonly RequestTool[];
   /** For `message_start`, where the provider gives its count only at the end. */
   estimatedInputTokens: number;
   /** A quicker way to the bytes of `wellFormedJson`. */

@@ -16,6 +16,7 @@ import type { MessagesRequest } from "./messages.ts";
 import { omitFields } from "./omit-fields.ts";
 import { openaiChat } from "./openai-chat/index.ts";
 import { openaiResponses } from "./openai-responses/index.ts";
+import { OfferedTools } from "./repair/offered-tools.ts";
 import { RepairStage } from "./repair/stage.ts";
 import { asObject } from "./reply/lenient.ts";
 import { MessageWriter } from "./reply/message-writer.ts";
@@ -66,7 +67,8 @@ export function createExchange(
     dropped: [...dropped.values()],
     readReply(readOptions = {}) {
       const writer = new MessageWriter(target, conversation, options.estimatedInputTokens, readOptions.resumeAt);
-      const stage = new RepairStage(writer, target, conversation, readOptions);
+      const tools = new OfferedTools(request, target.toolNames, options.deferred);
+      const stage = new RepairStage(writer, target, conversation, tools, readOptions);
       const decoder = format.createDecoder(stage, model, conversation);
       return new StreamReader(decoder, stage, writer, model.maxOutput);
     },

@@ -1,6 +1,7 @@
 import { estimateTokenCount } from "tokenx";
 import type { JsonObject } from "../../contracts/json.ts";
-import type { MessagesRequest, RequestBlock } from "./messages.ts";
+import type { PromptParts } from "../../contracts/models.ts";
+import type { MessagesRequest, RequestBlock, RequestTool } from "./messages.ts";
 
 const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_MESSAGE = 4;
@@ -26,20 +27,39 @@ const ROUGH: Measure = {
 
 /** The size of the whole prompt, read word by word. */
 export function estimateInputTokens(request: MessagesRequest): number {
-  return count(request, CAREFUL);
+  return totalOf(count(request, CAREFUL));
 }
 
 /** The same from the lengths of its strings, none of which is read: cheap enough for every request. */
 export function roughInputTokens(request: MessagesRequest): number {
+  return totalOf(roughPromptParts(request));
+}
+
+/** That count, by what fills the prompt. */
+export function roughPromptParts(request: MessagesRequest): PromptParts {
   return count(request, ROUGH);
 }
 
-function count(request: MessagesRequest, measure: Measure): number {
-  let tokens = countContent(request.system, measure);
-  for (const tool of request.tools ?? []) tokens += measure.json(tool);
-  for (const { content } of request.messages) tokens += TOKENS_PER_MESSAGE + countContent(content, measure);
-  if (request.output_config?.format) tokens += measure.json(request.output_config.format.schema);
-  return Math.ceil(tokens);
+/** That count for one tool's definition. */
+export function roughToolTokens(tool: RequestTool): number {
+  return ROUGH.json(tool);
+}
+
+/** The tokens of all the parts together. */
+export function totalOf({ system, tools, messages, results }: PromptParts): number {
+  return Math.ceil(system + tools + messages + results);
+}
+
+function count(request: MessagesRequest, measure: Measure): PromptParts {
+  const parts = { system: countContent(request.system, measure), tools: 0, messages: 0, results: 0 };
+  for (const tool of request.tools ?? []) parts.tools += measure.json(tool);
+  for (const { content } of request.messages) {
+    parts.messages += TOKENS_PER_MESSAGE;
+    if (typeof content === "string") parts.messages += measure.text(content);
+    else for (const block of content) parts[block.type === "tool_result" ? "results" : "messages"] += countBlock(block, measure);
+  }
+  if (request.output_config?.format) parts.system += measure.json(request.output_config.format.schema);
+  return parts;
 }
 
 function countContent(content: unknown, measure: Measure): number {

@@ -1,4 +1,6 @@
 import type { StoredEvent } from "../../contracts/events.ts";
+import type { PromptParts } from "../../contracts/models.ts";
+import { totalOf } from "../../gateway/formats/token-estimate.ts";
 import { isDiscarded, type Overview, todosSchema } from "../../contracts/overview.ts";
 import { describeCall, toolsOfKind } from "../../contracts/tool-calls.ts";
 import type { EventRange, Store } from "../../store/store.ts";
@@ -13,6 +15,14 @@ async function discardedRanges({ events, turns }: Store, sessionId: string): Pro
     if (turn) ranges.push({ from: turn.startSeq ?? turn.seq, to: event.seq });
   }
   return ranges;
+}
+
+/** The estimates, made to add up to what the provider counted. The reply is one more message. */
+function scaled(parts: PromptParts | undefined, prompt: number, output: number): PromptParts | undefined {
+  if (!parts) return undefined;
+  const share = (tokens: number): number => Math.round((tokens * prompt) / (totalOf(parts) || 1));
+  const [system, tools, results] = [share(parts.system), share(parts.tools), share(parts.results)];
+  return { system, tools, results, messages: Math.max(0, prompt + output - system - tools - results) };
 }
 
 export async function overviewOf(store: Store, sessionId: string): Promise<Omit<Overview, "background">> {
@@ -39,7 +49,7 @@ export async function overviewOf(store: Store, sessionId: string): Promise<Omit<
     const { input, cacheRead, cacheWrite, output } = event.tokens;
     const prompt = input + cacheRead + cacheWrite;
     return event.requestClass === "main" && prompt > 0
-      ? { used: prompt + output, window: event.contextWindow }
+      ? { used: prompt + output, window: event.contextWindow, parts: scaled(event.promptParts, prompt, output) }
       : undefined;
   });
   const todos = await latest({ after, types: ["tool_call"], mentioning: toolsOfKind("todos")[0] }, (event) =>

@@ -42,6 +42,11 @@ export class CallWriter implements CallSink {
     fromText = false,
   ): void {
     const { toolNames, model } = this.#target;
+    const inner = this.#tools.unwrap(call.name, given);
+    if (inner) {
+      this.release({ ...call, name: inner.name }, inner.input, undefined, fromText);
+      return;
+    }
     const tool = this.#tools.find(call.name);
     const written = toolNames.toClient(call.name);
     const name = tool?.name ?? written;

@@ -1,4 +1,6 @@
-import type { JsonObject } from "../../../contracts/json.ts";
+import { DISPATCHER_TOOL } from "../../../contracts/deferred-tools.ts";
+import { findDeferred } from "../../deferral/directory.ts";
+import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import type { MessagesRequest, RequestTool } from "../messages.ts";
 import type { ToolNames } from "../tool-names.ts";
 import { asSchema, spelling, takesOnlyText } from "./arguments.ts";
@@ -12,10 +14,12 @@ const MAX_NAME_CHARS = 512;
 /** The tools of one request that its client runs. */
 export class OfferedTools {
   readonly #tools: readonly RequestTool[];
+  readonly #deferred: readonly RequestTool[];
   readonly #names: ToolNames;
 
-  constructor({ tools = [], tool_choice }: MessagesRequest, names: ToolNames) {
-    this.#tools = tool_choice?.type === "none" ? [] : tools;
+  constructor({ tools = [], tool_choice }: MessagesRequest, names: ToolNames, deferred: readonly RequestTool[] = []) {
+    this.#tools = tool_choice?.type === "none" ? [] : [...tools, ...deferred];
+    this.#deferred = deferred;
     this.#names = names;
   }
 
@@ -32,7 +36,16 @@ export class OfferedTools {
       if (exact) return exact;
     }
     const fitting = this.#tools.filter(({ name }) => spelling(this.#names.toUpstream(name)) === spelling(bare));
-    return fitting.length === 1 ? fitting[0] : undefined;
+    return fitting.length === 1 ? fitting[0] : fitting.length === 0 ? findDeferred(this.#deferred, bare) : undefined;
+  }
+
+  /** The call that the model makes through the dispatcher, where this is one. */
+  unwrap(name: string, { name: inner, input, ...beside }: JsonObject): { name: string; input: JsonObject } | undefined {
+    if (this.#deferred.length === 0 || typeof inner !== "string" || inner === "") return undefined;
+    if (this.find(name)?.name !== DISPATCHER_TOOL) return undefined;
+    // A weak model leaves the input out, quotes it, or writes it beside the name.
+    const given = typeof input === "string" ? readJson(input) : (input ?? beside);
+    return { name: inner, input: isJsonObject(given) ? given : { input } };
   }
 }
 

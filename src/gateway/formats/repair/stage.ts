@@ -10,7 +10,7 @@ import { CallQueue, type PendingCall } from "./call-queue.ts";
 import { CallWriter } from "./call-writer.ts";
 import { type Fault, type FinishedReply, isNormal, settle, settleCalls } from "./ending.ts";
 import { abridge, noteOn, reportedMistake, toFailure } from "./mistakes.ts";
-import { OfferedTools } from "./offered-tools.ts";
+import type { OfferedTools } from "./offered-tools.ts";
 import { loopAtEnd } from "./repeats.ts";
 import { someInput } from "./text-calls.ts";
 import { TextFilter } from "./text-filter.ts";
@@ -49,14 +49,14 @@ export class RepairStage implements ReplyWriter {
   #mistake: Fault | undefined;
   #hasOtherContent = false;
 
-  constructor(writer: MessageWriter, target: Target, { request, maxTokens }: Conversation, options: ReadOptions) {
+  constructor(writer: MessageWriter, target: Target, { request, maxTokens }: Conversation, tools: OfferedTools, options: ReadOptions) {
     const { model } = target;
     this.#writer = writer;
     this.#target = target;
     this.#request = request;
     this.#maxTokens = maxTokens;
     this.#options = options;
-    this.#tools = new OfferedTools(request, target.toolNames);
+    this.#tools = tools;
     this.#takesTextCalls = this.#tools.any && !model.claude && !NATIVE_CALLS.test(model.baseId);
     this.#text = new TextFilter(writer, { markup: this.#takesTextCalls || !!options.summary, repeats: !model.claude });
     this.#callWriter = new CallWriter(writer, this.#tools, target, (kind, sent) => this.#note(kind, sent));
