@@ -43,7 +43,12 @@ export function addTokens(a: TokenUsage, b: TokenUsage): TokenUsage {
 }
 
 /** What fills a prompt, in estimated tokens: the system prompt, the tools' definitions, messages, and tools' results. */
-export const promptPartsSchema = z.object({ system: z.number(), tools: z.number(), messages: z.number(), results: z.number() });
+export const promptPartsSchema = z.object({
+  system: z.number(),
+  tools: z.number(),
+  messages: z.number(),
+  results: z.number(),
+});
 export type PromptParts = z.infer<typeof promptPartsSchema>;
 
 /** Why the agent made a model request. */

@@ -150,7 +150,16 @@ export class Meter {
     });
     // Other processes enforce the caps from what is stored.
     if (limitsOn(services.config, this.#call).length > 0) services.ledger.writeNow();
-    if (used.length > 0) route.emit({ type: "usage", model: reference, requestClass, tokens, costUsd, contextWindow, promptParts: this.promptParts });
+    if (used.length > 0)
+      route.emit({
+        type: "usage",
+        model: reference,
+        requestClass,
+        tokens,
+        costUsd,
+        contextWindow,
+        promptParts: this.promptParts,
+      });
     this.#model = undefined;
     this.#admission = undefined;
     this.#capture = undefined;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInTools } from "../../src/engines/claude-sdk/built-in-tools.ts";
 import { offeredCommands, replacementFor } from "../../src/engines/claude-sdk/slash-commands.ts";
-import { byTag, lastRequest, toolsNamedIn, runs, startWorld } from "../support/host.ts";
+import { byTag, lastRequest, runs, startWorld, toolsNamedIn } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 test("a session has these tools, skills and variables of Claude Code's, and no others", async () => {
@@ -20,7 +20,12 @@ test("a session has these tools, skills and variables of Claude Code's, and no o
   const { userText, toolResults } = lastRequest(world);
 
   expect(toolResults[0].text.match(/seen-\w+/g)).toEqual(["seen-app", "seen-setting"]);
-  expect(toolsNamedIn(lastRequest(world)).filter((name) => !name.startsWith("mcp__")).sort().join(" ")).toBe(
+  expect(
+    toolsNamedIn(lastRequest(world))
+      .filter((name) => !name.startsWith("mcp__"))
+      .sort()
+      .join(" "),
+  ).toBe(
     "Agent Bash Edit EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree Monitor NotebookEdit Read ReportFindings " +
       "SendMessage Skill TaskStop TodoWrite WebFetch Workflow Write",
   );

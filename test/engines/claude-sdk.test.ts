@@ -3,7 +3,19 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { routingNotices } from "../../src/engines/routing-notices.ts";
 import { startCli } from "../support/cli.ts";
-import { byTag, calls, collect, lastRequest, toolsNamedIn, MODEL, next, ofType, runs, silence, startWorld } from "../support/host.ts";
+import {
+  byTag,
+  calls,
+  collect,
+  lastRequest,
+  MODEL,
+  next,
+  ofType,
+  runs,
+  silence,
+  startWorld,
+  toolsNamedIn,
+} from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 
 const delegate = (prompt: string) => calls("Agent", { description: "Helps", prompt, subagent_type: "general-purpose" });

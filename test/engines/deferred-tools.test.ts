@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { DISPATCHER_TOOL, LOADER_TOOL } from "../../src/contracts/deferred-tools.ts";
 import { BUILT_IN_FORMATS } from "../../src/contracts/models.ts";
 import { engineNameSchema } from "../../src/contracts/sessions.ts";
 import { defineTool, textResult } from "../../src/tools/provider.ts";
-import { z } from "zod";
 import { assistant, call, result, tool } from "../formats/harness.ts";
 import { WRITERS } from "../repairs/samples.ts";
 import { HELLO, startGateway } from "../support/gateway.ts";
@@ -23,7 +23,12 @@ const issueTools = Array.from({ length: 100 }, (_, n) =>
 const tracker = { name: "tracker", provide: () => [{ name: "tracker", tools: issueTools }] };
 const NAME = "mcp__tracker__update_issue_7";
 const sizeOf = ({ body }) => Buffer.byteLength(JSON.stringify(body));
-const historyOf = ({ body }) => JSON.parse(JSON.stringify(body.messages ?? body.input ?? body.contents, (key, value) => (key === "cache_control" ? undefined : value)));
+const historyOf = ({ body }) =>
+  JSON.parse(
+    JSON.stringify(body.messages ?? body.input ?? body.contents, (key, value) =>
+      key === "cache_control" ? undefined : value,
+    ),
+  );
 
 test("the first request is lean, names every tool, and grows little with a hundred more", async () => {
   const world = await startWorld(() => ({ text: "Hi" }));
@@ -36,7 +41,9 @@ test("the first request is lean, names every tool, and grows little with a hundr
   };
   const lean = await first();
   expect(sizeOf(lean)).toBeLessThan(25_000);
-  expect(lean.tools).toEqual(expect.arrayContaining(["Bash", "Read", "Edit", "Write", "Skill", "mcp__roundhouse-ask__ask"]));
+  expect(lean.tools).toEqual(
+    expect.arrayContaining(["Bash", "Read", "Edit", "Write", "Skill", "mcp__roundhouse-ask__ask"]),
+  );
   expect(JSON.stringify(lean.body.tools)).toContain("ExitPlanMode: leave plan mode");
   expect(sizeOf(await first({ mcpProviders: [tracker] }))).toBeLessThan(1.2 * sizeOf(lean));
 
@@ -61,7 +68,9 @@ describe.each(engineNameSchema.options)("on %s", (engine) => {
     const session = await host.sessions.create({ cwd: world.project, engine, mcpProviders: [tracker] });
     const events = await collect(session.send("#go"));
     await host.close();
-    await (await (await world.openHost()).sessions.open(session.id, { mcpProviders: [tracker] })).send("#more").result();
+    await (await (await world.openHost()).sessions.open(session.id, { mcpProviders: [tracker] }))
+      .send("#more")
+      .result();
 
     const used = [3, 7, 8, 9].map((n) => `mcp__tracker__update_issue_${n}`);
     expect(ofType(events, "tool_call").map(({ toolName }) => toolName)).toEqual(used.toSpliced(1, 0, LOADER_TOOL));
@@ -80,7 +89,14 @@ describe.each(engineNameSchema.options)("on %s", (engine) => {
   });
 });
 
-const OFFERED = [tool("Read"), ...issueTools.map(({ name, description, inputSchema }) => ({ name: `mcp__tracker__${name}`, description, input_schema: inputSchema }))];
+const OFFERED = [
+  tool("Read"),
+  ...issueTools.map(({ name, description, inputSchema }) => ({
+    name: `mcp__tracker__${name}`,
+    description,
+    input_schema: inputSchema,
+  })),
+];
 
 test.each([
   ...BUILT_IN_FORMATS.map((format) => [format, undefined]),
@@ -93,10 +109,15 @@ test.each([
   const fields = { ...HELLO, tools: [...OFFERED, tool(LOADER_TOOL)] };
   const { content } = await client.messages.create(fields);
   expect(content.at(-1)).toMatchObject({ name: NAME, input: { issue: 1 } });
-  await client.messages.create({ ...fields, messages: [...HELLO.messages, assistant(...content), { role: "user", content: [result(content.at(-1).id)] }] });
+  await client.messages.create({
+    ...fields,
+    messages: [...HELLO.messages, assistant(...content), { role: "user", content: [result(content.at(-1).id)] }],
+  });
   expect(upstream.rejections).toEqual([]);
   expect(upstream.requests[1].tools).toEqual(["Read", LOADER_TOOL, DISPATCHER_TOOL]);
-  expect(upstream.requests[1].messages[1].toolCalls).toMatchObject([{ name: DISPATCHER_TOOL, input: { name: NAME, input: { issue: 1 } } }]);
+  expect(upstream.requests[1].messages[1].toolCalls).toMatchObject([
+    { name: DISPATCHER_TOOL, input: { name: NAME, input: { issue: 1 } } },
+  ]);
 });
 
 test("another client's tools are never deferred", async () => {

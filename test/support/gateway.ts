@@ -75,7 +75,11 @@ export async function startCore(config: ConfigInput | undefined, options: CoreOp
 /** One provider named `work`, and a route to `work/big`. */
 export async function startGateway(
   script: ScriptedProviderOptions["script"],
-  options: CoreOptions & { provider?: ProviderInput; route?: Partial<RouteOptions>; upstream?: Omit<ScriptedProviderOptions, "script"> } = {},
+  options: CoreOptions & {
+    provider?: ProviderInput;
+    route?: Partial<RouteOptions>;
+    upstream?: Omit<ScriptedProviderOptions, "script">;
+  } = {},
 ) {
   const upstream = await startUpstream(script, options.provider, options.upstream);
   const { config, ...rest } = options;

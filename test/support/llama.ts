@@ -15,13 +15,20 @@ const modelWriter = fileURLToPath(new URL("./llama-model.mjs", import.meta.url))
  * With `textCalls` it runs sum.test.mjs, fixes sum.mjs and runs the test again, and each call stays in its text.
  * With `deferred` it loads TodoWrite and calls it through the dispatcher.
  */
-export async function startLlama(context: TestContext, { contextSize = 131_072, textCalls = false, deferred = false } = {}) {
+export async function startLlama(
+  context: TestContext,
+  { contextSize = 131_072, textCalls = false, deferred = false } = {},
+) {
   const program = need(context, findProgram("llama-server"), "llama.cpp's llama-server on the PATH");
   const folder = tempFolder();
   const model = join(folder, "tiny.gguf");
-  await promisify(execFile)(process.execPath, [modelWriter, model, ...(textCalls ? ["--text-calls"] : []), ...(deferred ? ["--deferred"] : [])], {
-    env: {},
-  });
+  await promisify(execFile)(
+    process.execPath,
+    [modelWriter, model, ...(textCalls ? ["--text-calls"] : []), ...(deferred ? ["--deferred"] : [])],
+    {
+      env: {},
+    },
+  );
 
   const args = `--host 127.0.0.1 --port 0 -c ${contextSize} -np 1 --temp 0 --threads 1`.split(" ");
   const child = spawn(program, ["-m", model, ...args], { env: { HOME: folder, PATH: "/usr/bin:/bin" } });

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Router } from "../../src/api/router.ts";
-import { collect, lastRequest, toolsNamedIn, ofType } from "../support/host.ts";
+import { collect, lastRequest, ofType, toolsNamedIn } from "../support/host.ts";
 import { writeFiles } from "../support/sandbox.ts";
 import { call, listen, startToolWorld } from "./support.ts";
 
@@ -83,9 +83,9 @@ test("usage reports what the session has spent, and the caps", async () => {
   const [{ tokens, costUsd }] = ofType(events, "usage");
   expect(JSON.parse(texts[0])).toMatchObject({ session: { requests: 1, tokens, costUsd }, caps: { dayUsd: 50 } });
   // No search service is configured.
-  expect([...offered, ...toolsNamedIn(lastRequest(world))].filter((name) => /WebSearch|roundhouse-search/.test(name))).toEqual(
-    [],
-  );
+  expect(
+    [...offered, ...toolsNamedIn(lastRequest(world))].filter((name) => /WebSearch|roundhouse-search/.test(name)),
+  ).toEqual([]);
 });
 
 test("search goes through SearXNG or Brave, and a failure is never an empty result", async () => {

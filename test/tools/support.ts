@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import type { HostOptions, Session } from "../../src/index.ts";
 import type { ScriptedCall } from "../../src/testing/index.ts";
-import { collect, lastRequest, toolsNamedIn, ofType, startWorld } from "../support/host.ts";
+import { collect, lastRequest, ofType, startWorld, toolsNamedIn } from "../support/host.ts";
 
 export const everything = fileURLToPath(
   new URL("../../node_modules/@modelcontextprotocol/server-everything/dist/index.js", import.meta.url),

@@ -66,7 +66,9 @@ test("a turn shows its reasoning, reads, subagent, command, to-do list, code, fi
 
   await page.locator("main header").getByRole("button", { name: "25% context" }).click();
   const parts = page.getByRole("dialog", { name: "What fills the context window" });
-  expect(await parts.innerText()).toMatch(/of 200K tokens\s+System prompt\s+[1-9].*Tool definitions\s+[1-9].*Tool results\s+[1-9].*Free\s+1\d\d/s);
+  expect(await parts.innerText()).toMatch(
+    /of 200K tokens\s+System prompt\s+[1-9].*Tool definitions\s+[1-9].*Tool results\s+[1-9].*Free\s+1\d\d/s,
+  );
   await review(page, "context");
 });
 

@@ -1,10 +1,10 @@
 import { Popover } from "radix-ui";
-import { FLOATING } from "../ui/menu.tsx";
 import type { ReactNode } from "react";
 import type { SessionInfo } from "../../src/client/index.ts";
 import type { QuotaWindows } from "../../src/contracts/models.ts";
 import { useCommand } from "../api/queries.ts";
 import { Badge, cn, formatCount, formatDuration, formatPercent, formatTime, useNow } from "../ui/index.ts";
+import { FLOATING } from "../ui/menu.tsx";
 import { describeCacheHits, describeCost } from "../usage/figures.ts";
 import { useOverview } from "./sessions.ts";
 
@@ -39,36 +39,43 @@ function Context({ sessionId }: { sessionId: string }): ReactNode {
   const rows = parts ? PARTS.map(([part, name]) => [name, parts[part]] as const) : [["Used", used] as const];
   return (
     <Popover.Root>
-    <Popover.Trigger className="flex min-h-8 cursor-pointer items-center gap-1.5 rounded-md hover:text-ink pointer-coarse:min-h-11">
-      <svg aria-hidden viewBox="0 0 16 16" fill="none" strokeWidth="2.5" className="size-3.5 -rotate-90">
-        <circle cx="8" cy="8" r="6" className="stroke-line-strong" />
-        <circle
-          cx="8"
-          cy="8"
-          r="6"
-          pathLength="1"
-          strokeDasharray={`${share} 1`}
-          className={share > 0.8 ? "stroke-warning" : "stroke-accent"}
-        />
-      </svg>
-      {formatPercent(share)} context
-    </Popover.Trigger>
-    <Popover.Portal>
-      <Popover.Content aria-label="What fills the context window" collisionPadding={8} className={cn(FLOATING, "w-64 p-3 tabular-nums")}>
-        <p className="mb-2 font-medium">{`${formatCount(used)} of ${formatCount(window)} tokens`}</p>
-        <dl className="grid gap-2 text-xs">
-          {[...rows, ["Free", Math.max(0, window - used)] as const].map(([name, tokens]) => (
-            <div key={name} className="grid grid-cols-[1fr_auto] gap-y-1">
-              <dt className="text-muted">{name}</dt>
-              <dd>{formatCount(tokens)}</dd>
-              <dd aria-hidden className="col-span-2 h-1 rounded-full bg-subtle">
-                <div className={cn("h-1 rounded-full", name === "Free" ? "bg-line-strong" : "bg-accent")} style={{ width: `${Math.min(tokens / window, 1) * 100}%` }} />
-              </dd>
-            </div>
-          ))}
-        </dl>
-      </Popover.Content>
-    </Popover.Portal>
+      <Popover.Trigger className="flex min-h-8 cursor-pointer items-center gap-1.5 rounded-md hover:text-ink pointer-coarse:min-h-11">
+        <svg aria-hidden viewBox="0 0 16 16" fill="none" strokeWidth="2.5" className="size-3.5 -rotate-90">
+          <circle cx="8" cy="8" r="6" className="stroke-line-strong" />
+          <circle
+            cx="8"
+            cy="8"
+            r="6"
+            pathLength="1"
+            strokeDasharray={`${share} 1`}
+            className={share > 0.8 ? "stroke-warning" : "stroke-accent"}
+          />
+        </svg>
+        {formatPercent(share)} context
+      </Popover.Trigger>
+      <Popover.Portal>
+        <Popover.Content
+          aria-label="What fills the context window"
+          collisionPadding={8}
+          className={cn(FLOATING, "w-64 p-3 tabular-nums")}
+        >
+          <p className="mb-2 font-medium">{`${formatCount(used)} of ${formatCount(window)} tokens`}</p>
+          <dl className="grid gap-2 text-xs">
+            {[...rows, ["Free", Math.max(0, window - used)] as const].map(([name, tokens]) => (
+              <div key={name} className="grid grid-cols-[1fr_auto] gap-y-1">
+                <dt className="text-muted">{name}</dt>
+                <dd>{formatCount(tokens)}</dd>
+                <dd aria-hidden className="col-span-2 h-1 rounded-full bg-subtle">
+                  <div
+                    className={cn("h-1 rounded-full", name === "Free" ? "bg-line-strong" : "bg-accent")}
+                    style={{ width: `${Math.min(tokens / window, 1) * 100}%` }}
+                  />
+                </dd>
+              </div>
+            ))}
+          </dl>
+        </Popover.Content>
+      </Popover.Portal>
     </Popover.Root>
   );
 }

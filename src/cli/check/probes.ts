@@ -101,7 +101,9 @@ async function deferredTools(trial: Trial): Promise<Outcome> {
   if ((await trial.call().then(callsIn, () => [])).length === 0) return skip("it called no tool");
   const remedy = `Set ${modelSetting(trial.model, "deferTools")} to false, so that it gets every tool in full.`;
   try {
-    return (await trial.usesDeferredTool()) ? pass("it used a tool that was only named") : warn("it did not use a tool that was only named", remedy);
+    return (await trial.usesDeferredTool())
+      ? pass("it used a tool that was only named")
+      : warn("it did not use a tool that was only named", remedy);
   } catch (error) {
     return failure(trial, error, remedy);
   }

@@ -1,10 +1,10 @@
 import { LOADER_TOOL } from "../../contracts/deferred-tools.ts";
-import { loadInput } from "../../tools/builtin/load.ts";
-import { jsonSchemaOf } from "../../tools/provider.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import type { Ask, AskResult } from "../../gateway/ask-through.ts";
 import type { RequestBlock } from "../../gateway/formats/messages.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
+import { loadInput } from "../../tools/builtin/load.ts";
+import { jsonSchemaOf } from "../../tools/provider.ts";
 
 /** Green on the left and yellow on the right, 128 pixels square. */
 const PICTURE =

@@ -4,12 +4,12 @@ import type { Delivery } from "../attempt.ts";
 import { conversationKeyOf } from "../call.ts";
 import { protocolHeaders } from "../credentials.ts";
 import { type Deferral, deferTools } from "../deferral/defer-tools.ts";
-import { roughPromptParts, totalOf } from "../formats/token-estimate.ts";
 import type { Failure } from "../failure.ts";
 import type { Exchange, Mistake, ModelLimit } from "../formats/exchange.ts";
 import { createExchange } from "../formats/index.ts";
 import type { MessagesRequest, RequestMessage } from "../formats/messages.ts";
 import { feedbackOn } from "../formats/repair/mistakes.ts";
+import { roughPromptParts, totalOf } from "../formats/token-estimate.ts";
 import {
   leaveOutFields,
   leaveOutImages,

@@ -56,7 +56,9 @@ function count(request: MessagesRequest, measure: Measure): PromptParts {
   for (const { content } of request.messages) {
     parts.messages += TOKENS_PER_MESSAGE;
     if (typeof content === "string") parts.messages += measure.text(content);
-    else for (const block of content) parts[block.type === "tool_result" ? "results" : "messages"] += countBlock(block, measure);
+    else
+      for (const block of content)
+        parts[block.type === "tool_result" ? "results" : "messages"] += countBlock(block, measure);
   }
   if (request.output_config?.format) parts.system += measure.json(request.output_config.format.schema);
   return parts;

@@ -1,8 +1,8 @@
 import type { StoredEvent } from "../../contracts/events.ts";
 import type { PromptParts } from "../../contracts/models.ts";
-import { totalOf } from "../../gateway/formats/token-estimate.ts";
 import { isDiscarded, type Overview, todosSchema } from "../../contracts/overview.ts";
 import { describeCall, toolsOfKind } from "../../contracts/tool-calls.ts";
+import { totalOf } from "../../gateway/formats/token-estimate.ts";
 import type { EventRange, Store } from "../../store/store.ts";
 import { readAllEvents } from "../log/read-events.ts";
 

@@ -1,6 +1,6 @@
 import { DISPATCHER_TOOL } from "../../../contracts/deferred-tools.ts";
-import { findDeferred } from "../../deferral/directory.ts";
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import { findDeferred } from "../../deferral/directory.ts";
 import type { MessagesRequest, RequestTool } from "../messages.ts";
 import type { ToolNames } from "../tool-names.ts";
 import { asSchema, spelling, takesOnlyText } from "./arguments.ts";

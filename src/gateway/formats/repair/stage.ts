@@ -49,7 +49,13 @@ export class RepairStage implements ReplyWriter {
   #mistake: Fault | undefined;
   #hasOtherContent = false;
 
-  constructor(writer: MessageWriter, target: Target, { request, maxTokens }: Conversation, tools: OfferedTools, options: ReadOptions) {
+  constructor(
+    writer: MessageWriter,
+    target: Target,
+    { request, maxTokens }: Conversation,
+    tools: OfferedTools,
+    options: ReadOptions,
+  ) {
     const { model } = target;
     this.#writer = writer;
     this.#target = target;
