@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { DIALOG_KINDS } from "../../contracts/dialog-kinds.ts";
 import {
+  type ApprovalDialog,
   type Dialog,
   type DialogResolution,
   type PermissionQuery,
@@ -36,7 +37,7 @@ export function readAnswer(dialog: Dialog, input: unknown): ResolvedAnswer {
   return readApproval(dialog, input);
 }
 
-type Approvable = PermissionQuery & { kind: "permission" | "plan"; rule?: Rule };
+type Approvable = PermissionQuery & { kind: ApprovalDialog["kind"]; rule?: Rule };
 
 /** What cannot be honoured is refused, so that nothing runs other than as the answer meant. */
 export function readApproval(asked: Approvable, input: unknown): ResolvedAnswer {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { CanUseTool, PermissionResult } from "@anthropic-ai/claude-agent-sdk";
-import type { DialogResolution, PermissionQuery } from "../../contracts/dialogs.ts";
+import type { ApprovalDialog, DialogResolution, PermissionQuery } from "../../contracts/dialogs.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { readApproval } from "./answers.ts";
 import { handlerFailed } from "./responders.ts";
@@ -8,7 +8,7 @@ import { handlerFailed } from "./responders.ts";
 /** The answer of an app's `canUseTool`, on either engine. Undefined where it returns null, and so has none. */
 export async function askCanUseTool(
   canUseTool: CanUseTool,
-  kind: "permission" | "plan",
+  kind: ApprovalDialog["kind"],
   query: PermissionQuery,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<DialogResolution | undefined> {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk";
 import type { ConfigSource } from "../../config/config-source.ts";
-import type { Dialog, PermissionQuery, Question, ToolCall } from "../../contracts/dialogs.ts";
+import type { ApprovalDialog, Dialog, PermissionQuery, Question, ToolCall } from "../../contracts/dialogs.ts";
 import type { DialogRequest } from "../../contracts/events.ts";
 import { notice } from "../../contracts/notices.ts";
 import type { PermissionDecision, QuestionOutcome } from "../../contracts/session-context.ts";
@@ -121,7 +121,7 @@ export class PermissionChecker {
   }
 
   async #decide(
-    kind: "permission" | "plan",
+    kind: ApprovalDialog["kind"],
     asked: PermissionQuery,
     { allowsBypass }: Restrictions,
     signal?: AbortSignal,
