@@ -34,7 +34,8 @@ onBothDatabases((place) => {
     expect(await store.events.search("marmalade", { sessionId, limit: 1 })).toMatchObject([
       { snippet: expect.stringContaining("new ") },
     ]);
-    const [{ requestId }] = await store.events.read(sessionId, { ...ALL, types: ["permission_request"] });
+    const read = async (type: string) => (await store.events.page(sessionId, { ...ALL, types: [type] })).events;
+    const [{ requestId }] = await read("permission_request");
     const old = await store.dialogs.get(requestId);
     expect([old.dialog.toolName, old.resolution]).toEqual(["new Bash", { outcome: "allowed", message: "new " }]);
 
@@ -45,7 +46,7 @@ onBothDatabases((place) => {
       resolution: { outcome: "denied" },
       spent: false,
     });
-    const texts = (await store.events.read(sessionId, { ...ALL, types: ["text"] })).map(({ text }) => text);
+    const texts = (await read("text")).map(({ text }) => text);
     expect([texts[0], texts.at(-1)]).toEqual([GREETING, "Fresh"]);
   });
 });
