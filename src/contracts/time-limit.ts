@@ -6,3 +6,12 @@ export async function withTimeLimit<Result>(limitMs: number, work: Promise<Resul
   });
   return Promise.race([work, limit]).finally(() => clearTimeout(timer));
 }
+
+export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

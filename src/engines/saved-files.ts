@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { JsonObject } from "../contracts/json.ts";
 import type { Attachment, UserMessage } from "../contracts/sessions.ts";
 import { SessionFiles } from "../store/files/session-files.ts";
@@ -9,6 +9,13 @@ import type { Store } from "../store/store.ts";
 import { savedFileId, savedNamesIn, withSavedPaths, withTexts } from "./saved-paths.ts";
 
 const DRAFT = ".draft-";
+
+export async function writeAtomically(path: string, contents: Buffer | string): Promise<void> {
+  const draft = join(dirname(path), DRAFT + randomUUID());
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(draft, contents, { mode: 0o600 });
+  await rename(draft, path);
+}
 
 export type SavedFilesStore = Pick<Store, "files" | "events">;
 
@@ -93,10 +100,8 @@ export class SavedFiles {
   }
 
   async #write(name: string, bytes: Buffer): Promise<string> {
-    const [draft, path] = [join(this.#folder, DRAFT + randomUUID()), join(this.#folder, name)];
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    await writeFile(draft, bytes, { mode: 0o600 });
-    await rename(draft, path);
+    const path = join(this.#folder, name);
+    await writeAtomically(path, bytes);
     return path;
   }
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import pLimit from "p-limit";
 import { toErrorInfo } from "../contracts/errors.ts";
 import type { LedgerEntry, RequestBodies } from "../contracts/ledger.ts";
 import type { Logger } from "../contracts/logger.ts";
@@ -30,7 +31,7 @@ export class Ledger {
   readonly #open = new Map<string, { request: OpenRequest; renewAt: number }>();
   #timer: NodeJS.Timeout | undefined;
   #renewal: NodeJS.Timeout | undefined;
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(store: LedgerStore, logger: Logger) {
     this.#store = store;
@@ -67,9 +68,10 @@ export class Ledger {
   /** Returns their id. They are written before the row that names them, and are not worth a second try. */
   addBodies(sessionId: string, bodies: RequestBodies): string {
     const bodiesId = randomUUID();
-    this.#lastWrite = this.#lastWrite
-      .then(() => this.#store.requestBodies.add(sessionId, bodiesId, bodies))
-      .catch((error: unknown) => this.#logger.warn({ error: toErrorInfo(error) }, "A request's bodies were not kept"));
+    const write = this.#inTurn(() => this.#store.requestBodies.add(sessionId, bodiesId, bodies));
+    write.catch((error: unknown) =>
+      this.#logger.warn({ error: toErrorInfo(error) }, "A request's bodies were not kept"),
+    );
     return bodiesId;
   }
 
@@ -90,8 +92,8 @@ export class Ledger {
   }
 
   flush(): Promise<void> {
-    const write = this.#lastWrite.then(() => this.#write());
-    this.#lastWrite = write.catch(() => this.#writeAfter(RETRY_DELAY_MS));
+    const write = this.#inTurn(() => this.#write());
+    write.catch(() => this.#writeAfter(RETRY_DELAY_MS));
     return write;
   }
 

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { ToolCall } from "../../contracts/dialogs.ts";
@@ -14,9 +14,7 @@ export async function fileVersion(call: ToolCall, cwd: string): Promise<string |
   try {
     const info = await stat(path);
     if (!info.isFile() || info.size > MAX_HASHED_BYTES) return `${info.size} ${info.mtimeMs}`;
-    return createHash("sha256")
-      .update(await readFile(path))
-      .digest("base64url");
+    return hash("sha256", await readFile(path), "base64url");
   } catch {
     return "none";
   }

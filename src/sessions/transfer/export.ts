@@ -1,10 +1,11 @@
 import { constants } from "node:buffer";
+import { hash } from "node:crypto";
 import { conversationOf } from "../../contracts/conversation.ts";
 import { parseInput, RoundhouseError } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
 import { type ExportFormat, exportFormatSchema } from "../../contracts/transfer.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
-import { digestOf, partsOf } from "../../store/files/contents.ts";
+import { partsOf } from "../../store/files/contents.ts";
 import type { FileTable, StoredFile } from "../../store/store.ts";
 import { exportable, standaloneOptions } from "../app-options.ts";
 import { filesInUse } from "../history/files-in-use.ts";
@@ -58,7 +59,7 @@ async function* piecesOf(deps: Deps, sessionId: string, format: ExportFormat): A
   const spend = mediaAllowance(turns);
   const byDigest = (source: JsonObject): JsonObject => {
     const { data, ...rest } = source;
-    const digest = typeof data === "string" && digestOf(Buffer.from(data, "base64"));
+    const digest = typeof data === "string" && hash("sha256", Buffer.from(data, "base64"));
     return digest && spend(digest) ? { ...rest, digest } : source;
   };
   yield* writeExportFile(

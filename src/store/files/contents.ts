@@ -5,10 +5,6 @@ import type { FileContent, FileTable } from "../store.ts";
 /** Each part is a transaction, short enough to hold up no one. The parts' base64 can be joined, as 3 divides this. */
 export const PART_BYTES = 768 * 1024;
 
-export function digestOf(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
-}
-
 /** Stores one file's bytes as they come. Until a session's file names the content, it may be removed as unused. */
 export class ContentWriter {
   readonly contentId = randomUUID();

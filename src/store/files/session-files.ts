@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { type Attachment, attachmentSize } from "../../contracts/sessions.ts";
 import type { FileTable, StoredFile } from "../store.ts";
-import { ContentWriter, digestOf, PART_BYTES, partsOf, readContent, removeUnused } from "./contents.ts";
+import { ContentWriter, PART_BYTES, partsOf, readContent, removeUnused } from "./contents.ts";
 
 /** An attachment of up to this size stays in its event, as text of that length would. */
 const INLINE_BYTES = 32 * 1024;
@@ -18,7 +18,7 @@ export async function forEvent(
   if (!("data" in attachment) || attachmentSize(attachment) <= INLINE_BYTES) return attachment;
   const { name, mediaType, data } = attachment;
   const bytes = Buffer.from(data, "base64");
-  const fileId = digestOf(bytes);
+  const fileId = createHash("sha256").update(bytes).digest("hex");
   await store(fileId, bytes);
   return { name, mediaType, fileId, size: bytes.length };
 }

@@ -1,5 +1,6 @@
 import { hasErrorCode, RoundhouseError } from "../../contracts/errors.ts";
 import type { JsonObject } from "../../contracts/json.ts";
+import { unlessAborted } from "../../contracts/time-limit.ts";
 import type { ToolResult } from "../provider.ts";
 import type { Connection, Listing } from "./connection.ts";
 
@@ -8,15 +9,6 @@ export interface ConnectionFactory {
   create(): Promise<Connection>;
   /** Told how each attempt went, and of a connection that broke. */
   report(outcome: { listing: Listing } | { error: unknown; wasOpen?: boolean }): void;
-}
-
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
 
 /** A server as one session uses it. After a failure, the next call connects again; no call is ever run twice. */

@@ -1,13 +1,13 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Environment } from "../../../contracts/environment.ts";
 import { RoundhouseError } from "../../../contracts/errors.ts";
-import type { JsonObject } from "../../../contracts/json.ts";
+import { type JsonObject, tryParseJson } from "../../../contracts/json.ts";
 import { flatMapSlices } from "../../../store/slices.ts";
 import { claudeFolder } from "../../claude-folder.ts";
+import { writeAtomically } from "../../saved-files.ts";
 import { isResumable } from "./merge.ts";
 
 /** The SDK mirrors a subagent's `.meta.json` as an entry of this type. */
@@ -41,11 +41,7 @@ export const namesIn = (folder: string): Promise<string[]> => readdir(folder).ca
 
 /** A line's entry, or none: a crash tears the last line. */
 function entriesOn(line: string): JsonObject[] {
-  try {
-    return [JSON.parse(line) ?? []].flat();
-  } catch {
-    return [];
-  }
+  return [tryParseJson(line) ?? []].flat() as JsonObject[];
 }
 
 function safe(path: string): string {
@@ -91,9 +87,9 @@ export class TranscriptFiles {
     const thread = this.#threadAt(base, subpath);
     const said = entries.filter(({ type }) => type !== AGENT_METADATA);
     const lines = await flatMapSlices(said, (slice) => slice.map((entry) => `${JSON.stringify(entry)}\n`));
-    await replaceFile(`${thread}.jsonl`, lines);
+    await writeAtomically(`${thread}.jsonl`, Buffer.concat(lines.map((line) => Buffer.from(line))));
     const metadata = entries.findLast(({ type }) => type === AGENT_METADATA);
-    if (metadata) await replaceFile(`${thread}.meta.json`, [JSON.stringify({ ...metadata, type: undefined })]);
+    if (metadata) await writeAtomically(`${thread}.meta.json`, JSON.stringify({ ...metadata, type: undefined }));
   }
 
   /** Takes a conversation's saved outputs along to the project's new folder. Its file is left to be written anew. */
@@ -118,11 +114,4 @@ export class TranscriptFiles {
   #threadAt(base: string, subpath: string): string {
     return subpath === "" ? base : join(base, safe(subpath));
   }
-}
-
-async function replaceFile(path: string, parts: string[]): Promise<void> {
-  const draft = `${path}.${randomUUID()}`;
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFile(draft, Buffer.concat(parts.map((part) => Buffer.from(part))), { mode: 0o600 });
-  await rename(draft, path);
 }

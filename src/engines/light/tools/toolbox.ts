@@ -1,7 +1,7 @@
-import { addAbortListener } from "node:events";
 import { z } from "zod";
 import type { ToolCall } from "../../../contracts/dialogs.ts";
 import { describeError, RoundhouseError, toErrorInfo } from "../../../contracts/errors.ts";
+import { unlessAborted } from "../../../contracts/time-limit.ts";
 import { describeCall, WRITING_KINDS } from "../../../contracts/tool-calls.ts";
 import type { RequestTool } from "../../../gateway/formats/messages.ts";
 import { argumentsAsMeant } from "../../../gateway/formats/repair/arguments.ts";
@@ -92,12 +92,8 @@ export class Toolbox {
   async run(call: ToolCall, outputBytes: number, seen: readonly FileRead[]): Promise<CallResult> {
     const signal = this.#signal;
     const maxBytes = Math.max(outputBytes, LEAST_OUTPUT_BYTES);
-    const { content, ...rest } = await new Promise<CallResult>((resolve, reject) => {
-      const listener = addAbortListener(signal, () => reject(signal.reason));
-      this.#make(call, maxBytes, seen)
-        .then(resolve, reject)
-        .finally(() => listener[Symbol.dispose]());
-    }).catch(async (error: unknown) => {
+    const work = this.#make(call, maxBytes, seen);
+    const { content, ...rest } = await unlessAborted(work, signal).catch(async (error: unknown) => {
       if (!signal.aborted) return textResult(describeError(toErrorInfo(error)), true);
       await this.#state.shell.settled();
       throw error;

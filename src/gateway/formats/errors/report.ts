@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../../contracts/json.ts";
 
 /** What an error body says, whichever provider's shape it had. */
 export interface ErrorReport {
@@ -52,12 +52,9 @@ function readLayer(payload: unknown): ErrorReport {
 }
 
 function parseOrKeep(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    if (!body.trimStart().startsWith("<")) return body;
-    return /<title>([^<]{1,200})<\/title>/i.exec(body)?.[1];
-  }
+  if (body.trimStart().startsWith("<")) return /<title>([^<]{1,200})<\/title>/i.exec(body)?.[1];
+  const parsed = tryParseJson(body);
+  return parsed === undefined ? body : parsed;
 }
 
 /** Validators give a list of `{loc, msg}`, sometimes under `detail`, with a copy of the input that is left out here. */
