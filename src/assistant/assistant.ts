@@ -10,13 +10,13 @@ import { Channels } from "./channels/channels.ts";
 import type { ChannelDeps } from "./channels/receiver.ts";
 import { Delegation } from "./delegation.ts";
 import { Jobs } from "./jobs.ts";
+import { MarkdownFile } from "./markdown-file.ts";
 import { Memory } from "./memory.ts";
 import { repeat } from "./repeat.ts";
 import { roleOptionsOf } from "./role-options.ts";
 import { Schedule } from "./schedule.ts";
 import { activeConversations, treeOf, withProgress } from "./session-tree.ts";
 import { stopAll } from "./stopping.ts";
-import { TextFile } from "./text-file.ts";
 import type { SessionToolDeps } from "./tools/sessions.ts";
 import type { GitDeps } from "./worktree.ts";
 
@@ -30,7 +30,7 @@ const WHILE_OWED_MS = 300;
 /** The long-lived session that delegates, with its memory, schedule and channels. Making it starts nothing. */
 export class Assistant {
   readonly conversation: AssistantSession;
-  readonly persona: TextFile;
+  readonly persona: MarkdownFile;
   readonly memory: Memory;
   readonly schedule: Schedule;
   readonly channels: Channels;
@@ -47,7 +47,7 @@ export class Assistant {
     this.#deps = deps;
     this.#jobs = jobs;
     this.conversation = conversation;
-    this.persona = new TextFile(join(deps.home, "assistant", "persona.md"), MAX_PERSONA_CHARACTERS);
+    this.persona = new MarkdownFile(join(deps.home, "assistant", "persona.md"), MAX_PERSONA_CHARACTERS);
     this.memory = new Memory(join(deps.home, "assistant", "memory"));
     this.schedule = new Schedule(deps, conversation);
     this.channels = new Channels({ ...deps, conversation, jobs }, channels);

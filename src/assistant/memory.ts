@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Document, MAX_NOTE_CHARACTERS, type Note } from "../contracts/assistant.ts";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { KeyedQueue } from "../store/keyed-queue.ts";
-import { TextFile } from "./text-file.ts";
+import { MarkdownFile } from "./markdown-file.ts";
 
 const EXTENSION = /\.md$/i;
 /** What is a plain file name on every system. */
@@ -80,7 +80,7 @@ export class Memory {
     await rm((await this.#existing(name)).path);
   }
 
-  #change(name: string, change: (file: TextFile) => Document): Promise<Document> {
+  #change(name: string, change: (file: MarkdownFile) => Document): Promise<Document> {
     return this.#writes.run("", async () => change((await this.#find(name)) ?? this.#fresh(name)));
   }
 
@@ -92,12 +92,12 @@ export class Memory {
     return files.filter((file) => EXTENSION.test(file) && !file.startsWith("."));
   }
 
-  #open(file: string): TextFile {
-    return new TextFile(join(this.folder, file), MAX_NOTE_CHARACTERS);
+  #open(file: string): MarkdownFile {
+    return new MarkdownFile(join(this.folder, file), MAX_NOTE_CHARACTERS);
   }
 
   /** Case is ignored, as some file systems do, unless two notes differ only in that. */
-  async #find(name: string): Promise<TextFile | undefined> {
+  async #find(name: string): Promise<MarkdownFile | undefined> {
     const files = await this.#files();
     const file =
       files.find((each) => nameOf(each) === name) ??
@@ -105,13 +105,13 @@ export class Memory {
     return file === undefined ? undefined : this.#open(file);
   }
 
-  async #existing(name: string): Promise<TextFile> {
+  async #existing(name: string): Promise<MarkdownFile> {
     const file = await this.#find(name);
     if (file) return file;
     throw new RoundhouseError("not_found", `There is no note "${name}"`);
   }
 
-  #fresh(name: string): TextFile {
+  #fresh(name: string): MarkdownFile {
     if (NEW_NAME.test(nameOf(name))) return this.#open(`${nameOf(name)}.md`);
     throw new RoundhouseError("invalid_input", `"${name}" cannot be the name of a note`, {
       remedy: 'Give it a plain file name of up to 60 characters, without / \\ : * ? " < > | or a dot at the start.',

@@ -6,11 +6,11 @@ import { modelReferenceOf } from "../sessions/session-record.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { McpProvider } from "../tools/provider.ts";
 import type { Delegation } from "./delegation.ts";
+import type { MarkdownFile } from "./markdown-file.ts";
 import type { Memory } from "./memory.ts";
 import { PROFILES, profileOptions } from "./profiles.ts";
 import type { Schedule } from "./schedule.ts";
 import { positionOf } from "./session-tree.ts";
-import type { TextFile } from "./text-file.ts";
 import { channelProvider } from "./tools/channel.ts";
 import { memoryProvider } from "./tools/memory.ts";
 import { notifyProvider } from "./tools/notify.ts";
@@ -19,7 +19,7 @@ import { type SessionToolDeps, sessionsProvider } from "./tools/sessions.ts";
 
 interface Deps extends SessionToolDeps {
   gateway: RouteOpener;
-  persona: TextFile;
+  persona: MarkdownFile;
   memory: Memory;
   schedule: Schedule;
   delegation: Delegation;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { parseInput, RoundhouseError } from "../contracts/errors.ts";
 
 /** An option that a session takes. */
-interface Taken<Value> {
+interface AcceptedOption<Value> {
   /**
    * `stored`: kept with the session, so it holds in every process. `guard`: cannot be stored, so the session runs only
    * where it is given again. `live`: is not stored either, and nothing is allowed by its absence.
@@ -21,14 +21,14 @@ interface Taken<Value> {
 }
 
 /** An option that is refused, and what to do instead. */
-interface Owned {
+interface RefusedOption {
   place: "host";
   remedy: string;
 }
 
 const names = z.array(z.string());
 const record = z.record(z.string(), z.unknown());
-const owned = (remedy: string): Owned => ({ place: "host", remedy });
+const owned = (remedy: string): RefusedOption => ({ place: "host", remedy });
 const common = <Item>(own: Item[], other: Item[]): Item[] => own.filter((item) => other.includes(item));
 const isToolList = (tools: Options["tools"]): tools is string[] => Array.isArray(tools) && !tools.includes("default");
 
@@ -149,20 +149,22 @@ const TABLE = {
   promptSuggestions: OWN_QUERY,
   toolAliases: OWN_QUERY,
   toolConfig: OWN_QUERY,
-} satisfies { [Name in keyof Options]-?: Taken<NonNullable<Options[Name]>> | Owned };
+} satisfies { [Name in keyof Options]-?: AcceptedOption<NonNullable<Options[Name]>> | RefusedOption };
 
-type TakenName = { [Name in keyof typeof TABLE]: (typeof TABLE)[Name] extends Owned ? never : Name }[keyof Options];
+type AcceptedName = {
+  [Name in keyof typeof TABLE]: (typeof TABLE)[Name] extends RefusedOption ? never : Name;
+}[keyof Options];
 
 /** What an app may set of the SDK's options. Routing and persistence stay with the host. */
-export type SessionSdkOptions = Pick<Options, TakenName>;
+export type SessionSdkOptions = Pick<Options, AcceptedName>;
 
 /** Changes to a session's options: one that is left out stays as it is, and `null` removes one. */
-export type SdkOptionChanges = { [Name in TakenName]?: Options[Name] | null };
+export type SdkOptionChanges = { [Name in AcceptedName]?: Options[Name] | null };
 
 /** An option with its row of the table. */
-export type PlacedOption = Taken<unknown> & { name: string; value: unknown };
+export type PlacedOption = AcceptedOption<unknown> & { name: string; value: unknown };
 
-const ROWS = new Map(Object.entries(TABLE as Record<string, Taken<unknown> | Owned>));
+const ROWS = new Map(Object.entries(TABLE as Record<string, AcceptedOption<unknown> | RefusedOption>));
 
 /** The options that are set. Throws, by name, for one that a session does not take. */
 export function placed(options: SdkOptionChanges = {}): PlacedOption[] {
@@ -195,7 +197,7 @@ export function isEmpty(value: unknown): boolean {
 /** `over` takes the place of `base`, except that the restrictions of both hold. */
 export function layered(base: SessionSdkOptions = {}, over: SessionSdkOptions = {}): SessionSdkOptions {
   const laid = placed(over).map((option) => {
-    const own = base[option.name as TakenName];
+    const own = base[option.name as AcceptedName];
     return own !== undefined && option.narrow ? { ...option, value: option.narrow(own, option.value) } : option;
   });
   return { ...base, ...toOptions(laid) };

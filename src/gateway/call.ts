@@ -17,7 +17,7 @@ import type { LastRequests, ReadRequest } from "./reuse/last-requests.ts";
 export type AccessTokenSource = () => string | null | undefined | Promise<string | null | undefined>;
 
 /** What every request of a gateway shares. */
-export interface Services {
+export interface GatewayServices {
   config: ConfigSource;
   providers: ProviderRegistry;
   keyPool: KeyPool;
@@ -34,7 +34,7 @@ export interface Services {
 
 /** One request from a client, however many models and attempts it takes. */
 export interface Call extends ReadRequest {
-  services: Services;
+  services: GatewayServices;
   route: LiveRoute;
   headers: IncomingHttpHeaders;
   requestClass: RequestClass;

@@ -3,7 +3,7 @@ import { RoundhouseError } from "../contracts/errors.ts";
 import { type RequestClass, requestClassSchema } from "../contracts/models.ts";
 import { answer } from "./answer.ts";
 import { toApiError } from "./api-error.ts";
-import type { Call, Services } from "./call.ts";
+import type { Call, GatewayServices } from "./call.ts";
 import { countTokens } from "./count-tokens.ts";
 import { headerOf, readBody, sendError, sendJson } from "./http.ts";
 import type { LiveRoute } from "./live-route.ts";
@@ -14,7 +14,7 @@ const CLIENT_GONE = "The client hung up.";
 
 /** Serves one request that carried a route's token. It never rejects. */
 export async function serveRoute(
-  services: Services,
+  services: GatewayServices,
   route: LiveRoute,
   endpoint: string,
   incoming: IncomingMessage,

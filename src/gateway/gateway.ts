@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { RoundhouseError, toErrorInfo } from "../contracts/errors.ts";
 import { type Logger, silentLogger } from "../contracts/logger.ts";
 import type { Store } from "../store/store.ts";
-import type { AccessTokenSource, Services } from "./call.ts";
+import type { AccessTokenSource, GatewayServices } from "./call.ts";
 import { presentedTokens } from "./credentials.ts";
 import { serveRoute } from "./endpoints.ts";
 import { type CustomFormats, formatOf } from "./formats/index.ts";
@@ -18,7 +18,7 @@ import { LastRequests } from "./reuse/last-requests.ts";
 import type { Route, RouteOpener, RouteOptions, SharedRouteOptions } from "./route.ts";
 import { RouteModels } from "./route-models.ts";
 
-export interface GatewayOptions extends Pick<Services, "config" | "providers" | "keyPool" | "upstream"> {
+export interface GatewayOptions extends Pick<GatewayServices, "config" | "providers" | "keyPool" | "upstream"> {
   store: Pick<Store, "ledger" | "requestBodies" | "quotas">;
   logger?: Logger;
   /** Any free one if absent. */
@@ -36,7 +36,7 @@ const NO_TOKEN = "The gateway does not know this token.\nSend the token of an op
 
 /** One loopback listener that takes Anthropic Messages requests for any number of routes. */
 export class Gateway implements RouteOpener {
-  readonly #services: Services;
+  readonly #services: GatewayServices;
   readonly #server: Server;
   readonly #routes = new Map<unknown, LiveRoute>();
   readonly #inFlight = new Set<Promise<void>>();

@@ -1,6 +1,6 @@
 import type { ProviderKey, ResolvedModel, ResolvedProvider } from "../providers/resolved.ts";
 import type { KeyState } from "../store/store.ts";
-import { type Call, conversationKeyOf, type Services } from "./call.ts";
+import { type Call, conversationKeyOf, type GatewayServices } from "./call.ts";
 import type { Failure } from "./failure.ts";
 import type { FailureKind } from "./formats/exchange.ts";
 
@@ -30,7 +30,7 @@ const ROWS_TO_RECALL = 100;
 
 /** Puts a session back on the keys that last served it, in whichever agent or process that was. */
 export async function recallKeys(
-  { keyPool, ledger }: Pick<Services, "keyPool" | "ledger">,
+  { keyPool, ledger }: Pick<GatewayServices, "keyPool" | "ledger">,
   { id, keys }: ResolvedProvider,
   sessionId: string | undefined,
 ): Promise<void> {

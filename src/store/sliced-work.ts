@@ -4,7 +4,7 @@ import type { StoredEvent } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
 import { sizeOf } from "../contracts/size.ts";
 import { INDEXED_SLICE, PLAIN_SLICE, slices } from "./slices.ts";
-import type { FileChangeKey, SessionPast, StepTables, TranscriptPage } from "./steps.ts";
+import type { FileChangeKey, SessionContents, StepTables, TranscriptPage } from "./steps.ts";
 import type { EventRange, Lease, SessionSnapshot, TranscriptKey } from "./store.ts";
 
 const LONGEST_REST_MS = 1000;
@@ -28,15 +28,15 @@ export class SlicedWork {
     ...rest
   }: SessionSnapshot): Promise<StoredEvent[]> {
     const { sessions } = this.#tables;
-    const past = { events, turns: withStarts(turns, events), transcripts };
-    const isSmall = events.length <= INDEXED_SLICE.rows && sizeOf(past, INDEXED_SLICE.size) <= INDEXED_SLICE.size;
-    if (isSmall && fileChangesOf === undefined) return sessions.insert(rest, past);
+    const contents = { events, turns: withStarts(turns, events), transcripts };
+    const isSmall = events.length <= INDEXED_SLICE.rows && sizeOf(contents, INDEXED_SLICE.size) <= INDEXED_SLICE.size;
+    if (isSmall && fileChangesOf === undefined) return sessions.insert(rest, contents);
 
     const { sessionId } = rest.session;
     await sessions.insert(rest, null);
     try {
       const stored: StoredEvent[] = [];
-      for (const part of isSmall ? [past] : partsOf(past)) {
+      for (const part of isSmall ? [contents] : partsOf(contents)) {
         stored.push(...(await this.#step(() => sessions.extend(sessionId, part))));
       }
       if (fileChangesOf !== undefined) await this.#copyFileChanges(sessionId, fileChangesOf);
@@ -133,16 +133,16 @@ export class SlicedWork {
 function withStarts(
   turns: NonNullable<SessionSnapshot["turns"]>,
   events: SessionSnapshot["events"],
-): NonNullable<SessionPast["turns"]> {
+): NonNullable<SessionContents["turns"]> {
   const starts = new Map<string, number>();
   for (const [index, event] of events.entries()) if (event.type === "turn_started") starts.set(event.turnId, index + 1);
   return turns.map((turn) => ({ ...turn, startSeq: starts.get(turn.turnId) ?? null }));
 }
 
-function* partsOf(past: Required<SessionPast>): Generator<SessionPast> {
-  for (const events of slices(past.events, INDEXED_SLICE)) yield { events };
-  for (const turns of slices(past.turns, PLAIN_SLICE)) yield { turns };
-  for (const thread of past.transcripts) {
+function* partsOf(contents: Required<SessionContents>): Generator<SessionContents> {
+  for (const events of slices(contents.events, INDEXED_SLICE)) yield { events };
+  for (const turns of slices(contents.turns, PLAIN_SLICE)) yield { turns };
+  for (const thread of contents.transcripts) {
     for (const entries of slices(thread.entries, PLAIN_SLICE)) yield { transcripts: [{ ...thread, entries }] };
   }
 }

@@ -27,7 +27,7 @@ export interface StepTables extends Omit<Store, "sessions" | "events" | "transcr
 /** Why a session's row is there, though to every reader and writer the session is not. */
 export type Hidden = "creating" | "deleting";
 
-export interface SessionPast extends Partial<Pick<SessionSnapshot, "events" | "transcripts">> {
+export interface SessionContents extends Partial<Pick<SessionSnapshot, "events" | "transcripts">> {
   turns?: Pick<TurnRecord, "turnId" | "cause" | "seq" | "outcome" | "checkpoint" | "startSeq">[];
 }
 
@@ -38,9 +38,9 @@ export interface FileChangeKey {
 
 /** Each step on a hidden session also tells other processes that it has not been abandoned. */
 export interface SessionSteps {
-  /** Without its past, the session is hidden. */
-  insert(head: Omit<SessionSnapshot, keyof SessionPast>, past: SessionPast | null): Promise<StoredEvent[]>;
-  extend(sessionId: string, part: SessionPast): Promise<StoredEvent[]>;
+  /** Without its contents, the session is hidden. */
+  insert(head: Omit<SessionSnapshot, keyof SessionContents>, contents: SessionContents | null): Promise<StoredEvent[]>;
+  extend(sessionId: string, part: SessionContents): Promise<StoredEvent[]>;
   /** Copies a slice, and says where to go on, if there is more. Throws `not_found` once the source is deleted. */
   copyFileChanges(sessionId: string, sourceId: string, after?: FileChangeKey): Promise<FileChangeKey | undefined>;
   reveal(sessionId: string): Promise<void>;

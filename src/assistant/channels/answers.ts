@@ -10,7 +10,7 @@ const OVER = "This is no longer open.";
 type Deps = TreeDeps & { dialogs: Dialogs };
 
 /** Turns what a paired user presses or replies into answers to dialogs. `asked` are the outbox's messages to that user. */
-export class Answers {
+export class DialogAnswerer {
   readonly #deps: Deps;
   constructor(deps: Deps) {
     this.#deps = deps;

@@ -12,7 +12,7 @@ import type { Store } from "../../store/store.ts";
 import type { AssistantSession } from "../assistant-session.ts";
 import { isRefusal, type Jobs } from "../jobs.ts";
 import { type StopDeps, stopEveryConversation } from "../stopping.ts";
-import type { Answers } from "./answers.ts";
+import type { DialogAnswerer } from "./answers.ts";
 import type { ChannelEvent } from "./channel.ts";
 import { hashOfCode } from "./pairing.ts";
 
@@ -38,8 +38,8 @@ const QUOTE_BYTES = 1000;
 export class Receiver {
   readonly #deps: ChannelDeps;
   readonly #channel: string;
-  readonly #answers: Answers;
-  constructor(deps: ChannelDeps, channel: string, answers: Answers) {
+  readonly #answers: DialogAnswerer;
+  constructor(deps: ChannelDeps, channel: string, answers: DialogAnswerer) {
     this.#deps = deps;
     this.#channel = channel;
     this.#answers = answers;

@@ -2,7 +2,7 @@ import { describeError, RoundhouseError, toErrorInfo } from "../../contracts/err
 import { Leases } from "../../sessions/runner/leases.ts";
 import type { ChannelLease, ChannelState } from "../../store/assistant/assistant-store.ts";
 import { repeat } from "../repeat.ts";
-import { Answers } from "./answers.ts";
+import { DialogAnswerer } from "./answers.ts";
 import type { Channel, ChannelEvent } from "./channel.ts";
 import { type ChannelDeps, Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
@@ -58,7 +58,7 @@ export class ChannelRunner {
       throw new RoundhouseError("lease_lost", "Another process may have taken over the channel");
     };
     const sender = new Sender(deps, channel, permit);
-    const receiver = new Receiver(deps, channel.name, new Answers(deps));
+    const receiver = new Receiver(deps, channel.name, new DialogAnswerer(deps));
     const receive = async (event: ChannelEvent): Promise<string | undefined> => {
       if (event.type === "message" && event.replyTo) await sender.awaitSentId();
       return sender.exclusively(async () => permit() && receiver.receive(event));

@@ -21,7 +21,7 @@ interface Item {
 /** The items of each list, in the order of the text. */
 export type Lists = readonly (readonly Item[])[];
 
-export interface Reading {
+export interface ParsedBody {
   body: unknown;
   lists: Lists;
   /** About the bytes of memory that the body and the lists take. */
@@ -38,7 +38,7 @@ const WEIGHTS = { byte: 2, value: 48, item: 256 };
  * Gives the same value as `parseRequestJson`, but parses only the items whose bytes differ from those in the same
  * place `before`. Returns nothing for a text that it cannot vouch for. It keeps no reference to `bytes`.
  */
-export function reread(bytes: Buffer, before: Lists): Reading | undefined {
+export function reread(bytes: Buffer, before: Lists): ParsedBody | undefined {
   try {
     return scan(bytes, before);
   } catch {
@@ -46,7 +46,7 @@ export function reread(bytes: Buffer, before: Lists): Reading | undefined {
   }
 }
 
-function scan(bytes: Buffer, before: Lists): Reading | undefined {
+function scan(bytes: Buffer, before: Lists): ParsedBody | undefined {
   // The request's text with `{"item":N}` in place of each item. It is valid JSON only if the request is.
   let outline = "";
   let outlined = 0;

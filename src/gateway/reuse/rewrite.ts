@@ -13,7 +13,7 @@ interface WrittenList {
 /** By the name of the field. */
 export type WrittenLists = ReadonlyMap<string, WrittenList>;
 
-export interface Writing {
+export interface SerializedBody {
   pieces: Buffer[];
   lists: WrittenLists;
   /** About the bytes of memory that the lists take. */
@@ -26,7 +26,7 @@ const ITEM_WEIGHT = 256;
 const UNWRITTEN: WrittenList = { items: [], ends: [], pieces: [] };
 
 /** Gives the same bytes as `wellFormedJson`, but serialises each list only from the first item that differs `before`. */
-export function rewrite(body: JsonObject, before: WrittenLists | undefined): Writing {
+export function rewrite(body: JsonObject, before: WrittenLists | undefined): SerializedBody {
   const pieces: Buffer[] = [];
   const lists = new Map<string, WrittenList>();
   let weight = 0;

@@ -125,7 +125,7 @@ export class OwnedSession {
     const open = await store.turns.list(sessionId, "open");
     if (this.#unprompted) return "busy";
     if (hasGuards) return this.#asCaller(() => this.recovery.next(open));
-    await this.recovery.closeLeftOver(open);
+    await this.recovery.closeUnfinished(open);
     return "unguarded";
   }
 

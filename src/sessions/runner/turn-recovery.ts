@@ -42,7 +42,7 @@ export class TurnRecovery {
   async next(open: TurnRecord[]): Promise<NextWork> {
     const { store } = this.#deps;
     const { sessionId } = this.#owner.lease;
-    await this.closeLeftOver(open);
+    await this.closeUnfinished(open);
     const queued = open.filter(({ state, cause }) => state === "queued" && cause === "message");
     const dialogs = await store.dialogs.unspent(sessionId);
     const givenUp =
@@ -57,7 +57,7 @@ export class TurnRecovery {
   }
 
   /** Closes the turns that a former owner left. Messages stay queued. */
-  async closeLeftOver(open: TurnRecord[]): Promise<void> {
+  async closeUnfinished(open: TurnRecord[]): Promise<void> {
     for (const turn of open) {
       if (turn.state === "running") await this.#recover(turn);
       else if (turn.cause !== "message") await this.#deps.store.turns.withdraw(turn.sessionId, turn.turnId, []);

@@ -5,7 +5,7 @@ import { firstSlice, PLAIN_SLICE, type SliceLimit } from "../slices.ts";
 import { detachLedgerRows, passCostsToParent } from "./ledger.ts";
 
 /** A table in which a session can have many rows, or large ones. */
-interface Holding {
+interface LargeTable {
   table: keyof Tables;
   /** A row's size. */
   size?: RawBuilder<unknown>;
@@ -16,7 +16,7 @@ interface Holding {
   detach?(db: Queries, chosen: RawBuilder<boolean>): Promise<void>;
 }
 
-const HOLDINGS: Holding[] = [
+const LARGE_TABLES: LargeTable[] = [
   // SQLite rewrites a page of the index for each word.
   { table: "search_entries", size: sql`octet_length(cast(terms as text))`, limit: { rows: 100, size: 4000 } },
   { table: "events", size: sql`octet_length(body)` },
@@ -38,7 +38,7 @@ export async function eraseSlice({ db, dialect }: Transaction, sessionId: string
   /** The share of a slice that is used up. */
   let used = (await passCostsToParent(db, sessionId, PLAIN_SLICE.rows)) / PLAIN_SLICE.rows;
   if (used === 1) return false;
-  for (const { table, size = sql`0`, limit = PLAIN_SLICE, rowsOf, detach } of HOLDINGS) {
+  for (const { table, size = sql`0`, limit = PLAIN_SLICE, rowsOf, detach } of LARGE_TABLES) {
     const [name, owned] = [sql.table(table), rowsOf?.(sessionId) ?? sql`session_id = ${sessionId}`];
     const { rows } = await sql<{ address: unknown; size: number }>`
       select ${dialect.rowAddress} as address, coalesce(${size}, 0) as size from ${name}

@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from "kysely";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { StoredEvent } from "../../contracts/events.ts";
 import type { Database, Transaction } from "../database.ts";
-import type { Hidden, SessionPast, SessionSteps } from "../steps.ts";
+import type { Hidden, SessionContents, SessionSteps } from "../steps.ts";
 import type { NewSession } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { eraseSlice } from "./erase.ts";
@@ -43,15 +43,15 @@ export function sessionSteps({ read, write, dialect, purgeDeleted }: Database): 
   }
 
   return {
-    insert: ({ session, files = [] }, past) =>
+    insert: ({ session, files = [] }, contents) =>
       write(async (transaction) => {
-        const row = await insertRow(transaction, session, past ? null : attended);
+        const row = await insertRow(transaction, session, contents ? null : attended);
         await insertFiles(transaction.db, session.sessionId, files);
-        return past ? addPast(transaction, row, past) : [];
+        return contents ? addContents(transaction, row, contents) : [];
       }),
 
     extend: (sessionId, part) =>
-      whileCreating(sessionId, (transaction, session) => addPast({ ...transaction, announce() {} }, session, part)),
+      whileCreating(sessionId, (transaction, session) => addContents({ ...transaction, announce() {} }, session, part)),
 
     copyFileChanges: (sessionId, sourceId, after) =>
       whileCreating(sessionId, async (transaction) => {
@@ -142,10 +142,10 @@ async function insertRow(
   return row;
 }
 
-async function addPast(
+async function addContents(
   transaction: Transaction,
   session: LockedSession,
-  { events = [], turns = [], transcripts = [] }: SessionPast,
+  { events = [], turns = [], transcripts = [] }: SessionContents,
 ): Promise<StoredEvent[]> {
   const stored = await appendEvents(transaction, session, events);
   await insertFinishedTurns(transaction, session, turns);

@@ -4,7 +4,7 @@ import type { StoredEvent, StoredEventBody } from "../../contracts/events.ts";
 import type { Database, Queries, Transaction } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
-import type { SessionPast } from "../steps.ts";
+import type { SessionContents } from "../steps.ts";
 import type { Lease, NewTurn, TurnRecord, TurnTable } from "../store.ts";
 import { appendEvents } from "./events.ts";
 import { changeSession, isShown, type LockedSession, lockSession, UNATTENDED } from "./session-row.ts";
@@ -108,7 +108,7 @@ export function turnTable({ read, write }: Database): TurnTable {
 export async function insertFinishedTurns(
   { db }: Transaction,
   session: LockedSession,
-  turns: NonNullable<SessionPast["turns"]>,
+  turns: NonNullable<SessionContents["turns"]>,
 ): Promise<void> {
   const rows = turns.map(({ turnId, cause, seq, outcome, checkpoint, startSeq }) => ({
     session_id: session.session_id,

@@ -22,6 +22,8 @@ import type { Link } from "./link.ts";
 import { resultSchema, toolPageSchema, toToolResult } from "./replies.ts";
 import { stdioLink } from "./stdio-link.ts";
 
+type Deps = Pick<ToolServices, "reaper" | "providers" | "env" | "upstream">;
+
 /** Since a call's last sign of progress. */
 const CALL_TIMEOUT_MS = 10 * 60_000;
 const MAX_TOOLS = 1000;
@@ -48,7 +50,7 @@ function breaksConnection(error: unknown): boolean {
 
 /** One connection to one of the user's servers. Nothing that comes out of it holds the server's secrets. */
 export class Connection {
-  readonly #services: ToolServices;
+  readonly #services: Deps;
   readonly #endpoint: Endpoint;
   readonly #folder: string;
   readonly #schemas = new Map<string, JsonObject>();
@@ -57,7 +59,7 @@ export class Connection {
   #usable = true;
 
   /** `folder`: where a command runs unless it names its own. */
-  constructor(services: ToolServices, endpoint: Endpoint, folder: string) {
+  constructor(services: Deps, endpoint: Endpoint, folder: string) {
     this.#services = services;
     this.#endpoint = endpoint;
     this.#folder = folder;

@@ -11,7 +11,7 @@ export function attachmentFolder(home: string, sessionId: string): string {
   return join(home, "attachments", encodeURIComponent(sessionId));
 }
 
-export function savedFilesOf({ store, home }: EngineServices, sessionId: string): SavedFiles {
+export function savedFilesOf({ store, home }: Pick<EngineServices, "store" | "home">, sessionId: string): SavedFiles {
   return new SavedFiles(store, sessionId, attachmentFolder(home, sessionId));
 }
 

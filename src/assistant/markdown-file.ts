@@ -5,7 +5,7 @@ import { RoundhouseError } from "../contracts/errors.ts";
 import { derivedId } from "../store/tables/derived-id.ts";
 
 /** A Markdown file that people edit too, by hand or in the web app. */
-export class TextFile {
+export class MarkdownFile {
   readonly #maxCharacters: number;
   constructor(
     readonly path: string,
