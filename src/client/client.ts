@@ -1,6 +1,7 @@
 import type { CommandInput, CommandName, CommandOutput } from "../contracts/commands/index.ts";
 import type { SessionEvent } from "../contracts/events.ts";
 
+/** Which events to follow, and from where. */
 export interface StreamOptions {
   /** Without it, the stream is the whole host's, from now on. */
   sessionId?: string;

@@ -4,6 +4,7 @@ import { type ErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
 import type { Client, StreamOptions } from "./client.ts";
 
+/** Where the server is, and the token that it takes. */
 export interface HttpClientOptions {
   /** Such as `http://127.0.0.1:4317`. */
   baseUrl: string;

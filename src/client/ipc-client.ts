@@ -11,6 +11,7 @@ export interface IpcRenderer {
   on(channel: string, listener: IpcListener): unknown;
 }
 
+/** The client for a renderer whose main process has called `attachIpc`. */
 export function createIpcClient(ipc: IpcRenderer): Client {
   const streams = new Map<string, ReadableStreamDefaultController<SessionEvent>>();
   // One listener for all streams, since a function that has crossed a context bridge cannot be removed again.

@@ -126,7 +126,6 @@ export type ProviderConfig = z.infer<typeof providerConfigSchema>;
 /** `token`: the bot's token itself, or `$NAME`. `apiRoot`: a Bot API server of your own. */
 const channelConfigSchema = z.strictObject({ token: z.string().optional(), apiRoot: baseUrl.optional() }).prefault({});
 
-/** Durations are in seconds. */
 export const configSchema = z.strictObject({
   providers: z.record(providerIdSchema, providerConfigSchema).default({}),
   agentDefaults: z
@@ -164,6 +163,7 @@ export const configSchema = z.strictObject({
   gitBashPath: z.string().optional(),
 });
 export type Config = z.output<typeof configSchema>;
+/** The config as it is written, before defaults. Durations are in seconds. */
 export type ConfigInput = z.input<typeof configSchema>;
 
 /** One change to the config. An undefined `value` removes the field. */

@@ -1,6 +1,7 @@
 import { isFor } from "./event-types.ts";
 import type { EventOf, StoredEvent } from "./events.ts";
 
+/** One turn, with the message that began it. */
 export interface ConversationTurn {
   turnId: string;
   /** Absent for a turn that a dialog or background work started. */
@@ -10,6 +11,7 @@ export interface ConversationTurn {
   result?: EventOf<"result">;
 }
 
+/** The turns that stand, and the messages that wait for theirs. */
 export interface Conversation {
   turns: ConversationTurn[];
   queued: EventOf<"user_message">[];

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { permissionModeSchema } from "./sessions.ts";
 
-/** What a remembered "always" allows: one tool, narrowed to one subject where it has one. */
 export const ruleSchema = z.object({
   toolName: z.string(),
   /** The exact command, file or origin. Null for a tool that has no such argument. */
@@ -9,20 +8,21 @@ export const ruleSchema = z.object({
   /** Tells the tool's server or plugin from any other that has, or later takes, its name. */
   serverId: z.string().optional(),
 });
+/** What a remembered "always" allows: one tool, narrowed to one subject where it has one. */
 export type Rule = z.infer<typeof ruleSchema>;
 
-/** A rule holds in one project folder. */
 export const savedRuleSchema = ruleSchema
   .omit({ serverId: true })
   .extend({ ruleId: z.string(), cwd: z.string(), createdAt: z.number() });
+/** A rule holds in one project folder. */
 export type SavedRule = z.infer<typeof savedRuleSchema>;
 
-/** The tool call that a dialog is about. */
 export const toolCallSchema = z.object({
   toolUseId: z.string(),
   toolName: z.string(),
   input: z.record(z.string(), z.unknown()),
 });
+/** The tool call that a dialog is about. */
 export type ToolCall = z.infer<typeof toolCallSchema>;
 
 const stepSchema = toolCallSchema.omit({ toolUseId: true });
@@ -42,6 +42,7 @@ export const permissionQuerySchema = toolCallSchema.extend({
   /** Where a tool asks about one of its steps: the model's own call, and the steps of it that are allowed already. */
   via: stepSchema.extend({ allowed: z.array(stepSchema) }).optional(),
 });
+/** A call that needs permission, and why. */
 export type PermissionQuery = z.infer<typeof permissionQuerySchema>;
 
 export const questionSchema = z.object({
@@ -53,6 +54,7 @@ export const questionSchema = z.object({
     .min(2)
     .max(4),
 });
+/** A multiple-choice question, which also takes free text. */
 export type Question = z.infer<typeof questionSchema>;
 
 export const answersSchema = z.record(z.string(), z.array(z.string()));
@@ -87,20 +89,22 @@ const questionDialogSchema = toolCallSchema.extend({
   kind: z.literal("question"),
   questions: z.array(questionSchema),
 });
-/** Each kind has a row in `dialog-kinds.ts`, and is announced by the event `<kind>_request`. */
 export const dialogSchema = z.discriminatedUnion("kind", [
   permissionDialogSchema,
   planDialogSchema,
   questionDialogSchema,
 ]);
+/** Asks whether a call may run. */
 export type PermissionDialog = z.infer<typeof permissionDialogSchema>;
+/** Asks whether to leave plan mode and carry out a plan. */
 export type PlanDialog = z.infer<typeof planDialogSchema>;
+/** Puts the agent's questions to a person. */
 export type QuestionDialog = z.infer<typeof questionDialogSchema>;
+/** Each kind has a row in `dialog-kinds.ts`, and is announced by the event `<kind>_request`. */
 export type Dialog = z.infer<typeof dialogSchema>;
 /** A dialog that is allowed or denied. */
 export type ApprovalDialog = Exclude<Dialog, QuestionDialog>;
 
-/** A person's answer to a permission or plan dialog. */
 export const permissionAnswerSchema = z.object({
   behavior: z.enum(["allow", "deny"]),
   /** Told to the model: the reason to deny, or a note on an approved plan. */
@@ -114,12 +118,14 @@ export const permissionAnswerSchema = z.object({
   /** With `allow` on a plan: the mode to go on in. Default: `default`. */
   permissionMode: permissionModeSchema.optional(),
 });
+/** A person's answer to a dialog that is allowed or denied. */
 export type PermissionAnswer = z.infer<typeof permissionAnswerSchema>;
 
 export const questionAnswerSchema = z.union([
   z.object({ cancelled: z.literal(true), message: z.string().optional() }),
   z.object({ answers: answersSchema }),
 ]);
+/** An answer to every question of a dialog, or to none. */
 export type QuestionAnswer = z.infer<typeof questionAnswerSchema>;
 
 export const dialogResolutionSchema = z.object({
@@ -131,4 +137,5 @@ export const dialogResolutionSchema = z.object({
   updatedInput: toolCallSchema.shape.input.optional(),
   permissionMode: permissionModeSchema.optional(),
 });
+/** How a dialog ended. */
 export type DialogResolution = z.infer<typeof dialogResolutionSchema>;

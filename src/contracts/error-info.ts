@@ -18,6 +18,7 @@ export const errorCodeSchema = z.enum([
   "closed",
   "internal",
 ]);
+/** The kind of an error. Programs branch on this, since messages change. */
 export type ErrorCode = z.infer<typeof errorCodeSchema>;
 
 export const paramsSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));

@@ -160,9 +160,12 @@ export const liveEventSchema = liveEventBodySchema.and(z.object(envelope));
 
 /** Numbered from 1 in each session, with no gaps. */
 export type StoredEvent = StoredEventBody & { sessionId: string; at: number; seq: number };
+/** An event that is not stored, and so is never replayed. */
 export type LiveEvent = LiveEventBody & { sessionId: string; at: number; seq?: undefined };
+/** Anything that happens in a session. Only a stored event has a `seq`. */
 export type SessionEvent = StoredEvent | LiveEvent;
 
+/** The event of one type, as in `EventOf<"result">`. */
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 export type BodyOf<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>;
 
@@ -178,6 +181,7 @@ export function endsBlock({ type }: StoredEvent): boolean {
 }
 
 export const CHANNELS = ["agent:event", "agent:permissionRequest", "agent:askUserQuestion"] as const;
+/** The name under which an event travels over SSE and IPC. */
 export type Channel = (typeof CHANNELS)[number];
 
 /** A tool's result as text. */

@@ -3,6 +3,7 @@ import { errorInfoSchema } from "./error-info.ts";
 import { effortSchema } from "./models.ts";
 
 export const permissionModeSchema = z.enum(["default", "acceptEdits", "plan", "bypassPermissions"]);
+/** What an agent may do without asking. */
 export type PermissionMode = z.infer<typeof permissionModeSchema>;
 
 export const engineNameSchema = z.enum(["claude-sdk", "light"]);
@@ -30,7 +31,6 @@ export type SessionSettings = z.infer<typeof sessionSettingsSchema>;
 const sessionStatusSchema = z.enum(["idle", "queued", "running", "waiting"]);
 export type SessionStatus = z.infer<typeof sessionStatusSchema>;
 
-/** Times, here and everywhere, are milliseconds since the epoch. */
 export const sessionInfoSchema = sessionSettingsSchema.extend({
   sessionId: z.string(),
   engine: engineNameSchema,
@@ -44,6 +44,7 @@ export const sessionInfoSchema = sessionSettingsSchema.extend({
   /** Why it has stopped, for as long as that cannot be stored. */
   storageError: errorInfoSchema.optional(),
 });
+/** Times, here and everywhere, are milliseconds since the epoch. */
 export type SessionInfo = z.infer<typeof sessionInfoSchema>;
 
 const attached = { name: z.string().max(1024), mediaType: z.string().max(255) };
@@ -87,6 +88,7 @@ export const searchHitSchema = z.object({
   /** Plain text around the match. */
   snippet: z.string(),
 });
+/** An event that holds the words searched for. */
 export type SearchHit = z.infer<typeof searchHitSchema>;
 
 export const slashCommandSchema = z.object({ name: z.string(), description: z.string(), argumentHint: z.string() });

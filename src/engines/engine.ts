@@ -107,6 +107,7 @@ export interface Agent {
 
 export type Transcripts = NonNullable<SessionSnapshot["transcripts"]>;
 
+/** One way to run agents and keep their transcripts. */
 export interface Engine {
   readonly name: EngineName;
   /** Its agents have no subprocess, so the cap on live ones does not apply. */

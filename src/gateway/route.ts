@@ -6,8 +6,10 @@ import type { Effort } from "../contracts/models.ts";
 import type { Repair } from "../contracts/repairs.ts";
 import type { Routing } from "../providers/resolved.ts";
 
+/** What the gateway reports of a route's requests. */
 export type RouteEvent = BodyOf<"retry" | "fallback" | "usage" | "quota" | "notice">;
 
+/** Which models a route's token reaches, and for which session. */
 export interface RouteOptions {
   /** `provider/model`, with an optional `[1m]`. */
   model: string;

@@ -102,6 +102,7 @@ const CLAUDE_MODELS: Dialect["models"] = [
   { match: /claude-haiku-(5[-.][5-9]|[6-9])\b/, boundThinking: true },
 ];
 
+/** How each imitated vendor differs from the standard of its format. */
 export const DIALECTS = {
   standard: {},
   "openai-reasoning": { extraFields: [], refusedFields: ["max_tokens", "stop", "top_p"], reasoningField: "none" },
@@ -177,6 +178,7 @@ export const DIALECTS = {
   "text-only": { media: false },
 } satisfies Record<string, Partial<Dialect>>;
 
+/** A vendor that the scripted provider can imitate. */
 export type DialectName = keyof typeof DIALECTS;
 
 export function resolveDialect(dialect: DialectName | Partial<Dialect> = "standard"): Dialect {

@@ -40,11 +40,13 @@ export interface ScriptedMessage {
   toolResults: ScriptedToolResult[];
 }
 
+/** A tool call in a script's terms, whatever the format. */
 export interface ScriptedCall {
   name: string;
   input: Record<string, unknown>;
 }
 
+/** A tool result that a request carried. */
 export interface ScriptedToolResult {
   id: string;
   name: string;
@@ -77,11 +79,13 @@ export interface ScriptedBytes {
   chunks: Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
 }
 
+/** What a script gives for one request. */
 export type ScriptedReply = ScriptedAnswer | ScriptedError | ScriptedBytes;
 
 /** `signal` aborts when the client hangs up. */
 export type Script = (request: ScriptedRequest, signal: AbortSignal) => ScriptedReply | Promise<ScriptedReply>;
 
+/** What the scripted provider answers, and what it demands. */
 export interface ScriptedProviderOptions {
   /** A list is played in order, one reply a request. */
   script: Script | ScriptedReply[];
@@ -101,6 +105,7 @@ export interface ScriptedProviderOptions {
   record?: boolean;
 }
 
+/** A model provider on loopback, for tests. */
 export interface ScriptedProvider {
   /** The origin. It serves every format, each at its vendor's path. */
   readonly url: string;

@@ -46,6 +46,7 @@ export interface ToolContext extends SessionContext {
   invalidate(): void;
 }
 
+/** Gives tool servers to each agent as it starts, on either engine. */
 export interface McpProvider {
   readonly name: string;
   /** How long a session's start waits for it. Default: 10 seconds. */
@@ -75,6 +76,7 @@ export function defineTool<Input extends z.ZodObject>({ input, run, ...rest }: T
   return { ...rest, inputSchema, run: async (given, call) => run(parseInput(input, given, "arguments"), call) };
 }
 
+/** A tool's result that is only text. */
 export function textResult(text: string, isError = false): ToolResult {
   return { content: [{ type: "text", text }], isError };
 }

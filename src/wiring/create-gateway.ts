@@ -2,8 +2,10 @@ import type { Route, RouteOpener, RouteOptions } from "../gateway/route.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import { type CoreOptions, openCore } from "./core.ts";
 
+/** Those of a host's options that the gateway needs. */
 export type CreateGatewayOptions = CoreOptions;
 
+/** A gateway with no sessions, tools or engines. */
 export interface StandaloneGateway extends RouteOpener {
   readonly url: string;
   readonly providers: ProviderRegistry;

@@ -3,6 +3,7 @@ import { type CountingSessionStore, sessionStoreOn } from "../engines/claude-sdk
 import { openStore } from "../store/open-store.ts";
 import type { CoreOptions } from "./core.ts";
 
+/** A `sessionStore` for the SDK that holds its database open until it is closed. */
 export interface StandaloneSessionStore extends CountingSessionStore {
   close(): Promise<void>;
 }

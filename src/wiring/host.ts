@@ -29,6 +29,7 @@ import { closeAll } from "./close-all.ts";
 import { type Core, type CoreOptions, openCore } from "./core.ts";
 import { HostedDemo } from "./hosted-demo.ts";
 
+/** All are optional: by default a host uses the same data folder and config as the CLI. */
 export interface HostOptions extends CoreOptions, DialogHandlers {
   /** The app's own toolkits, offered beside the built-in ones. */
   toolkits?: readonly Toolkit[];
@@ -38,11 +39,13 @@ export interface HostOptions extends CoreOptions, DialogHandlers {
   keepWarm?: boolean;
 }
 
+/** Sessions, dialogs, tools and the assistant, over one store and one gateway. */
 export interface Host extends ApiHost, Pick<Core, "home" | "providers" | "gateway"> {
   /** Running turns are interrupted. Pending dialogs and queued messages stay stored, for the next host. */
   close(): Promise<void>;
 }
 
+/** Opens the store, upgrading it if need be, and starts the gateway. Close the host when done. */
 export async function createHost(options: HostOptions = {}): Promise<Host> {
   // Before anything is opened that a failure would leave open.
   checkToolkits(options.toolkits ?? []);

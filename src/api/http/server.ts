@@ -13,6 +13,7 @@ export interface ServerOptions extends AppOptions {
   port?: number;
 }
 
+/** The HTTP API of a host, listening on loopback. */
 export interface ApiServer {
   readonly url: string;
   /** Close the host first, so that open streams still get their turns' results. */

@@ -8,6 +8,7 @@ export interface ChannelMessage {
   buttons?: Button[];
 }
 
+/** What a person did in a chat. */
 export type ChannelEvent = {
   /** The same each time that the service delivers this event, and for no other. At most 100 characters. */
   id: string;
@@ -33,6 +34,7 @@ export interface BotSettings {
   apiRoot?: string;
 }
 
+/** Who a channel is connected as. */
 export interface ChannelAccount {
   /** The bot's name on the service. */
   account: string;

@@ -21,7 +21,10 @@ export const COMMANDS = {
 };
 
 type Commands = typeof COMMANDS;
+/** The name of an API command, such as `agent:send`. */
 export type CommandName = keyof Commands;
+/** What a command takes, before defaults. */
 export type CommandInput<Name extends CommandName> = z.input<Commands[Name]["input"]>;
 export type ParsedCommandInput<Name extends CommandName> = z.output<Commands[Name]["input"]>;
+/** What a command answers. */
 export type CommandOutput<Name extends CommandName> = z.output<Commands[Name]["output"]>;

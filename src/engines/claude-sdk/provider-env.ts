@@ -9,6 +9,7 @@ import {
 import type { ResolvedModel, Routing } from "../../providers/resolved.ts";
 import type { ProviderEnv } from "../engine.ts";
 
+/** The options of the route that `buildProviderEnv` opens. */
 export type ProviderEnvOptions = Partial<RouteOptions>;
 
 const OFFICIAL_PROVIDER = "anthropic";

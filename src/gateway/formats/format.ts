@@ -26,6 +26,7 @@ export interface Format {
   createDecoder(writer: ReplyWriter, model: ResolvedModel, conversation: Conversation): Decoder;
 }
 
+/** A request in the provider's format, still without its credential. */
 export interface EncodedRequest {
   /** Appended to the provider's base URL. It may hold a query. */
   path: string;

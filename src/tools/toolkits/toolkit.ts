@@ -9,8 +9,10 @@ export interface FileAccess {
   forWriting(path: string): Promise<string>;
 }
 
+/** What a toolkit knows of the session that uses it. */
 export type ToolkitSession = Pick<ToolContext, "sessionId" | "cwd" | "model" | "emit" | "onEnd">;
 
+/** What a toolkit's function is given beside its input. */
 export interface ToolkitCall<State = undefined> extends ToolInvocation {
   readonly session: ToolkitSession;
   readonly state: State;
@@ -22,6 +24,7 @@ export interface ToolkitCall<State = undefined> extends ToolInvocation {
   present(path: string, caption?: string): Promise<void>;
 }
 
+/** One function of a toolkit. The model learns of it only when it reads the toolkit. */
 export interface ToolkitFunction<State = undefined, Input extends z.ZodObject = z.ZodObject> {
   name: string;
   /** One line. `read_toolkit` lists it with the function's arguments. */

@@ -32,6 +32,7 @@ export function savedFilesOf(base: string): string {
   return join(base, "tool-results");
 }
 
+/** Whether the SDK's own files on this machine can resume a conversation. The store is not asked. */
 export async function hasResumableSdkJsonl(cwd: string, conversationId: string, env: Environment): Promise<boolean> {
   const files = new TranscriptFiles(env);
   return isResumable(await files.read(await files.locate(conversationId, cwd), ""));
