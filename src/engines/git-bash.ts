@@ -2,9 +2,8 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { win32 } from "node:path";
 import { promisify } from "node:util";
+import type { Environment } from "../contracts/environment.ts";
 import { RoundhouseError } from "../contracts/errors.ts";
-
-type Variables = Readonly<Record<string, string | undefined>>;
 
 /** What the search asks of the machine. */
 export interface Machine {
@@ -33,11 +32,11 @@ const INSTALL_FOLDERS = {
 };
 
 /** As it is spelled in `env`, since Windows ignores case. */
-function nameIn(env: Variables, name: string): string {
+function nameIn(env: Environment, name: string): string {
   return Object.keys(env).find((key) => key.toUpperCase() === name.toUpperCase()) ?? name;
 }
 
-async function* installRoots(env: Variables, machine: Machine): AsyncGenerator<string> {
+async function* installRoots(env: Environment, machine: Machine): AsyncGenerator<string> {
   // Looking for git.exe passes over WSL's bash.exe, which is on most PATHs.
   for (const entry of env[nameIn(env, "PATH")]?.split(";") ?? []) {
     const folder = entry.replaceAll('"', "");
@@ -57,7 +56,7 @@ async function* installRoots(env: Variables, machine: Machine): AsyncGenerator<s
 
 /** The path of Git's `bash.exe` on Windows, and undefined elsewhere. `setting` is the config's `gitBashPath`. */
 export async function findGitBash(
-  env: Variables,
+  env: Environment,
   setting: string | undefined,
   machine: Machine = thisMachine,
 ): Promise<string | undefined> {

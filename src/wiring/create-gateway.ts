@@ -1,4 +1,4 @@
-import type { Route, RouteOpener, RouteOptions } from "../gateway/route.ts";
+import type { RouteOpener } from "../gateway/route.ts";
 import type { ProviderRegistry } from "../providers/registry.ts";
 import { type CoreOptions, openCore } from "./core.ts";
 
@@ -16,10 +16,5 @@ export interface StandaloneGateway extends RouteOpener {
 /** Starts the gateway alone, for an app that calls the SDK itself. It does not load the SDK. */
 export async function createGateway(options: CreateGatewayOptions = {}): Promise<StandaloneGateway> {
   const { gateway, providers, close } = await openCore(options);
-  return {
-    url: gateway.url,
-    providers,
-    openRoute: (route: RouteOptions): Promise<Route> => gateway.openRoute(route),
-    close,
-  };
+  return { url: gateway.url, providers, openRoute: (route) => gateway.openRoute(route), close };
 }

@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { RoundhouseError } from "../../contracts/errors.ts";
@@ -23,15 +23,11 @@ export function sameOriginOnly(allowedHosts: readonly string[]): MiddlewareHandl
   };
 }
 
-function digest(text: string): Buffer {
-  return createHash("sha256").update(text).digest();
-}
-
 export function bearerToken(token: string): MiddlewareHandler {
-  const expected = digest(token);
+  const expected = hash("sha256", token, "buffer");
   return async ({ req }, next) => {
     const given = /^Bearer +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
-    if (given === undefined || !timingSafeEqual(digest(given), expected)) {
+    if (given === undefined || !timingSafeEqual(hash("sha256", given, "buffer"), expected)) {
       throw new RoundhouseError("unauthorized", "The access token is missing or wrong", {
         remedy: "Send it as `Authorization: Bearer <token>`. `roundhouse serve` says where it is kept.",
       });

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { RoundhouseError, toErrorInfo } from "../../contracts/errors.ts";
@@ -16,7 +16,7 @@ const MAX_DIFF_CHARACTERS = 200_000;
 type Contents = Buffer | undefined;
 
 function digestOf(contents: Contents): string {
-  return contents ? createHash("sha256").update(contents).digest("hex") : "absent";
+  return contents ? hash("sha256", contents) : "absent";
 }
 
 /** Null for a file that is too large or cannot be read. */
