@@ -23,6 +23,9 @@ const CLIENTS = {
   async "roundhouse claude"(world: World) {
     await runCli(world, ["claude", "--", "-p", "#fetch", "--allowedTools", "WebFetch"]);
   },
+  async "roundhouse claude with the user's own settings"(world: World) {
+    await runCli(world, ["claude", "--", "-p", "#fetch", "--settings", '{"permissions":{"allow":["WebFetch"]}}']);
+  },
   async "an app's own query"(world: World) {
     const { env, settings } = await buildProviderEnv(await openGateway(world, world.env), { model: MODEL });
     const options = { cwd: world.project, env: { ...world.env, ...env }, settings, allowedTools: ["WebFetch"] };

@@ -13,6 +13,7 @@ import { Reaper } from "../../processes/reaper.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { Core } from "../../wiring/core.ts";
 import { claudeBinary } from "../claude-binary.ts";
+import { withSettings } from "../claude-settings.ts";
 import { writeGuardPlugin } from "../guard-plugin.ts";
 import { showRouteEvent } from "../route-events.ts";
 
@@ -63,17 +64,18 @@ async function startClaude(
   routingNotices(routing).forEach(showRouteEvent);
   // The terminal asks the user to approve each new API key. The same token travels as ANTHROPIC_AUTH_TOKEN.
   const { ANTHROPIC_API_KEY: _key, ...env } = await sdkEnvironment(core, providerEnv);
-  const guards = await guardArguments(core, routing.model, routingSettings(providerEnv, env));
+  const guarded = await withGuards(args, core, routing.model, routingSettings(providerEnv, env));
 
   const family = reaper.newTree();
-  const child = spawn(claudeBinary(), [...guards, ...args], { stdio: "inherit", env: { ...env, ...family.env } });
+  const child = spawn(claudeBinary(), guarded, { stdio: "inherit", env: { ...env, ...family.env } });
   family.adopt(child);
   // When it ends by itself, it has ended its own commands, and spared those it was asked to leave running.
   return child.once("exit", (_code, signal) => signal ?? family.release());
 }
 
 /** Claude Code asks about trust itself, so only the data folder and the route need guarding. */
-async function guardArguments(
+async function withGuards(
+  args: string[],
   { home }: Core,
   { webSearch, claude }: ResolvedModel,
   routing: Settings,
@@ -92,12 +94,12 @@ async function guardArguments(
   const { allow: _, ...permissions } = settings.permissions ?? {};
   // The terminal starts in auto mode, which counts on Anthropic's servers to check each command.
   const disableAutoMode = claude ? undefined : "disable";
-  // Unlike --settings, which the user's own would replace, these add up.
+  // No setting of the user's can take these away.
   const denied = [...(permissions.deny ?? []), ...(webSearch ? [] : ["WebSearch"])];
   return [
     ...denied.map((rule) => `--disallowedTools=${rule}`),
     `--plugin-dir=${await writeGuardPlugin(home)}`,
-    `--settings=${JSON.stringify({ ...routing, permissions, disableAutoMode })}`,
+    ...(await withSettings(args, { ...routing, permissions, disableAutoMode }, home)),
   ];
 }
 
