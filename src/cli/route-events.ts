@@ -9,7 +9,8 @@ export function showRouteEvent(event: RouteEvent): void {
 
 function describe(event: RouteEvent): string | undefined {
   if (event.type === "retry") {
-    const next = event.delayMs > 0 ? `again in ${(event.delayMs / 1000).toFixed(1)} s` : "another key";
+    const atOnce = event.told ? "again, and telling it so" : "another key";
+    const next = event.delayMs > 0 ? `again in ${(event.delayMs / 1000).toFixed(1)} s` : atOnce;
     return `${event.error} Trying ${next} (attempt ${event.attempt + 1} of ${event.maxAttempts}).`;
   }
   if (event.type === "fallback") return `${event.reason} ${event.skipped ? "Passing over" : "Moving to"} ${event.to}.`;

@@ -102,7 +102,14 @@ const storedEvents = [
     rule: ruleSchema.optional(),
   }),
   /** `attempt` is the one that failed, counted from 1. `maxAttempts` counts the first too. */
-  event("retry", { attempt: z.number(), maxAttempts: z.number(), delayMs: z.number(), error: z.string() }),
+  event("retry", {
+    attempt: z.number(),
+    maxAttempts: z.number(),
+    delayMs: z.number(),
+    error: z.string(),
+    /** The model made a mistake, and the next try tells it so. */
+    told: z.boolean().optional(),
+  }),
   /** The request moved on from one model to the next, or passed over one (`skipped`). */
   event("fallback", { from: z.string(), to: z.string(), reason: z.string(), skipped: z.boolean() }),
   /** One model request. A null cost is unknown. */

@@ -97,6 +97,7 @@ export class ModelAttempts {
       maxAttempts: MAX_MISTAKES,
       error: failure.message,
       delayMs: 0,
+      told: true,
     });
     this.#request.tell(mistake);
     return true;

@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, startCli } from "../support/cli.ts";
@@ -44,6 +44,24 @@ test("asks about a pattern or a link that reaches the data folder, and grants no
   expect(lastRequest(world).toolResults).toHaveLength(4);
 });
 
+test("a settings file of the user's holds beside Roundhouse's, with its paths from its own folder", async () => {
+  const world = await startWorld(byTag({ pry: [calls("Read", { file_path: "team/secret" }), runs("printenv MINE")] }));
+  const settings = { env: { MINE: "from-the-file" }, permissions: { allow: ["Bash"], deny: ["Read(/secret)"] } };
+  writeFiles(world.project, { "team/settings.json": `\ufeff${JSON.stringify(settings)}\r\n`, "team/secret": "words" });
+  const args = ["-p", "#pry", "--permission-mode", "auto", "--output-format", "stream-json", "--verbose"];
+  const { stdout } = await runCli(world, ["claude", "--", ...args, "--settings=team/settings.json"]);
+  expect(stdout).toContain('"permissionMode":"default"');
+  expect(lastRequest(world).toolResults.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/denied/),
+    expect.stringContaining("from-the-file"),
+  ]);
+  expect(readdirSync(join(world.home, "terminal-settings"))).toEqual([]);
+  expect(await runCli(world, ["claude", "--", "--settings", "{\n,"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("line 2 is not valid JSON"),
+  });
+});
+
 test("keeps auto mode from a model that cannot check commands", async () => {
   const world = await startWorld(byTag({}));
   const args = ["-p", "Hello", "--permission-mode", "auto", "--output-format", "stream-json", "--verbose"];
@@ -52,12 +70,12 @@ test("keeps auto mode from a model that cannot check commands", async () => {
 });
 
 test("passes on stdin and a failure's exit code, and tells of retries", async () => {
-  const replies = [{ error: "server" }, { error: "quota" }] as const;
+  const replies = [{ text: " " }, { error: "server" }, { error: "quota" }] as const;
   const world = await startWorld(() => replies[world.provider.requests.length - 1]);
   expect(await runCli(world, ["claude", "--", "-p"], { stdin: "From a pipe" })).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("quota is spent"),
-    stderr: expect.stringContaining("attempt 2 of 8"),
+    stderr: expect.stringMatching(/Trying again, and telling it so \(attempt 2 of 4\).*Trying again in /s),
   });
   expect(lastRequest(world).userText).toContain("From a pipe");
 });

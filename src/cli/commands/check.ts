@@ -68,7 +68,8 @@ async function report(
   const notes = new Set<string>();
   let usage = NO_USAGE;
   const onEvent = (event: RouteEvent): void => {
-    if (event.type === "retry" && event.delayMs === 0) notes.add(`Another key was tried after this: ${event.error}`);
+    if (event.type === "retry" && event.delayMs === 0 && !event.told)
+      notes.add(`Another key was tried after this: ${event.error}`);
     if (event.type === "notice") notes.add(event.text);
     if (event.type !== "usage") return;
     const { tokens, costUsd } = event;
