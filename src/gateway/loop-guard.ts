@@ -1,3 +1,4 @@
+import { isJsonObject } from "../contracts/json.ts";
 import { checksum } from "./checksum.ts";
 import { blocksOf } from "./formats/conversation/content.ts";
 import type { MessagesRequest, RequestBlock, RequestMessage } from "./formats/messages.ts";
@@ -28,8 +29,7 @@ export interface LoopCheck {
 }
 
 const sumOfCalls = onceEach(({ content }: RequestMessage) =>
-  // A model that is stuck words its descriptions anew.
-  checksum(callsIn(content).map(({ name, input }) => [name, { ...(input as object), description: undefined }])),
+  checksum(callsIn(content).map(({ name, input }) => [name, withoutCaption(input)])),
 );
 
 const sumOfResults = onceEach(({ content }: RequestMessage) =>
@@ -84,6 +84,12 @@ export function checkForLoop(request: MessagesRequest, lastStepMs: number): Loop
 
 function callsIn(content: RequestMessage["content"]): RequestBlock[] {
   return typeof content === "string" ? [] : content.filter(({ type }) => type === "tool_use");
+}
+
+/** A model that is stuck words the description of a command or a task anew. For another tool it may be the content. */
+function withoutCaption(input: unknown): unknown {
+  const isCaptioned = isJsonObject(input) && ("command" in input || "prompt" in input);
+  return isCaptioned ? { ...input, description: undefined } : input;
 }
 
 function outcomeOf({ results }: Step): string {

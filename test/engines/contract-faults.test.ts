@@ -17,6 +17,7 @@ const WITH_SPACES = edit("    if x {\n        y()", "    if x {\n        z()");
 const NO_SUMMARIES: ScriptedReply[] = [
   { error: "invalid_request", message: "Not today" },
   { text: " " },
+  { text: "Sure!" },
   calls("Bash", { command: "ls" }),
   { text: 'Let me look.\n<tool_call>\n{"name":"Bash","arguments":{"command":"ls"}}\n</tool_call>' },
   { text: "<analysis>Two words.</analysis>\n<summary>\n</summary>" },
@@ -61,6 +62,18 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     expect(source()).toBe(GO);
     const { text, toolResults } = lastRequest(world).messages.at(-1);
     expect(text + toolResults[0].text).toContain("From line 2, indented with tabs:\n\tif x {\n\t\ty()");
+  });
+
+  test("a placeholder for an optional argument does not fail a read", async () => {
+    const reads = ["", "null"].map((pages, at) => calls("Read", { file_path: `${at}.txt`, pages, limit: -at }));
+    const world = await startWorld((_request) => reads[world.provider.requests.length - 1] ?? { text: "Done." });
+    writeFiles(world.project, { "0.txt": "first", "1.txt": "second" });
+    const host = await world.openHost();
+    await (await host.sessions.create({ cwd: world.project, engine })).send("Read them").result();
+    expect(world.provider.requests.at(-1).toolResults.map(({ text }) => text)).toEqual([
+      expect.stringContaining("1\tfirst"),
+      expect.stringContaining("1\tsecond"),
+    ]);
   });
 
   test("a /compact that gets no summary fails, and the conversation stays whole", async () => {

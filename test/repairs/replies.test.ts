@@ -79,6 +79,11 @@ test.each([
   ["broken_json", [...pieces('{"command":"ls" "timeout":1}'), ends("tool_calls")]],
   ["broken_json", [...pieces('{"command":"rm -r build'), ends("tool_calls")]],
   ["broken_json", [...pieces('{"command":"rm -r build"}, "quiet":true}'), ends("tool_calls")]],
+  ["broken_json", [...pieces('{"command":"rm -r /tmp"}', '{"command":"rm -r /tmp/build"}'), ends("tool_calls")]],
+  ["broken_json", [...named('{"command":"make"}', '{"command":"make","quiet":true}'), ends("tool_calls")]],
+  ["broken_json", [...pieces('{"command":"make"}', '{"quiet":true}'), ends("tool_calls")]],
+  ["dropped_call", [...says("That is fixed. Now let me run the tests:\n"), ends()]],
+  ["blank_reply", [...says("<|im_", "end|>\n"), ends()]],
   ["nameless_call", [callChunk(0, "a", "", ARGS), ends("tool_calls")]],
   ["dropped_call", [...says("I'll run it now."), ends("tool_calls")]],
   ["blank_reply", [ends()]],
@@ -202,4 +207,46 @@ test("more cached tokens than prompt tokens are counted apart", () => {
   const usage = { prompt_tokens: 600, completion_tokens: 1, prompt_tokens_details: { cached_tokens: 17_000 } };
   const { reader } = readAll(translate({}, chatModel()), [chunk({ content: "Hi" }, "stop", { usage })]);
   expect(reader.tokens).toMatchObject({ input: 600, cacheRead: 17_000 });
+});
+
+test("a file tool's placeholders are left out, and another tool's empty values are kept", () => {
+  const tool = (name: string, ...names: string[]) => ({
+    name,
+    input_schema: { properties: Object.fromEntries(names.map((each) => [each, {}])), required: names.slice(0, 1) },
+  });
+  const tools = [
+    tool("Read", "file_path", "pages", "limit"),
+    tool("Glob", "pattern", "path"),
+    tool("Print", "id", "pages"),
+  ];
+  const meant = (name: string, input: object) =>
+    replyReader({ tools })([callChunk(0, "a", name, JSON.stringify(input)), ends()]).calls[0].input;
+  for (const pages of ["", " ", "None", "null"]) {
+    expect(meant("Read", { file_path: "a", pages, limit: 0 })).toEqual({ file_path: "a" });
+  }
+  expect(meant("Glob", { pattern: "", path: "undefined" })).toEqual({ pattern: "" });
+  for (const [name, input] of [
+    ["Read", { file_path: "null", pages: "1-2", limit: 10 }],
+    ["Print", { id: 1, pages: "" }],
+  ] as const) {
+    expect(meant(name, input)).toEqual(input);
+  }
+});
+
+test.each([
+  ["Sure!", false],
+  ["Okay, I will summarize the conversation.", false],
+  ["Here is the summary:", false],
+  ["<analysis>Hm.</analysis>\nWhat should I do next?", false],
+  ["I'm sorry, I can't help with that.", false],
+  ["好的。", false],
+  ["Claro.", false],
+  ["👍", false],
+  ["Sure! Here it is: the user wants a.go fixed.", true],
+  ["The user said hello.", true],
+  ["用户想修复测试。", true],
+  ["<summary>Hello!</summary>", true],
+])("whether %j may replace the history: %s", (text, may) => {
+  const { mistake } = replyReader({}, chatModel(), { summary: true })([...says(text), ends()]);
+  expect(mistake).toBe(may ? undefined : "bad_summary");
 });

@@ -179,6 +179,7 @@ describe("the guard against loops", () => {
 
   test("leaves polling, waiting and a new message alone", () => {
     expect(check(steps(50, (n) => [{ command: "status" }, `${n}%`])).newest).toBeUndefined();
+    expect(check(steps(13, (n) => [{ description: `Note ${n}` }, "Saved"])).newest).toBeUndefined();
     expect(check(steps(14, same), 30_000).newest).toBeUndefined();
     expect(check([...steps(14, same), user("Try again")]).newest).toBeUndefined();
   });

@@ -133,8 +133,37 @@ test.each([
   `First:\n${HERMES}\nThen:\n${WRITERS.hermes("Status", {})}`,
   `{"name": "Bash", "parameters": ${ARGS}}`,
   '[Bash(command="ls")]',
+  `${HERMES}\nI'll wait for the result.`,
+  `Let me list them.\n${HERMES}\nThere are three files.`,
+  `\`\`\`json\n{"name": "Bash", "arguments": ${ARGS}}\n\`\`\``,
+  `I will list them.\n\n{\n  "name": "Bash",\n  "arguments": ${ARGS}\n}`,
+  `Let me look:\n\`\`\`json\n{"name": "Bash", "arguments": ${ARGS}}\n\`\`\``,
 ])("what is plainly a call but has no one reading goes back to the model: %s", (text) => {
   expect(read([...says(text), ends()])).toMatchObject({ mistake: "unreadable_call", calls: [] });
+});
+
+test("a call with a long run of marks is read in one pass", () => {
+  const input = { command: `${"\\".repeat(500_000)}x` };
+  expect(read([...says(WRITERS.qwen("Bash", input)), ends()]).calls).toEqual([{ name: "Bash", input }]);
+  const keyless = `<|tool_call>call:Bash{${"a-".repeat(250_000)}}<tool_call|>`;
+  expect(read([...says(keyless), ends()]).mistake).toBe("unreadable_call");
+});
+
+test("a reply of more calls than any may hold makes none", () => {
+  const markup = Array.from({ length: 1025 }, (_, at) => WRITERS.hermes("Bash", { command: `echo ${at}` }));
+  expect(read([...says(markup.join("\n")), ends()])).toMatchObject({ mistake: "unreadable_call", calls: [] });
+});
+
+test.each([
+  'In Ant you write <invoke name="build"> to call it.',
+  "Use <function=NAME>, then its parameters.",
+  `Let me show you a call:\n${HERMES}\nThat is how it looks.`,
+  `For example:\n\`\`\`json\n{"name": "Bash", "arguments": ${ARGS}}\n\`\`\``,
+  '```json\n{"name": "greet", "arguments": {}}\n```',
+  "I'll need the log. Paste it here:",
+  "Let me know which you want:",
+])("an answer that only speaks of calls stays whole: %s", (text) => {
+  for (const pieces of [[text], [...text]]) expect(read([...says(...pieces), ends()])).toMatchObject(untouched(text));
 });
 
 test("a call in the Anthropic format's text leaves no empty block", () => {
@@ -150,13 +179,16 @@ test("a call in the Anthropic format's text leaves no empty block", () => {
   expect(stream.match(/"content_block":\{"type":"\w+"/g)).toEqual(['"content_block":{"type":"tool_use"']);
 });
 
-test.each(["Sure, a < b and [c]. ", "The <tool_call> tag is how ", "Use `<function=Bash>` to ", "Done.\n"])(
-  "ordinary text goes out with the read that brought it: %s",
-  (text) => {
-    const reader = translate({ tools: TOOLS, stream: true }, chatModel()).readReply();
-    expect(reader.push(Buffer.from(says(text)[0]))).toContain(JSON.stringify(text));
-  },
-);
+test.each([
+  "Sure, a < b and [c]. ",
+  "The <tool_call> tag is how ",
+  "Use `<function=Bash>` to ",
+  "Use <function=Bash> to call ",
+  "Done.\n",
+])("ordinary text goes out with the read that brought it: %s", (text) => {
+  const reader = translate({ tools: TOOLS, stream: true }, chatModel()).readReply();
+  expect(reader.push(Buffer.from(says(text)[0]))).toContain(JSON.stringify(text));
+});
 
 test("a sound reply passes unchanged", () => {
   const marks = [

@@ -25,6 +25,18 @@ export function readJson(json: string): unknown {
   );
 }
 
+/**
+ * Whether two objects in one call's arguments may be one input and not two: the first a draft that the server closed
+ * too early, as `rm -r /tmp` is of `rm -r /tmp/build`, or each a part, with keys of its own.
+ */
+export function mayBeOneInput(first: JsonObject, second: JsonObject): boolean {
+  const [draft, whole] = [JSON.stringify(first), JSON.stringify(second)];
+  if (draft === whole) return false;
+  let end = draft.length;
+  while (end > 0 && '"]}'.includes(draft.charAt(end - 1))) end--;
+  return whole.startsWith(draft.slice(0, end)) || !Object.keys(first).some((key) => Object.hasOwn(second, key));
+}
+
 /** The whole objects at the start of a call's arguments, and what follows them. Nothing is ever completed. */
 export function splitObjects(json: string): { objects: JsonObject[]; rest: string } {
   const objects: JsonObject[] = [];

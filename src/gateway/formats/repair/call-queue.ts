@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "../../../contracts/json.ts";
 import type { FaultKind } from "../../../contracts/repairs.ts";
-import { splitObjects, wholeObject } from "./call-json.ts";
+import { mayBeOneInput, splitObjects, wholeObject } from "./call-json.ts";
 
 const MAX_ARGUMENT_CHARS = 16 * 2 ** 20;
-const MAX_CALLS = 1024;
+/** In one reply. */
+export const MAX_CALLS = 1024;
 /** After so many pieces that each extend the last, only the last is kept, as together they grow with the square. */
 const SURELY_CUMULATIVE = 8;
 
@@ -99,6 +100,7 @@ export class CallQueue {
     const isCumulative = last !== undefined && (split.objects.length === 0 || split.rest !== "");
     const { objects, rest } = isCumulative ? { objects: [last], rest: "" } : split;
     const filled = objects.filter((object) => Object.keys(object).length > 0);
+    if (filled.slice(1).some((next, at) => mayBeOneInput(filled[at] as JsonObject, next))) return [call];
     const inputs = filled.length > 0 || rest !== "" ? filled : objects.slice(0, 1);
     if (inputs.length > 0) {
       const usual = objects.length > 1 ? "glued_arguments" : json.startsWith('"') ? "loose_arguments" : "broken_json";

@@ -6,6 +6,7 @@ import type { MessageWriter } from "../reply/message-writer.ts";
 import { argumentsAsMeant, asSchema } from "./arguments.ts";
 import type { CallSink, PendingCall } from "./call-queue.ts";
 import type { OfferedTools } from "./offered-tools.ts";
+import { withoutPlaceholders } from "./placeholders.ts";
 
 /** Written out again, such a number would lose digits. */
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
@@ -50,7 +51,10 @@ export class CallWriter implements CallSink {
     const tool = this.#tools.find(call.name);
     const written = toolNames.toClient(call.name);
     const name = tool?.name ?? written;
-    const input = LONG_NUMBER.test(json) ? given : argumentsAsMeant(given, asSchema(tool?.input_schema));
+    const schema = asSchema(tool?.input_schema);
+    const input = LONG_NUMBER.test(json)
+      ? given
+      : withoutPlaceholders(name, argumentsAsMeant(given, schema), schema.required);
     const isSound = isDeepStrictEqual(input, given);
     if (!fromText && name !== written) this.repaired("tool_name", call.name);
     if (!fromText && !isSound) this.repaired("loose_arguments", json);

@@ -1,14 +1,18 @@
 import type { Mistake } from "../exchange.ts";
 import type { MessagesRequest, StopReason } from "../messages.ts";
 import type { MessageWriter } from "../reply/message-writer.ts";
-import type { CallQueue } from "./call-queue.ts";
+import { type CallQueue, MAX_CALLS } from "./call-queue.ts";
 import type { CallWriter } from "./call-writer.ts";
 import { fromFirstMarkup } from "./markup-scanner.ts";
 import { inputOf, type OfferedTools } from "./offered-tools.ts";
 import type { WrittenCall } from "./read-markup.ts";
 import { holdsSummary } from "./summary.ts";
-import { bareCallIn, isQuoted, judgeMarkup, someInput } from "./text-calls.ts";
+import { isQuoted, judgeMarkup } from "./text-calls.ts";
 import type { TextFilter } from "./text-filter.ts";
+import { announcesCall, holdsUnmadeCall } from "./unmade-calls.ts";
+
+/** The end of a turn in a chat template, which some servers leave in the text. */
+const END_TOKEN = /^(?:<[|｜][\w▁]{1,30}[|｜]>|<\/s>|<end_of_turn>)$/;
 
 /** A reply that the model has finished, with all that is still held of it. */
 export interface FinishedReply {
@@ -73,13 +77,14 @@ function takeMarkup(reply: FinishedReply): Markup | undefined {
     (isNormal(reason) || reason === "max_tokens") &&
     !request.stop_sequences?.some((stop) => source.includes(stop));
   const verdict = mayCall ? judgeMarkup(source) : { kind: "prose" as const };
-  const calls = verdict.kind === "sound" ? verdict.calls : [];
-  const parts = verdict.kind === "unreadable" ? [source] : calls.map((call) => call.source);
-  if (verdict.kind === "prose" || (!reply.isSummary && parts.some((part) => isQuoted(part, request.messages)))) {
+  const isTooMany = verdict.kind === "sound" && verdict.calls.length > MAX_CALLS;
+  const calls = verdict.kind === "sound" && !isTooMany ? verdict.calls : [];
+  const parts = verdict.kind === "unreadable" || isTooMany ? [source] : calls.map((call) => call.source);
+  if (verdict.kind === "prose" || (!reply.isSummary && isQuoted(parts, request.messages))) {
     writer.text(held);
     return undefined;
   }
-  if (verdict.kind === "sound" && !inThought) {
+  if (verdict.kind === "sound" && !inThought && !isTooMany) {
     writer.thinking(verdict.thinking);
     writer.text(verdict.text);
     if (calls.length === 0) {
@@ -122,11 +127,11 @@ function checkAnswer({ request, reason, tools, text, writer, takesTextCalls, has
   const { stop_sequences, messages, output_config } = request;
   const said = text.said.trim();
   if (reason === "tool_use" && tools.any) return { kind: "dropped_call", sent: said };
-  const bare = takesTextCalls && !output_config?.format ? bareCallIn(said) : undefined;
-  if (bare && tools.find(bare) && !someInput(messages, (input) => input.includes(said))) {
-    return { kind: "unreadable_call", sent: said };
+  if (takesTextCalls && !output_config?.format && !stop_sequences?.length) {
+    if (holdsUnmadeCall(said, tools, request)) return { kind: "unreadable_call", sent: said };
+    if (announcesCall(said)) return { kind: "dropped_call", sent: said };
   }
   // A stop sequence, or the client's own start of the answer, can leave nothing to say.
   const mayBeEmpty = stop_sequences?.length || messages.at(-1)?.role === "assistant";
-  return said === "" && !mayBeEmpty ? { kind: "blank_reply", sent: text.thought } : undefined;
+  return (said === "" || END_TOKEN.test(said)) && !mayBeEmpty ? { kind: "blank_reply", sent: text.thought } : undefined;
 }

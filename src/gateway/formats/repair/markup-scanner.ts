@@ -6,6 +6,9 @@ const OPENER = new RegExp(OPENERS.map((opener) => opener.replace(/[[\]|]/g, "\\$
 const PREFIXES = new Set(OPENERS.flatMap((opener) => Array.from(opener, (_, length) => opener.slice(0, length + 1))));
 const FIRST_CHARACTER = /[<[\]]/;
 const LONGEST = Math.max(...OPENERS.map(({ length }) => length));
+/** A tag with a name in it, of which the opener is only the start. */
+const WHOLE_TAG = /^<[^<>\n]{1,80}>/;
+const TAG_SO_FAR = /^<[^<>\n]{1,80}$/;
 /** What follows a tag that a sentence only names. */
 const SENTENCE_GOES_ON = /^(?:[.,;:)?!]| \p{L}+[ .,;:])/u;
 const SENTENCE_MAY_GO_ON = /^(?: \p{L}{0,40})?$/u;
@@ -29,13 +32,13 @@ export class MarkupScanner {
     let passed = "";
     let text = this.#held + piece;
     for (let found = OPENER.exec(text); found && this.#mentions < MAX_MENTIONS; found = OPENER.exec(text)) {
-      const [opener] = found;
       passed += this.#pass(text.slice(0, found.index));
       text = text.slice(found.index);
+      const opener = found[0].endsWith("=") ? (WHOLE_TAG.exec(text)?.[0] ?? found[0]) : found[0];
       const after = text.slice(opener.length, opener.length + 64);
       const isTag = opener.endsWith(">") || opener.endsWith("]");
       if (!this.#code.quoting && !(isTag && SENTENCE_GOES_ON.test(after))) {
-        this.#holding = !isTag || !SENTENCE_MAY_GO_ON.test(after);
+        this.#holding = !(isTag ? SENTENCE_MAY_GO_ON.test(after) : TAG_SO_FAR.test(text));
         this.#held = text;
         return passed;
       }

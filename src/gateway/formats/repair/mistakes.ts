@@ -6,7 +6,7 @@ const CALL_AGAIN = "Make the call again, through the tool-calling interface.";
 
 /** What the model is told. Stored conversations hold some of these word for word: see `noteOn`. */
 const FEEDBACK: Readonly<Record<Mistake["kind"], string>> = {
-  unreadable_call: `A tool call of yours could not be read, so it was not made. Use one of the tools that you were given, by its exact name, with all of its arguments. ${CALL_AGAIN} If it was only an example, put it in a code block.`,
+  unreadable_call: `A tool call of yours could not be read, so it was not made. Use one of the tools that you were given, by its exact name, with all of its arguments. ${CALL_AGAIN} If it was only an example, say so and put it in a code block.`,
   dropped_call: `Your reply announced a tool call, but no call arrived, so nothing was done. ${CALL_AGAIN}`,
   broken_json: `The arguments of a tool call of yours were not one complete, valid JSON object, so that call was not made. Escape quotation marks and backslashes inside strings, and split a long input over several calls. ${CALL_AGAIN}`,
   nameless_call: `A tool call of yours had no tool name, so it was not made. ${CALL_AGAIN}`,
@@ -14,7 +14,7 @@ const FEEDBACK: Readonly<Record<Mistake["kind"], string>> = {
     "Your reply was empty: it had no answer and no tool call. Make the next call, or give your answer as text.",
   repetition:
     "Your reply kept repeating the same text, so it was stopped. Without repeating yourself, make the next call or give your answer.",
-  bad_summary: "No tool can be called now. Write the summary that was asked for, as plain text.",
+  bad_summary: "No tool can be called now. Write the whole summary that was asked for in this reply, as plain text.",
 };
 
 /** How servers report a mistake that they caught themselves, as a finish reason or in an error. */

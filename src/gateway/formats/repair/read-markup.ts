@@ -96,7 +96,9 @@ function readJsonAt(text: string, from: number): { value: unknown; end: number }
 function readQuotedObject(text: string, from: number, quote: string): ReturnType<typeof readJsonAt> {
   const end = text.indexOf("}<tool_call|>", from) + 1;
   const parts = text.slice(from, Math.max(from, end)).split(quote);
-  const json = parts.map((part, index) => (index % 2 ? JSON.stringify(part) : part.replace(/\b([\w-]+):/g, '"$1":')));
+  const json = parts.map((part, index) =>
+    index % 2 ? JSON.stringify(part) : part.replace(/(?<![\w-])([\w-]+):/g, '"$1":'),
+  );
   const value = readJson(json.join(""));
   return value === undefined ? undefined : { value, end };
 }

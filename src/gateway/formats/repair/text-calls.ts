@@ -1,8 +1,7 @@
 import type { RequestBlock, RequestMessage } from "../messages.ts";
-import { readJson } from "./call-json.ts";
 import { fromFirstMarkup } from "./markup-scanner.ts";
 import { MARKUPS } from "./markups.ts";
-import { type MarkupReading, readMarkup, toCall } from "./read-markup.ts";
+import { type MarkupReading, readMarkup } from "./read-markup.ts";
 
 /** `sound`: markup from start to end. `unreadable`: plainly ends in a call. `prose`: ends in ordinary text. */
 export type Verdict = ({ kind: "sound" } & MarkupReading) | { kind: "unreadable" | "prose" };
@@ -10,6 +9,7 @@ export type Verdict = ({ kind: "sound" } & MarkupReading) | { kind: "unreadable"
 const CLOSERS = Object.values(MARKUPS).flatMap(({ end, wrapper }) => [wrapper.source, end?.source ?? wrapper.source]);
 const CLOSER = new RegExp(CLOSERS.join("|"));
 const ENDS_IN_TAG = /<[^<>\n]{1,40}>$|^[\s\]}]+$/;
+/** An answer has no more examples than this outside code. */
 const MAX_EXAMPLES = 64;
 
 /** Judges the end of a reply, from its first opening tag on. */
@@ -33,30 +33,23 @@ export function judgeMarkup(markup: string): Verdict {
     text = fromFirstMarkup(rest);
     if (text === "" && ENDS_IN_TAG.test(rest.trimEnd().slice(-64))) return { kind: "unreadable" };
   }
-  return { kind: "prose" };
+  return { kind: text === "" ? "prose" : "unreadable" };
 }
 
-/** The tool named by a reply that is only a call in JSON or Python. Without tags that is too uncertain to run. */
-export function bareCallIn(text: string): string | undefined {
-  const whole = text.trim();
-  if (!/^\[?\s*\{/.test(whole)) return /^\[([\w.-]+)\(\w+=.*\)\]$/s.exec(whole)?.[1];
-  const [value] = [readJson(whole)].flat();
-  return /"(arguments|parameters)"/.test(whole) ? toCall(value, whole)?.name : undefined;
-}
-
-/** Whether the markup stands in a user's message or a tool's result, however it is spaced, numbered or escaped. */
-export function isQuoted(markup: string, messages: readonly RequestMessage[]): boolean {
-  const parts = markup.split(/\n|\\n|</).map(lettersOf);
+/** Whether any of the markup stands in a user's message or a tool's result, however it is spaced, numbered or escaped. */
+export function isQuoted(markups: readonly string[], messages: readonly RequestMessage[]): boolean {
+  const sought = markups.map((markup) => markup.split(/\n|\\n|</).map(lettersOf));
   return someInput(messages, (text) => {
+    if (!/[<[]|&lt;|\\u003c/i.test(text)) return false;
     const letters = lettersOf(text);
-    let position = 0;
-    return (
-      parts.every((part) => {
+    return sought.some((parts) => {
+      let position = 0;
+      return parts.every((part) => {
         const found = letters.indexOf(part, position);
         position = found + part.length;
         return found >= 0;
-      }) && /[<[]|&lt;|\\u003c/i.test(text)
-    );
+      });
+    });
   });
 }
 
@@ -74,5 +67,5 @@ function textsOf(content: unknown): string[] {
 }
 
 function lettersOf(text: string): string {
-  return text.replace(/\\+(?:[nrt]|u00\w\w)|&(?:lt|gt|quot|amp);|\P{L}/gu, "").toLowerCase();
+  return text.replace(/\\(?:[nrt]|u00\w\w)|&(?:lt|gt|quot|amp);|\P{L}/gu, "").toLowerCase();
 }
