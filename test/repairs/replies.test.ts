@@ -82,6 +82,7 @@ test.each([
   ["broken_json", [...pieces('{"command":"rm -r /tmp"}', '{"command":"rm -r /tmp/build"}'), ends("tool_calls")]],
   ["broken_json", [...named('{"command":"make"}', '{"command":"make","quiet":true}'), ends("tool_calls")]],
   ["broken_json", [...pieces('{"command":"make"}', '{"quiet":true}'), ends("tool_calls")]],
+  ["repetition", [callChunk(0, "a", "Status", ""), ends("repetition")]],
   ["dropped_call", [...says("That is fixed. Now let me run the tests:\n"), ends()]],
   ["blank_reply", [...says("<|im_", "end|>\n"), ends()]],
   ["nameless_call", [callChunk(0, "a", "", ARGS), ends("tool_calls")]],
@@ -132,6 +133,11 @@ test("a stream that repeats itself is dropped early, and little of it reaches th
     expect(chars).toBeLessThan(20_000);
     if (field === "content") expect(sent.split("text_delta").length * round.length).toBeLessThan(1000);
   }
+});
+
+test("a stream that makes one call without end is dropped, and the call runs once", () => {
+  const reply = read([...bash(...Array(2000).fill(ARGS)), ends("length")]);
+  expect(reply).toMatchObject({ calls: [LS], stop: "tool_use", text: expect.stringContaining("kept repeating") });
 });
 
 test("forty equal rows are no loop", () => {

@@ -57,7 +57,7 @@ export function settle(reply: FinishedReply): Ending {
 }
 
 /** Lets out the calls that can be read. */
-export function settleCalls({ calls, reason, atCap }: FinishedReply): Ending {
+function settleCalls({ calls, reason, atCap }: FinishedReply): Ending {
   const stoppedShort = !isNormal(reason) || atCap;
   const [call] = calls.settle(stoppedShort);
   if (!call) return undefined;

@@ -8,7 +8,7 @@ import type { MessageWriter, RelayedFields } from "../reply/message-writer.ts";
 import type { ReplyWriter } from "../reply/writer.ts";
 import { CallQueue, type PendingCall } from "./call-queue.ts";
 import { CallWriter } from "./call-writer.ts";
-import { type Fault, type FinishedReply, isNormal, settle, settleCalls } from "./ending.ts";
+import { type Fault, type FinishedReply, isNormal, settle } from "./ending.ts";
 import { abridge, noteOn, reportedMistake, toFailure } from "./mistakes.ts";
 import type { OfferedTools } from "./offered-tools.ts";
 import { loopAtEnd } from "./repeats.ts";
@@ -23,6 +23,8 @@ const MAX_REPAIRS = 32;
 const MAX_THOUGHT_CHARS = 2 ** 20;
 /** A stream that is still repeating itself after so many rounds, and so much text besides, is dropped. */
 const RUNAWAY = [60, 6000] as const;
+/** So is one that has made the same call again so often. */
+const RUNAWAY_CALLS = 60;
 /** So much of it was no answer that the output cap cut short. */
 const LOOPED_TO_CAP = [48, 256] as const;
 
@@ -48,6 +50,7 @@ export class RepairStage implements ReplyWriter {
   #reason: StopReason | undefined;
   #mistake: Fault | undefined;
   #hasOtherContent = false;
+  readonly #duplicates = { count: 0, last: "" };
 
   constructor(
     writer: MessageWriter,
@@ -157,7 +160,7 @@ export class RepairStage implements ReplyWriter {
     // A reply that came whole is judged before any of it leaves.
     if (done && this.#writer.blocksSent === undefined) return "";
     if (!this.#options.whole || this.#writer.meter.outputChars > MAX_THOUGHT_CHARS) this.#thinkTags?.release();
-    const loop = done || this.#reason ? undefined : this.#text.loop(...RUNAWAY);
+    const loop = done || this.#reason ? undefined : this.#runaway();
     if (loop !== undefined) {
       this.#mistake = { kind: "repetition", sent: loop };
       this.#reason = "end_turn";
@@ -196,7 +199,8 @@ export class RepairStage implements ReplyWriter {
       callWriter: this.#callWriter,
       writer,
     };
-    if (this.#mistake && !reply.isSummary) settleCalls(reply);
+    // The reply was stopped, so a call with no arguments may only not have got to them.
+    if (this.#mistake && !reply.isSummary) this.#calls.settle(true);
     const ending = this.#mistake ?? settle(reply);
     if (ending === "cut") return writer.end(isNormal(reason) ? "max_tokens" : reason);
     if (!ending) return writer.end(isNormal(reason) ? (writer.calls > 0 ? "tool_use" : "end_turn") : reason);
@@ -221,6 +225,10 @@ export class RepairStage implements ReplyWriter {
         this.#writer.endBlock();
       },
     });
+  }
+
+  #runaway(): string | undefined {
+    return this.#duplicates.count >= RUNAWAY_CALLS ? this.#duplicates.last : this.#text.loop(...RUNAWAY);
   }
 
   #loopAtCap(): string | undefined {
@@ -248,6 +256,7 @@ export class RepairStage implements ReplyWriter {
   }
 
   #note(kind: FaultKind, sent: string, action: Repair["action"] = "repaired"): void {
+    if (kind === "duplicate_call") Object.assign(this.#duplicates, { count: this.#duplicates.count + 1, last: sent });
     if (this.repairs.length < MAX_REPAIRS) this.repairs.push({ kind, action, sent: abridge(sent) });
   }
 }
