@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { llmsPackage, routerProgram } from "../support/peers.mjs";
 import { freePort, startNode, tempFolder } from "../support/processes.mjs";
 import { ask, CLIENT_KEY, readChat } from "./client.mjs";
-import { llmsPackage, routerProgram } from "./peers.mjs";
 import { Conversation } from "./workload.mjs";
 
 const UPSTREAM_KEY = "made-up-upstream-key";

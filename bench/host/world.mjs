@@ -13,7 +13,7 @@ const LIMITS = { contextWindow: 200_000, maxOutput: 8192, vision: true, price: {
 const FILE_TEXT = Array.from({ length: 40 }, (_, line) => `export const value${line} = compute(${line}, "item");\n`);
 
 /** The calls go round four tools. Each comes with what its result must hold. */
-function stepOf(file, step) {
+export function stepOf(file, step) {
   return [
     [{ name: "Write", input: { file_path: file, content: `// draft\n${FILE_TEXT.join("")}` } }, file],
     [{ name: "Edit", input: { file_path: file, old_string: "draft", new_string: "final" } }, file],

@@ -27,10 +27,12 @@ export async function freePort() {
   return port;
 }
 
-/** Runs this Node in a process group of its own, with an empty home folder and nothing of the caller's environment. */
-export function startNode(args, { home = tempFolder(), env } = {}) {
-  const child = spawn(process.execPath, args, {
-    cwd: home,
+export const startNode = (args, options) => startProgram([process.execPath, ...args], options);
+
+/** Runs a program in a process group of its own, with an empty home folder and nothing of the caller's environment. */
+export function startProgram([program, ...args], { home = tempFolder(), cwd = home, env } = {}) {
+  const child = spawn(program, args, {
+    cwd,
     env: { HOME: home, TMPDIR: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, ...env },
     detached: true,
   });
@@ -86,11 +88,12 @@ export function cpuMs(pid) {
   return sum(threads.map((thread) => Number(readProc(`${thread}/schedstat`).split(" ")[0]))) / 1e6;
 }
 
-function statusMb(pid, field) {
+function statusMb(pid, field, { itself = true } = {}) {
   const line = new RegExp(`^${field}:\\s*(\\d+)`, "m");
-  return sum(processTree(pid).map((member) => Number(line.exec(readProc(`${member}/status`))?.[1] ?? 0))) / 1024;
+  const members = processTree(pid).slice(itself ? 0 : 1);
+  return sum(members.map((member) => Number(line.exec(readProc(`${member}/status`))?.[1] ?? 0))) / 1024;
 }
 
 /** Both are summed over the tree. */
 export const residentMb = (pid) => statusMb(pid, "VmRSS");
-export const peakResidentMb = (pid) => statusMb(pid, "VmHWM");
+export const peakResidentMb = (pid, options) => statusMb(pid, "VmHWM", options);

@@ -1,4 +1,4 @@
-// Installs the other gateways on first use, into a folder that git ignores.
+// Installs other gateways and agents on first use, into a folder that git ignores.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -34,4 +34,9 @@ export function routerProgram() {
     run("npm", "rebuild", "better-sqlite3");
   });
   return join(folder, "package/dist/main/cli.js");
+}
+
+export function piProgram() {
+  const folder = installed("pi-1.11.0", (run) => run("npm", ...INSTALL, "@earendil-works/pi-coding-agent@1.11.0"));
+  return join(folder, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
 }

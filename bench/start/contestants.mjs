@@ -1,0 +1,46 @@
+// Each gives the command line and the environment for one prompt, and sets up the home folder that it is handed.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { claudeBinary } from "../../dist/cli/claude-binary.js";
+import { piProgram } from "../support/peers.mjs";
+
+export const KEY = "made-up-key";
+const LIMITS = { contextWindow: 200_000, maxOutput: 8192, vision: true, price: { input: 1, output: 2 } };
+const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+function writeJson(file, value) {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(file, JSON.stringify(value), { mode: 0o600 });
+}
+
+export const roundhouse =
+  ({ engine = "claude-sdk", mcpTools = 0 } = {}) =>
+  (home, provider) => {
+    const format = "openai-chat";
+    const tracker = { command: process.execPath, args: [beside("mcp-server.mjs"), `${mcpTools}`] };
+    writeJson(join(home, ".roundhouse/config.json"), {
+      providers: { mock: { format, baseUrl: provider.baseUrl(format), apiKey: KEY, models: { big: LIMITS } } },
+      mcpServers: mcpTools > 0 ? { tracker } : {},
+    });
+    const options = ["-m", "mock/big", "--engine", engine, "--permission-mode", "bypassPermissions"];
+    return { command: [process.execPath, beside("../../dist/cli/main.js"), "run", ...options] };
+  };
+
+export const claudeCode = (_home, provider) => ({
+  command: [claudeBinary(), "--allowedTools=Read,Edit,Write,Bash", "-p"],
+  env: {
+    ANTHROPIC_BASE_URL: provider.baseUrl("anthropic"),
+    ANTHROPIC_API_KEY: KEY,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  },
+});
+
+export function pi(home, provider) {
+  const mock = { baseUrl: provider.baseUrl("openai-chat"), api: "openai-completions", apiKey: KEY };
+  writeJson(join(home, ".pi/agent/models.json"), { providers: { mock: { ...mock, models: [{ id: "big" }] } } });
+  return {
+    command: [process.execPath, piProgram(), "--provider", "mock", "--model", "big", "-p"],
+    env: { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" },
+  };
+}
