@@ -1,10 +1,9 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { createRequire } from "node:module";
-import type { Socket } from "node:net";
 import type { Logger } from "../contracts/logger.ts";
 import { endProcessTree, type ProcessTreeRecord, TREE_VARIABLE } from "./end-process-tree.ts";
 import type { WatchdogMessage } from "./watchdog.ts";
+import { WatchdogProcess } from "./watchdog-process.ts";
 
 /** A child process with all that it starts. Until it is ended or released, it dies with the host. */
 export interface ProcessTree {
@@ -22,7 +21,7 @@ export interface ProcessTree {
 export class Reaper {
   readonly #logger: Logger;
   readonly #trees = new Map<string, ProcessTreeRecord>();
-  #watchdog: ChildProcess | undefined;
+  #watchdog: WatchdogProcess | undefined;
 
   constructor(logger: Logger) {
     this.#logger = logger;
@@ -59,31 +58,14 @@ export class Reaper {
 
   /** The watchdog ends the trees that are left, and exits. */
   close(): void {
-    this.#trees.clear();
-    this.#watchdog?.stdin?.end();
+    this.#watchdog?.close(this.#trees.size > 0);
     this.#watchdog = undefined;
+    this.#trees.clear();
   }
 
   #tell(message: WatchdogMessage): void {
-    const messages = this.#watchdog ? [message] : [...this.#trees.values()];
-    this.#watchdog ??= this.#startWatchdog();
-    this.#watchdog.stdin?.write(messages.map((each) => `${JSON.stringify(each)}\n`).join(""));
-  }
-
-  #startWatchdog(): ChildProcess {
-    const script = createRequire(import.meta.url).resolve("#dist/processes/watchdog.js");
-    const watchdog = spawn(process.execPath, [script], {
-      env: { ELECTRON_RUN_AS_NODE: "1" },
-      stdio: ["pipe", "ignore", "ignore"],
-      detached: true,
-      windowsHide: true,
-    });
-    const forget = (): void => {
-      if (this.#watchdog === watchdog) this.#watchdog = undefined;
-    };
-    watchdog.on("error", (err) => this.#logger.warn({ err }, "the watchdog failed")).on("close", forget);
-    watchdog.unref();
-    (watchdog.stdin as Socket).on("error", forget).unref();
-    return watchdog;
+    const messages = this.#watchdog?.alive ? [message] : [...this.#trees.values()];
+    if (!this.#watchdog?.alive) this.#watchdog = new WatchdogProcess(this.#logger);
+    for (const each of messages) this.#watchdog.tell(each);
   }
 }
