@@ -1,8 +1,15 @@
 #!/usr/bin/env node
+import nodeModule from "node:module";
+import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../config/version.ts";
 import { exitCodeFor } from "./exit-code.ts";
 import { plainText } from "./plain-text.ts";
+
+// From Node 22 on. It is code, so it is kept with the code, and not in a temporary folder that others can write to.
+(nodeModule as { enableCompileCache?(folder: string): void }).enableCompileCache?.(
+  fileURLToPath(new URL("../.compile-cache", import.meta.url)),
+);
 
 const program = new Command("roundhouse")
   .description("Run the real Claude Agent SDK on any model provider.")
@@ -10,7 +17,7 @@ const program = new Command("roundhouse")
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
 
-/** Each command's file is loaded only when it is asked for, so that none pays for another's dependencies. */
+/** Each command's file is loaded only when it is asked for. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   run: () => import("./commands/run.ts"),
   demo: () => import("./commands/demo.ts"),

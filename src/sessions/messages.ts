@@ -21,8 +21,10 @@ export function toSettings({ model, ...rest }: SessionChangesInput): Partial<Ses
 /** The first line, cut at a word where it is long. */
 export function titleFrom(text: string): string | undefined {
   const line = (/\S.*/.exec(text)?.[0] ?? "").slice(0, 1000).replace(/\s+/g, " ").trim();
+  // Spares most starts the loading of the segmenter's data.
+  if (line.length <= TITLE_CHARACTERS) return line || undefined;
   const characters = [...new Intl.Segmenter().segment(line)].map(({ segment }) => segment);
-  if (characters.length <= TITLE_CHARACTERS) return line || undefined;
+  if (characters.length <= TITLE_CHARACTERS) return line;
   const start = characters.slice(0, TITLE_CHARACTERS).join("");
   return `${start.replace(/ \S{0,15}$/, "")}…`;
 }

@@ -10,6 +10,7 @@ import {
   type PermissionMode,
   permissionModeSchema,
 } from "../../contracts/sessions.ts";
+import { loadSdk } from "../../engines/claude-sdk/engine.ts";
 import { projectFolder } from "../../sessions/folders.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Host } from "../../wiring/host.ts";
@@ -68,7 +69,10 @@ export function register(program: Command): void {
       const { signal, interrupt } = watchForStop();
       const terminal = { screen: new Screen(), keyboard: Keyboard.open(interrupt), signal };
       try {
-        await withHost((host) => run(host, message, options, terminal));
+        const running = withHost((host) => run(host, message, options, terminal));
+        // While the store opens on its own thread. The turn reports a failure.
+        if (isNewSdkSession(options)) setImmediate(() => loadSdk().catch(() => {}));
+        await running;
       } catch (error) {
         throw signal.aborted && (error as Error).name === "AbortError"
           ? new Error("Stopped. Nothing was sent.")
@@ -78,6 +82,10 @@ export function register(program: Command): void {
         terminal.keyboard?.close();
       }
     });
+}
+
+function isNewSdkSession({ engine, resume, continue: goOn }: RunOptions): boolean {
+  return engine !== "light" && resume === undefined && !goOn;
 }
 
 async function run(

@@ -9,6 +9,9 @@ import { TranscriptFiles } from "./transcript/files.ts";
 import { copyPlans } from "./transcript/plans.ts";
 import { checkWindow } from "./window.ts";
 
+/** The SDK takes a tenth of a second to load, which a host that runs no turn need not pay. */
+export const loadSdk = () => import("./start-agent.ts");
+
 /** Runs sessions on the real Claude Agent SDK, one subprocess each. */
 export class ClaudeSdkEngine implements Engine {
   readonly #services: EngineServices;
@@ -31,8 +34,7 @@ export class ClaudeSdkEngine implements Engine {
   async start(launch: EngineLaunch): Promise<Agent> {
     const { context, model, effort } = launch;
     await this.check(model, launch);
-    // The SDK takes a tenth of a second to load, which a host that runs no turn need not pay.
-    const { startAgent } = await import("./start-agent.ts");
+    const { startAgent } = await loadSdk();
     const { sessionId, emit } = context;
     const prebuilt = launch.providerEnv;
     const spares = this.#spares;

@@ -1,24 +1,24 @@
-import type { McpSdkServerConfigWithInstance } from "@anthropic-ai/claude-agent-sdk";
-import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createSdkMcpServer, type McpSdkServerConfigWithInstance } from "@anthropic-ai/claude-agent-sdk";
+import type { CallToolRequest, CallToolResult, ListToolsResult } from "@modelcontextprotocol/sdk/types.js";
 import { describeError, toErrorInfo } from "../../contracts/errors.ts";
 import { qualifiedName, type ToolResult, type ToolServer, textResult } from "../../tools/provider.ts";
 
+const METHOD_NOT_FOUND = -32601;
+
 /** Serves the host's tools to the SDK over its own control channel, so that nothing of them reaches the subprocess. */
 export function toSdkServer({ name, tools, guidance }: ToolServer): McpSdkServerConfigWithInstance {
-  const instance = new McpServer({ name, version: "1" }, { capabilities: { tools: {} } });
   // A tool that the system prompt names must not wait behind tool search.
   const metaOf = (tool: { name: string }): Record<string, boolean> | undefined =>
     guidance?.includes(qualifiedName({ name }, tool)) ? { "anthropic/alwaysLoad": true } : undefined;
-  instance.server.setRequestHandler(ListToolsRequestSchema, () => ({
+  const list = (): ListToolsResult => ({
     tools: tools.map(({ name, description, inputSchema }) => ({
       name,
       description,
       inputSchema: { ...inputSchema, type: "object" as const },
       _meta: metaOf({ name }),
     })),
-  }));
-  instance.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+  });
+  const run = async (params: CallToolRequest["params"], signal: AbortSignal): Promise<CallToolResult> => {
     const tool = tools.find((candidate) => candidate.name === params.name);
     const call = { toolUseId: String(params._meta?.["claudecode/toolUseId"]), signal };
     try {
@@ -26,8 +26,15 @@ export function toSdkServer({ name, tools, guidance }: ToolServer): McpSdkServer
     } catch (error) {
       return toMcpResult(textResult(describeError(toErrorInfo(error)), true));
     }
-  });
-  return { type: "sdk", name, instance };
+  };
+  // The SDK has an MCP server built in. Loading MCP's own package too, for its schemas, would be a sixth of a start.
+  const server = createSdkMcpServer({ name, version: "1", tools: [] });
+  server.instance.server.fallbackRequestHandler = async ({ method, params }, { signal }) => {
+    if (method === "tools/list") return list();
+    if (method === "tools/call") return run(params as CallToolRequest["params"], signal);
+    throw Object.assign(new Error("Method not found"), { code: METHOD_NOT_FOUND });
+  };
+  return server;
 }
 
 function toMcpResult({ content, isError }: ToolResult): CallToolResult {
