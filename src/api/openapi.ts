@@ -3,6 +3,7 @@ import { COMMANDS } from "../contracts/commands/index.ts";
 import { errorInfoSchema } from "../contracts/error-info.ts";
 import { CHANNELS, liveEventSchema, storedEventSchema } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
+import { exportFormatSchema, importOptionsSchema } from "../contracts/transfer.ts";
 import { jsonSchemaOf } from "../tools/provider.ts";
 
 function jsonContent(schema: JsonObject): JsonObject {
@@ -26,6 +27,29 @@ const eventStream = {
   },
 };
 
+const file = { content: { "*/*": { schema: { type: "string", format: "binary" } } } };
+
+const exportFile = {
+  operationId: "export",
+  summary: "A session's export as a stream, of any size.",
+  parameters: [
+    { name: "session", in: "query", required: true, schema: { type: "string" } },
+    { name: "format", in: "query", schema: jsonSchemaOf(exportFormatSchema) },
+  ],
+  responses: { 200: { description: "The file.", ...file }, default: failure },
+};
+
+const importFile = {
+  operationId: "import",
+  summary: "Import the body, a JSON export or a Claude Code transcript, as a stream.",
+  parameters: Object.keys(importOptionsSchema.shape).map((name) => ({ name, in: "query", schema: { type: "string" } })),
+  requestBody: { required: true, ...file },
+  responses: {
+    200: { description: "Done.", ...jsonContent(jsonSchemaOf(COMMANDS["agent:importSession"].output)) },
+    default: failure,
+  },
+};
+
 /** Outputs are described as inputs too: that leaves objects open, so that a later release may add fields. */
 export function openApiDocument(): JsonObject {
   const commands = Object.entries(COMMANDS).map(([name, { summary, input, output }]) => [
@@ -43,7 +67,12 @@ export function openApiDocument(): JsonObject {
     openapi: "3.1.0",
     info: { title: "Roundhouse", version: "1" },
     security: [{ token: [] }],
-    paths: { ...Object.fromEntries(commands), "/api/events": { get: eventStream } },
+    paths: {
+      ...Object.fromEntries(commands),
+      "/api/events": { get: eventStream },
+      "/api/export": { get: exportFile },
+      "/api/import": { post: importFile },
+    },
     components: {
       securitySchemes: { token: { type: "http", scheme: "bearer" } },
       schemas: {

@@ -2,6 +2,7 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { errorInfoSchema } from "../contracts/error-info.ts";
 import { type ErrorCode, RoundhouseError } from "../contracts/errors.ts";
 import type { SessionEvent } from "../contracts/events.ts";
+import type { ExportFormat, ImportOptions } from "../contracts/transfer.ts";
 import type { Client, StreamOptions } from "./client.ts";
 
 /** Where the server is, and the token that it takes. */
@@ -9,6 +10,12 @@ export interface HttpClientOptions {
   /** Such as `http://127.0.0.1:4317`. */
   baseUrl: string;
   token: string;
+}
+
+/** Over HTTP, exports and imports can also go as files of any size. */
+export interface HttpClient extends Client {
+  exportFile(sessionId: string, format: ExportFormat): Promise<Blob>;
+  importFile(file: Blob, options?: ImportOptions): Promise<{ sessionId: string }>;
 }
 
 const FIRST_RECONNECT_MS = 100;
@@ -51,7 +58,7 @@ function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
 }
 
 /** A client for Node and browsers. Its streams reconnect by themselves and go on from their last event. */
-export function createClient({ baseUrl, token }: HttpClientOptions): Client {
+export function createClient({ baseUrl, token }: HttpClientOptions): HttpClient {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
 
   const request = (path: string, init: RequestInit): Promise<Response> =>
@@ -76,6 +83,15 @@ export function createClient({ baseUrl, token }: HttpClientOptions): Client {
   return {
     async call(name, input) {
       return (await request(name, { method: "POST", body: JSON.stringify(input) })).json() as never;
+    },
+
+    async exportFile(session, format) {
+      return (await request(`export?${new URLSearchParams({ session, format })}`, {})).blob();
+    },
+
+    async importFile(file, options = {}) {
+      const query = new URLSearchParams(Object.entries(options).filter(([, value]) => value !== undefined));
+      return (await request(`import?${query}`, { method: "POST", body: file })).json() as never;
     },
 
     async *events(options = {}) {

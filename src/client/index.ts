@@ -5,5 +5,5 @@ export { type ErrorCode, type ErrorInfo, RoundhouseError } from "../contracts/er
 export type { Channel, EventOf, LiveEvent, SessionEvent, StoredEvent } from "../contracts/events.ts";
 export type { Attachment, PermissionMode, SearchHit, SessionInfo } from "../contracts/sessions.ts";
 export type { Client, StreamOptions } from "./client.ts";
-export { createClient, exchangeLaunchCode, type HttpClientOptions } from "./http-client.ts";
+export { createClient, exchangeLaunchCode, type HttpClient, type HttpClientOptions } from "./http-client.ts";
 export { createIpcClient, type IpcRenderer } from "./ipc-client.ts";

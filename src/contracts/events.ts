@@ -15,11 +15,16 @@ function event<const Type extends string, Shape extends z.ZodRawShape>(
 /** On a subagent's events: the call that started the subagent. */
 const nesting = { parentToolUseId: z.string().optional() };
 
+const image = { type: z.literal("image"), mediaType: z.string() };
 const toolOutputSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({ type: z.literal("image"), mediaType: z.string(), data: z.string() }),
+  z.object({ ...image, data: z.string() }),
 ]);
 export type ToolOutput = z.infer<typeof toolOutputSchema>;
+
+const storedImageSchema = z.object({ ...image, fileId: z.string().max(200), size: z.int().min(0) });
+/** An image in a `tool_result`. Like an attachment, one over 32 KB is named by the id of a stored file. */
+export type ToolImage = Extract<ToolOutput, { type: "image" }> | z.infer<typeof storedImageSchema>;
 
 const taskKindSchema = z.enum(["subagent", "command"]);
 
@@ -59,7 +64,7 @@ const storedEvents = [
   event("tool_result", {
     ...nesting,
     toolUseId: z.string(),
-    content: z.array(toolOutputSchema),
+    content: z.array(toolOutputSchema.or(storedImageSchema)),
     isError: z.boolean(),
     /** The call was cut short, and may or may not have had its effect. */
     outcomeUnknown: z.boolean().optional(),

@@ -57,7 +57,7 @@ export const attachmentSchema = z.union([
 export type Attachment = z.infer<typeof attachmentSchema>;
 
 /** In bytes. */
-export function attachmentSize(attachment: Attachment): number {
+export function attachmentSize(attachment: { data: string } | { size: number }): number {
   if (!("data" in attachment)) return attachment.size;
   const { data } = attachment;
   return data.length * 0.75 - (data.endsWith("==") ? 2 : Number(data.endsWith("=")));

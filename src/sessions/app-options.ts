@@ -1,5 +1,5 @@
 import { RoundhouseError } from "../contracts/errors.ts";
-import type { EngineExtras } from "../engines/engine.ts";
+import type { EngineExtras, ProviderEnv } from "../engines/engine.ts";
 import {
   isEmpty,
   layered,
@@ -12,16 +12,37 @@ import type { SessionReader } from "../store/session-reader.ts";
 import type { SessionRecord, StoredOptions } from "../store/store.ts";
 
 /** What an app gives a session in code, as changes to what it has. */
-export interface GivenOptions extends Omit<EngineExtras, "sdkOptions"> {
+export interface GivenOptions extends Omit<EngineExtras, "sdkOptions" | "providerEnv"> {
   sdkOptions?: SdkOptionChanges;
+  /** `null` removes it: the session then runs on its own model. */
+  providerEnv?: ProviderEnv | null;
 }
 
 type Subject = Pick<SessionRecord, "sessionId" | "parentId" | "options">;
 
 const NONE: StoredOptions = { values: {}, guards: [] };
+/** The one guard that is no option of the SDK. */
+const PROVIDER_ENV = "providerEnv";
 
-/** What is stored of a session's options after these changes. */
-export function storedAfter(before: StoredOptions | undefined, changes: SdkOptionChanges | undefined): StoredOptions {
+/** What is stored of a session's options after these changes. Undefined for a session that has never had any. */
+export function storedAfter(
+  { options, model }: Pick<SessionRecord, "options" | "model">,
+  { sdkOptions, providerEnv }: GivenOptions,
+): StoredOptions | undefined {
+  if (!sdkOptions && providerEnv === undefined) return options;
+  const { values, guards } = withSdkOptions(options, sdkOptions);
+  if (providerEnv === undefined) return { values, guards };
+  const redirects = providerEnv !== null && !isSameProvider(providerEnv, model);
+  return { values, guards: [...guards.filter((name) => name !== PROVIDER_ENV), ...(redirects ? [PROVIDER_ENV] : [])] };
+}
+
+/** Whether the conversation would go to the same provider without this `providerEnv`. */
+function isSameProvider({ route, isOfficialProvider }: ProviderEnv, model: string): boolean {
+  const providerId = route?.routing.model.provider.id ?? (isOfficialProvider ? "anthropic" : undefined);
+  return providerId !== undefined && model.startsWith(`${providerId}/`);
+}
+
+function withSdkOptions(before: StoredOptions | undefined, changes: SdkOptionChanges | undefined): StoredOptions {
   const given = placed(changes);
   const isKept = (name: string): boolean => !given.some((option) => option.name === name);
   const kept = Object.entries(before?.values ?? {}).filter(([name]) => isKept(name));
@@ -46,7 +67,7 @@ function changed(options: SdkOptionChanges = {}, changes: SdkOptionChanges = {})
 }
 
 function isRestriction(name: string): boolean {
-  return placed({ [name]: null }).some(({ narrow }) => narrow);
+  return name !== PROVIDER_ENV && placed({ [name]: null }).some(({ narrow }) => narrow);
 }
 
 /** A session's options, and then those of the sessions above it, of which only the restrictions count. */
@@ -60,7 +81,7 @@ export function exportable({ values, guards }: StoredOptions = NONE): StoredOpti
   const options = placed(values);
   const named = options.filter(({ exported }) => exported === "name").map(({ name }) => name);
   // A guard that no session takes could never be given.
-  placed(Object.fromEntries(guards.map((name) => [name, null])));
+  placed(Object.fromEntries(guards.filter((name) => name !== PROVIDER_ENV).map((name) => [name, null])));
   const kept = {
     values: toOptions(options.filter(({ exported }) => exported === "value")),
     guards: [...guards, ...named],
@@ -79,7 +100,8 @@ export class AppOptions {
 
   attach(sessionId: string, given: GivenOptions): void {
     const earlier = this.liveOf(sessionId);
-    const { providerEnv = earlier.providerEnv, mcpProviders = earlier.mcpProviders } = given;
+    const { mcpProviders = earlier.mcpProviders } = given;
+    const providerEnv = this.#providerEnvAfter(sessionId, given);
     const sdkOptions = toOptions(
       placed(changed(earlier.sdkOptions, given.sdkOptions)).filter(({ place }) => place !== "stored"),
     );
@@ -106,20 +128,20 @@ export class AppOptions {
 
   /** False where only another process can run the session. */
   async hasGuards(session: Subject): Promise<boolean> {
-    return (await this.#lineOf(session)).every((each) => this.#missing(each).length === 0);
+    return (await this.#lineOf(session)).every((each) => this.#missing(each, each === session).length === 0);
   }
 
   /** All of a session's options, with the restrictions of the sessions above it. Throws if a guard is not here. */
   async of(session: Subject): Promise<EngineExtras> {
     const line = await this.#lineOf(session);
-    for (const each of line) this.#requireGuards(each);
+    for (const each of line) this.#requireGuards(each, each === session);
     return { ...this.liveOf(session.sessionId), sdkOptions: heldTogether(line.map((each) => this.#ownOf(each))) };
   }
 
   /** What they would be after these changes. */
   async after(session: Subject, given: GivenOptions): Promise<EngineExtras> {
     const [own, ...above] = (await this.#lineOf(session)).map((each) => this.#ownOf(each));
-    const providerEnv = given.providerEnv ?? this.liveOf(session.sessionId).providerEnv;
+    const providerEnv = this.#providerEnvAfter(session.sessionId, given);
     return { providerEnv, sdkOptions: heldTogether([changed(own, given.sdkOptions), ...above]) };
   }
 
@@ -140,20 +162,25 @@ export class AppOptions {
     return [session, ...(await this.#reader.ancestorsOf(session))];
   }
 
-  #missing({ sessionId, options }: Subject): string[] {
-    const { sdkOptions = {} } = this.liveOf(sessionId);
-    const here = storedAfter(undefined, sdkOptions).guards;
+  #providerEnvAfter(sessionId: string, { providerEnv }: GivenOptions): ProviderEnv | undefined {
+    return providerEnv === null ? undefined : (providerEnv ?? this.liveOf(sessionId).providerEnv);
+  }
+
+  /** A `providerEnv` matters only where it is the session's own: those below have their own models. */
+  #missing({ sessionId, options }: Subject, isOwn: boolean): string[] {
+    const { sdkOptions, providerEnv } = this.liveOf(sessionId);
+    const here = withSdkOptions(undefined, sdkOptions).guards;
+    if (providerEnv || !isOwn) here.push(PROVIDER_ENV);
     return options?.guards.filter((name) => !here.includes(name)) ?? [];
   }
 
-  #requireGuards(session: Subject): void {
-    const missing = this.#missing(session).map((name) => `sdkOptions.${name}`);
+  #requireGuards(session: Subject, isOwn: boolean): void {
+    const missing = this.#missing(session, isOwn).map((name) => (name === PROVIDER_ENV ? name : `sdkOptions.${name}`));
     if (missing.length === 0) return;
     const problem = `Session ${session.sessionId} is guarded by ${missing.join(" and ")}, which this process was not given`;
     throw new RoundhouseError("forbidden", problem, {
       reason: "missing_guards",
-      remedy:
-        "Go on in the app that made it. There, sessions.open(id, {sdkOptions}) gives a guard again, or null lifts it.",
+      remedy: "Go on in the app that made it. There, sessions.open gives a guard again, or null lifts it.",
     });
   }
 }

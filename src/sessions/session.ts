@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hasErrorCode, parseInput, RoundhouseError } from "../contracts/errors.ts";
-import type { SessionEvent, StoredEvent } from "../contracts/events.ts";
+import type { SessionEvent, StoredEvent, ToolImage } from "../contracts/events.ts";
 import type { Overview } from "../contracts/overview.ts";
 import {
   type HistoryInput,
@@ -119,7 +119,7 @@ export class Session {
   async update(input: SessionChangesInput): Promise<SessionInfo> {
     const changes = toSettings(parseInput(sessionChangesInputSchema, input, "session settings"));
     if (changes.cwd) changes.cwd = await projectFolder(changes.cwd);
-    if (changes.model) await this.#deps.launcher.check({ ...(await this.#record()), ...changes });
+    if (changes.model) await this.#deps.launcher.check(await this.#record(), changes);
     if (changes.permissionMode) {
       await refuseWiderMode(this.#deps.reader, { ...(await this.#record()), ...changes }, changes.permissionMode);
     }
@@ -147,8 +147,8 @@ export class Session {
     return exportPieces(this.#deps, this.id, format);
   }
 
-  /** The bytes of an attachment of one of this session's messages. */
-  readAttachment(attachment: Attachment): Promise<Buffer> {
+  /** The bytes of an attachment of one of this session's messages, or of an image in one of its tools' results. */
+  readAttachment(attachment: Attachment | ToolImage): Promise<Buffer> {
     return new SessionFiles(this.#deps.store, this.id).readAttachment(attachment);
   }
 
@@ -234,7 +234,7 @@ export class Session {
       signal?.throwIfAborted();
       const session = await this.#record();
       const message = prepareMessage(session, { ...options, text, messageId });
-      await this.#deps.launcher.check({ ...session, ...message.turn.changes });
+      await this.#deps.launcher.check(session, message.turn.changes ?? {});
       if (options.permissionMode) await refuseWiderMode(this.#deps.reader, session, options.permissionMode);
       const attachments = await new SessionFiles(this.#deps.store, this.id).attach(message.event.attachments);
       await storeMessage({ ...message, event: { ...message.event, attachments } }, session);

@@ -23,7 +23,7 @@ import { Session, type SessionDeps } from "./session.ts";
 import { currentInfo, toModelSettings } from "./session-record.ts";
 import type { ClaudeCodeSessions } from "./transfer/claude-code-sessions.ts";
 import { importSession, readImport } from "./transfer/import.ts";
-import { ImportedFiles } from "./transfer/imported-files.ts";
+import { ImportedFiles, type ImportSource } from "./transfer/imported-files.ts";
 import type { PortableSession } from "./transfer/portable-session.ts";
 
 type Deps = SessionDeps & { config: ConfigSource; providers: ProviderRegistry; claudeCode: ClaudeCodeSessions };
@@ -67,7 +67,7 @@ export class Sessions {
       allowedServers: await serversWithin(reader, parentId, given.allowedServers),
       archived: false,
       conversationId: null,
-      options: sdkOptions && storedAfter(undefined, sdkOptions),
+      options: storedAfter({ model }, extras),
     });
     const checked = await launcher.options.after(snapshot.session, extras);
     await engines.get(engine).check(model, { ...checked, sdkOptions: layered(checked.sdkOptions, ofRole) });
@@ -90,10 +90,10 @@ export class Sessions {
     const { store, reader, launcher, runners } = this.#deps;
     await launcher.callers.note(sessionId, undefined, async () => {
       await runners.inOrder(sessionId, async () => {
-        const before = (await reader.get(sessionId)).options;
-        const options = given.sdkOptions && storedAfter(before, given.sdkOptions);
+        const before = await reader.get(sessionId);
+        const options = storedAfter(before, given);
         launcher.options.attach(sessionId, given);
-        if (options && !isDeepStrictEqual(options, before)) await store.sessions.update(sessionId, { options }, []);
+        if (!isDeepStrictEqual(options, before.options)) await store.sessions.update(sessionId, { options }, []);
       });
       await runners.of(sessionId).recover();
     });
@@ -114,7 +114,7 @@ export class Sessions {
   }
 
   /** A copy of a JSON export or a Claude Code transcript. Whatever mode it ran in, the copy asks for permission. */
-  async import(text: string | AsyncIterable<string>, options: ImportOptions = {}): Promise<Session> {
+  async import(text: ImportSource, options: ImportOptions = {}): Promise<Session> {
     return this.#adopt(async (files) => readImport(await files.takeFrom(text)), options);
   }
 

@@ -254,6 +254,8 @@ export interface TranscriptTable {
   listConversations(scope: string): Promise<{ conversationId: string; updatedAt: number }[]>;
   /** The id of every conversation that any session has had. */
   conversationsOfSessions(): Promise<string[]>;
+  /** The entries with this `uuid` in the main threads of other scopes. */
+  copiesOutside(scope: string, uuid: string): Promise<JsonObject[]>;
   /** Entries in the main thread. */
   count(scope: string, conversationId: string): Promise<number>;
 }

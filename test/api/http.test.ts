@@ -116,11 +116,43 @@ test("bad requests get an error that names the cause, and the server lives on", 
   });
 });
 
+test("a session whose files pass the limit on a request is exported and imported as a stream", async () => {
+  const world = await startWorld(script);
+  const host = await world.openHost();
+  const server = await serveApi(host, { token: TOKEN });
+  onTestFinished(() => server.close());
+  const client = createClient({ baseUrl: server.url, token: TOKEN });
+  const session = await host.sessions.create({ cwd: world.project, engine: "light" });
+  const files = ["a", "b", "c"].map((letter) => Buffer.alloc(17 * 2 ** 20, letter));
+  for (const bytes of files) {
+    await session
+      .send("Été", { attachments: [{ name: "x.bin", mediaType: "", data: bytes.toString("base64") }] })
+      .result();
+  }
+  const file = await client.exportFile(session.id, "json");
+  expect(file.size).toBeGreaterThan(64 * 2 ** 20);
+  const copy = await host.sessions.get((await client.importFile(file, { cwd: ` "${world.project}"` })).sessionId);
+  const last = (await copy.history()).events.findLast(({ type }) => type === "user_message");
+  expect(last.text).toBe("Été");
+  expect((await copy.readAttachment(last.attachments[0])).equals(files[2])).toBe(true);
+
+  await expect(client.importFile(new Blob([Buffer.of(0xff), files[0]]))).rejects.toMatchObject({ reason: "not_utf8" });
+  await expect(client.exportFile("gone", "json")).rejects.toMatchObject({ code: "not_found" });
+  const stranger = createClient({ baseUrl: server.url, token: "wrong" });
+  await expect(stranger.exportFile(session.id, "json")).rejects.toMatchObject({ code: "unauthorized" });
+  await expect(stranger.importFile(new Blob(["{}"]))).rejects.toMatchObject({ code: "unauthorized" });
+});
+
 test("the OpenAPI document describes every command", async () => {
   const { answer } = await setUp();
   const { openapi, paths } = await answer("/api/openapi.json", { method: "GET" });
   expect(openapi).toBe("3.1.0");
-  expect(Object.keys(paths)).toEqual([...Object.keys(COMMANDS).map((name) => `/api/${name}`), "/api/events"]);
+  expect(Object.keys(paths)).toEqual([
+    ...Object.keys(COMMANDS).map((name) => `/api/${name}`),
+    "/api/events",
+    "/api/export",
+    "/api/import",
+  ]);
   const { schema } = paths["/api/agent:send"].post.requestBody.content["application/json"];
   expect(schema.required.toSorted()).toEqual(["sessionId", "text"]);
 });

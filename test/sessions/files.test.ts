@@ -3,10 +3,12 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, r
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { MAX_ATTACHMENT_BYTES, messageInputSchema } from "../../src/contracts/session-inputs.ts";
 import type { Session } from "../../src/sessions/session.ts";
 import { copyToPostgres } from "../../src/store/copy-to-postgres.ts";
 import type { Script } from "../../src/testing/index.ts";
+import { defineTool } from "../../src/tools/provider.ts";
 import { query, recorded, restore } from "../fixtures/release.ts";
 import { onBothDatabases } from "../store/support.ts";
 import { byTag, calls, collect, lastRequest, ofType, proposes, runs, startWorld } from "../support/host.ts";
@@ -15,13 +17,21 @@ import { createPostgresDatabase } from "../support/postgres.ts";
 const ENGINES = ["claude-sdk", "light"] as const;
 const attach = (name: string, bytes: Buffer, mediaType = "") => ({ name, mediaType, data: bytes.toString("base64") });
 const LOG = Buffer.from("a long log\n".repeat(90_000));
+const PIXEL = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
 
 const readsSaved: Script = ({ messages }) => {
   const said = messages.map(({ text }) => text).join("\n");
   const path = [...said.matchAll(/saved-at="([^"]+)"/g)].at(-1)?.[1];
   return messages.at(-1).text.includes("#read") ? calls("Read", { file_path: path, limit: 1 }) : { text: "Seen." };
 };
-const script = byTag({ read: readsSaved, show: [calls("mcp__roundhouse-present__present", { path: "shown.bin" })] });
+const script = byTag({
+  look: [calls("mcp__app__look", {})],
+  read: readsSaved,
+  show: [calls("mcp__roundhouse-present__present", { path: "shown.bin" })],
+});
 const eventsOf = async (session: Session) => (await session.history({ limit: 1000 })).events;
 const partsIn = async (place: { home: string; databaseUrl?: string }) =>
   (await query(place, "select part from file_parts")).length;
@@ -69,6 +79,30 @@ describe.for(ENGINES)("on %s", (engine) => {
     await copy.send("#read").result();
     expect(lastRequest(third).toolResults.at(-1).text).toContain("a long log");
     expect((await elsewhere.tools.presented.read(copy.id, fileId)).bytes).toEqual(shown);
+  });
+
+  test("a tool's large image is stored apart from the log, and once in an export", async () => {
+    const world = await startWorld(script);
+    const host = await world.openHost();
+    const data = Buffer.concat([PIXEL, randomBytes(100_000)]).toString("base64");
+    const run = async () => ({ content: [{ type: "image", mediaType: "image/png", data }] });
+    const look = defineTool({ name: "look", description: "Looks.", input: z.object({}), needsPermission: false, run });
+    const mcpProviders = [{ name: "app", provide: () => [{ name: "app", tools: [look] }] }];
+    const session = await host.sessions.create({ cwd: world.project, engine, mcpProviders });
+    await session.send("#look").result();
+    await session.send("#look").result();
+    expect(JSON.stringify(await eventsOf(session)).length).toBeLessThan(20_000);
+    const fork = await session.fork();
+    await session.delete();
+    const exported = await fork.export("json");
+    expect(exported.split(data)).toHaveLength(2);
+    await fork.delete();
+
+    const copy = await host.sessions.import(exported);
+    const image = ofType(await eventsOf(copy), "tool_result")[1].content[0];
+    expect((await copy.readAttachment(image)).toString("base64") === data).toBe(true);
+    await copy.send("What was it?").result();
+    expect(JSON.stringify(lastRequest(world).body).split(data)).toHaveLength(3);
   });
 
   test("deleting a session on one node removes another node's copies of its files", async (context) => {
@@ -201,11 +235,33 @@ test("a fork has its own plan file, and deleting a session removes only its own"
 });
 
 onBothDatabases((place) => {
+  test("a plan file that forks of 0.1.0 share goes with the last of them", async (context) => {
+    const { databaseUrl } = await place(context);
+    const world = await startWorld(script, {}, databaseUrl ? { ROUNDHOUSE_DATABASE_URL: databaseUrl } : {});
+    const { sessions } = await world.openHost();
+    const text = recorded("schema-1", "export-claude-sdk.json");
+    const copies = [
+      await sessions.import(text, { cwd: world.project }),
+      await sessions.import(text, { cwd: world.project }),
+    ];
+    const named = `replace(entry, '{"type":"user",', '{"slug":"old-shared-plan","type":"user",')`;
+    await query({ home: world.home, databaseUrl }, `update transcript_entries set entry = ${named}`);
+    const plan = join(world.env.HOME, ".claude", "plans", "old-shared-plan.md");
+    mkdirSync(dirname(plan), { recursive: true });
+    writeFileSync(plan, "Paint it blue");
+    const left = [];
+    for (const copy of copies) left.push(await copy.delete().then(() => existsSync(plan)));
+    expect(left).toEqual([true, false]);
+  });
+
   test("an upgrade moves large attachments out of the log, and presented files into the database", async (context) => {
     const world = await startWorld(script);
     const options = { home: world.home, databaseUrl: (await place(context)).databaseUrl };
     await restore("schema-1", options);
     await query(options, `update events set body = replace(body, '"AAEC"', '"${LOG.toString("base64")}"')`);
+    const image = JSON.stringify({ type: "image", mediaType: "image/png", data: LOG.toString("base64", 1, 40_000) });
+    const withImage = `replace(body, '"content":[{', '"content":[${image},{')`;
+    await query(options, `update events set body = ${withImage} where type = 'tool_result'`);
     rmSync(join(world.home, "attachments"), { recursive: true });
     world.writeConfig(world.config);
     const host = await world.openHost({ env: { ...world.env, ROUNDHOUSE_DATABASE_URL: options.databaseUrl } });
@@ -221,6 +277,9 @@ onBothDatabases((place) => {
       size: LOG.length,
     });
     expect((await session.readAttachment(stored)).equals(LOG)).toBe(true);
+    const [moved, text] = ofType(await eventsOf(session), "tool_result")[0].content;
+    expect([moved, text]).toMatchObject([{ type: "image", mediaType: "image/png", size: 39_999 }, { type: "text" }]);
+    expect((await session.readAttachment(moved)).equals(LOG.subarray(1, 40_000))).toBe(true);
     expect(existsSync(join(world.home, "presented"))).toBe(false);
     expect(await query(options, "select path from file_changes where cwd is null")).toEqual([]);
   });

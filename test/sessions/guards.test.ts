@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { createSdkMcpServer, tool } from "@anthropic-ai/claude-agent-sdk";
 import { describe, expect, test, vi } from "vitest";
 import { engineNameSchema } from "../../src/contracts/sessions.ts";
+import { buildProviderEnv } from "../../src/engines/claude-sdk/provider-env.ts";
 import { layered } from "../../src/engines/sdk-options.ts";
 import { byTag, calls, collect, lastRequest, next, ofType, runs, startWorld } from "../support/host.ts";
 import { createPostgresDatabase } from "../support/postgres.ts";
@@ -167,6 +168,33 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     const own = createSdkMcpServer({ name: "own", tools: [tool("who", "Who", {}, see("server", reply))] });
     await expectOwnContext(await create({ hooks, mcpServers: { own } }), ["dan", "eve"], [...usual, "server"]);
   });
+});
+
+test("a session whose providerEnv names another provider goes nowhere without it", async () => {
+  const [world, local] = [await startWorld(script), await startWorld(script)];
+  world.writeConfig({ ...world.config, providers: { ...world.config.providers, local: local.config.providers.mock } });
+  const host = await world.openHost();
+  const route = () => buildProviderEnv(host.gateway, { model: "local/big" });
+  const session = await host.sessions.create({ cwd: world.project, engine: "light" });
+  await host.sessions.open(session.id, { providerEnv: await route() });
+  await session.send("Private").result();
+  await expect(session.update({ model: "mock/other" })).rejects.toThrow("fixed its model at local/big");
+  const copies = [await session.fork(), await host.sessions.import(await session.export("json"))];
+  const onOwnLogin = await host.sessions.create({
+    cwd: world.project,
+    providerEnv: { env: {}, isOfficialProvider: false },
+  });
+  await Promise.all([session.close(), onOwnLogin.close()]);
+  for (const each of [session, onOwnLogin, ...copies]) {
+    await expect(each.send("More").result()).rejects.toMatchObject(missingGuards);
+  }
+  await host.sessions.open(session.id, { providerEnv: await route() });
+  await session.send("More").result();
+  expect([world, local].map(({ provider }) => provider.requests.length)).toEqual([0, 2]);
+
+  await host.sessions.open(session.id, { providerEnv: null });
+  await session.send("Public").result();
+  expect([world, local].map(({ provider }) => provider.requests.length)).toEqual([1, 2]);
 });
 
 test("an option that a session does not take is refused by name", async () => {

@@ -99,5 +99,11 @@ test("a large attached picture is fetched apart from the log, and stays with an 
   await page.keyboard.press("Enter");
   await expect.poll(() => world.provider.requests.at(-1)?.userText).toContain("again");
   await expect.poll(async () => (await shown.getAttribute("src")) === `data:image/png;base64,${data}`).toBe(true);
+
+  writeFileSync(join(world.project, "read.png"), Buffer.concat([picture, Buffer.alloc(100_000)]));
+  world.queue.push({ name: "Read", input: { file_path: "read.png" } });
+  await server.client.call("agent:send", { sessionId, text: "Read it" });
+  const read = page.getByRole("img", { name: /^Image from/ });
+  await expect.poll(() => read.evaluate((image: HTMLImageElement) => image.naturalWidth)).toBe(240);
   await screenshots(page, "attached");
 });

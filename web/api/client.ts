@@ -1,4 +1,4 @@
-import { type Client, createClient } from "../../src/client/index.ts";
+import { type Client, createClient, type HttpClient } from "../../src/client/index.ts";
 import { hasErrorCode } from "../../src/contracts/errors.ts";
 
 /** The token lives in the origin's own storage. A cookie would also go to every other port of this host. */
@@ -21,17 +21,20 @@ export function signOutIfRefused(error: unknown): void {
     .catch((refusal: unknown) => hasErrorCode(refusal, "unauthorized") && signOut());
 }
 
-function connect(): Client {
+function connect(): HttpClient {
   return createClient({ baseUrl: location.origin, token: token() ?? "" });
 }
 
+function refused(error: unknown): never {
+  signOutIfRefused(error);
+  throw error;
+}
+
 /** Runs one command of the API. */
-export const call: Client["call"] = (name, input) =>
-  connect()
-    .call(name, input)
-    .catch((error: unknown) => {
-      signOutIfRefused(error);
-      throw error;
-    });
+export const call: Client["call"] = (name, input) => connect().call(name, input).catch(refused);
+
+export const exportFile: HttpClient["exportFile"] = (id, format) => connect().exportFile(id, format).catch(refused);
+
+export const importFile: HttpClient["importFile"] = (file, to) => connect().importFile(file, to).catch(refused);
 
 export const openEvents: Client["events"] = (options) => connect().events(options);

@@ -3,15 +3,26 @@ import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import type { SessionInfo } from "../../src/client/index.ts";
 import type { ExportFormat } from "../../src/contracts/transfer.ts";
+import { exportFile } from "../api/client.ts";
 import { useAction } from "../api/queries.ts";
-import { Confirm, Dialog, FormActions, IconButton, Input, Menu, MenuItem, MenuSeparator } from "../ui/index.ts";
+import {
+  Confirm,
+  Dialog,
+  FormActions,
+  IconButton,
+  Input,
+  Menu,
+  MenuItem,
+  MenuSeparator,
+  toastError,
+} from "../ui/index.ts";
 import { sessionPath, titleOf } from "./sessions.ts";
 import { FolderPicker } from "./start/folder-picker.tsx";
 
 const FILE_ENDINGS: Record<ExportFormat, string> = { markdown: "md", json: "json" };
 
-function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+function download(name: string, file: Blob): void {
+  const href = URL.createObjectURL(new Blob([file], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -42,13 +53,12 @@ export function SessionMenu({ session }: { session: SessionInfo }): ReactNode {
   const [asking, setAsking] = useState<"title" | "folder" | "delete">();
   const update = useAction("agent:updateSession");
   const fork = useAction("agent:forkSession");
-  const exportIt = useAction("agent:exportSession");
   const remove = useAction("agent:deleteSession");
   const close = (): void => setAsking(undefined);
   const save = (format: ExportFormat): void =>
-    exportIt.mutate(
-      { sessionId, format },
-      { onSuccess: ({ text }) => download(`${title.slice(0, 60)}.${FILE_ENDINGS[format]}`, text) },
+    void exportFile(sessionId, format).then(
+      (file) => download(`${title.slice(0, 60)}.${FILE_ENDINGS[format]}`, file),
+      toastError,
     );
 
   return (

@@ -7,6 +7,7 @@ import { Router } from "../router.ts";
 import { eventStream } from "./event-stream.ts";
 import { bearerToken, sameOriginOnly, sizeLimit } from "./guards.ts";
 import { operations } from "./operations.ts";
+import { transfer } from "./transfer.ts";
 import { pageProtection, webApp } from "./web-app.ts";
 
 const MAX_BODY_MEGABYTES = 64;
@@ -63,6 +64,7 @@ export function createApp(host: ApiHost, { token, allowedHosts = [] }: AppOption
   app.use("/api/*", bearerToken(token));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument()));
   app.get("/api/events", (context) => eventStream(context, router, logger));
+  app.route("/api", transfer(host));
   app.post("/api/:name", limit, async (context) =>
     context.json(await router.call(context.req.param("name"), parseBody(await context.req.text()))),
   );

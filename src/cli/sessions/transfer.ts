@@ -78,19 +78,10 @@ async function importFromClaudeCode(sessions: Sessions, typed: string, target: I
   return sessions.importClaudeCode(id, target);
 }
 
-async function* readSource(path: string): AsyncGenerator<string> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
+async function* readSource(path: string): AsyncGenerator<Buffer> {
   try {
-    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-      yield decoder.decode(chunk, { stream: true });
-    }
-    yield decoder.decode();
+    yield* path === "-" ? process.stdin : createReadStream(path);
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA") {
-      throw new RoundhouseError("invalid_input", `${path} is not UTF-8 text`, {
-        remedy: "Save it as UTF-8. The > of Windows PowerShell writes UTF-16, so export with -o FILE there.",
-      });
-    }
     throw new RoundhouseError("invalid_input", `${path} cannot be read: ${toErrorInfo(cause).message}`, { cause });
   }
 }

@@ -1,4 +1,5 @@
 import { type EventBody, isLive, type StoredEvent, type StoredEventBody } from "../../contracts/events.ts";
+import { SessionFiles, withImagesKept } from "../../store/files/session-files.ts";
 import type { Lease } from "../../store/store.ts";
 import type { SessionStorage } from "../session-record.ts";
 
@@ -35,9 +36,10 @@ export class OwnerLog {
       this.#batch.push(body);
     } else {
       const batch = [body];
-      void this.commit(() => {
+      void this.commit(async () => {
         if (this.#batch === batch) this.#batch = undefined;
-        return store.events.append(this.#lease, batch);
+        const files = new SessionFiles(store, this.#lease.sessionId);
+        return store.events.append(this.#lease, await withImagesKept(batch, (id, bytes) => files.add(id, bytes)));
       });
       this.#batch = batch;
     }

@@ -1,6 +1,8 @@
 import type { Environment } from "../../contracts/environment.ts";
+import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EventBody } from "../../contracts/events.ts";
 import type { Logger } from "../../contracts/logger.ts";
+import type { SessionSettings } from "../../contracts/sessions.ts";
 import type { EngineDispatcher } from "../../engines/dispatcher.ts";
 import type { EngineLaunch } from "../../engines/engine.ts";
 import { Restrictions } from "../../engines/rules/restrictions.ts";
@@ -59,9 +61,16 @@ export class AgentLauncher {
     this.#roleOptionsOf = source;
   }
 
-  /** Throws what would stop the session's agent from starting. */
-  async check(session: SessionRecord): Promise<void> {
+  /** Throws what would stop the session's agent from starting, or from honouring these changes. */
+  async check(before: SessionRecord, changes: Partial<SessionSettings>): Promise<void> {
+    const session = { ...before, ...changes };
     const extras = withRoleOptions(await this.options.of(session), await this.#roleOptionsOf?.(session));
+    const routed = extras.providerEnv?.route?.routing.model.reference;
+    if (routed && ![before.model, routed].includes(session.model)) {
+      throw new RoundhouseError("unsupported", `The app that made this session has fixed its model at ${routed}`, {
+        remedy: "Give sessions.open another providerEnv, or null for none.",
+      });
+    }
     await this.#deps.engines.get(session.engine).check(modelReferenceOf(session), extras);
   }
 

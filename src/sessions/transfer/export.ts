@@ -27,8 +27,7 @@ export async function exportSession(deps: Deps, sessionId: string, format: Expor
   for await (const piece of exportPieces(deps, sessionId, format)) {
     if (text.length + piece.length > MAX_TEXT_CHARACTERS) {
       throw new RoundhouseError("too_large", "This session's files are too large to export in one piece", {
-        remedy: "Use `roundhouse sessions export`, or `exportStream` in the library.",
-        reason: "export_too_large",
+        remedy: "Use `roundhouse sessions export`, GET /api/export, or `exportStream` in the library.",
       });
     }
     text += piece;

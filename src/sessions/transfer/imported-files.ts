@@ -2,11 +2,30 @@ import type { ConversationTurn } from "../../contracts/conversation.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { Attachment } from "../../contracts/sessions.ts";
 import { ContentWriter, readContent, removeUnused } from "../../store/files/contents.ts";
-import { forEvent } from "../../store/files/session-files.ts";
+import { forEvent, withImagesKept } from "../../store/files/session-files.ts";
 import type { FileContent, FileTable, StoredFile } from "../../store/store.ts";
+import { mediaIdsIn } from "../history/files-in-use.ts";
 import { EXPORT_AGAIN, PART_LINE } from "./export-file.ts";
 import { mediaAllowance, withMediaSources } from "./media.ts";
 import { checkImportSize, type PortableSession, type Thread } from "./portable-session.ts";
+
+/** A file's text, or its pieces as text or as bytes. */
+export type ImportSource = string | AsyncIterable<string | Uint8Array>;
+
+async function* textOf(source: ImportSource): AsyncGenerator<string> {
+  if (typeof source === "string") return yield source;
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const decode = (bytes?: Uint8Array): string => {
+    try {
+      return decoder.decode(bytes, { stream: bytes !== undefined });
+    } catch (cause) {
+      const remedy = "Save it as UTF-8. The > of Windows PowerShell writes UTF-16, so export with -o FILE there.";
+      throw new RoundhouseError("invalid_input", "The file is not UTF-8 text", { remedy, reason: "not_utf8", cause });
+    }
+  };
+  for await (const piece of source) yield typeof piece === "string" ? piece : decode(piece);
+  yield decode();
+}
 
 /** The files of one import, which are stored before their session is. */
 export class ImportedFiles {
@@ -20,9 +39,9 @@ export class ImportedFiles {
   }
 
   /** Stores an export's lines of file contents as they come, and returns the rest, which alone must fit in memory. */
-  async takeFrom(source: string | AsyncIterable<string>): Promise<string> {
+  async takeFrom(source: ImportSource): Promise<string> {
     let [kept, unfinished] = ["", ""];
-    for await (const chunk of typeof source === "string" ? [source] : source) {
+    for await (const chunk of textOf(source)) {
       const end = chunk.lastIndexOf("\n") + 1;
       const lines = end > 0 ? unfinished + chunk.slice(0, end) : "";
       unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
@@ -38,7 +57,7 @@ export class ImportedFiles {
     return kept + unfinished;
   }
 
-  /** The session's past as it is stored: large attachments out of their events, and media back in the transcript. */
+  /** The session's past as it is stored: large attachments and images out of their events, and media back in the transcript. */
   async settle(
     imported: PortableSession,
   ): Promise<{ turns: ConversationTurn[]; threads: Thread[]; files: StoredFile[] }> {
@@ -53,9 +72,10 @@ export class ImportedFiles {
     for (const turn of imported.turns) {
       const attachments: Attachment[] = [];
       for (const each of turn.message?.attachments ?? []) attachments.push(await forEvent(each, lift));
-      if (attachments.some((each) => "fileId" in each && !digests.has(each.fileId))) throw damaged();
-      turns.push(turn.message ? { ...turn, message: { ...turn.message, attachments } } : turn);
+      const events = await withImagesKept(turn.events, lift);
+      turns.push({ ...turn, events, ...(turn.message && { message: { ...turn.message, attachments } }) });
     }
+    if (mediaIdsIn(turns).some((fileId) => !digests.has(fileId))) throw damaged();
     const files: StoredFile[] = [];
     for (const [fileId, digest] of digests) files.push({ ...(await this.#content(digest)), fileId });
     const spend = mediaAllowance(turns);

@@ -1,9 +1,10 @@
 import type { ConversationTurn } from "../../contracts/conversation.ts";
 import { isJsonObject, type JsonObject } from "../../contracts/json.ts";
 import { flatMapSlices } from "../../store/slices.ts";
+import { mediaIdsIn } from "../history/files-in-use.ts";
 import type { Thread } from "./portable-session.ts";
 
-/** The threads with the `source` of each image and PDF that a message gave the model replaced. */
+/** The threads with the `source` of each image and PDF that a message or a tool gave the model replaced. */
 export async function withMediaSources(
   threads: Thread[],
   replace: (source: JsonObject) => JsonObject | Promise<JsonObject>,
@@ -13,8 +14,9 @@ export async function withMediaSources(
     if (!Array.isArray(entry.content)) return entry;
     const content: unknown[] = [];
     for (const block of entry.content) {
-      const source = isJsonObject(block) && block.source;
-      content.push(isJsonObject(source) ? { ...block, source: await replace(source) } : block);
+      if (!isJsonObject(block)) content.push(block);
+      else if (block.type === "tool_result") content.push(await inEntry(block));
+      else content.push(isJsonObject(block.source) ? { ...block, source: await replace(block.source) } : block);
     }
     return { ...entry, content };
   }
@@ -25,12 +27,10 @@ export async function withMediaSources(
   return replaced;
 }
 
-/** A transcript in an export may name a file by its digest, in place of its data, as often as it was attached. */
+/** A transcript in an export may name a file by its digest, in place of its data, as often as the events do. */
 export function mediaAllowance(turns: ConversationTurn[]): (digest: string) => boolean {
   const left = new Map<string, number>();
-  for (const each of turns.flatMap(({ message }) => message?.attachments ?? [])) {
-    if ("fileId" in each) left.set(each.fileId, (left.get(each.fileId) ?? 0) + 1);
-  }
+  for (const fileId of mediaIdsIn(turns)) left.set(fileId, (left.get(fileId) ?? 0) + 1);
   return (digest) => {
     const count = left.get(digest) ?? 0;
     left.set(digest, count - 1);

@@ -1,26 +1,38 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { RoundhouseError } from "../../contracts/errors.ts";
+import type { StoredEventBody, ToolImage } from "../../contracts/events.ts";
 import { type Attachment, attachmentSize } from "../../contracts/sessions.ts";
 import type { FileTable, StoredFile } from "../store.ts";
 import { ContentWriter, PART_BYTES, partsOf, readContent, removeUnused } from "./contents.ts";
 
-/** An attachment of up to this size stays in its event, as text of that length would. */
+/** An attachment or image of up to this size stays in its event, as text of that length would. */
 const INLINE_BYTES = 32 * 1024;
 
 type Source = () => Iterable<Buffer> | AsyncIterable<Buffer>;
 
-/** The attachment as an event holds it. A large one is handed to `store`, and named by its digest. */
-export async function forEvent(
-  attachment: Attachment,
-  store: (fileId: string, bytes: Buffer) => Promise<unknown>,
-): Promise<Attachment> {
-  if (!("data" in attachment) || attachmentSize(attachment) <= INLINE_BYTES) return attachment;
-  const { name, mediaType, data } = attachment;
+type Keep = (fileId: string, bytes: Buffer) => Promise<unknown>;
+
+/** The attachment or image as an event holds it. A large one is handed to `keep`, and named by its digest. */
+export async function forEvent<Media extends Attachment | ToolImage>(media: Media, keep: Keep): Promise<Media> {
+  if (!("data" in media) || attachmentSize(media) <= INLINE_BYTES) return media;
+  const { data, ...about } = media;
   const bytes = Buffer.from(data, "base64");
   const fileId = createHash("sha256").update(bytes).digest("hex");
-  await store(fileId, bytes);
-  return { name, mediaType, fileId, size: bytes.length };
+  await keep(fileId, bytes);
+  return { ...about, fileId, size: bytes.length } as unknown as Media;
+}
+
+/** The events, with the large images of tools' results handed to `keep`. */
+export async function withImagesKept<Event extends StoredEventBody>(events: Event[], keep: Keep): Promise<Event[]> {
+  const kept = [...events];
+  for (const [index, event] of events.entries()) {
+    if (event.type !== "tool_result" || event.content.every(({ type }) => type === "text")) continue;
+    const content: typeof event.content = [];
+    for (const part of event.content) content.push(part.type === "image" ? await forEvent(part, keep) : part);
+    kept[index] = { ...event, content };
+  }
+  return kept;
 }
 
 /** One session's files in the database: what was attached, presented, or saved for its agent to read. */
@@ -70,7 +82,7 @@ export class SessionFiles {
     return attached;
   }
 
-  async readAttachment(attachment: Attachment): Promise<Buffer> {
+  async readAttachment(attachment: Attachment | ToolImage): Promise<Buffer> {
     return "data" in attachment ? Buffer.from(attachment.data, "base64") : this.read(attachment.fileId);
   }
 

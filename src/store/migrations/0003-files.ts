@@ -26,18 +26,21 @@ export function upgradeEvent(event: Record<string, unknown>): Record<string, unk
 }
 
 export async function moveRows(query: Query): Promise<void> {
-  await moveAttachments(query);
+  await moveMedia(query);
   await noteFolders(query);
 }
 
-async function moveAttachments(query: Query): Promise<void> {
+/** Attachments, and the images in tools' results. */
+async function moveMedia(query: Query): Promise<void> {
   const written = new Set<string>();
-  const messages = await query<{ session_id: string; seq: number }>`
-    select session_id, seq from events where type = 'user_message' and octet_length(body) > ${INLINE_BYTES}`;
-  for (const { session_id: session, seq } of messages) {
+  const large = await query<{ session_id: string; seq: number }>`
+    select session_id, seq from events where octet_length(body) > ${INLINE_BYTES}
+    and (type = 'user_message' or (type = 'tool_result' and body like '%"type":"image"%'))`;
+  for (const { session_id: session, seq } of large) {
     const [row] = await query<{ body: string }>`select body from events where session_id = ${session} and seq = ${seq}`;
     const event = JSON.parse(row?.body ?? "");
-    for (const [index, { name, mediaType, data }] of event.attachments.entries()) {
+    const media = event.attachments ?? event.content;
+    for (const [index, { data = "", ...about }] of media.entries()) {
       const bytes = Buffer.from(data, "base64");
       if (bytes.length <= INLINE_BYTES) continue;
       const digest = Buffer.from(await crypto.subtle.digest("SHA-256", bytes)).toString("hex");
@@ -48,7 +51,7 @@ async function moveAttachments(query: Query): Promise<void> {
       written.add(digest);
       await query`insert into files values (${session}, ${digest}, ${digest}, ${digest}, ${bytes.length})
         on conflict do nothing`;
-      event.attachments[index] = { name, mediaType, fileId: digest, size: bytes.length };
+      media[index] = { ...about, fileId: digest, size: bytes.length };
     }
     await query`update events set body = ${JSON.stringify(event)} where session_id = ${session} and seq = ${seq}`;
   }

@@ -99,6 +99,22 @@ export function transcriptTable({ read, write }: Database): StepTables["transcri
         return rows.flatMap(({ conversation_id }) => conversation_id ?? []);
       }),
 
+    copiesOutside: (scope, uuid) =>
+      read(async (db) => {
+        const threads = db
+          .selectFrom("transcripts")
+          .select("thread")
+          .where("scope", "<>", scope)
+          .where("subpath", "=", "");
+        const rows = await db
+          .selectFrom("transcript_entries")
+          .select("entry")
+          .where("thread", "in", threads)
+          .where("uuid", "=", uuid)
+          .execute();
+        return rows.map(({ entry }) => JSON.parse(entry));
+      }),
+
     count: (scope, conversationId) =>
       read(async (db) => {
         const { entries } = await db

@@ -1,11 +1,9 @@
-import { skipToken, useQuery } from "@tanstack/react-query";
 import { FileText, X } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import { type Attachment, RoundhouseError } from "../../../src/client/index.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../../src/contracts/session-inputs.ts";
 import { attachmentSize } from "../../../src/contracts/sessions.ts";
-import { readBase64 } from "../../tools/file-contents.ts";
-import { cn, ErrorNote, IconButton } from "../../ui/index.ts";
+import { cn, IconButton } from "../../ui/index.ts";
 import { isPicture, Picture } from "../transcript/picture.tsx";
 
 const MAX_FILES = 20;
@@ -56,30 +54,6 @@ export function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
   return hovering;
 }
 
-function AttachedPicture({
-  sessionId,
-  file,
-  className,
-}: {
-  sessionId: string;
-  file: Attachment;
-  className?: string;
-}): ReactNode {
-  const { name, mediaType } = file;
-  const fileId = "fileId" in file ? file.fileId : undefined;
-  const { data: stored, error } = useQuery({
-    queryKey: ["attachment", sessionId, fileId],
-    queryFn: fileId === undefined ? skipToken : ({ signal }) => readBase64({ sessionId, fileId }, signal),
-    staleTime: "static",
-    gcTime: 0,
-  });
-  const data = "data" in file ? file.data : stored;
-  if (error) return <ErrorNote error={error} />;
-  if (data === undefined)
-    return <span role="status" aria-label={`Loading ${name}`} className="block size-14 rounded-lg border bg-well" />;
-  return <Picture name={name} mediaType={mediaType} data={data} className={className} />;
-}
-
 export function AttachmentList({
   sessionId,
   attachments,
@@ -96,7 +70,12 @@ export function AttachmentList({
       {[...attachments.entries()].map(([place, file]) => (
         <li key={place} className="relative">
           {isPicture(file.mediaType) ? (
-            <AttachedPicture sessionId={sessionId} file={file} className={onRemove && "size-14 object-cover"} />
+            <Picture
+              sessionId={sessionId}
+              name={file.name}
+              file={file}
+              className={onRemove && "size-14 object-cover"}
+            />
           ) : (
             <span className="flex h-8 max-w-56 items-center gap-1.5 rounded-lg border bg-well pr-4 pl-2">
               <FileText className="text-muted" />

@@ -1,43 +1,20 @@
+import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useRef } from "react";
 import { useLocation } from "wouter";
-import { RoundhouseError } from "../../../src/client/index.ts";
+import { importFile } from "../../api/client.ts";
 import { useAction, useCommand } from "../../api/queries.ts";
-import { Button, baseName, Dialog, ErrorNote, Field, formatTime, Loading, Switch, toastError } from "../../ui/index.ts";
+import { Button, baseName, Dialog, ErrorNote, Field, formatTime, Loading, Switch } from "../../ui/index.ts";
 import { sessionPath, titleOf } from "../sessions.ts";
-
-/** The server's limit on a request, less room for escaping. */
-const MAX_FILE_MB = 50;
-
-async function textOf(file: File): Promise<string> {
-  const bytes = await file.arrayBuffer();
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new RoundhouseError("invalid_input", `${file.name} is not UTF-8 text`, {
-      remedy: "Save it again with the encoding UTF-8.",
-    });
-  }
-}
 
 export function ImportDialog({ folder, onClose }: { folder: string; onClose(): void }): ReactNode {
   const [, navigate] = useLocation();
   const picker = useRef<HTMLInputElement>(null);
   const moved = useRef(false);
   const { data, error } = useCommand("agent:listClaudeCodeSessions", {});
-  const fromFile = useAction("agent:importSession", { inlineError: true });
+  const fromFile = useMutation({ mutationFn: (file: File) => importFile(file, { cwd: cwd() }) });
   const fromClaude = useAction("agent:importClaudeCodeSession", { inlineError: true });
   const then = { onSuccess: ({ sessionId }: { sessionId: string }) => navigate(sessionPath(sessionId)) };
   const cwd = (): string | undefined => (moved.current ? folder : undefined);
-
-  async function importFile(file: File): Promise<void> {
-    if (file.size > MAX_FILE_MB * 2 ** 20) {
-      throw new RoundhouseError("too_large", `${file.name} is over ${MAX_FILE_MB} MB`, {
-        remedy: "If it is one of your Claude Code sessions, choose it from the list, which takes any size.",
-      });
-    }
-    fromClaude.reset();
-    fromFile.mutate({ text: await textOf(file), cwd: cwd() }, then);
-  }
 
   return (
     <Dialog
@@ -54,7 +31,8 @@ export function ImportDialog({ folder, onClose }: { folder: string; onClose(): v
         onChange={({ target }) => {
           const file = target.files?.[0];
           target.value = "";
-          if (file) importFile(file).catch(toastError);
+          fromClaude.reset();
+          if (file) fromFile.mutate(file, then);
         }}
       />
       <Button busy={fromFile.isPending} onClick={() => picker.current?.click()}>

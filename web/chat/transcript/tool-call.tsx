@@ -103,7 +103,7 @@ function Preview({ call }: { call: Call }): ReactNode {
 /** `children` is its subagent's work, where it has one. */
 export function ToolCall({ call, children }: { call: Call; children?: ReactNode }): ReactNode {
   const { event, result, change, resolution, inBackground } = call;
-  const { cwd } = useContext(Scope);
+  const { sessionId, cwd } = useContext(Scope);
   const { kind, title, subject: { text = "", type } = {} } = labelOf(event);
   const Icon = TOOL_ICONS[kind];
   const subject = type === "path" ? shortPath(text, cwd) : text;
@@ -136,8 +136,8 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
       {result?.content.map(
         (part) =>
           part.type === "image" && (
-            <div key={part.data} className="mb-2 ml-6">
-              <Picture name={`Image from ${title} ${subject}`} mediaType={part.mediaType} data={part.data} />
+            <div key={"data" in part ? part.data : part.fileId} className="mb-2 ml-6">
+              <Picture sessionId={sessionId} name={`Image from ${title} ${subject}`} file={part} />
             </div>
           ),
       )}

@@ -96,7 +96,9 @@ export class Conversations {
     for (const conversationId of new Set([...(await this.#idsOf(sessionId)), current])) {
       if (!conversationId) continue;
       const [main] = await this.read({ sessionId, cwd: "", conversationId });
-      await removePlans(this.files.configFolder, main?.entries ?? []);
+      await removePlans(this.files.configFolder, main?.entries ?? [], (uuid) =>
+        this.table.copiesOutside(sessionId, uuid),
+      );
       await this.files.remove(conversationId);
     }
   }

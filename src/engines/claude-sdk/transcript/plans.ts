@@ -17,9 +17,16 @@ async function plansOf(configFolder: string, slug: string): Promise<{ folder: st
   return { folder, names: (await namesIn(folder)).filter(isOwn) };
 }
 
-export async function removePlans(configFolder: string, entries: JsonObject[]): Promise<void> {
+/** Spares those that another session still names: a fork that 0.1.0 made has its source's entries, slug and all. */
+export async function removePlans(
+  configFolder: string,
+  entries: JsonObject[],
+  copiesOf: (uuid: string) => Promise<JsonObject[]>,
+): Promise<void> {
   for (const slug of slugsIn(entries)) {
     const { folder, names } = await plansOf(configFolder, slug);
+    const first = entries.find((entry) => entry.slug === slug && entry.uuid)?.uuid;
+    if (names.length > 0 && slugsIn(await copiesOf(`${first}`)).has(slug)) continue;
     for (const name of names) await rm(join(folder, name), { force: true });
   }
 }
