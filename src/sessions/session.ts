@@ -20,8 +20,9 @@ import { projectFolder } from "./folders.ts";
 import { type BranchDeps, forkSession, rewindSession } from "./history/branching.ts";
 import { undoFiles } from "./history/file-changes.ts";
 import { fileEventsOf, overviewOf } from "./history/overview.ts";
+import { retitle, titleOf } from "./history/title.ts";
 import { refuseWiderMode } from "./lineage.ts";
-import { type PreparedMessage, prepareMessage, titleFrom, toSettings } from "./messages.ts";
+import { type PreparedMessage, prepareMessage, toSettings } from "./messages.ts";
 import type { AgentLauncher } from "./runner/agent-launcher.ts";
 import type { Leases } from "./runner/leases.ts";
 import type { SessionRunners } from "./runner/session-runners.ts";
@@ -67,7 +68,7 @@ export class Session {
       const stored = await store.turns.enqueue(this.id, turn, [event]);
       feed.publish(stored);
       this.#deps.runners.wake(this.id, stored?.at(-1)?.seq);
-      const title = stored && session.title === null && titleFrom(event.text || (event.attachments[0]?.name ?? ""));
+      const title = stored && session.title === null && titleOf(event);
       if (title) await changeSettings(this.#deps, this.id, { title });
     });
   }
@@ -88,6 +89,7 @@ export class Session {
         await mustBeIdle();
         await rewindSession(this.#deps, owned, messageId, message);
       });
+      await retitle(this.#deps, this.id, messageId, message.event);
     });
   }
 
@@ -106,8 +108,10 @@ export class Session {
   }
 
   /** Takes back a queued message. False if its turn has started. */
-  withdraw(messageId: string): Promise<boolean> {
-    return withdrawMessage(this.#deps, this.id, messageId);
+  async withdraw(messageId: string): Promise<boolean> {
+    const withdrawn = await withdrawMessage(this.#deps, this.id, messageId);
+    if (withdrawn) await retitle(this.#deps, this.id, messageId);
+    return withdrawn;
   }
 
   /** Stops the current turn, and resolves once it has ended. Queued messages run next. */

@@ -36,6 +36,19 @@ test("sessions are listed, archived and found", async () => {
   expect(await host.sessions.search({ query: "quokka", cwd: world.userHome })).toEqual([]);
 });
 
+test("a first message that is edited away leaves the title, search and exports, unless the user chose the title", async () => {
+  const { world, host } = await setUp();
+  const session = await host.sessions.create({ cwd: world.project, engine: "light" });
+  await session.send("My password is narwhal", { messageId: "one" }).result();
+  await session.edit("one", "Hello", { messageId: "two" }).result();
+  expect(await session.info()).toMatchObject({ title: "Hello" });
+  expect(await host.sessions.search({ query: "narwhal" })).toEqual([]);
+  expect(await session.export("json")).not.toContain("narwhal");
+  await session.update({ title: "Mine" });
+  await session.edit("two", "Goodbye").result();
+  expect(await session.info()).toMatchObject({ title: "Mine" });
+});
+
 test.each([
   ["\n\n  Fix   the bug \nand more", "Fix the bug"],
   ["word ".repeat(30), `${"word ".repeat(11)}word…`],

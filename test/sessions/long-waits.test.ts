@@ -59,6 +59,15 @@ describe.each(engineNameSchema.options)("%s", (engine) => {
     await turn.result();
     expect(log()).toBe("a\nbanana\n");
   });
+
+  test("a program is asked again too, and nothing is written to a file that keeps changing", async () => {
+    const { world, session, file, log } = await setUp(engine);
+    writeFileSync(file, "a\n");
+    const host = await world.openHost({ onPermission: () => writeFileSync(file, "a\n", { flag: "a" }) ?? true });
+    await (await host.sessions.get(session.id)).send("#edit").result();
+    expect(log()).toBe("a\n".repeat(4));
+    expect(world.provider.requests.at(-1).toolResults.at(-1).text).toContain("changed each time");
+  });
 });
 
 test("a long wait frees the subprocess, and the answer goes on in the same turn", async (context) => {

@@ -43,6 +43,8 @@ test.for(["claude-sdk", "light"])(
       message: expect.stringContaining(notes),
     });
     expect(existsSync(made)).toBe(true);
+    const copy = await host.sessions.import(await session.export("json"));
+    await expect(copy.undoFiles("second")).rejects.toThrow("there is no earlier copy");
     await (await session.fork()).undoFiles("second");
     rmSync(made);
     symlinkSync(other, made);
@@ -67,7 +69,8 @@ test.for(["claude-sdk", "light"])(
     expect(notesSeen()).toBe(1);
 
     // The user saves the file between two edits of one turn.
-    meddle = ({ input }) => input.old_string === "two" && writeFileSync(notes, "mine\r\n", { flag: "a" });
+    const isSaved = () => readFileSync(notes, "utf8").includes("mine");
+    meddle = ({ input }) => input.old_string === "two" && !isSaved() && writeFileSync(notes, "mine\r\n", { flag: "a" });
     await session.send("#meddled", { messageId: "meddled" }).result();
     await expect(session.undoFiles("meddled")).rejects.toMatchObject({ code: "conflict" });
     expect(readFileSync(notes, "utf8")).toContain("mine");

@@ -49,7 +49,7 @@ export async function startToolWorld(settings: object = {}, variables: Record<st
     const host = await world.openHost({ onPermission: () => true, ...options });
     return { host, session: await host.sessions.create({ cwd: world.project, ...session }) };
   }
-  return { ...world, queue, queue, turn, open };
+  return { ...world, queue, turn, open };
 }
 
 /** An HTTP server on loopback, for as long as the test lasts. */

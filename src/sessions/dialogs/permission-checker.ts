@@ -18,22 +18,23 @@ import type { TurnSummary } from "../runner/turn-summary.ts";
 import type { SessionStorage } from "../session-record.ts";
 import { ABANDONED } from "./answers.ts";
 import { askCanUseTool } from "./can-use-tool.ts";
-import { deadlineFromNow, startedByPerson, subprocessWaitMs } from "./deadlines.ts";
+import { deadlineFromNow, subprocessWaitMs } from "./deadlines.ts";
 import { toDecision, toQuestionOutcome } from "./decisions.ts";
 import type { DialogWatch } from "./dialog-watch.ts";
 import { diffPreview } from "./diff-preview.ts";
 import { fileVersion } from "./file-version.ts";
-import type { Responders } from "./responders.ts";
 import { ruleFor } from "./rules.ts";
 
 const PARENT_IS_PLANNING = "The session that started this one is in plan mode. Give the plan as your reply.";
 const FILE_CHANGED = "The file has changed since you were asked, so that approval does not count.";
+const KEEPS_CHANGING = "The file changed each time that this was being approved, so it was not run.";
+const MOST_ASKS = 3;
 const NO_BYPASS = "The Claude settings turn bypassPermissions off.";
 
 /** An agent that dies aborts its requests a moment before it is known to be dead, and its dialogs must outlive it. */
 const ABANDON_AFTER_MS = 500;
 
-type Deps = SessionStorage & { config: ConfigSource; responders: Responders };
+type Deps = SessionStorage & { config: ConfigSource };
 
 export interface CheckedSession {
   lease: Lease;
@@ -72,8 +73,11 @@ export class PermissionChecker {
     const kind = describeCall(query).kind === "exit_plan" ? "plan" : "permission";
     const toolUseId = continuation?.originalId(query.toolUseId) ?? query.toolUseId;
     let answer = continuation?.takeAnswer(query);
-    while (!answer || (await this.#isOutdated(answer)))
+    for (let asks = 0; !answer || (await this.#isOutdated(answer)); asks++) {
+      // A program's handler may change the file itself, each time that it is asked.
+      if (asks === MOST_ASKS) return { allowed: false, message: KEEPS_CHANGING };
       answer = await this.#decide(kind, { ...query, toolUseId }, restrictions, signal);
+    }
     const decision = toDecision(kind, answer.resolution);
     if (!decision.allowed && answer.resolution.interrupt) {
       summary?.noteRefusal(toolUseId, decision.message);
@@ -111,11 +115,8 @@ export class PermissionChecker {
   /** Whether it approves a change to a file that is no longer as the dialog showed it. */
   async #isOutdated({ dialog, resolution }: Answer): Promise<boolean> {
     if (resolution.outcome !== "allowed" || dialog?.kind !== "permission" || !dialog.fileVersion) return false;
-    const { reader, responders } = this.#deps;
-    const { cwd } = await reader.get(dialog.sessionId);
+    const { cwd } = await this.#deps.reader.get(dialog.sessionId);
     if (dialog.fileVersion === (await fileVersion(dialog, cwd))) return false;
-    // A program's handler may change the file itself, each time that it is asked.
-    if (responders.handlesPermissions && !(await startedByPerson(reader, dialog.sessionId))) return false;
     this.#session.log.emit(notice("file_changed_meanwhile", FILE_CHANGED, { level: "info" }));
     return true;
   }

@@ -26,10 +26,6 @@ export class Responders {
     this.#handlers = handlers;
   }
 
-  get handlesPermissions(): boolean {
-    return this.#handlers.onPermission !== undefined;
-  }
-
   /** Until the returned function is called, dialogs wait for an answer even where no handler is set. */
   attend(): () => void {
     let attending = true;

@@ -9,6 +9,7 @@ import type { FileChange, Store } from "../../store/store.ts";
 import { contains, realTarget } from "../../tools/files/paths.ts";
 import { PROJECT_MOVED, projectFolder } from "../folders.ts";
 import type { SessionStorage } from "../session-record.ts";
+import { fileEventsOf } from "./overview.ts";
 
 const DIFF_TIMEOUT_MS = 500;
 const MAX_DIFF_CHARACTERS = 200_000;
@@ -96,7 +97,10 @@ export async function undoFiles(
     .map((change) => ({ ...change, recorded: change.path, path: pathIn(cwd, change) }))
     .filter(({ recorded, path }) => only?.some((each) => each === recorded || each === path) ?? true);
   const found = new Set(changes.flatMap(({ recorded, path }) => [recorded, path]));
-  const missing = only?.filter((path) => !found.has(path)) ?? [];
+  const listed = (await fileEventsOf(store, sessionId, turnId)).flatMap((event) =>
+    event.type === "file_changed" ? event.path : [],
+  );
+  const missing = [...new Set(only ?? listed)].filter((path) => !found.has(path));
   if (missing.length > 0) {
     throw new RoundhouseError("not_found", `Nothing was undone: there is no earlier copy of ${missing.join(", ")}`, {
       remedy: "Copies are kept of files up to 16 MB, and do not travel with an export.",

@@ -1,5 +1,5 @@
 import { type Selectable, sql } from "kysely";
-import type { StoredEvent } from "../../contracts/events.ts";
+import type { EventOf, StoredEvent } from "../../contracts/events.ts";
 import type { SearchHit } from "../../contracts/sessions.ts";
 import type { Dialect, Queries } from "../database.ts";
 import { decodeEvent } from "../event-versions.ts";
@@ -103,7 +103,25 @@ async function* hitsAmong(db: Queries, candidates: Candidate[], words: Word[]): 
       .executeTakeFirst();
     if (!row || row.hidden) return;
     if (row.outcome === "discarded") continue;
-    const snippet = findSnippet(searchableText(decodeEvent(row.body)), words);
+    const event = decodeEvent<StoredEvent>(row.body);
+    if (await isFormerTitle(db, event, { sessionId, seq })) continue;
+    const snippet = findSnippet(searchableText(event), words);
     if (snippet) yield { id, sessionId, title: row.title, cwd: row.cwd, seq, at, snippet };
   }
+}
+
+async function isFormerTitle(
+  db: Queries,
+  { type }: StoredEvent,
+  { sessionId, seq }: Pick<SearchHit, "sessionId" | "seq">,
+): Promise<boolean> {
+  if (type !== "session_created" && type !== "session_updated") return false;
+  const later = await db
+    .selectFrom("events")
+    .select("body")
+    .where("session_id", "=", sessionId)
+    .where("seq", ">", seq)
+    .where("type", "=", "session_updated")
+    .execute();
+  return later.some(({ body }) => "title" in decodeEvent<EventOf<"session_updated">>(body).changes);
 }
