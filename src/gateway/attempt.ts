@@ -160,7 +160,7 @@ async function readRefusal(
   if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") failure.kind = "quota";
   if (status < 400) {
     failure.message = `It redirects to ${headers.location ?? "no address"}, where no key is sent.`;
-    failure.remedy = "If you trust that address, make it the provider's own.";
+    failure.remedy = "If you trust that address, make it the provider's address (baseUrl).";
   }
   return failure;
 }

@@ -73,8 +73,8 @@ test.for(["anthropic", "openai-chat", "openai-responses", "gemini"])("a capable 
     "connection,auth,streaming,tools,parallel tools,deferred tools,images,reasoning replay,caching,task",
   );
   expect(statuses).toBe("pass pass pass pass pass pass pass pass pass pass");
-  expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 9, costUsd: null } });
-  expect(provider.requests).toHaveLength(9);
+  expect({ code, ...report }).toMatchObject({ code: 0, ok: true, format, usage: { requests: 11, costUsd: null } });
+  expect(provider.requests).toHaveLength(11);
 });
 
 test("a plain model gets warnings with remedies, and exits 0", async () => {

@@ -66,7 +66,7 @@ test.each(["anthropic", "openai-chat"] as const)(
     const cli = startCli(world, ["run", "--resume", session.id, "/brew #plain"]);
     await cli.exited;
     expect(cli.child.exitCode).toBe(0);
-    expect(lastRequest(world).toolResults.map(({ name }) => name)).toEqual(["Read", "Edit", "Bash", "Agent"]);
+    expect(lastRequest(world).toolResults.map(({ name }) => name)).toEqual(["Read", "Edit", "Bash", "call_tool"]);
     expect(lastRequest(world).userText).toContain("steep-for-three-minutes");
     expect(world.provider.rejections).toEqual([]);
   },

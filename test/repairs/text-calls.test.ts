@@ -109,6 +109,12 @@ test.each([
   expect(calls).toEqual(isTaken ? [LS] : []);
 });
 
+test("a stray backtick on an earlier line hides no call, and one that closes makes it an example", () => {
+  expect(read([...says(`I will run \`ls now.\n${HERMES}`), ends()]).calls).toEqual([LS]);
+  const example = `Like \`\n${HERMES}\``;
+  expect(read([...says(example), ends()])).toMatchObject(untouched(example));
+});
+
 test("harmony's other channels become reasoning and the answer", () => {
   const thought = "<|channel|>analysis<|message|>A thought.<|end|><|start|>assistant";
   expect(read([...says(...(thought + WRITERS.harmony(LS.name, LS.input))), ends()])).toMatchObject({

@@ -4,9 +4,8 @@ const FENCE = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})(.*)/;
 export class CodeSpans {
   #unread = "";
   #line = "";
-  /** The marks that opened the code block, or the inline code of this paragraph, that is still open. */
+  /** The marks that opened the code block that is still open. */
   #fence = "";
-  #span = "";
 
   push(text: string): void {
     this.#unread += text;
@@ -20,10 +19,7 @@ export class CodeSpans {
     for (const line of lines) this.#readLine(line);
     const line = this.#line;
     return (
-      this.#fence !== "" ||
-      openSpan(line, this.#span) !== "" ||
-      /^(\t| {4}|\s*>|\s*~~~)/.test(line) ||
-      /["'“‘]/.test(line.slice(-1))
+      this.#fence !== "" || hasOpenSpan(line) || /^(\t| {4}|\s*>|\s*~~~)/.test(line) || /["'“‘]/.test(line.slice(-1))
     );
   }
 
@@ -33,15 +29,13 @@ export class CodeSpans {
       if (marks?.startsWith(this.#fence) && info.trim() === "") this.#fence = "";
     } else if (marks && !info.includes("`")) {
       this.#fence = marks;
-      this.#span = "";
-    } else {
-      this.#span = line.trim() === "" ? "" : openSpan(line, this.#span);
     }
   }
 }
 
-function openSpan(line: string, before: string): string {
-  let open = before;
+/** Only on this line: a stray backtick further up must not hide a call, and code that does close ends in text. */
+function hasOpenSpan(line: string): boolean {
+  let open = "";
   for (const [marks] of line.matchAll(/`+/g)) open = open === "" ? marks : open === marks ? "" : open;
-  return open;
+  return open !== "";
 }
