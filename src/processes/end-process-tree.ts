@@ -31,6 +31,11 @@ async function membersOf(id: string): Promise<number[]> {
   return members;
 }
 
+/** Always false on Windows, which finds a tree only through its first process. */
+export async function hasMembers(id: string): Promise<boolean> {
+  return process.platform !== "win32" && (await membersOf(id)).length > 0;
+}
+
 function signal(pids: number[], name: NodeJS.Signals): void {
   // A member that leads a process group takes along the children that cleared their environment.
   for (const target of pids.flatMap((pid) => [-pid, pid])) {

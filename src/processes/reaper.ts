@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Logger } from "../contracts/logger.ts";
-import { endProcessTree, type ProcessTreeRecord, TREE_VARIABLE } from "./end-process-tree.ts";
+import { endProcessTree, hasMembers, type ProcessTreeRecord, TREE_VARIABLE } from "./end-process-tree.ts";
 import type { WatchdogMessage } from "./watchdog.ts";
 import { WatchdogProcess } from "./watchdog-process.ts";
 
@@ -11,6 +11,8 @@ export interface ProcessTree {
   readonly env: Record<string, string>;
   /** Names the first process, once it has been spawned. */
   adopt(child: ChildProcess): void;
+  /** Whether any of them still runs. It never rejects. */
+  hasMembers(): Promise<boolean>;
   /** Ends every member. It never rejects. */
   end(): Promise<void>;
   /** Lets the members that are left live on. */
@@ -46,6 +48,7 @@ export class Reaper {
         // Its number may go to a stranger.
         child.once("exit", () => this.#trees.has(id) && note());
       },
+      hasMembers: () => hasMembers(id).catch(() => false),
       end: async () => {
         const record = this.#trees.get(id);
         if (record)

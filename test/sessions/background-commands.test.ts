@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { engineNameSchema } from "../../src/contracts/sessions.ts";
@@ -7,6 +7,12 @@ import { isAlive } from "../support/processes.ts";
 import { tempFolder } from "../support/sandbox.ts";
 
 const SERVER = "sh -c 'echo $$ > pid; exec sleep 100'";
+
+async function pidIn(project: string) {
+  const file = join(project, "pid");
+  await expect.poll(() => existsSync(file) && readFileSync(file, "utf8")).toMatch(/\n/);
+  return Number(readFileSync(file, "utf8"));
+}
 
 async function withServer(engine) {
   const start =
@@ -25,9 +31,7 @@ async function withServer(engine) {
   const host = await world.openHost();
   const session = await host.sessions.create({ engine, cwd: world.project, permissionMode: "bypassPermissions" });
   await session.send("#serve").result();
-  const file = join(world.project, "pid");
-  await expect.poll(() => existsSync(file) && readFileSync(file, "utf8")).toMatch(/\n/);
-  return { world, session, pid: Number(readFileSync(file, "utf8")) };
+  return { world, session, pid: await pidIn(world.project) };
 }
 
 test.each(engineNameSchema.options)(
@@ -51,8 +55,24 @@ test.each(engineNameSchema.options)(
   },
 );
 
-test("a change that needs a new subprocess says what it stops", async () => {
-  const { session, pid } = await withServer("claude-sdk");
+test("an idle light session shows what it left running, until that ends or any process stops it", async () => {
+  const { world, session, pid } = await withServer("light");
+  expect(ofType(await collect(session.send("One", { model: "mock/other" })), "notice")).toEqual([]);
+  const elsewhere = await (await world.openHost()).sessions.get(session.id);
+  expect(await elsewhere.backgroundWork()).toEqual([expect.stringContaining("sleep 100")]);
+  await elsewhere.interrupt();
+  await expect.poll(() => isAlive(pid)).toBe(false);
+  await expect.poll(() => session.backgroundWork()).toEqual([]);
+
+  rmSync(join(world.project, "pid"));
+  await session.send("#serve").result();
+  process.kill(await pidIn(world.project));
+  const statuses = async () => ofType((await session.history()).events, "task_finished").map(({ status }) => status);
+  await expect.poll(statuses).toEqual(["stopped", "completed"]);
+});
+
+test.each(engineNameSchema.options)("%s: a change that needs a new agent says what it stops", async (engine) => {
+  const { session, pid } = await withServer(engine);
   await session.update({ cwd: tempFolder() });
   const events = await collect(session.send("Go on"));
   expect(ofType(events, "notice").map(({ code }) => code)).toContain("background_stopped");

@@ -9,7 +9,6 @@ import { runTurn } from "./turn.ts";
 /** A session's tool loop. Each turn reads the conversation from the store, so an idle agent holds none of it. */
 export class LightAgent implements Agent {
   readonly #isOutdated: () => boolean;
-  readonly hasBackgroundWork = false;
   readonly #state: AgentState;
   #turn: { stop: AbortController; end: Promise<TurnEnd> } | undefined;
   #closed = false;
@@ -17,13 +16,17 @@ export class LightAgent implements Agent {
 
   constructor(setup: AgentSetup, isOutdated: () => boolean) {
     this.#isOutdated = isOutdated;
-    const { context, conversationId, sdkOptions, commands } = setup.launch;
+    const { context, conversationId, sdkOptions, commands, onStateChange } = setup.launch;
     const warned = new Set<string>();
     const warn = (code: string, text: string): void => {
       if (!warned.has(text)) context.emit(notice(code, text));
       warned.add(text);
     };
     const shell = commands instanceof Shell ? commands : new Shell(setup.services, context.cwd, sdkOptions?.env);
+    shell.background.listener = (event) => {
+      context.emit(event);
+      onStateChange();
+    };
     this.#state = { ...setup, conversationId, shell, warn };
   }
 
@@ -31,10 +34,17 @@ export class LightAgent implements Agent {
     return !this.#closed && (this.#turn !== undefined || !this.#isOutdated());
   }
 
+  get hasBackgroundWork(): boolean {
+    return this.#state.shell.background.isRunning;
+  }
+
   async runTurn(input: TurnInput): Promise<TurnEnd> {
     const stop = new AbortController();
     if (this.#closed) stop.abort();
-    this.#turn = { stop, end: runTurn(this.#state, input, stop.signal) };
+    this.#turn = {
+      stop,
+      end: runTurn(this.#state, input, stop.signal).finally(() => this.#state.shell.background.look()),
+    };
     const end = await this.#turn.end;
     this.#turn = undefined;
     return end;

@@ -8,6 +8,7 @@ import type { ProcessTree } from "../../processes/reaper.ts";
 import { joinEnds } from "../clip.ts";
 import { withGitBash } from "../git-bash.ts";
 import type { EngineServices } from "../services.ts";
+import { BackgroundTask } from "./background.ts";
 
 export interface CommandEnd {
   output: string;
@@ -22,6 +23,7 @@ const OUTPUT_GRACE_MS = 1500;
 
 /** Runs an agent's commands. What they leave in the background lives until one is stopped, or the agent closes. */
 export class Shell {
+  readonly background = new BackgroundTask();
   readonly #services: Pick<EngineServices, "reaper" | "providers" | "env" | "config">;
   readonly #cwd: string;
   readonly #extraEnv: Record<string, string | undefined>;
@@ -56,6 +58,7 @@ export class Shell {
       windowsHide: true,
     });
     this.#tree.adopt(child);
+    this.background.noteCommand(this.#tree, command);
     const output = new BoundedOutput(limits.maxBytes);
     const drained = new Promise((resolve) => child.stdout.on("data", output.take).once("close", resolve));
     let timedOut = false;
@@ -87,6 +90,7 @@ export class Shell {
   async end(): Promise<void> {
     this.#ending = Promise.all([this.#ending, this.#tree?.end()]).then(() => {});
     this.#tree = undefined;
+    this.background.finish("stopped");
     await this.#ending;
   }
 

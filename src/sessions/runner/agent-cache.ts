@@ -113,9 +113,10 @@ export class AgentCache implements SlotHolder {
   async agentFor(engine: Engine, launch: Launch): Promise<Agent> {
     const live = this.#live;
     if (live && (await this.#adapt(live, launch))) return live.agent;
-    if (live?.agent.hasBackgroundWork) launch.context.emit(notice("background_stopped", BACKGROUND_STOPPED));
     const commands =
       live && live === this.#live && sameLimits(live.launch, launch) ? live.agent.handOver?.() : undefined;
+    if (live?.agent.hasBackgroundWork && !commands)
+      launch.context.emit(notice("background_stopped", BACKGROUND_STOPPED));
     await this.#closeAgent();
     const cleanUps: Live["cleanUps"] = [];
     this.#missedMode = false;
