@@ -115,6 +115,8 @@ export interface Engine {
   /** Throws what would stop `start` for this model, such as a missing key or too small a window. Starts nothing. */
   check(model: string, extras: EngineExtras): Promise<void>;
   start(launch: EngineLaunch): Promise<Agent>;
+  /** Gets ready to start an agent like this one quickly. It runs nothing, and stores nothing. */
+  expect?(launch: EngineLaunch): Promise<void>;
   /** Those that a new agent would have in this folder. Asks nothing of the model. */
   slashCommands(model: string, project: { cwd: string; trusted: boolean }): Promise<SlashCommand[]>;
   /**

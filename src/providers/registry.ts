@@ -79,6 +79,14 @@ export class ProviderRegistry {
     return this.#resolveModel(reference, true);
   }
 
+  /** Whether `resolveModel` may have a server of the user's own load the model, to learn its window. */
+  async mayLoad(reference: string): Promise<boolean> {
+    const { providerId, model } = splitModelReference(reference);
+    const definition = await this.#define(providerId);
+    const query = serverQuery(definition, this.#withCredentials(definition), true);
+    return query?.hosted === false && modelConfig(definition, model).contextWindow === undefined;
+  }
+
   async resolveRouting(request: RoutingRequest): Promise<Routing> {
     const model = await this.resolveModel(request.model);
     // Loading a model that may never be used could push the session's own out of memory.

@@ -75,6 +75,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   revokeRulesOfRemovedServers(core);
   const { ledger, quotas, requestBodies } = store;
   const assistant = new Assistant({ ...core, ledger, reaper, sessions, dialogs, feed, launcher }, options.channels);
+  const expecting = options.keepWarm ? launcher.expectNext() : undefined;
   let closing: Promise<void> | undefined;
 
   const host: Host = {
@@ -96,7 +97,8 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     quotas,
     requestBodies,
     startDemo: () => demo.start(host, env),
-    close: () => (closing ??= closeAll([demo, core, feed, reaper, engines, runners, assistant])),
+    close: () =>
+      (closing ??= closeAll([{ close: () => expecting }, demo, core, feed, reaper, engines, runners, assistant])),
   };
   return host;
 }

@@ -60,6 +60,20 @@ test("a new session takes the spare, with its own folder, tools, mode and transc
   expect(lastRequest(world).toolResults).toHaveLength(2);
 });
 
+test("a host that keeps warm has a spare for its first session, and has stored and asked nothing for it", async () => {
+  const { world, host: before, other, first } = await warmHost({ trusted: true });
+  await before.close();
+  const host = await world.openHost({ keepWarm: true, onPermission: () => true });
+  await expect.poll(sparesOf).toHaveLength(1);
+  const [spare] = sparesOf();
+  expect((await host.sessions.list()).map(({ sessionId }) => sessionId)).toEqual([first.id]);
+  expect(world.provider.requests).toHaveLength(1);
+
+  const events = await collect((await host.sessions.create({ cwd: other })).send("#work"));
+  expect(agentsOf()).toEqual([spare]);
+  expect(ofType(events, "tool_result").map(({ isError }) => isError)).toEqual([false, false]);
+});
+
 test("a spare keeps an untrusted folder's settings and links from the agent", async () => {
   const { world, host, other, spare } = await warmHost({ sdkOptions: { disallowedTools: ["Read(./secret.txt)"] } });
   writeFiles(world.userHome, { "private.txt": "private-words" });

@@ -138,6 +138,9 @@ describe("limits", () => {
       "/api/generate": () => ({ loaded: models.push({ name: "qwen3:latest", context_length: 4096 }) }),
     });
     expect((await registryOf({ ollama: { baseUrl } }).resolveModel("ollama/qwen3")).contextWindow).toBe(4096);
+    expect(await registryOf({ ollama: { baseUrl } }).mayLoad("ollama/qwen3")).toBe(true);
+    const sized = { qwen3: { contextWindow: 8192 } };
+    expect(await registryOf({ ollama: { baseUrl, models: sized } }).mayLoad("ollama/qwen3")).toBe(false);
   });
 
   test("are never assumed for a local model", async () => {

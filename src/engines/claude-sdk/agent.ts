@@ -8,7 +8,7 @@ import type { Agent, EngineLaunch, TurnEnd, TurnInput } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import { calledAsCaller } from "./as-caller.ts";
 import type { CallGuard } from "./call-guard.ts";
-import { type Connection, connect, type Source } from "./connection.ts";
+import { type Connection, connect, expectMore, type Source } from "./connection.ts";
 import { FileWatch } from "./file-watch.ts";
 import { withHostHooks } from "./hooks.ts";
 import { InputWatch } from "./input-watch.ts";
@@ -18,6 +18,7 @@ import type { Prompter } from "./prompter.ts";
 import type { Prompt } from "./prompts.ts";
 import { modelVariables, providerSettings } from "./provider-env.ts";
 import { offeredCommands, replacementFor } from "./slash-commands.ts";
+import type { StartUp } from "./start-up-template.ts";
 import type { Mirror } from "./transcript/mirror.ts";
 import { Translator } from "./translator.ts";
 import { failed, INTERRUPTED, type Outcome, OutcomeWatch } from "./turn-end.ts";
@@ -74,6 +75,11 @@ export class SdkAgent implements Agent {
     return agent;
   }
 
+  /** Starts no agent, but has a spare subprocess made ready for one like it. */
+  static expect(setup: AgentSetup): void {
+    expectMore(setup.source, new SdkAgent(setup).#startUp());
+  }
+
   private constructor(setup: AgentSetup) {
     this.#setup = setup;
     this.#translator = new Translator(
@@ -83,8 +89,8 @@ export class SdkAgent implements Agent {
     );
   }
 
-  async #connect(): Promise<void> {
-    const { launch, source, servers, guard, mirror, route } = this.#setup;
+  #startUp(): StartUp {
+    const { launch, servers, guard, route } = this.#setup;
     const { context } = launch;
     const files = new FileWatch(context);
     const inputs = new InputWatch(context);
@@ -104,8 +110,13 @@ export class SdkAgent implements Agent {
       includePartialMessages: true,
       forwardSubagentText: true,
     };
-    const session = { cwd: context.cwd, permissionMode: sdkMode(context.permissionMode()) };
-    this.#sdk = await connect(source, calledAsCaller({ options, servers }, launch.asCaller), session, mirror);
+    return calledAsCaller({ options, servers }, launch.asCaller);
+  }
+
+  async #connect(): Promise<void> {
+    const { launch, source, mirror } = this.#setup;
+    const session = { cwd: launch.context.cwd, permissionMode: sdkMode(launch.context.permissionMode()) };
+    this.#sdk = await connect(source, this.#startUp(), session, mirror);
     this.#sdk.subprocess.onExit = () => this.#markGone();
     this.#reading = this.#read();
   }

@@ -36,23 +36,28 @@ export async function connect(
   session: { cwd: string; permissionMode: PermissionMode },
   mirror: Mirror,
 ): Promise<Connection> {
-  const { spares, spare, warmRoute } = source;
-  if (warmRoute) {
-    const { template, callbacks } = toTemplate(startUp, warmRoute.token);
-    spares.expect(starterOf(template, source));
-    if (spare?.fits(template)) {
-      const input = new PassThrough({ objectMode: true });
-      const claimed = await spare.claim(callbacks, input, session).catch(() => undefined);
-      if (claimed) return { input, query: claimed, subprocess: spare.subprocess };
-      // It may have begun a transcript under its id.
-      mirror.begin();
-    }
+  const { spares, spare } = source;
+  const expected = expectMore(source, startUp);
+  if (expected && spare?.fits(expected.template)) {
+    const input = new PassThrough({ objectMode: true });
+    const claimed = await spare.claim(expected.callbacks, input, session).catch(() => undefined);
+    if (claimed) return { input, query: claimed, subprocess: spare.subprocess };
+    // It may have begun a transcript under its id.
+    mirror.begin();
   }
   spares.discard(spare);
   const input = new PassThrough({ objectMode: true });
   const subprocess = new Subprocess(source.reaper, source.spawnOverrides);
   const options = { ...withServers(startUp), ...session, ...mirror.naming, spawnClaudeCodeProcess: subprocess.spawn };
   return { input, query: query({ prompt: input, options }), subprocess };
+}
+
+/** Has the next spare started like this, where a spare could serve such a session. */
+export function expectMore(source: Source, startUp: StartUp): ReturnType<typeof toTemplate> | undefined {
+  if (!source.warmRoute) return undefined;
+  const expected = toTemplate(startUp, source.warmRoute.token);
+  source.spares.expect(starterOf(expected.template, source));
+  return expected;
 }
 
 /** Apart, so that it keeps nothing of the session in memory. */

@@ -52,6 +52,17 @@ export class ClaudeSdkEngine implements Engine {
     }
   }
 
+  async expect(launch: EngineLaunch): Promise<void> {
+    const { model, effort } = launch;
+    // A guess is no reason to fill the memory of the user's own server with a model.
+    if (await this.#services.providers.mayLoad(model)) return;
+    await this.check(model, launch);
+    const { expectAgent } = await loadSdk();
+    const providerEnv = await buildProviderEnv(this.#services.gateway, { model, effort, onEvent: () => {} });
+    const access = { providerEnv, leaveRoute: () => {}, spares: this.#spares, spare: undefined };
+    await expectAgent(this.#services, this.#conversations, launch, access).finally(providerEnv.onSessionEnd);
+  }
+
   /** Ends the spare subprocess. Each agent is closed by its session. */
   close(): Promise<void> {
     return this.#spares.close();

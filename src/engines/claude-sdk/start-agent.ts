@@ -3,7 +3,7 @@ import type { ResolvedModel } from "../../providers/resolved.ts";
 import type { EngineLaunch, ProviderEnv } from "../engine.ts";
 import { routingNotices } from "../routing-notices.ts";
 import type { EngineServices } from "../services.ts";
-import { SdkAgent } from "./agent.ts";
+import { type AgentSetup, SdkAgent } from "./agent.ts";
 import { CallGuard } from "./call-guard.ts";
 import { confinement, ignoredSetup } from "./confinement.ts";
 import type { Source } from "./connection.ts";
@@ -18,13 +18,21 @@ interface Access extends Pick<Source, "spares" | "spare"> {
   leaveRoute(): void;
 }
 
-/** Gathers a session's tools, transcript and limits, and starts the SDK with them. */
-export async function startAgent(
+export async function startAgent(...args: Parameters<typeof setUp>): Promise<SdkAgent> {
+  return SdkAgent.start(await setUp(...args));
+}
+
+export async function expectAgent(...args: Parameters<typeof setUp>): Promise<void> {
+  SdkAgent.expect(await setUp(...args));
+}
+
+/** Gathers a session's tools, transcript and limits. */
+async function setUp(
   services: EngineServices,
   conversations: Conversations,
   launch: EngineLaunch,
   { providerEnv, leaveRoute, spares, spare }: Access,
-): Promise<SdkAgent> {
+): Promise<AgentSetup> {
   const { config, providers, tools, reaper, home } = services;
   const { context, restrictions, sdkOptions = {} } = launch;
   const { cwd, trusted } = context;
@@ -81,7 +89,7 @@ export async function startAgent(
     sdkOptions.mcpServers ||
     sdkOptions.plugins ||
     sdkOptions.additionalDirectories;
-  return SdkAgent.start({
+  return {
     launch,
     options: {
       ...promptAndTools(model, servers, sdkOptions, restrictions.list("deny")),
@@ -108,5 +116,5 @@ export async function startAgent(
     route,
     isOutdated: () => outdated || sandbox !== config.current.sandbox,
     leaveRoute,
-  });
+  };
 }

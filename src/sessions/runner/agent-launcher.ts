@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Environment } from "../../contracts/environment.ts";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import type { EventBody } from "../../contracts/events.ts";
@@ -29,19 +30,39 @@ type Deps = SessionStorage & {
   env: Environment;
 };
 
+const RECENT_SESSIONS = 20;
 const DISTRUSTED = { behavior: "deny", reason: "The user no longer trusts this folder." } as const;
 
 /** What a session's owner offers its agents. */
 export interface AgentOwner
   extends Pick<EngineLaunch, "lease" | "saveConversationId" | "onUnpromptedTurn" | "asCaller"> {
-  log: OwnerLog;
-  mode: SessionMode;
-  permissions: PermissionChecker;
+  log: Pick<OwnerLog, "flush">;
+  mode: Pick<SessionMode, "current">;
+  permissions: Pick<PermissionChecker, "authorize" | "ask">;
   emit(event: EventBody): void;
   /** Work in the background counts toward the turn before it. */
   latestTurnId(): string;
   /** Whether the folder is still trusted. If not, an agent that was started with trust is ended. */
   checkTrust(): Promise<boolean>;
+}
+
+/** The owner of an agent that is set up and never started. */
+function nobody({ sessionId, permissionMode }: SessionRecord): AgentOwner {
+  const refuse = (): never => {
+    throw new Error("This agent is no session's.");
+  };
+  return {
+    lease: { sessionId, fence: 0 },
+    log: { flush: refuse },
+    mode: { current: () => permissionMode },
+    permissions: { authorize: refuse, ask: refuse },
+    emit: () => {},
+    saveConversationId: async () => {},
+    latestTurnId: refuse,
+    checkTrust: refuse,
+    onUnpromptedTurn: refuse,
+    asCaller: refuse,
+  };
 }
 
 /** Works out how a session's agent is started: from its settings, its role, and what the app has given it in code. */
@@ -80,6 +101,27 @@ export class AgentLauncher {
     const inherited = (await reader.ancestorsOf(session)).map(({ cwd }) => cwd);
     const { disallowedTools, settingSources } = (await this.options.of(session)).sdkOptions ?? {};
     return Restrictions.read({ cwd: session.cwd, inherited, env, disallowedTools, settingSources });
+  }
+
+  /** Has the engine get ready for a new session with the folder and model of the latest one that a person started. */
+  async expectNext(): Promise<void> {
+    const { reader, engines, logger } = this.#deps;
+    const cleanUps: (() => unknown)[] = [];
+    try {
+      for (const latest of await reader.list({ archived: false, limit: RECENT_SESSIONS })) {
+        if (latest.parentId !== null || (await this.#roleOptionsOf?.(latest))) continue;
+        const next = { ...latest, sessionId: randomUUID(), conversationId: null };
+        const launch = await this.prepare(next, nobody(next));
+        const context = { ...launch.context, onEnd: (cleanUp: () => unknown) => void cleanUps.push(cleanUp) };
+        await engines.get(next.engine).expect?.({ ...launch, context, recap: async () => "", onStateChange: () => {} });
+        return;
+      }
+    } catch (err) {
+      // A real session reports what is wrong.
+      logger.debug({ err }, "no spare subprocess was made ready");
+    } finally {
+      await Promise.allSettled(cleanUps.map(async (cleanUp) => cleanUp()));
+    }
   }
 
   async prepare(session: SessionRecord, owner: AgentOwner): Promise<Launch> {
