@@ -88,8 +88,8 @@ export class Session {
       await this.#deps.runners.of(this.id).exclusively(async (owned) => {
         await mustBeIdle();
         await rewindSession(this.#deps, owned, messageId, message);
+        await retitle(this.#deps, this.id, messageId, message.event);
       });
-      await retitle(this.#deps, this.id, messageId, message.event);
     });
   }
 

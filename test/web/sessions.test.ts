@@ -103,7 +103,7 @@ test("a session is edited, forked, renamed, exported, imported, archived and del
   await button(transcript, "Fork from here")
     .and(transcript.locator("article", { hasText: "Second." }).locator("button"))
     .click();
-  await heading("#one (fork)");
+  await heading("#two (fork)");
   await transcript.getByText("Second.").waitFor();
   expect(await transcript.innerText()).not.toContain("First.");
 
