@@ -7,7 +7,7 @@ import { chatChunk, MODELS, startCore, startGateway, startUpstream } from "../su
 const price = { input: 1000, output: 10_000, cacheRead: 100 };
 const provider = { models: { big: { ...MODELS.big, price }, small: MODELS.small } };
 /** Costs 0.1 + 0.5 + 0.04 dollars. */
-const reply = { text: "Hi", usage: { input: 100, output: 50, cacheRead: 400 } };
+const reply = { text: "Two words were said.", usage: { input: 100, output: 50, cacheRead: 400 } };
 const tokens = { input: 100, output: 50, cacheRead: 400, cacheWrite: 0 };
 
 async function rowsOf({ core }: Awaited<ReturnType<typeof startCore>>) {

@@ -83,7 +83,7 @@ describe("tokens", () => {
 describe("the model of a request", () => {
   test("follows from its class and the name it asks for, and no other provider is reached", async () => {
     const other = await startUpstream(hi);
-    const { ask, upstream, eventsOf } = await startGateway(hi, {
+    const { ask, upstream, eventsOf } = await startGateway(() => ({ text: "Two words were said." }), {
       provider: { background: "work/small", models: { ...MODELS, third: MODELS.big } },
       config: { providers: { other: other.config } },
     });

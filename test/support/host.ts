@@ -37,7 +37,7 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /**
  * A model that does what the newest `#tag` in the user's text says: each of that tag's answers in turn, as its calls
- * return, and then "Done.".
+ * return, and then "Done.", or a summary where a compaction asks for one.
  */
 export function byTag(plans: Record<string, ScriptedAnswer[] | Script>): Script {
   const tagIn = (text: string) => [...text.matchAll(/#([a-z-]+)/g)].findLast(([, tag]) => tag in plans)?.[1];
@@ -46,7 +46,9 @@ export function byTag(plans: Record<string, ScriptedAnswer[] | Script>): Script 
     const plan = plans[tagIn(request.messages[at]?.text ?? "")];
     if (typeof plan === "function") return plan(request, signal);
     const step = request.messages.slice(at).filter(({ role }) => role === "assistant").length;
-    return plan?.[step] ?? { text: "Done." };
+    const last = request.messages.at(-1)?.text ?? "";
+    const wantsSummary = /Write a summary|<summary>/.test(last) && !last.includes("<task-notification>");
+    return plan?.[step] ?? { text: wantsSummary ? "Some words were said." : "Done." };
   };
 }
 
