@@ -36,7 +36,7 @@ test.for(FORMATS)("the SDK reads, edits, runs a command and asks a subagent thro
     { name: "Read", text: expect.stringContaining("colour: red") },
     { name: "Edit" },
     { name: "Bash", text: expect.stringContaining("colour: blue") },
-    { name: "Agent", text: expect.stringContaining("The helper's report") },
+    { name: "call_tool", text: expect.stringContaining("The helper's report") },
   ]);
   expect(ofType(events, "thinking")).toMatchObject([{ text: "Look first" }]);
 });
