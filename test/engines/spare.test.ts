@@ -2,10 +2,21 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { byTag, calls, collect, lastRequest, ofType, runs, silence, startWorld } from "../support/host.ts";
+import {
+  byTag,
+  calls,
+  collect,
+  lastRequest,
+  ofType,
+  runs,
+  silence,
+  startWorld,
+  toolsNamedIn,
+} from "../support/host.ts";
 import { agentsOf, isAlive, procFolder, sparesOf } from "../support/processes.ts";
 import { need } from "../support/requirements.ts";
 import { tempFolder, writeFiles } from "../support/sandbox.ts";
+import { everything } from "../tools/support.ts";
 
 beforeEach((context) => void need(context, procFolder, "Linux's /proc"));
 
@@ -72,6 +83,18 @@ test("a host that keeps warm has a spare for its first session, and has stored a
   const events = await collect((await host.sessions.create({ cwd: other })).send("#work"));
   expect(agentsOf()).toEqual([spare]);
   expect(ofType(events, "tool_result").map(({ isError }) => isError)).toEqual([false, false]);
+});
+
+test("a server that was down when the host started is there for the first session", async () => {
+  const { world, host: before, other } = await warmHost();
+  await before.close();
+  const program = join(other, "server.js");
+  world.writeConfig({ ...world.config, mcpServers: { ref: { command: "node", args: [program, "stdio"] } } });
+  const host = await world.openHost({ keepWarm: true });
+  await expect.poll(sparesOf).toHaveLength(1);
+  symlinkSync(everything, program);
+  await (await host.sessions.create({ cwd: other })).send("Hello").result();
+  expect(toolsNamedIn(lastRequest(world))).toContain("mcp__ref__echo");
 });
 
 test("a spare keeps an untrusted folder's settings and links from the agent", async () => {

@@ -105,7 +105,7 @@ export class AgentLauncher {
 
   /** Has the engine get ready for a new session with the folder and model of the latest one that a person started. */
   async expectNext(): Promise<void> {
-    const { reader, engines, logger } = this.#deps;
+    const { reader, engines, tools, logger } = this.#deps;
     const cleanUps: (() => unknown)[] = [];
     try {
       for (const latest of await reader.list({ archived: false, limit: RECENT_SESSIONS })) {
@@ -121,6 +121,8 @@ export class AgentLauncher {
       logger.debug({ err }, "no spare subprocess was made ready");
     } finally {
       await Promise.allSettled(cleanUps.map(async (cleanUp) => cleanUp()));
+      // A host may start before the network or Docker does, and long before its first session.
+      tools.servers.forgetFailures();
     }
   }
 

@@ -24,6 +24,10 @@ export class Health {
     if (finding.problem === undefined) for (const each of this.#waiting) if (each.name === name) each.listener();
   }
 
+  forgetFailures(): void {
+    for (const [name, { listing }] of this.#findings) if (!listing) this.#findings.delete(name);
+  }
+
   /** Calls back whenever the server is found to work. Returns the way to stop. */
   onWorking(name: string, listener: () => void): () => void {
     const entry = { name, listener };

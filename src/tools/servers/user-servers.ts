@@ -75,6 +75,11 @@ export class UserServers {
     return this.#status(name, config);
   }
 
+  /** Has the next session wait for the servers that did not start, as if they had never been tried. */
+  forgetFailures(): void {
+    this.#health.forgetFailures();
+  }
+
   /** One for each server that is on, and in the allow-list if there is one. */
   providers(allowed: readonly string[] | null | undefined): VersionedProvider[] {
     return Object.entries(this.#configured)
