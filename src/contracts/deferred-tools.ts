@@ -3,3 +3,8 @@ export const LOADER_TOOL = "mcp__roundhouse-tools__load";
 
 /** What the model calls a deferred tool through. The gateway unwraps it, so no agent ever sees this name. */
 export const DISPATCHER_TOOL = "call_tool";
+
+/** The tools that a call of the loader names, whatever a model has written as its input. */
+export function namesToLoad(input: unknown): string[] {
+  return [...new Set([Object(input).names].flat().filter((name) => typeof name === "string"))];
+}

@@ -1,3 +1,4 @@
+import { LOADER_TOOL, namesToLoad } from "./deferred-tools.ts";
 import type { ToolCall } from "./dialogs.ts";
 import { isJsonObject } from "./json.ts";
 
@@ -34,6 +35,7 @@ const TOOLS = {
   EnterPlanMode: ["enter_plan", "Start planning"],
   ExitPlanMode: ["exit_plan", "Plan"],
   "mcp__roundhouse-ask__ask": ["question", "Questions"],
+  [LOADER_TOOL]: ["other", "Load tools", "description"],
 } as const satisfies Record<string, KnownTool>;
 
 /** The arguments that each part of a preview stands for. */
@@ -78,7 +80,8 @@ export function describeCall({ toolName, input }: Omit<ToolCall, "toolUseId">): 
   const known = Object.hasOwn(TOOLS, toolName) ? TOOLS[toolName as keyof typeof TOOLS] : undefined;
   // One tool calls the functions of all toolkits.
   const viaToolkit = toolName === "mcp__roundhouse-toolkit__skill_invoke";
-  const given = !viaToolkit ? input : isJsonObject(input.arguments) ? input.arguments : {};
+  const own = toolName === LOADER_TOOL ? { description: namesToLoad(input).join(", ") } : input;
+  const given: ToolCall["input"] = !viaToolkit ? own : isJsonObject(input.arguments) ? input.arguments : {};
   const name = viaToolkit
     ? `${textOf(input.toolkit)}.${textOf(input.function)}`
     : toolName.replace(/^mcp__(roundhouse-.+?__)?/, "").replace("__", " · ");

@@ -67,6 +67,9 @@ export function gatherFacts(
   ]);
   const traits = mergeTraits([known, server, { quirks: definition.config.quirks }, own]);
 
+  const loadsOnDemand = own.deferTools ?? definition.config.deferTools ?? true;
+  const hasToolSearch = claude && format === "anthropic" && traits.quirks?.anthropicBetas === true;
+
   const isVendor = vendor !== undefined && !local;
   const row = catalogue.row(vendor?.catalogue, id);
   const billed = isVendor && definition.auth.billedByToken ? row : undefined;
@@ -96,8 +99,8 @@ export function gatherFacts(
       claude,
       // The SDK takes `[1m]` at its word, so on another model it would never compact.
       useExtendedContext: useExtendedContext && claude && takesExtendedContext(id, window),
-      // Claude in its own format has the SDK's native tool search.
-      deferTools: !(claude && format === "anthropic") && (own.deferTools ?? definition.config.deferTools ?? true),
+      deferTools: loadsOnDemand && !hasToolSearch,
+      toolSearch: loadsOnDemand && hasToolSearch,
       vision: traits.vision ?? true,
       pdf: own.pdf ?? (traits.pdf === true && traits.vision !== false),
       reasoning: traits.reasoning ?? true,

@@ -50,6 +50,8 @@ export interface ResolvedModel {
   claude: boolean;
   /** Whether our own agents' rare and large tools are only named, until the model loads them. */
   deferTools: boolean;
+  /** Whether Anthropic's own tool search does that instead. */
+  toolSearch: boolean;
   vision: boolean;
   pdf: boolean;
   reasoning: boolean;

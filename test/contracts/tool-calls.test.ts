@@ -9,6 +9,11 @@ test.each([
   ["Edit", { old_string: "a", new_string: "b", replace_all: true }, { change: { before: "a", everywhere: true } }],
   ["mcp__github__find", { query: "bug" }, { kind: "other", name: "github · find", subject: { type: "words" } }],
   ["mcp__roundhouse-memory__read", {}, { name: "read", subject: undefined }],
+  [
+    "mcp__roundhouse-tools__load",
+    { names: ["Agent", { toString: 1 }, "WebFetch"] },
+    { title: "Load tools", subject: { text: "Agent, WebFetch" } },
+  ],
   ["constructor", {}, { kind: "other", title: "constructor" }],
 ])("%s is described by its own arguments", (toolName, input, expected) => {
   expect(describeCall({ toolName, input })).toMatchObject(expected);

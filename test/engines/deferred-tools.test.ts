@@ -45,12 +45,50 @@ test("the first request is lean, names every tool, and grows little with a hundr
     expect.arrayContaining(["Bash", "Read", "Edit", "Write", "Skill", "mcp__roundhouse-ask__ask"]),
   );
   expect(JSON.stringify(lean.body.tools)).toContain("ExitPlanMode: leave plan mode");
+  expect(lean.userText).toMatch(/^- Explore: /m);
+  expect(lean.userText).not.toContain("statusline-setup");
   expect(sizeOf(await first({ mcpProviders: [tracker] }))).toBeLessThan(1.2 * sizeOf(lean));
 
   world.config.providers.mock.models.other = { ...world.config.providers.mock.models.big, deferTools: false };
   world.writeConfig(world.config);
   const whole = await first({}, "mock/other");
   expect(whole.tools.toSorted()).toEqual(toolsNamedIn(lean).toSorted());
+});
+
+test("Claude has its own tool search, or ours where the provider lacks that, or neither if told so", async () => {
+  const world = await startWorld(() => ({ text: "Hi" }));
+  const claude = { format: "anthropic", baseUrl: world.provider.baseUrl("anthropic"), apiKey: "$MOCK_KEY" };
+  const providers = {
+    native: claude,
+    plain: { ...claude, quirks: { anthropicBetas: false } },
+    whole: { ...claude, deferTools: false },
+  };
+  world.writeConfig({ providers });
+  const host = await world.openHost();
+  const offered = [];
+  for (const id of Object.keys(providers)) {
+    const session = await host.sessions.create({ cwd: world.project, model: `${id}/claude-sonnet-4-6` });
+    await session.send("hi").result();
+    offered.push(lastRequest(world).tools.filter((name) => ["ToolSearch", LOADER_TOOL, "WebFetch"].includes(name)));
+  }
+  expect(offered).toEqual([["ToolSearch"], [LOADER_TOOL], ["WebFetch"]]);
+  expect(world.provider.rejections).toEqual([]);
+});
+
+test("in plan mode a model may load tools, and is told the call that leaves it", async () => {
+  const way = `call ${DISPATCHER_TOOL} with {"name": "ExitPlanMode", "input": {}}`;
+  const dispatch = (name: string) => calls(DISPATCHER_TOOL, { name, input: {} });
+  const go = [calls(LOADER_TOOL, { names: ["Agent"] }), dispatch("ExitPlanMode"), dispatch("EnterPlanMode")];
+  const world = await startWorld(byTag({ go }));
+  const host = await world.openHost({ onPermission: () => true });
+  const session = await host.sessions.create({ cwd: world.project, permissionMode: "plan" });
+  expect(ofType(await collect(session.send("#go")), "permission_request")).toEqual([]);
+  expect(world.provider.requests[0].userText).toContain(way);
+  expect(lastRequest(world).toolResults.map(({ text }) => text)).toEqual([
+    expect.stringContaining("# Agent"),
+    expect.stringContaining("approved"),
+    expect.stringContaining(way),
+  ]);
 });
 
 describe.each(engineNameSchema.options)("on %s", (engine) => {
@@ -118,6 +156,20 @@ test.each([
   expect(upstream.requests[1].messages[1].toolCalls).toMatchObject([
     { name: DISPATCHER_TOOL, input: { name: NAME, input: { issue: 1 } } },
   ]);
+});
+
+test("a malformed call of the dispatcher or the loader is answered, and spoils no later request", async () => {
+  const { upstream, ask } = await startGateway([{ text: "Hi" }]);
+  const made = assistant(
+    call("a", DISPATCHER_TOOL, { tool: NAME }),
+    call("b", LOADER_TOOL, { names: [{ toString: 1 }] }),
+    call("c", LOADER_TOOL, { names: NAME }),
+  );
+  const results = { role: "user", content: ["a", "b", "c"].map((id) => result(id)) };
+  await ask({ tools: [...OFFERED, tool(LOADER_TOOL)], messages: [...HELLO.messages, made, results] });
+  const [usage, , definition] = upstream.requests[0].toolResults;
+  expect(usage.text).toContain('needs {"name"');
+  expect(definition.text).toContain("issue of kind 7");
 });
 
 test("another client's tools are never deferred", async () => {

@@ -18,7 +18,10 @@ const UNFIT_SKILLS = [
 ];
 
 /** Bundled skills with long descriptions, which are listed by name alone. They still run. */
-const RARE_SKILLS = ["dataviz", "code-review", "claude-api", "workflow-authoring", "run"];
+const RARE_SKILLS = ["dataviz", "code-review", "simplify", "claude-api", "workflow-authoring", "run"];
+
+/** It writes the user's Claude settings, for a status line that only Claude Code's terminal has. */
+const UNFIT_AGENT = "Agent(statusline-setup)";
 
 export const AGENT_SETTINGS: Settings = {
   // Without this, a command in plan mode fails the run.
@@ -53,7 +56,7 @@ export function promptAndTools(
     ),
     tools: builtInTools(app, denied),
     // WebSearch would pass any plain reply off as search results.
-    disallowedTools: [...(model.webSearch ? [] : ["WebSearch"]), ...(app.disallowedTools ?? [])],
+    disallowedTools: [...(model.webSearch ? [] : ["WebSearch"]), UNFIT_AGENT, ...(app.disallowedTools ?? [])],
   };
 }
 

@@ -90,13 +90,13 @@ export function modelVariables({ model, background }: Routing): Record<string, s
     // For names that the SDK knows, it ignores the one above.
     CLAUDE_CODE_AUTO_COMPACT_WINDOW: `${model.contextWindow}`,
     CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${model.maxOutput}`,
+    ...(!model.toolSearch && { ENABLE_TOOL_SEARCH: "false" }),
   };
   if (model.claude && model.provider.format === "anthropic") return common;
   return {
     ...common,
     ANTHROPIC_DEFAULT_SONNET_MODEL: name,
     ANTHROPIC_DEFAULT_OPUS_MODEL: name,
-    ENABLE_TOOL_SEARCH: "false",
     CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS: "1",
     CLAUDE_CODE_MODEL_CAPABILITIES: "-mid_conv_system",
     // It changes with every conversation, and stands first in the prompt, where it would break the provider's cache.

@@ -1,5 +1,4 @@
-import { DISPATCHER_TOOL, LOADER_TOOL } from "../../contracts/deferred-tools.ts";
-import { isJsonObject } from "../../contracts/json.ts";
+import { DISPATCHER_TOOL, LOADER_TOOL, namesToLoad } from "../../contracts/deferred-tools.ts";
 import type { ResolvedModel } from "../../providers/resolved.ts";
 import { blocksOf } from "../formats/conversation/content.ts";
 import type { MessagesRequest, RequestBlock, RequestMessage, RequestTool } from "../formats/messages.ts";
@@ -13,6 +12,11 @@ export interface Deferral {
 
 /** An error that the tool's definition may help with, unlike a refusal. */
 const BAD_INPUT = /valid|argument|parameter|required|expected|missing/i;
+/** How the SDK's reminders of plan mode begin. They say to call a tool by a name that a grammar would forbid. */
+const PLAN_REMINDER = /^<system-reminder>\s*Plan mode (is|still) active/;
+const WAY_OUT = `To call ExitPlanMode, call ${DISPATCHER_TOOL} with {"name": "ExitPlanMode", "input": {}}.`;
+/** The agent knows no dispatcher, and says so of a call that could not be unwrapped. */
+const DISPATCHER_USAGE = `${DISPATCHER_TOOL} does exist, but needs {"name": "the tool's name", "input": {its arguments}}.`;
 
 /**
  * Leaves rare and large tools out of the request of one of our own agents. Loading one adds its definition to the
@@ -35,6 +39,7 @@ function rewriteHistory(messages: RequestMessage[], deferred: RequestTool[], sho
   const byName = new Map<unknown, RequestTool>(deferred.map((tool) => [tool.name, tool]));
   const calls = new Map<unknown, RequestBlock>();
   const defined = new Set<RequestTool>();
+  const hidesExit = byName.has("ExitPlanMode");
 
   function define(name: string): RequestBlock {
     const tool = findDeferred(deferred, name);
@@ -48,22 +53,27 @@ function rewriteHistory(messages: RequestMessage[], deferred: RequestTool[], sho
     return { type: "text", text: `# ${tool.name}\n${description}\n\n${usage}` };
   }
 
+  function additionsTo(result: RequestBlock, call: RequestBlock): RequestBlock[] {
+    if (call.name === DISPATCHER_TOOL) return [{ type: "text", text: DISPATCHER_USAGE }];
+    const tool = byName.get(call.name);
+    if (!tool) return result.is_error ? [] : namesToLoad(call.input).map(define);
+    if (!result.is_error) return tool.name === "EnterPlanMode" && hidesExit ? [{ type: "text", text: WAY_OUT }] : [];
+    const isBadInput = blocksOf(result.content).some(({ text }) => BAD_INPUT.test(`${text}`));
+    return isBadInput && !defined.has(tool) ? [define(tool.name)] : [];
+  }
+
   function rewrite(block: RequestBlock): RequestBlock {
+    if (block.type === "text" && hidesExit && PLAN_REMINDER.test(`${block.text}`)) {
+      return { ...block, text: `${block.text}\n${WAY_OUT}` };
+    }
     if (block.type === "tool_use") {
       const isDeferred = byName.has(block.name);
-      if (isDeferred || block.name === LOADER_TOOL) calls.set(block.id, block);
+      if (isDeferred || block.name === LOADER_TOOL || block.name === DISPATCHER_TOOL) calls.set(block.id, block);
       return isDeferred ? { ...block, name: DISPATCHER_TOOL, input: { name: block.name, input: block.input } } : block;
     }
     const call = block.type === "tool_result" ? calls.get(block.tool_use_id) : undefined;
-    if (!call) return block;
-    const content = blocksOf(block.content);
-    const tool = byName.get(call.name);
-    if (!tool) {
-      const names = isJsonObject(call.input) && Array.isArray(call.input.names) ? call.input.names.map(String) : [];
-      return block.is_error ? block : { ...block, content: [...content, ...[...new Set(names)].map(define)] };
-    }
-    const needsSchema = block.is_error && !defined.has(tool) && content.some(({ text }) => BAD_INPUT.test(`${text}`));
-    return needsSchema ? { ...block, content: [...content, define(tool.name)] } : block;
+    const additions = call ? additionsTo(block, call) : [];
+    return additions.length > 0 ? { ...block, content: [...blocksOf(block.content), ...additions] } : block;
   }
 
   return messages.map((message) => {

@@ -10,7 +10,8 @@ const load = builtInTool({
   name: "load",
   description: "Load tools.",
   input: loadInput,
-  run: async ({ names }) => `Loaded: ${names.join(", ")}`,
+  // Only the gateway knows which of them exist.
+  run: async ({ names }) => `Looked up: ${names.join(", ")}`,
 });
 
 /** Gives the loading of deferred tools a place in the agent's own history. */
