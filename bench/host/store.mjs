@@ -15,7 +15,7 @@ const rareWord = (number) => `quokka${number}x`;
 /** A few words are very common and most are not, as in real text. */
 const someWords = () => Array.from({ length: 12 }, () => `w${Math.floor(50_000 ** Math.random()).toString(36)}`);
 
-function* eventsOfTurn(turnId, word) {
+export function* eventsOfTurn(turnId, word) {
   const text = () => someWords().join(" ");
   yield { type: "user_message", messageId: turnId, text: `${text()} ${word}`, attachments: [], origin: "app" };
   yield { type: "turn_started", turnId, cause: "message", model: "chat/big", permissionMode: "default" };
