@@ -59,7 +59,7 @@ export class Assistant {
 
   /** A session and all that it has started, with their costs. */
   async tree(sessionId: string): Promise<DelegatedSession[]> {
-    return Promise.all((await treeOf(this.#deps, sessionId)).map((node) => withProgress(this.#deps, node)));
+    return withProgress(this.#deps, await treeOf(this.#deps, sessionId));
   }
 
   /** The tree of the present conversation, and those of earlier ones whose work has gone on since it began. */

@@ -34,9 +34,10 @@ export class Schedule {
 
   async list(): Promise<Task[]> {
     const tasks = await this.#deps.store.tasks.list();
+    const underWay = await this.#underWay();
     return Promise.all(
       tasks.map(async (task) => {
-        const lastOutcome = await this.#lastOutcome(task);
+        const lastOutcome = await this.#lastOutcome(task, underWay);
         return lastOutcome ? { ...task, lastOutcome } : task;
       }),
     );
@@ -97,7 +98,7 @@ export class Schedule {
   async #start(task: Task): Promise<void> {
     const { tasks } = this.#deps.store;
     const { sessionId: earlier, timeZone } = task;
-    if (earlier !== null && (await this.#isUnderWay(earlier))) return;
+    if (earlier !== null && (await this.#underWay()).has(earlier)) return;
     const now = Date.now();
     const times = { lastRunAt: now, nextRunAt: await nextRun(task, now) };
     const heading = `Scheduled: ${titleFrom(task.prompt)}`;
@@ -121,28 +122,29 @@ export class Schedule {
     if (!(await tasks.claim(task, times, { job })) && session.id !== earlier) await session.delete();
   }
 
-  async #lastOutcome({ taskId, sessionId, lastRunAt }: Task): Promise<Task["lastOutcome"]> {
+  async #lastOutcome({ taskId, sessionId, lastRunAt }: Task, underWay: Set<string>): Promise<Task["lastOutcome"]> {
     const { reader } = this.#deps;
     if (lastRunAt === null) return undefined;
     if (sessionId === null) return "failed";
-    if (!(await reader.find(sessionId))) return undefined;
-    if (await this.#isUnderWay(sessionId)) return "running";
+    if (underWay.has(sessionId)) return "running";
     const range = { mentioning: `task:${taskId}`, limit: 1, from: "newest" } as const;
     const [sent] = await reader.read(sessionId, { ...range, types: ["user_message"] });
     // A run that could not start has left no message.
     const turn =
       sent?.type === "user_message" && sent.at >= lastRunAt && (await reader.turn(sessionId, sent.messageId));
-    return turn ? ((await outcomeOf(reader, turn))?.outcome ?? "running") : "failed";
+    if (!turn) return (await reader.find(sessionId)) && "failed";
+    if (turn.outcome === "completed" || turn.outcome === "failed") return turn.outcome;
+    return (await outcomeOf(reader, turn))?.outcome ?? "running";
   }
 
-  /** A run lasts until all that it has handed on has come back. */
-  async #isUnderWay(runId: string): Promise<boolean> {
+  /** The sessions with a job, or above one that has: a run lasts until all that it has handed on has come back. */
+  async #underWay(): Promise<Set<string>> {
     const { store, reader } = this.#deps;
+    const ids = new Set<string>();
     for (const { sessionId } of await store.jobs.list()) {
-      const line = await reader.ancestorsOf({ parentId: sessionId });
-      if (line.some((session) => session.sessionId === runId)) return true;
+      for (const session of await reader.ancestorsOf({ parentId: sessionId })) ids.add(session.sessionId);
     }
-    return false;
+    return ids;
   }
 
   /** It follows the assistant's model, effort, folder, servers and mode as they are now. */

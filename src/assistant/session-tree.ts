@@ -1,5 +1,5 @@
 import type { DelegatedSession } from "../contracts/assistant.ts";
-import { addUsage } from "../contracts/ledger.ts";
+import { addUsage, NO_USAGE } from "../contracts/ledger.ts";
 import type { SessionInfo } from "../contracts/sessions.ts";
 import { toSessionInfo } from "../sessions/session-record.ts";
 import type { Sessions } from "../sessions/sessions.ts";
@@ -66,11 +66,17 @@ export async function activeConversations(deps: TreeDeps, since?: number): Promi
 /** Adds what a status of `idle` leaves untold. */
 export async function withProgress(
   { reader, sessions }: { reader: SessionReader; sessions: Sessions },
-  node: TreeNode,
-): Promise<DelegatedSession> {
-  const [last] = await reader.read(node.sessionId, { types: ["result"], limit: 1, from: "newest" });
-  const background = await (await sessions.get(node.sessionId)).backgroundWork();
-  return { ...node, outcome: last?.type === "result" ? last.outcome : null, background };
+  nodes: TreeNode[],
+): Promise<DelegatedSession[]> {
+  const found = await reader.progress(nodes.map(({ sessionId }) => sessionId));
+  const progress = new Map(found.map((each) => [each.sessionId, each]));
+  return Promise.all(
+    nodes.map(async (node) => {
+      const { outcome = null, hasOwner } = progress.get(node.sessionId) ?? {};
+      const background = hasOwner ? await (await sessions.get(node.sessionId)).backgroundWork() : [];
+      return { ...node, outcome, background };
+    }),
+  );
 }
 
 /** The session, then each child followed by its own. */
@@ -78,16 +84,18 @@ export async function treeOf(
   { reader, ledger }: { reader: SessionReader; ledger: LedgerTable },
   sessionId: string,
 ): Promise<TreeNode[]> {
-  async function branch(session: SessionInfo, depth: number): Promise<TreeNode[]> {
-    const [usage, deleted, children] = await Promise.all([
-      ledger.totals({ sessionId: session.sessionId }),
-      ledger.totals({ ancestorId: session.sessionId }),
-      reader.list({ parentId: session.sessionId }),
-    ]);
-    children.sort((a, b) => b.createdAt - a.createdAt);
-    const below = (await Promise.all(children.map((child) => branch(toSessionInfo(child), depth + 1)))).flat();
+  const [root, descendants] = await Promise.all([reader.get(sessionId), reader.list({ ancestorId: sessionId })]);
+  const ids = [sessionId, ...descendants.map((each) => each.sessionId)];
+  const totals = new Map((await ledger.totalsOfEach(ids)).map((each, index) => [ids[index], each]));
+  const children = new Map(ids.map((id): [string | null, SessionRecord[]] => [id, []]));
+  for (const each of descendants.sort((a, b) => b.createdAt - a.createdAt)) children.get(each.parentId)?.push(each);
+
+  function branch(session: SessionRecord, depth: number): TreeNode[] {
+    const { own: usage = NO_USAGE, deleted = NO_USAGE } = totals.get(session.sessionId) ?? {};
+    const below = children.get(session.sessionId)?.flatMap((child) => branch(child, depth + 1)) ?? [];
     const ofChildren = below.filter((each) => each.depth === depth + 1).map((each) => each.totalUsage);
-    return [{ ...session, depth, usage, totalUsage: [usage, deleted, ...ofChildren].reduce(addUsage) }, ...below];
+    const totalUsage = [usage, deleted, ...ofChildren].reduce(addUsage);
+    return [{ ...toSessionInfo(session), depth, usage, totalUsage }, ...below];
   }
-  return branch(toSessionInfo(await reader.get(sessionId)), 0);
+  return branch(root, 0);
 }

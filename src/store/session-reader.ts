@@ -1,7 +1,15 @@
 import { RoundhouseError } from "../contracts/errors.ts";
 import type { StoredEvent } from "../contracts/events.ts";
 import type { SearchHit } from "../contracts/sessions.ts";
-import type { DialogRecord, EventRange, SessionFilter, SessionRecord, Store, TurnRecord } from "./store.ts";
+import type {
+  DialogRecord,
+  EventRange,
+  SessionFilter,
+  SessionProgress,
+  SessionRecord,
+  Store,
+  TurnRecord,
+} from "./store.ts";
 
 /** The sessions that a caller may reach. The app reaches them all, and an agent's history those of its folder. */
 export type CallerScope = Pick<SessionFilter, "cwd">;
@@ -45,6 +53,11 @@ export class SessionReader {
 
   list(filter: SessionFilter = {}): Promise<SessionRecord[]> {
     return this.#store.sessions.list({ ...filter, ...this.#scope });
+  }
+
+  async progress(sessionIds: string[]): Promise<SessionProgress[]> {
+    const reached = await Promise.all(sessionIds.map((sessionId) => this.#reaches(sessionId)));
+    return this.#store.sessions.progress(sessionIds.filter((_id, index) => reached[index]));
   }
 
   search(query: string, filter: CallerScope & { sessionId?: string; limit: number }): Promise<SearchHit[]> {

@@ -1,5 +1,5 @@
 import type { Dialog, DialogResolution, Rule, SavedRule } from "../contracts/dialogs.ts";
-import type { StoredEvent, StoredEventBody } from "../contracts/events.ts";
+import type { EventOf, StoredEvent, StoredEventBody } from "../contracts/events.ts";
 import type { JsonObject } from "../contracts/json.ts";
 import type { LedgerEntry, RequestBodies, UsageGrouping, UsageRow, UsageTotals } from "../contracts/ledger.ts";
 import type { QuotaWindows } from "../contracts/models.ts";
@@ -44,7 +44,6 @@ export type StoreChange =
   | { kind: "session_deleted"; sessionId: string; conversations?: { engine: SessionRecord["engine"]; id: string }[] }
   | { kind: "keys" };
 
-/** `status` is derived: `waiting` with a pending dialog, else `running` or `queued` by its turns, else `idle`. */
 /** What is kept of the SDK options that an app gave a session. */
 export interface StoredOptions {
   values: Record<string, unknown>;
@@ -52,6 +51,7 @@ export interface StoredOptions {
   guards: string[];
 }
 
+/** `status` is derived: `waiting` with a pending dialog, else `running` or `queued` by its turns, else `idle`. */
 export interface SessionRecord extends SessionInfo {
   options?: StoredOptions;
   /** The engine's name for the model's side of the session. Null until the engine has started one. */
@@ -65,9 +65,20 @@ export interface SessionFilter {
   cwd?: string;
   archived?: boolean;
   parentId?: string;
+  /** Only its children, theirs, and so on. */
+  ancestorId?: string;
   limit?: number;
   /** The last session of the page before. */
   after?: Pick<SessionInfo, "updatedAt" | "sessionId">;
+}
+
+/** What a status of `idle` leaves untold. */
+export interface SessionProgress {
+  sessionId: string;
+  /** That of its last `result`. */
+  outcome: EventOf<"result">["outcome"] | null;
+  /** Without an owner, nothing of it can be running. */
+  hasOwner: boolean;
 }
 
 /** A session with its past, as a fork or an import creates it. */
@@ -89,6 +100,8 @@ export interface SessionTable {
   get(sessionId: string): Promise<SessionRecord | undefined>;
   /** The most recently updated first. */
   list(filter: SessionFilter): Promise<SessionRecord[]>;
+  /** Of those that exist, in no order. */
+  progress(sessionIds: string[]): Promise<SessionProgress[]>;
   /** Anyone may change settings; the owner passes its lease, to be fenced. */
   update(writer: string | Lease, changes: SessionChanges, events: StoredEventBody[]): Promise<StoredEvent[]>;
   /**
@@ -354,6 +367,8 @@ export interface LedgerTable {
   /** The newest first. */
   list(filter: LedgerFilter & { limit: number }): Promise<LedgerEntry[]>;
   totals(filter: LedgerFilter): Promise<UsageTotals>;
+  /** For each in order, the totals by its `sessionId` and by its `ancestorId`. */
+  totalsOfEach(sessionIds: string[]): Promise<{ own: UsageTotals; deleted: UsageTotals }[]>;
   /** The known costs, in dollars. The cost of a day is read from running sums, however many requests it had. */
   cost(filter: LedgerFilter): Promise<number>;
   /** Days are `YYYY-MM-DD` in `timeZone`; models are `provider/model`. */

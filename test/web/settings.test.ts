@@ -202,3 +202,20 @@ test("usage is charted by day, model and session, and an unknown cost stays unkn
   await page.getByRole("main").getByRole("link", { name: "Port the parser" }).click();
   await page.getByRole("heading", { name: "Requests" }).waitFor();
 });
+
+test("a long list shows its first hundred rows, and the rest when asked", async (context) => {
+  const world = await startWorld([]);
+  const store = await openStore({ home: world.home });
+  for (let index = 0; index < 103; index++) await store.trust.set(`/work/${index}`, true);
+  const { length } = await store.trust.list();
+  await store.close();
+  const { page } = await openApp(context, await startServer(world), "/settings/permissions");
+  const more = button(page, `Show more (${length - 100} left)`);
+
+  await more.scrollIntoViewIfNeeded();
+  expect(await page.getByRole("switch").count()).toBe(100);
+  await screenshots(page, "long-list");
+  await more.click();
+  await expect.poll(() => page.getByRole("switch").count()).toBe(length);
+  expect(await more.count()).toBe(0);
+});

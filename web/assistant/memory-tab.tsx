@@ -12,6 +12,7 @@ import {
   Confirm,
   ErrorNote,
   Field,
+  FirstRows,
   formatTime,
   IconButton,
   Input,
@@ -50,18 +51,20 @@ export function MemoryTab({ memoryFolder }: { memoryFolder: string }): ReactNode
       />
       <ErrorNote error={error} />
       <Card className="divide-y empty:hidden">
-        {data?.notes.map(({ name, excerpt, problem, updatedAt }) => (
-          <div key={name} className="flex items-start gap-2 p-3">
-            <button type="button" className="wrap-anywhere group min-w-0 flex-1 text-left" onClick={() => open(name)}>
-              <span className="mr-2 font-medium group-hover:underline">{name}</span>
-              <span className="text-muted text-xs">{formatTime(updatedAt)}</span>
-              <span className={`block whitespace-pre-wrap ${problem ? "text-danger" : "text-muted"}`}>
-                {problem ?? excerpt}
-              </span>
-            </button>
-            <IconButton icon={Trash2} size="sm" label={`Delete ${name}`} onClick={() => setDoomed(name)} />
-          </div>
-        ))}
+        <FirstRows rows={data?.notes}>
+          {({ name, excerpt, problem, updatedAt }) => (
+            <div key={name} className="flex items-start gap-2 p-3">
+              <button type="button" className="wrap-anywhere group min-w-0 flex-1 text-left" onClick={() => open(name)}>
+                <span className="mr-2 font-medium group-hover:underline">{name}</span>
+                <span className="text-muted text-xs">{formatTime(updatedAt)}</span>
+                <span className={`block whitespace-pre-wrap ${problem ? "text-danger" : "text-muted"}`}>
+                  {problem ?? excerpt}
+                </span>
+              </button>
+              <IconButton icon={Trash2} size="sm" label={`Delete ${name}`} onClick={() => setDoomed(name)} />
+            </div>
+          )}
+        </FirstRows>
         {data?.notes.length === 0 && (
           <p className="p-3 text-muted">
             {query ? "No note matches." : "No notes yet. Ask the assistant to remember something."}

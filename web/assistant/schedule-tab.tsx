@@ -3,7 +3,19 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Task } from "../../src/contracts/assistant.ts";
 import { useAction, useCommand } from "../api/queries.ts";
-import { Button, Card, Code, Confirm, cn, ErrorNote, formatTime, IconButton, Section, Switch } from "../ui/index.ts";
+import {
+  Button,
+  Card,
+  Code,
+  Confirm,
+  cn,
+  ErrorNote,
+  FirstRows,
+  formatTime,
+  IconButton,
+  Section,
+  Switch,
+} from "../ui/index.ts";
 import { NewTask } from "./new-task.tsx";
 
 export function ScheduleTab(): ReactNode {
@@ -22,9 +34,7 @@ export function ScheduleTab(): ReactNode {
     >
       <ErrorNote error={error} />
       <Card className="divide-y empty:hidden">
-        {tasks?.map((task) => (
-          <Row key={task.taskId} task={task} />
-        ))}
+        <FirstRows rows={tasks}>{(task) => <Row key={task.taskId} task={task} />}</FirstRows>
         {tasks?.length === 0 && (
           <p className="p-3 text-muted">No tasks. Ask the assistant for a reminder, or add one here.</p>
         )}

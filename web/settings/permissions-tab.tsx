@@ -2,7 +2,7 @@ import { Folder, Trash2 } from "lucide-react";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { exactText } from "../../src/contracts/exact-text.ts";
 import { useAction, useCommand } from "../api/queries.ts";
-import { Badge, Button, Card, ErrorNote, IconButton, Input, Section, Switch } from "../ui/index.ts";
+import { Badge, Button, Card, ErrorNote, FirstRows, IconButton, Input, Section, Switch } from "../ui/index.ts";
 import { TRUST } from "./changes.ts";
 
 export function PermissionsTab(): ReactNode {
@@ -24,20 +24,22 @@ function Rules(): ReactNode {
     >
       <ErrorNote error={error} />
       <Card className="divide-y empty:hidden">
-        {data?.rules.map(({ ruleId, toolName, subject, cwd }) => (
-          <div key={ruleId} className="flex items-center gap-3 p-3">
-            <div className="wrap-anywhere min-w-0 flex-1">
-              <p className="whitespace-pre-wrap">
-                <Badge className="mr-2">{toolName}</Badge>
-                {subject === null ? "Any call" : <code className="text-xs">{exactText(subject)}</code>}
-              </p>
-              <p className="mt-1 text-muted text-xs">{cwd}</p>
+        <FirstRows rows={data?.rules.toReversed()}>
+          {({ ruleId, toolName, subject, cwd }) => (
+            <div key={ruleId} className="flex items-center gap-3 p-3">
+              <div className="wrap-anywhere min-w-0 flex-1">
+                <p className="whitespace-pre-wrap">
+                  <Badge className="mr-2">{toolName}</Badge>
+                  {subject === null ? "Any call" : <code className="text-xs">{exactText(subject)}</code>}
+                </p>
+                <p className="mt-1 text-muted text-xs">{cwd}</p>
+              </div>
+              <Button size="sm" onClick={() => revoke.mutate({ ruleId })}>
+                Revoke <span className="sr-only">{subject ?? toolName}</span>
+              </Button>
             </div>
-            <Button size="sm" onClick={() => revoke.mutate({ ruleId })}>
-              Revoke <span className="sr-only">{subject ?? toolName}</span>
-            </Button>
-          </div>
-        ))}
+          )}
+        </FirstRows>
         {data?.rules.length === 0 && <p className="p-3 text-muted">No rules. A permission card offers to save one.</p>}
       </Card>
     </Section>
@@ -79,17 +81,19 @@ function TrustedFolders(): ReactNode {
       description="A trusted folder's settings, hooks, skills and MCP servers apply. Elsewhere they do not, and a command asks unless a rule above allows it or the session bypasses permissions. Taking trust away stops the work that is running there."
     >
       <Card className="divide-y">
-        {data?.folders.map(({ folder, trusted }) => (
-          <div key={folder} className="flex items-center gap-3 px-3 py-2">
-            <Folder className="text-muted" />
-            <div className="wrap-anywhere min-w-0 flex-1">
-              <p>{folder}</p>
-              {!trusted && <RemainingRules folder={folder} />}
+        <FirstRows rows={data?.folders}>
+          {({ folder, trusted }) => (
+            <div key={folder} className="flex items-center gap-3 px-3 py-2">
+              <Folder className="text-muted" />
+              <div className="wrap-anywhere min-w-0 flex-1">
+                <p>{folder}</p>
+                {!trusted && <RemainingRules folder={folder} />}
+              </div>
+              <Switch aria-label={`Trust ${folder}`} checked={trusted} onCheckedChange={(next) => set(folder, next)} />
+              <IconButton icon={Trash2} size="sm" label={`Forget ${folder}`} onClick={() => set(folder, null)} />
             </div>
-            <Switch aria-label={`Trust ${folder}`} checked={trusted} onCheckedChange={(next) => set(folder, next)} />
-            <IconButton icon={Trash2} size="sm" label={`Forget ${folder}`} onClick={() => set(folder, null)} />
-          </div>
-        ))}
+          )}
+        </FirstRows>
         <form onSubmit={add} className="flex gap-2 p-3">
           <Input
             aria-label="Folder to trust"

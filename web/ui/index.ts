@@ -1,6 +1,7 @@
 export * from "./button.tsx";
 export * from "./cn.ts";
 export * from "./dialog.tsx";
+export * from "./first-rows.tsx";
 export * from "./form.tsx";
 export * from "./format.ts";
 export * from "./keyboard.ts";

@@ -111,7 +111,7 @@ function listTool(deps: SessionToolDeps, context: ToolContext): HostTool {
     input: z.object({}),
     async run() {
       const children = (await treeOf(deps, context.sessionId)).filter(({ depth }) => depth === 1);
-      const listed = await Promise.all(children.slice(0, LISTED).map((child) => withProgress(deps, child)));
+      const listed = await withProgress(deps, children.slice(0, LISTED));
       const lines = listed.map(({ sessionId, model, title, totalUsage: { costUsd }, ...rest }) =>
         [sessionId, stateOf(rest), model, costUsd === null ? "cost unknown" : formatUsd(costUsd, 4), title].join(" | "),
       );

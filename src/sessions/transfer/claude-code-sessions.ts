@@ -78,7 +78,7 @@ async function describe(id: string, path: string): Promise<ClaudeCodeSession | u
     const tail = Buffer.alloc(Math.min(size, TAIL_BYTES));
     await file.read(tail, 0, tail.length, size - tail.length);
     const lastLines = tail.toString().split("\n");
-    const title = titleIn(entriesOn(lastLines));
+    const title = titleIn(entriesOn(lastLines.filter((line) => line.includes("Title"))));
     for await (const line of file.readLines({ start: 0 })) {
       const entry = entryOn(line);
       const prompt = entry && promptOf(entry);

@@ -2,6 +2,7 @@ import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
 import { RoundhouseError } from "../../contracts/errors.ts";
 import { addUsage, NO_USAGE, type UsageGrouping, type UsageRow, type UsageTotals } from "../../contracts/ledger.ts";
 import type { TokenUsage } from "../../contracts/models.ts";
+import { batches } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 
 type Entries = SelectQueryBuilder<Tables, "ledger", object>;
@@ -21,6 +22,20 @@ const GROUPS: Record<UsageGrouping, RawBuilder<string | number>> = {
 
 export async function total(entries: Entries): Promise<UsageTotals> {
   return toTotals(await selectSums(entries).executeTakeFirstOrThrow());
+}
+
+/** Leaves out those of `ids` that have no row. */
+export async function totalsBy(
+  entries: Entries,
+  column: "session_id" | "ancestor_id",
+  ids: string[],
+): Promise<Map<string, UsageTotals>> {
+  const totals = new Map<string, UsageTotals>();
+  for (const batch of batches(ids)) {
+    const sums = selectSums(entries.where(column, "in", batch)).select(sql.ref<string>(column).as("owner"));
+    for (const { owner, ...row } of await sums.groupBy(column).execute()) totals.set(owner, toTotals(row));
+  }
+  return totals;
 }
 
 export async function summarize(entries: Entries, by: UsageGrouping, timeZone: string): Promise<UsageRow[]> {

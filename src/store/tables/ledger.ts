@@ -1,10 +1,11 @@
 import { type Expression, type SelectQueryBuilder, sql } from "kysely";
+import { NO_USAGE } from "../../contracts/ledger.ts";
 import type { Database, Dialect, Queries, Transaction } from "../database.ts";
 import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { LedgerFilter, LedgerTable, Reservation } from "../store.ts";
 import { matching, toEntry, toRow } from "./ledger-rows.ts";
-import { QUARTER_HOUR_MS, summarize, total } from "./ledger-sums.ts";
+import { QUARTER_HOUR_MS, summarize, total, totalsBy } from "./ledger-sums.ts";
 import { addSpending, spentSince } from "./spending.ts";
 
 /**
@@ -81,6 +82,13 @@ export function ledgerTable({ read, write, dialect }: Database): LedgerTable {
       }),
 
     totals: (filter) => read((db) => total(ended(db, dialect, filter))),
+
+    totalsOfEach: (ids) =>
+      read(async (db) => {
+        const own = await totalsBy(ended(db, dialect, {}), "session_id", ids);
+        const deleted = await totalsBy(ended(db, dialect, {}), "ancestor_id", ids);
+        return ids.map((id) => ({ own: own.get(id) ?? NO_USAGE, deleted: deleted.get(id) ?? NO_USAGE }));
+      }),
 
     cost: (filter) => read((db) => spent(db, dialect, filter)),
 

@@ -1,10 +1,12 @@
-import { type SelectQueryBuilder, sql } from "kysely";
+import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
+import type { EventOf } from "../../contracts/events.ts";
 import type { SessionStatus } from "../../contracts/sessions.ts";
 import type { Database, Queries } from "../database.ts";
-import { toInteger } from "../queries.ts";
+import { decodeEvent } from "../event-versions.ts";
+import { batches, toInteger } from "../queries.ts";
 import type { Tables } from "../schema.ts";
 import type { StepTables } from "../steps.ts";
-import type { SessionRecord } from "../store.ts";
+import type { SessionProgress, SessionRecord } from "../store.ts";
 import { IS_UNSPENT } from "./dialogs.ts";
 import { appendEvents } from "./events.ts";
 import { HAS_OPEN_WORK, holderColumns, toHolder } from "./leases.ts";
@@ -13,6 +15,9 @@ import { sessionSteps } from "./session-steps.ts";
 import { IS_OPEN } from "./turns.ts";
 
 type RowWithStatus = Tables["sessions"] & { status: SessionStatus };
+
+const LAST_RESULT = sql<string | null>`(
+  select body from events where session_id = sessions.session_id and type = 'result' order by seq desc limit 1)`;
 
 export function sessionTable(database: Database): StepTables["sessions"] {
   const { read, write, dialect } = database;
@@ -25,16 +30,36 @@ export function sessionTable(database: Database): StepTables["sessions"] {
         return row && toRecord(row);
       }),
 
-    list: ({ cwd, archived, parentId, limit, after }) =>
+    list: ({ cwd, archived, parentId, ancestorId, limit, after }) =>
       read(async (db) => {
         let query = selectSessions(db).orderBy("updated_at", "desc").orderBy("session_id", "desc");
         if (cwd !== undefined) query = query.where("cwd", "=", cwd);
         if (archived !== undefined) query = query.where("archived", "=", Number(archived));
         if (parentId !== undefined) query = query.where("parent_id", "=", parentId);
+        if (ancestorId !== undefined) query = query.where("session_id", "in", descendantsOf(ancestorId));
         if (after)
           query = query.where(sql<boolean>`(updated_at, session_id) < (${after.updatedAt}, ${after.sessionId})`);
         if (limit !== undefined) query = query.limit(toInteger(limit));
         return (await query.execute()).map(toRecord);
+      }),
+
+    progress: (sessionIds) =>
+      read(async (db) => {
+        const found: SessionProgress[] = [];
+        for (const batch of batches(sessionIds)) {
+          const rows = await db
+            .selectFrom("sessions")
+            .select(["session_id", LAST_RESULT.as("result")])
+            .select(holderColumns(dialect))
+            .where("session_id", "in", batch)
+            .where("hidden", "is", null)
+            .execute();
+          for (const row of rows) {
+            const outcome = row.result === null ? null : decodeEvent<EventOf<"result">>(row.result).outcome;
+            found.push({ sessionId: row.session_id, outcome, hasOwner: toHolder(row)?.held ?? false });
+          }
+        }
+        return found;
       }),
 
     update: (writer, changes, events) =>
@@ -61,6 +86,13 @@ export function sessionTable(database: Database): StepTables["sessions"] {
         return rows.map((row) => ({ sessionId: row.session_id, holder: toHolder(row) }));
       }),
   };
+}
+
+function descendantsOf(sessionId: string): RawBuilder<string> {
+  return sql`(with recursive below (id) as (
+    select session_id from sessions where parent_id = ${sessionId} and hidden is null
+    union select session_id from below join sessions on parent_id = below.id where hidden is null
+  ) select id from below)`;
 }
 
 function selectSessions(db: Queries): SelectQueryBuilder<Tables, "sessions", RowWithStatus> {
