@@ -17,7 +17,7 @@ const ROUNDS = 5;
 /** Long enough for a ledger batch and a background collection to be counted. */
 const SETTLE_MS = 150;
 
-const PARTS = { turn, history, streams, "start-up": startUp };
+const PARTS = { turn, "in-turns": inTurns, history, streams, "start-up": startUp };
 
 export async function* run(part) {
   if (part !== undefined && !Object.hasOwn(PARTS, part)) {
@@ -69,6 +69,9 @@ function steps(count, shape) {
   return times(count, () => conversation.next());
 }
 
+/** Conversations of ten steps, from 85 to 115 KB. */
+const agentTurns = (conversations) => times(conversations, () => steps(10, { bytes: 80_000, deltas: 500 })).flat();
+
 const unseen = (count, shape) => times(count, () => new Conversation({ ...shape, unseen: true }).next());
 
 function row(work, against, mine, theirs, target, unit = "ms") {
@@ -78,19 +81,36 @@ function row(work, against, mine, theirs, target, unit = "ms") {
 async function* turn(upstream) {
   const others = Object.entries(OTHER_FORMATS).map(([name, format]) => [name, roundhouse(format)]);
   const gateways = await startAll({ ours, llms, router, pipe, ...Object.fromEntries(others) }, upstream);
-  // Conversations of ten steps, from 85 to 115 KB.
-  const requests = () => times(8, () => steps(10, { bytes: 80_000, deltas: 500 })).flat();
-  const cpu = await race(gateways, requests, cpuPerRequest);
-  yield row("Agent turn, CPU", LLMS, cpu.ours, cpu.llms, timesLess(1.4));
+  const cpu = await race(gateways, () => agentTurns(8), cpuPerRequest);
+  yield row("Agent turn, CPU", LLMS, cpu.ours, cpu.llms, timesLess(2));
   yield row("Agent turn, CPU", ROUTER, cpu.ours, cpu.router, timesLess(4));
   yield row("Agent turn, CPU", PIPE, cpu.ours, cpu.pipe, atMost(1.5));
   for (const [name] of others) yield row(`Agent turn on ${name}, CPU`, "our Chat", cpu[name], cpu.ours);
 
   const few = { ours: gateways.ours, llms: gateways.llms, pipe: gateways.pipe };
   const cold = await race(few, () => unseen(40, { bytes: 95_000, deltas: 500 }), cpuPerRequest);
-  yield row("Agent turn, cold, CPU", LLMS, cold.ours, cold.llms);
+  yield row("Agent turn, cold, CPU", LLMS, cold.ours, cold.llms, timesLess(1.6));
   yield row("Agent turn, cold, CPU", PIPE, cold.ours, cold.pipe);
   await stopAll(gateways);
+}
+
+/** New processes in each round. Both get 200 requests to warm up and then 200 more, taking turns at each one. */
+async function* inTurns(upstream) {
+  const cpu = { ours: [], llms: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    const gateways = await startAll({ ours, llms }, upstream);
+    const serve = async (requests) => {
+      for (const request of requests) for (const gateway of Object.values(gateways)) await ask(gateway, request);
+      await sleep(SETTLE_MS);
+      return Object.fromEntries(Object.entries(gateways).map(([name, { pid }]) => [name, cpuMs(pid)]));
+    };
+    const before = await serve(agentTurns(20));
+    const requests = agentTurns(20);
+    const after = await serve(requests);
+    for (const name in cpu) cpu[name].push((after[name] - before[name]) / requests.length);
+    await stopAll(gateways);
+  }
+  yield row("Agent turn, in turns, CPU", LLMS, cpu.ours, cpu.llms, timesLess(2));
 }
 
 async function raceHistory(upstream, bytes, count) {
@@ -109,7 +129,7 @@ async function* history(upstream) {
   const one = await raceHistory(upstream, 1e6, 48);
   yield row("1 MB history, CPU", LLMS, one.grown.ours, one.grown.llms, timesLess(2));
   yield row("1 MB history, CPU", PIPE, one.grown.ours, one.grown.pipe);
-  yield row("1 MB history, cold, CPU", LLMS, one.cold.ours, one.cold.llms);
+  yield row("1 MB history, cold, CPU", LLMS, one.cold.ours, one.cold.llms, timesLess(2));
   yield row("1 MB history, cold, CPU", PIPE, one.cold.ours, one.cold.pipe);
   const ten = await raceHistory(upstream, 1e7, 8);
   yield row("10 MB history, CPU", "our 1 MB", ten.grown.ours, one.grown.ours, atMost(12));
