@@ -11,7 +11,7 @@ function start(cwd, resume) {
   const input = new PassThrough({ objectMode: true });
   const { servers } = setup;
   const options = {
-    ...withServers({ options: promptAndTools({ webSearch: false }, servers, {}), servers }),
+    ...withServers({ options: promptAndTools({ webSearch: false }, servers, {}, []), servers }),
     cwd,
     resume,
     env: { ...process.env, ...AGENT_VARIABLES, ...setup.env },
