@@ -35,6 +35,8 @@ async function startBareSdk(world, servers) {
 
 export async function* turns() {
   const world = await startWorld();
+  // The bare SDK sends every tool's schema, so the host must too.
+  for (const provider of Object.values(world.config.providers)) provider.deferTools = false;
   const host = await world.startHost({ keepWarm: true });
   const sample = await world.turn(host, { model: "relay/big" });
   await host.call("end", sample);
