@@ -12,7 +12,8 @@ const ALIASES: ReadonlyMap<string, readonly string[]> = new Map([
   ["content", ["contents", "filetext", "filecontent"]],
   ["command", ["cmd"]],
 ]);
-const WRAPPERS = ["arguments", "parameters", "args", "input"];
+/** The names under which models put the arguments of a call. */
+export const ARGUMENT_FIELDS = ["arguments", "parameters", "args", "input"];
 const PLACEHOLDER = /^(|null|none|undefined)$/i;
 
 /** A name without what only its style decides: case, and the marks between words. */
@@ -90,7 +91,7 @@ export function argumentsAsMeant(given: JsonObject, schema: Schema): JsonObject 
   const required: unknown[] = [schema.required ?? []].flat();
   const [first = "", ...others] = Object.keys(given);
   const isWrapped =
-    others.length === 0 && WRAPPERS.includes(first) && required.length > 0 && !schema.properties?.[first];
+    others.length === 0 && ARGUMENT_FIELDS.includes(first) && required.length > 0 && !schema.properties?.[first];
   const inner = given[first];
   if (isWrapped && !required.includes(first) && isJsonObject(inner)) return argumentsAsMeant(inner, schema);
   const meant = namesAsMeant(given, schema, required);

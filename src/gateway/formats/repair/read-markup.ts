@@ -1,5 +1,6 @@
 import { isJsonObject, type JsonObject } from "../../../contracts/json.ts";
 import { bracketsEnd } from "../json-depth.ts";
+import { ARGUMENT_FIELDS } from "./arguments.ts";
 import { readJson } from "./call-json.ts";
 import { MARKUPS, type Markup } from "./markups.ts";
 
@@ -29,7 +30,6 @@ interface Found {
 
 const ROWS = Object.values(MARKUPS);
 const SPACE = /\s*/y;
-const ARGUMENT_FIELDS = ["arguments", "parameters", "args", "input"];
 
 function matchAt(pattern: RegExp | undefined, text: string, position: number): RegExpExecArray | null {
   if (!pattern) return null;
